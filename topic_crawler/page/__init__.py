@@ -1,0 +1,1 @@
+"""Bytes to a `Page`: decoding, URLs, links with their context, main text, words."""

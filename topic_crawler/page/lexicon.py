@@ -1,0 +1,71 @@
+"""Words as numbers, with how common each is in general text.
+
+Stored term counts, link evidence and fingerprints depend on this numbering, so a crawl records
+`VERSION`. A change to `models/words.tsv` or to the rules in `words.py` needs a new version.
+"""
+
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+import mmh3
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.page.words import Memo, Segmenter, stem
+
+VERSION = 1
+BUCKETS = 1 << 17  # words outside the table share these numbers, by hash
+_UNLISTED_FREQUENCY = 1e-7
+_WORDS_PER_DOCUMENT = 300
+_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"+#" else 32 for c in range(256))
+
+Ids = NDArray[np.int32]
+Floats = NDArray[np.float32]
+
+
+def model_file(name: str) -> Path:
+    """A file of `models/`, which lies inside the package in a wheel and beside it in a checkout."""
+    package = Path(__file__).resolve().parent.parent
+    installed = package / "models" / name
+    return installed if installed.exists() else package.parent / "models" / name
+
+
+class Lexicon:
+    """Number 0 is no word; 1 to `listed` - 1 are the table's stems; the rest are hash buckets."""
+
+    def __init__(self) -> None:
+        fields = model_file("words.tsv").read_text(encoding="utf-8").split()[2:]
+        self._numbers = {word: number for number, word in enumerate(fields[::2], 1)}
+        self.listed = len(self._numbers) + 1
+        self.size = self.listed + BUCKETS
+        zipf = np.array(fields[1::2], dtype=np.float32)
+        self.frequency: Floats = np.full(self.size, _UNLISTED_FREQUENCY, dtype=np.float32)
+        self.frequency[1 : self.listed] = 10 ** (zipf - 9)
+        # The chance that a document holds a word, if words fell at random.
+        self.idf: Floats = -np.log(-np.expm1(-self.frequency * _WORDS_PER_DOCUMENT))
+        self.idf[0] = 0
+
+    def number(self, word: str) -> int:
+        """The number of a folded word."""
+        stemmed = stem(word)
+        return self._numbers.get(stemmed) or self.listed + mmh3.hash(stemmed) % BUCKETS
+
+
+@cache
+def lexicon() -> Lexicon:
+    return Lexicon()
+
+
+class Numberer:
+    """Turns text into word numbers, remembering the pieces that it has met."""
+
+    def __init__(self, segmenter: Segmenter) -> None:
+        self.segmenter = segmenter
+        number = lexicon().number
+        self._pieces = Memo(lambda piece: tuple(map(number, segmenter.words(piece))), 150_000, 16)
+
+    def __call__(self, text: str) -> list[int]:
+        # Cutting at ASCII punctuation first is several times quicker than one pattern for all.
+        pieces = text.encode(errors="replace").translate(_TO_SPACES).decode().split()
+        return list(chain.from_iterable(map(self._pieces.__getitem__, pieces)))

@@ -1,0 +1,80 @@
+"""The state of a URL, and why it is in that state. Both are stored, so values never change."""
+
+from enum import IntEnum, StrEnum
+
+
+class State(IntEnum):
+    QUEUED = 0
+    LEASED = 1
+    DONE = 2
+    FAILED = 3
+    SKIPPED = 4
+
+
+class Reason(StrEnum):
+    # Done
+    ON_TOPIC = "on topic"
+    OFF_TOPIC = "off topic"
+    DUPLICATE = "duplicate"
+    NOINDEX = "noindex"
+    EMPTY = "no text"
+    GONE = "gone"
+    REDIRECT = "redirect"
+    LISTING = "sitemap or feed"
+    EXAMPLE = "example"
+    # Failed: worth another try later
+    NOT_FOUND = "not found"
+    SOFT_404 = "soft 404"
+    REFUSED = "refused by server"
+    SERVER_ERROR = "server error"
+    RATE_LIMITED = "rate limited"
+    NETWORK = "network error"
+    TIMEOUT = "timed out"
+    CERTIFICATE = "bad certificate"
+    CHALLENGE = "captcha"
+    ROBOTS_UNREACHABLE = "robots.txt unreachable"
+    REDIRECT_LOOP = "too many redirects"
+    BROKEN = "broken response"
+    # Skipped: by a rule or a limit
+    ROBOTS = "forbidden by robots.txt"
+    OUT_OF_SCOPE = "out of scope"
+    TOO_DEEP = "too deep"
+    TUNNEL = "tunnel too long"
+    HOST_FULL = "host page limit"
+    BLOCKED = "host blocked"
+    PRIVATE = "private address"
+    TRAP = "trap"
+    DOCUMENT = "document"
+    NOT_HTML = "not a web page"
+    TOO_LARGE = "too large"
+    TOO_SLOW = "body too slow"
+    TOO_COMPLEX = "too complex"
+    NEEDS_JAVASCRIPT = "needs JavaScript"
+    BAD_XML = "bad XML"
+    BAD_LINK = "unusable link"
+
+    @property
+    def state(self) -> State:
+        """The state in which a URL ends for this reason."""
+        return _STATES[self]
+
+
+_ORDER = list(Reason)
+_STATES = {
+    reason: State.DONE
+    if place < _ORDER.index(Reason.NOT_FOUND)
+    else State.FAILED
+    if place < _ORDER.index(Reason.ROBOTS)
+    else State.SKIPPED
+    for place, reason in enumerate(_ORDER)
+}
+
+
+class Refusal(Exception):
+    """A URL yields no page. `wait` is how long the server asked to be left alone, in seconds."""
+
+    def __init__(self, reason: Reason, detail: str = "", wait: float = 0.0) -> None:
+        super().__init__(reason, detail, wait)
+        self.reason = reason
+        self.detail = detail
+        self.wait = wait

@@ -1,0 +1,58 @@
+"""Printing for people. Crawled text is printed as text: control characters never reach a terminal."""
+
+import io
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PASSWORD = re.compile(r"(?<=postgres)((?:ql)?://[^:/@\s]*):\S*@|(password=)[^&\s]*")
+
+
+def prepare() -> None:
+    """Lets a terminal with a narrow encoding show `?` for what it lacks, instead of crashing."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub("", str(text))
+
+
+def show(text: object = "") -> None:
+    """A result, on standard output."""
+    print(plain(text))
+
+
+def say(text: object = "") -> None:
+    """A remark or an error, on standard error. Passwords in store URLs are left out."""
+    hidden = _PASSWORD.sub(
+        lambda found: f"{found[1]}@" if found[1] else f"{found[2]}...", plain(text)
+    )
+    print(hidden, file=sys.stderr, flush=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns, with numbers to the right. Chinese characters count as two cells."""
+    from rich.cells import cell_len
+
+    body = [[" ".join(plain(cell).split()) for cell in row] for row in rows]
+    columns = list(zip(header, *body, strict=True))
+    widths = [max(map(cell_len, column)) for column in columns]
+    numeric = [
+        all(re.fullmatch(r"[-+\d.,%±* ]*", cell) for cell in column[1:]) for column in columns
+    ]
+
+    def line(cells: Sequence[str]) -> str:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+        padded = (
+            g + c if right else c + g for c, g, right in zip(cells, gaps, numeric, strict=True)
+        )
+        return "  ".join(padded).rstrip()
+
+    return "\n".join(map(line, [header, *body]))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
