@@ -1,0 +1,121 @@
+"""The one interface to all four detectors: name one, sketch texts, and find earlier copies."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import mmh3
+
+from topic_crawler.dedup.detector import Detector, Document
+from topic_crawler.dedup.imatch import IMatch
+from topic_crawler.dedup.shingling import Shingling
+from topic_crawler.dedup.simhash import SimHash
+from topic_crawler.dedup.spotsigs import SpotSigs
+from topic_crawler.errors import CrawlError, unknown
+
+_PRESETS: dict[str, Detector] = {
+    "simhash": SimHash(),
+    "simhash-plain": SimHash(bits=64, radius=3, overlap=0.0),
+    "shingling": Shingling(),
+    "imatch": IMatch(),
+    "spotsigs": SpotSigs(),
+}
+_DIGEST = 8
+
+
+def parameters(detector: Any) -> dict[str, Any]:
+    """The detector as JSON, for `restore`."""
+    return {"name": detector.name, **asdict(detector)}
+
+
+def restore(saved: Mapping[str, Any]) -> Detector:
+    values = {key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()}
+    return type(_PRESETS[values.pop("name")])(**values)
+
+
+def choose(spec: str) -> Detector:
+    """A detector from a name and its options, such as `simhash:bits=64,radius=6`."""
+    name, _, options = spec.strip().partition(":")
+    if name not in _PRESETS:
+        raise unknown("duplicate algorithm", name, _PRESETS)
+    values = parameters(_PRESETS[name])
+    known = [key for key in values if key not in ("name", "words")]
+    try:
+        for option in filter(None, re.split(r"\s*,\s*", options)):
+            key, _, value = option.partition("=")
+            if key not in known:
+                raise unknown(f"{name} option", key, known)
+            kind = type(values[key])
+            values[key] = value.split() if kind is tuple else kind(value)
+        return restore(values)
+    except ValueError as error:
+        raise CrawlError(f"Cannot use the duplicate algorithm '{spec}': {error}.") from error
+
+
+def sketch(detector: Detector, document: Document) -> bytes:
+    """A digest for exact copies, then the signature. Empty text has no sketch."""
+    if not document.letters:
+        return b""
+    signature = detector.signature(document)
+    # A few words alone say little, so a very short text must have the same title too.
+    exact = document.simplified.split() if signature else [document.title, *document.text.split()]
+    return mmh3.hash_bytes(" ".join(exact).encode(errors="replace"))[:_DIGEST] + signature
+
+
+def is_exact_copy(one: bytes, other: bytes) -> bool:
+    return bool(one) and one[:_DIGEST] == other[:_DIGEST]
+
+
+class Finder:
+    """An index of sketches. `load` gives the present sketches of the documents it is asked for."""
+
+    def __init__(
+        self, detector: Detector, load: Callable[[list[int]], Mapping[int, bytes]]
+    ) -> None:
+        self.detector = detector
+        self._load = load
+        self._index = detector.index()
+        self._short: dict[bytes, int] = {}
+
+    def add(self, sketches: Sequence[tuple[int, bytes]]) -> None:
+        self._short.update((own, number) for number, own in sketches if len(own) == _DIGEST)
+        signed = [(number, own[_DIGEST:]) for number, own in sketches if len(own) > _DIGEST]
+        self._index.add([number for number, _ in signed], [signature for _, signature in signed])
+
+    def find(self, wanted: bytes, itself: int | None = None) -> int | None:
+        """The lowest-numbered document that this sketch is a copy of."""
+        if len(wanted) > _DIGEST:
+            numbers = self._index.candidates(wanted[_DIGEST:])
+        else:
+            numbers = [self._short[wanted]] if wanted in self._short else []
+        numbers = [number for number in numbers if number != itself]
+        return self.first_match(wanted, sorted(self._load(numbers).items())) if numbers else None
+
+    def first_match(self, wanted: bytes, sketches: Iterable[tuple[int, bytes]]) -> int | None:
+        for number, other in sketches:
+            if is_exact_copy(wanted, other) or (
+                min(len(wanted), len(other)) > _DIGEST
+                and self.detector.matches(wanted[_DIGEST:], other[_DIGEST:])
+            ):
+                return number
+        return None
+
+
+class Clusters:
+    """Puts texts into clusters as they come, all in memory."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._sketches: dict[int, bytes] = {}
+        self._finder = Finder(detector, lambda numbers: {n: self._sketches[n] for n in numbers})
+
+    def place(self, number: int, own: bytes) -> int:
+        """The number of the first text in this one's cluster.
+
+        Only first texts are indexed, so that small differences cannot add up along a chain.
+        """
+        if (first := self._finder.find(own)) is not None:
+            return first
+        self._sketches[number] = own
+        self._finder.add([(number, own)])
+        return number

@@ -1,0 +1,57 @@
+"""Tells a repost from a sibling page, such as the reference for the next method of a class.
+
+Both share most of the text. A repost keeps the headline, or gives it a new one that fits both
+copies. A sibling's title names its own subject, which its opening mentions and the other's lacks.
+"""
+
+import re
+from typing import Literal
+
+import mmh3
+import numpy as np
+
+from topic_crawler.dedup.detector import Document
+from topic_crawler.page.words import simplify
+
+_SEPARATOR = re.compile(
+    r"\s[-–—·»]\s|[|｜_【】\[\]：]|:\s|(?<=[^\x00-\x7f])\s?[-–—]|[-–—](?=[^\x00-\x7f])"
+)
+_PARTS, _SUBJECT_WORDS = 6, 8
+_HEADLINE = 24  # bytes: a shorter part of a title may be no more than the site's name
+_OPENING = 160  # characters
+_FILTER_BITS = 1024
+
+
+def heading(document: Document) -> bytes:
+    """Hashes of the title's parts and of its words in the opening, and the opening's words."""
+    title = simplify(document.title).lower()
+    parts = {"".join(part.split()).encode(errors="replace") for part in _SEPARATOR.split(title)}
+    longest_first = sorted(parts - {b""}, key=lambda part: (-len(part), part))[:_PARTS]
+
+    def places(text: str) -> list[int]:
+        spans = document.numberer.segmenter.spans(text)
+        return [mmh3.hash(word) % (_FILTER_BITS - 1) + 1 for word, _, _ in spans]
+
+    near = set(places(document.text[:_OPENING]))
+    subject = list(dict.fromkeys(p for p in places(title) if p in near))[:_SUBJECT_WORDS]
+    # The filter reaches further than `near`, so that a new byline pushes no word out of it.
+    opening = np.zeros(_FILTER_BITS, dtype=np.uint8)
+    opening[places(document.text[: 2 * _OPENING])] = 1
+    values = np.zeros(1 + _PARTS + _SUBJECT_WORDS, dtype="<u2")
+    values[0] = bool(longest_first) and len(longest_first[0]) >= _HEADLINE
+    values[1 : 1 + len(longest_first)] = [mmh3.hash(part) % 65535 + 1 for part in longest_first]
+    values[1 + _PARTS : 1 + _PARTS + len(subject)] = subject
+    return values.tobytes() + np.packbits(opening).tobytes()
+
+
+def compare(one: bytes, other: bytes) -> Literal["same", "retitled", "sibling"]:
+    count = 1 + _PARTS + _SUBJECT_WORDS
+    first, second = (np.frombuffer(packed, "<u2", count).tolist() for packed in (one, other))
+    parts, other_parts = (set(values[1 : 1 + _PARTS]) - {0} for values in (first, second))
+    if parts <= other_parts or other_parts <= parts or (first[0] and first[:2] == second[:2]):
+        return "same"
+    for values, packed in ((first, other), (second, one)):
+        opening = np.unpackbits(np.frombuffer(packed, np.uint8, offset=2 * count))
+        if any(place and not opening[place] for place in values[1 + _PARTS :]):
+            return "sibling"
+    return "retitled"
