@@ -1,0 +1,1 @@
+"""Which link next: strategies, HITS and the link model."""

@@ -1,0 +1,133 @@
+"""What is known of a URL before it is fetched, as one fixed-size record.
+
+The record holds words and parents, not scores, so that any later model can score it again.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import mmh3
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.page import urls
+from topic_crawler.page.html import Link
+from topic_crawler.page.lexicon import Numberer
+from topic_crawler.page.words import Memo
+
+_ANCHOR, _PATH, _CONTEXT, _PARENTS = 10, 4, 14, 6
+_SATURATED = 12  # parents; after these, only a better one changes the record
+
+RECORD = np.dtype(
+    [
+        ("anchor", "<i4", _ANCHOR),
+        ("path", "<i4", _PATH),
+        ("context", "<i4", _CONTEXT),
+        ("host", "<i4"),
+        ("folder", "<i4"),
+        ("in_main", "<i4"),  # how many parents link from their main text
+        # The best parents: page number (0 for none), relevance, links, and siblings' relevance
+        ("parents", "<u4", _PARENTS),
+        ("relevance", "<f2", _PARENTS),
+        ("fanout", "<u2", _PARENTS),
+        ("siblings", "<f2", _PARENTS),
+        ("count", "<u2"),  # of all parents
+        ("total", "<f2"),  # their summed relevance
+        ("inherited", "<f2"),  # relevance passed down through off-topic pages, decaying
+        ("tunnel", "u1"),  # off-topic pages since the last on-topic one
+        ("barren", "u1"),  # pages with nothing new since the last that had something
+    ]
+)
+Evidence = NDArray[Any]
+
+
+def unpack(records: Iterable[bytes]) -> Evidence:
+    return np.frombuffer(bytearray().join(records), dtype=RECORD)
+
+
+def pack(evidence: Evidence) -> list[bytes]:
+    packed, size = evidence.tobytes(), RECORD.itemsize
+    return [packed[start : start + size] for start in range(0, len(packed), size)]
+
+
+def site_numbers(url: str) -> tuple[int, int]:
+    return mmh3.hash(urls.host(url)), mmh3.hash(urls.folder(url))
+
+
+def _padded(words: Iterable[int], size: int) -> list[int]:
+    return [*dict.fromkeys(words), *[0] * size][:size]
+
+
+class Describer:
+    """Makes the part of the evidence that a link itself gives. Sites repeat their links a lot."""
+
+    def __init__(self, numberer: Numberer) -> None:
+        def middle(text: str) -> list[int]:
+            words = numberer(text)
+            return _padded(words[max(0, len(words) - _CONTEXT) // 2 :], _CONTEXT)
+
+        self._anchors = Memo(lambda text: _padded(numberer(text), _ANCHOR), 20_000)
+        self._contexts = Memo(middle, 5_000)
+        self._urls = Memo(
+            lambda url: (_padded(numberer(urls.wording(url)), _PATH), site_numbers(url)), 20_000
+        )
+
+    def __call__(self, links: Sequence[Link]) -> Evidence:
+        values: list[int] = []
+        for link in links:
+            path, site = self._urls[link.url]
+            values += self._anchors[link.anchor]
+            values += path
+            values += self._contexts[link.context]
+            values += (*site, link.in_main)
+        width = _ANCHOR + _PATH + _CONTEXT + 3
+        table = np.zeros((len(links), RECORD.itemsize // 4), dtype="<i4")
+        table[:, :width] = np.array(values, dtype="<i4").reshape(-1, width)
+        return table.view(RECORD).ravel()
+
+
+def credit(
+    evidence: Evidence,
+    parent: int,
+    own: Evidence,
+    *,
+    relevance: float,
+    relevant: bool,
+    siblings: float,
+    barren: bool,
+) -> None:
+    """Records page `parent`, whose own evidence is `own`, as the one parent of its links."""
+    evidence["parents"][:, 0], evidence["count"] = parent, 1
+    evidence["relevance"][:, 0] = evidence["total"] = relevance
+    evidence["fanout"][:, 0] = min(len(evidence), 65535)
+    evidence["siblings"][:, 0] = siblings
+    evidence["inherited"] = 0.5 * (relevance if relevant else float(own["inherited"][0]))
+    evidence["tunnel"] = 0 if relevant else min(255, int(own["tunnel"][0]) + 1)
+    evidence["barren"] = min(255, int(own["barren"][0]) + 1) if barren else 0
+
+
+def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
+    """Adds a further parent's evidence to `old`. Returns which records are worth writing back."""
+    rows = np.arange(len(old))
+    relevance = new["relevance"][:, 0]
+    held = np.where(old["parents"] > 0, old["relevance"], -1)
+    weakest = held.argmin(axis=1)
+    better = relevance > held[rows, weakest] + 0.05
+    changed = better | (old["count"] < _SATURATED)
+    changed |= (new["tunnel"] < old["tunnel"]) | (new["barren"] < old["barren"])
+
+    retold = (new["context"][:, 0] > 0) & (
+        (relevance > held.max(axis=1)) | (old["context"][:, 0] == 0)
+    )
+    old["context"][retold] = new["context"][retold]
+    known = (new["anchor"][:, :, None] == old["anchor"][:, None, :]).any(axis=2)
+    words = np.hstack([old["anchor"], np.where(known, 0, new["anchor"])])
+    old["anchor"] = words[rows[:, None], np.argsort(words == 0, axis=1, kind="stable")[:, :_ANCHOR]]
+    for name in ("parents", "relevance", "fanout", "siblings"):
+        old[name][rows[better], weakest[better]] = new[name][better, 0]
+    for name in ("count", "total", "in_main"):
+        old[name] += new[name]
+    old["inherited"] = np.maximum(old["inherited"], new["inherited"])
+    for name in ("tunnel", "barren"):
+        old[name] = np.minimum(old[name], new[name])
+    return np.asarray(changed)

@@ -1,0 +1,84 @@
+"""What a cycle learnt of the recent graph: each page's standing, and each site's record."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.topic.weights import Clues, Values, soft_logit
+
+_STRANGER = 0.25  # what is expected of a page about which nothing is known
+_HOST_PRIOR, _FOLDER_PRIOR = 2, 3  # in pages
+
+
+def find(keys: NDArray[Any], wanted: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Where each wanted value is in the sorted, non-empty `keys`, and whether it is there."""
+    places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    return places, keys[places] == wanted
+
+
+def shrunk(total: Values | float, count: NDArray[Any] | float) -> Values:
+    """The mean relevance of a few pages, drawn towards that of a stranger."""
+    return np.asarray((total + _STRANGER) / (count + 1))
+
+
+@dataclass
+class Record:
+    """Relevance summed by host or by folder."""
+
+    keys: NDArray[np.int32]
+    totals: Values
+    counts: Values
+
+    @classmethod
+    def of(cls, keys: NDArray[np.int32], relevance: Values, weights: Values) -> Self:
+        distinct, places = np.unique(keys, return_inverse=True)
+        return cls(distinct, np.bincount(places, relevance * weights), np.bincount(places, weights))
+
+    def look_up(self, wanted: NDArray[np.int32]) -> tuple[Values, Values]:
+        places, found = find(self.keys, wanted)
+        return self.totals[places] * found, self.counts[places] * found
+
+    def site_clues(self, totals: Values, counts: Values) -> Clues:
+        own = soft_logit((totals + _STRANGER * _HOST_PRIOR) / (counts + _HOST_PRIOR))
+        return {"host": own, "crawl": np.full(len(own), self.overall)}
+
+    @property
+    def overall(self) -> float:
+        return float(
+            soft_logit(
+                (self.totals.sum() + _STRANGER * _HOST_PRIOR) / (self.counts.sum() + _HOST_PRIOR)
+            )
+        )
+
+
+@dataclass
+class Neighbourhood:
+    # By page number, sorted
+    numbers: NDArray[np.int64]
+    relevance: Values
+    siblings: Values  # the mean relevance of the fetched pages that it links to
+    hubs: Values
+    # By URL id, sorted
+    identities: NDArray[np.int64]
+    by_text: Values  # relevance by the text alone
+    hosts: Record
+    folders: Record
+
+    def children(self, links: NDArray[np.int64]) -> float:
+        """The mean relevance of those of a page's links that have been fetched."""
+        places, found = find(self.identities, links)
+        return float(shrunk(self.by_text[places[found]].sum(), int(found.sum())))
+
+    def sites(self, hosts: NDArray[np.int32], folders: NDArray[np.int32]) -> Clues:
+        """How much better a link's host does than the crawl, and its folder than its host."""
+        totals, counts = self.hosts.look_up(hosts)
+        host = (totals + _STRANGER * _HOST_PRIOR) / (counts + _HOST_PRIOR)
+        folder_totals, folder_counts = self.folders.look_up(folders)
+        folder = (folder_totals + host * _FOLDER_PRIOR) / (folder_counts + _FOLDER_PRIOR)
+        return {
+            "host": soft_logit(host) - self.hosts.overall,
+            "host_share": np.log((counts + 0.5) / (self.hosts.counts.sum() + 0.5)),
+            "folder": soft_logit(folder) - soft_logit(host),
+        }

@@ -1,0 +1,71 @@
+"""Scores links with one strategy and what the crawl has learnt, and says why."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from topic_crawler.errors import CrawlError, unknown
+from topic_crawler.rank.evidence import Evidence
+from topic_crawler.rank.knowledge import Knowledge
+from topic_crawler.rank.linkmodel import starting_weights
+from topic_crawler.rank.signals import FEATURES, SIGNALS, Links, graph_features, text_features
+from topic_crawler.rank.strategies import BreadthFirst, load_strategy
+from topic_crawler.topic.weights import Values, chance
+
+_BARREN_DECAY = 0.7  # for each page with nothing new on the way to a link
+
+
+class Ranker:
+    def __init__(self, strategy: str, without: Sequence[str] = ()) -> None:
+        switches = [*SIGNALS, "learning"]
+        for name in without:
+            if name not in switches:
+                raise unknown("signal", name, switches)
+        self._name, self._strategy = strategy, load_strategy(strategy)
+        self._off = [feature for name in without for feature in SIGNALS.get(name, ())]
+        self._learns = "learning" not in without
+
+    def _weights(self, knowledge: Knowledge) -> Values:
+        return knowledge.link_weights if self._learns else starting_weights()
+
+    def links(
+        self,
+        knowledge: Knowledge,
+        evidence: Evidence,
+        urls: list[str],
+        order: Sequence[tuple[int, int]],
+    ) -> Links:
+        """`order` holds each link's place in the order of discovery, and its depth."""
+        features = text_features(evidence, knowledge.topic) | graph_features(
+            evidence, knowledge.graph
+        )
+        features |= dict.fromkeys(self._off, np.zeros(len(urls)))
+        features["found"], features["depth"] = np.array(order, dtype=float).T
+        features["barren"] = evidence["barren"].astype(float)
+        weights = self._weights(knowledge)
+        features["prediction"] = chance(feature_table(features) @ weights[:-1] + weights[-1])
+        return Links(urls, features)
+
+    def scores(self, links: Links) -> Values:
+        try:
+            scores = np.broadcast_to(
+                np.asarray(self._strategy.score(links), float), len(links.urls)
+            )
+        except Exception as error:
+            raise CrawlError(f"The strategy {self._name} failed: {error!r}.") from error
+        if not isinstance(self._strategy, BreadthFirst):
+            scores = scores * _BARREN_DECAY ** links["barren"]
+        return np.clip(np.nan_to_num(scores), 0, 1)
+
+    def by_signal(self, knowledge: Knowledge, links: Links) -> list[dict[str, float]]:
+        """What each signal adds to the log-odds that the link model gives each link."""
+        weights = self._weights(knowledge)
+        starts = np.cumsum([0, *map(len, SIGNALS.values())])[:-1]
+        shares = np.add.reduceat(feature_table(links) * weights[:-1], starts, axis=1).round(2)
+        base = round(float(weights[-1]), 2)
+        return [dict(zip(SIGNALS, row, strict=True)) | {"base": base} for row in shares.tolist()]
+
+
+def feature_table(features: Links | dict[str, Values]) -> Values:
+    """A row for each link, and a column for each of `FEATURES`."""
+    return np.array([features[name] for name in FEATURES]).T

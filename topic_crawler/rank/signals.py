@@ -1,0 +1,124 @@
+"""From the evidence about links to the numbers that strategies rank them by."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.page.lexicon import lexicon
+from topic_crawler.rank.evidence import Evidence
+from topic_crawler.rank.neighbourhood import Neighbourhood, find
+from topic_crawler.topic.dewey import dewey
+from topic_crawler.topic.meaning import embed, unit
+from topic_crawler.topic.model import TopicModel
+from topic_crawler.topic.weights import Clues, Values, soft_logit
+
+# Each signal, and the features that make it up. The order is that of the stored feature vectors.
+SIGNALS = {
+    "anchor": ("anchor_bayes", "anchor_best_word", "anchor_as_title", "anchor_keyword"),
+    "context": ("context_bayes", "context_keyword", "in_main"),
+    "meaning": (
+        "anchor_meaning",
+        "anchor_keyword_meaning",
+        "anchor_grown_meaning",
+        "context_meaning",
+    ),
+    "dewey": ("dewey",),
+    "parents": (
+        "parent_best",
+        "parent_mean",
+        "parent_total",
+        "parent_count",
+        "parent_focus",
+        "tunnel",
+    ),
+    "siblings": ("sibling_best", "sibling_mean"),
+    "hits": ("hub", "authority"),
+    "site": ("host", "host_share", "folder"),
+}
+FEATURES = [feature for features in SIGNALS.values() for feature in features]
+
+
+class Links(Mapping[str, Values]):
+    """Waiting URLs, as a strategy sees them: for each feature's name, an array with a value for each.
+
+    Besides the features of `SIGNALS` there are `found` (the order of discovery), `depth`,
+    `parent_relevance`, `inherited`, `anchor_similarity`, `context_similarity`, `barren`, and the
+    link model's `prediction`.
+    """
+
+    def __init__(self, urls: list[str], features: Clues) -> None:
+        self.urls = urls
+        self._features = features
+
+    def __getitem__(self, name: str) -> Values:
+        return self._features[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._features)
+
+    def __len__(self) -> int:
+        return len(self._features)
+
+
+def _mean(values: NDArray[Any], weights: Values, prior: float = 0.0) -> Values:
+    return np.asarray((values * weights).sum(axis=1) / (weights.sum(axis=1) + prior + 1e-9))
+
+
+def text_features(evidence: Evidence, topic: TopicModel) -> Clues:
+    anchor, context = np.hstack([evidence["anchor"], evidence["path"]]), evidence["context"]
+    anchor_idf, context_idf = (np.minimum(lexicon().idf[words], 5) for words in (anchor, context))
+    strength, around = topic.strength(anchor) * (anchor > 0), topic.strength(context)
+    # A URL's words say less than an anchor's, and often nothing.
+    emphasis = np.where(np.arange(anchor.shape[1]) < evidence["anchor"].shape[1], 1.0, 0.3)
+    anchor_idf = anchor_idf * emphasis
+    vectors, nearby = embed(anchor, emphasis), embed(context)
+    examples = topic.examples if len(topic.examples) else topic.keyword_vector[None]
+    middle = unit(topic.centred(examples).mean(axis=0))
+    nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
+    return {
+        "anchor_bayes": _mean(strength, anchor_idf, 2),
+        "anchor_best_word": (strength * emphasis).max(axis=1),
+        "anchor_as_title": _mean(topic.titles[topic.column[anchor]], anchor_idf, 2),
+        "anchor_keyword": topic.is_keyword[anchor].any(axis=1).astype(float),
+        "context_bayes": _mean(around, context_idf, 8),
+        "context_keyword": topic.is_keyword[context].any(axis=1).astype(float),
+        "anchor_meaning": vectors @ middle,
+        "anchor_keyword_meaning": vectors
+        @ (topic.keyword_vector if len(topic.keywords) else middle),
+        "anchor_grown_meaning": vectors @ unit(topic.direction(topic.grown)),
+        "context_meaning": nearby @ middle,
+        "dewey": np.log(nearness / max(float(topic.dewey_nearness.max()), 1e-3) + 0.1),
+        "anchor_similarity": _mean((strength > 1) | topic.is_keyword[anchor], anchor_idf),
+        "context_similarity": _mean((around > 1) | topic.is_keyword[context], context_idf),
+    }
+
+
+def graph_features(evidence: Evidence, graph: Neighbourhood) -> Clues:
+    """A parent that the last cycle looked at is taken as judged then; any other as when fetched."""
+    present = evidence["parents"] > 0
+    places, found = find(graph.numbers, evidence["parents"])
+    stored = evidence["relevance"].astype(np.float32)
+    relevance = np.where(found, graph.relevance[places], stored)
+    siblings = np.where(found, graph.siblings[places], evidence["siblings"]) * present
+    # A page that is newer than the last run of HITS is taken for a hub of middling worth.
+    hubs = np.where(found, graph.hubs[places], relevance * graph.hubs.mean())
+    focus = present / np.sqrt(np.maximum(evidence["fanout"], 1))
+    count = np.maximum(evidence["count"], 1).astype(np.float32)
+    total = np.clip(evidence["total"] + (relevance - stored).sum(axis=1), 0, count)
+    return graph.sites(evidence["host"], evidence["folder"]) | {
+        "in_main": np.minimum(evidence["in_main"] / count, 1),
+        "parent_relevance": relevance.max(axis=1),
+        "parent_best": soft_logit(relevance.max(axis=1)),
+        "parent_mean": soft_logit((total + 0.25) / (count + 1)),
+        "parent_total": np.log1p(total),
+        "parent_count": np.log(count),
+        "parent_focus": np.log((relevance * focus).sum(axis=1) + 0.02),
+        "tunnel": np.log1p(evidence["tunnel"].astype(np.float32)),
+        "sibling_best": soft_logit(siblings.max(axis=1)),
+        "sibling_mean": soft_logit(_mean(siblings, focus, 0.02)),
+        "hub": np.sqrt(hubs.max(axis=1)),
+        "authority": np.log1p(10 * (hubs * relevance * focus).sum(axis=1)),
+        "inherited": evidence["inherited"].astype(np.float32),
+    }

@@ -1,0 +1,53 @@
+"""The words behind a model or a verdict, and how well a model holds up on its own examples."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from topic_crawler.page.lexicon import lexicon
+from topic_crawler.topic.fitting import Material, fit
+from topic_crawler.topic.model import TopicModel
+from topic_crawler.topic.profile import Texts
+
+_FOLDS = 5
+
+
+def telling_words(
+    model: TopicModel, texts: Iterable[list[str]], count: int = 12, against: bool = False
+) -> list[str]:
+    """The words of these texts that say most for the topic, or against it."""
+    spellings: dict[int, Counter[str]] = {}
+    use: Counter[int] = Counter()
+    spread: Counter[int] = Counter()
+    for words in texts:
+        own: Counter[int] = Counter()
+        for word, times in Counter(words).items():
+            number = lexicon().number(word)
+            spellings.setdefault(number, Counter())[word] += times
+            own[number] += times
+        spread.update(own.keys())
+        for number, times in own.items():
+            use[number] += times / len(words)  # type: ignore[assignment]
+    numbers = np.array(list(use), dtype=np.int32)
+    strength = model.strength(numbers) + model.is_keyword[numbers]
+    worth = (-strength if against else strength) * [use[n] ** 0.5 * spread[n] for n in use]
+    best = [place for place in np.argsort(-worth, kind="stable")[:count] if worth[place] > 0]
+    return [spellings[int(numbers[place])].most_common(1)[0][0] for place in best]
+
+
+def cross_validate(material: Material, threshold: float) -> tuple[float | None, float | None]:
+    """Precision and recall on held-out examples; None where there are too few to tell."""
+    sides = list(material.positives), list(material.negatives)
+    if len(sides[0]) < 2:
+        return None, None
+    accepted = [0, 0]
+    for fold in range(_FOLDS):
+        rest = [[p for n, p in enumerate(side) if n % _FOLDS != fold] for side in sides]
+        model = fit(replace(material, positives=rest[0], negatives=rest[1])).model
+        for number, side in enumerate(sides):
+            log_odds = model.log_odds(Texts(side[fold::_FOLDS]))
+            accepted[number] += int(np.count_nonzero(1 / (1 + np.exp(-log_odds)) >= threshold))
+    precision = accepted[0] / sum(accepted) if sides[1] and sum(accepted) else None
+    return precision, accepted[0] / len(sides[0])

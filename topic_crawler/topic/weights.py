@@ -1,0 +1,38 @@
+"""Logistic blends of named clues. `benchmarks/tune.py` fits their weights, on tuning topics."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.page.lexicon import model_file
+
+Values = NDArray[np.floating[Any]]
+Clues = dict[str, Values]
+
+
+@cache
+def weights() -> dict[str, dict[str, float]]:
+    """For each blend, a weight for each clue, and a `bias`."""
+    found: dict[str, dict[str, float]] = json.loads(model_file("weights.json").read_text("utf-8"))
+    return found
+
+
+def blend(name: str, clues: Mapping[str, Values]) -> Values:
+    """Log-odds."""
+    own = weights()[name]
+    return np.asarray(
+        own["bias"] + sum(w * clues[clue] for clue, w in own.items() if clue != "bias")
+    )
+
+
+def chance(log_odds: Values) -> Values:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+
+def soft_logit(probability: Values | float) -> Values:
+    """Log-odds that stay finite at 0 and 1."""
+    return np.asarray(np.log((probability + 0.02) / (1.02 - probability)))
