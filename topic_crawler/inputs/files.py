@@ -1,0 +1,57 @@
+"""Reading a user's file as text, or as a table."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.page.decoding import decode, is_binary
+
+Warn = Callable[[str], None]
+_SHOWN = 10
+
+
+def read_bytes(path: Path, kind: str) -> bytes:
+    try:
+        return path.expanduser().read_bytes()
+    except FileNotFoundError as error:
+        raise CrawlError(f"The {kind} {path} does not exist.") from error
+    except OSError as error:
+        raise CrawlError(f"Cannot read the {kind} {path}: {error.strerror}.") from error
+
+
+def read_text(path: Path, kind: str) -> str:
+    """In any common encoding, with any kind of line ending."""
+    body = read_bytes(path, kind)
+    if is_binary(body):
+        raise CrawlError(f"The {kind} {path} is not text: save it as plain text or CSV.")
+    return re.sub(r"\r+\n?", "\n", decode(body)[0]).replace("\ufeff", "").rstrip("\x1a")
+
+
+def table(text: str, is_key: Callable[[str], bool]) -> list[tuple[int, list[str]]]:
+    """The rows that are not blank or comments, each with its line number.
+
+    The delimiter is the one that leaves the most rows with a key, such as a URL, in its own cell.
+    """
+
+    def rows(delimiter: str) -> list[tuple[int, list[str]]]:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        try:
+            found = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        except csv.Error:
+            return []
+        return [(n, row) for n, row in found if any(row) and not re.match(r"#.|sep=", row[0])]
+
+    def merit(found: list[tuple[int, list[str]]]) -> tuple[int, int]:
+        keyed = sum(len(row) > 1 and any(map(is_key, row)) for _, row in found)
+        return keyed, sum(len(row) > 1 for _, row in found)
+
+    return max(map(rows, "\t,;|"), key=merit)
+
+
+def some(items: list[str]) -> str:
+    """A list short enough for one sentence."""
+    more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
+    return ", ".join(items[:_SHOWN]) + more

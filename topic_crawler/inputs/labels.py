@@ -1,0 +1,66 @@
+"""Labels files: a table with a URL and its label in each row."""
+
+import re
+from pathlib import Path
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.inputs.files import Warn, read_text, some, table
+from topic_crawler.inputs.seeds import as_url, is_url
+from topic_crawler.page import urls
+
+_YES = frozenset("1 1.0 1,0 y yes true on on-topic relevant positive + 是 相关 对 真".split())
+_NO = frozenset(
+    "0 0.0 0,0 -1 n no false off off-topic irrelevant negative - 否 不相关 无关 错 假".split()
+)
+_LABEL_HEADER = re.compile(r"label|relevant|on.?topic|class|categor|mark|标签|类别|分类|相关", re.I)
+
+
+def read_labels(path: Path, warn: Warn) -> dict[str, list[str]]:
+    """From each URL's key to its labels, which the file joins with `|`.
+
+    The labels are in the column whose header says so, or else in the one beside the URLs.
+    """
+    rows = table(read_text(path, "labels file"), is_url)
+    first = next((place for place, (_, row) in enumerate(rows) if any(map(is_url, row))), None)
+    if first is None:
+        raise CrawlError(f"The labels file {path} has no URLs.")
+    at = next(column for column, cell in enumerate(rows[first][1]) if is_url(cell))
+    header = rows[first - 1][1] if first else []
+    named = [column for column, cell in enumerate(header) if _LABEL_HEADER.search(cell)]
+    has_next = any(any(row[at + 1 : at + 2]) for _, row in rows[first:])
+    column = next(
+        (c for c in named if c != at and len(header) > 1), at + 1 if has_next or not at else at - 1
+    )
+    labels: dict[str, list[str]] = {}
+    bad = []
+    for number, row in rows[first:]:
+        url, label = ((*row, *[""] * (at + column + 1))[place] for place in (at, column))
+        if resolved := as_url(url):
+            labels.setdefault(urls.key(resolved), []).extend(
+                filter(None, map(str.strip, label.split("|")))
+            )
+        elif row != header:
+            bad.append(str(number))
+    if bad:
+        warn(f"Skipped line{'s' * (len(bad) > 1)} {some(bad)} of {path}: no URL.")
+    return labels
+
+
+def verdicts(labels: dict[str, list[str]], wanted: str | None) -> dict[str, bool]:
+    """Whether each URL is on topic: it has the wanted label or one under it, or else says yes."""
+    if wanted:
+        prefix = f"{wanted.strip().casefold()}/"
+        found = {
+            k: any(f"{x.casefold()}/".startswith(prefix) for x in own) for k, own in labels.items()
+        }
+        if not any(found.values()):
+            raise CrawlError(f"No URL has the label '{wanted}'.")
+        return found
+    words = {key: own[-1].casefold().replace(" ", "-") for key, own in labels.items() if own}
+    if strange := sorted(set(words.values()) - _YES - _NO):
+        raise CrawlError(
+            f"Labels such as '{strange[0]}' are not yes or no: name the topic's with --label."
+        )
+    if not words:
+        raise CrawlError("The labels file has URLs but no labels: add a column of 1 and 0.")
+    return {key: word in _YES for key, word in words.items()}

@@ -1,0 +1,96 @@
+"""Lists of URLs, typed on a command line or saved in a file."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.inputs.files import Warn, read_text, some, table
+from topic_crawler.page import urls
+
+_FILE_ENDING = r"(?:txt|csv|tsv|lst|list|toml|jsonl?|xlsx?|s?html?|php|aspx?|jsp|xml|pdf|dat|log)\b"
+_HOST = (
+    rf"(?:(?:[\w-]{{1,63}}\.){{1,9}}(?!{_FILE_ENDING})[^\W\d_][\w-]{{1,62}}|localhost"
+    r"|\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?(?=[/?#,，、;；\s]|$)"
+)
+_BARE = re.compile(_HOST, re.I)
+_SCHEME = re.compile(r"https?://", re.I)
+# A comma parts two URLs only where a new one starts after it; otherwise it is part of the first.
+_BETWEEN = re.compile(rf"[\s，、；]+|[,;](?=https?://|\s|$|[,;]|{_HOST})", re.I)
+
+
+def as_url(text: str) -> str | None:
+    """A URL as people write it: perhaps in quotes, perhaps with no scheme."""
+    text = text.strip().strip("\"'<>“”‘’\u200b")
+    if not _SCHEME.match(text):
+        text = f"http://{text}" if _BARE.match(text) else ""
+    return urls.resolve(text)
+
+
+def is_url(text: str) -> bool:
+    return as_url(text) is not None
+
+
+def _line_urls(line: str) -> list[str]:
+    """In a line with other words, only what has a scheme is taken for a URL."""
+    parts = [part for part in _BETWEEN.split(re.split(r"\s#", line)[0]) if part]
+    if not all(map(is_url, parts)):
+        parts = [part[found.start() :] for part in parts if (found := _SCHEME.search(part))]
+    return [url for part in parts if (url := as_url(part))]
+
+
+def parse_urls(text: str, tabular: bool = False) -> tuple[list[str], list[int]]:
+    """The URLs in a file's text, and the numbers of the lines that should have had one."""
+    rows = table(text, is_url)
+    # A header with several columns shows a table, whatever the file is called.
+    first = next((place for place, (_, row) in enumerate(rows) if any(map(is_url, row))), 0)
+    if tabular or (first and len(rows[first - 1][1]) == len(rows[first][1]) > 1):
+        rows = rows[first:]
+        width = max((len(row) for _, row in rows), default=0)
+        column = max(range(width), key=lambda c: sum(_merit(row[c:]) for _, row in rows), default=0)
+        lines = [(n, list(filter(None, map(as_url, row[column : column + 1])))) for n, row in rows]
+        if len(rows) == 1 and all(map(is_url, rows[0][1])):
+            lines = [(rows[0][0], _line_urls(" ".join(rows[0][1])))]
+    else:
+        numbered = enumerate(map(str.strip, text.split("\n")), 1)
+        lines = [(n, _line_urls(line)) for n, line in numbered if line and line[0] != "#"]
+    return [url for _, found in lines for url in found], [n for n, found in lines if not found]
+
+
+def _merit(cells: list[str]) -> int:
+    return is_url(cells[0]) + bool(_SCHEME.match(cells[0])) if cells else 0
+
+
+def names_a_file(value: str) -> bool:
+    if _SCHEME.search(value):
+        return False
+    try:
+        return Path(value).expanduser().exists() or not (
+            _BARE.match(value.strip()) or ":" in value[2:]
+        )
+    except (OSError, RuntimeError):
+        return False
+
+
+def read_urls(values: Iterable[str], kind: str, warn: Warn) -> list[str]:
+    """Each value is a file, or URLs with commas between. Repeats are dropped."""
+    found: list[str] = []
+    for value in values:
+        if names_a_file(value):
+            path = Path(value)
+            own, bad = parse_urls(
+                read_text(path, f"{kind} file"), path.suffix.lower() in (".csv", ".tsv")
+            )
+            skipped = (
+                f"line{'s' * (len(bad) > 1)} {some(list(map(str, bad)))} of {path}" if bad else ""
+            )
+        else:
+            parts = [part for part in _BETWEEN.split(value) if part]
+            own = [url for part in parts if (url := as_url(part))]
+            skipped = some([f"'{part}'" for part in parts if not is_url(part)])
+        if not own:
+            raise CrawlError(f"No usable {kind} in {value}: each must be an http or https URL.")
+        if skipped:
+            warn(f"Skipped {skipped}: not an http or https URL.")
+        found += own
+    return list({urls.key(url): url for url in found}.values())

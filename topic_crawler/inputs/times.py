@@ -1,0 +1,28 @@
+"""Dates and times as people type them."""
+
+import re
+from datetime import UTC, date, datetime
+
+from topic_crawler.arguments import seconds
+from topic_crawler.errors import CrawlError
+from topic_crawler.page.credits import find_date
+
+
+def read_date(text: str | None) -> date | None:
+    if not text:
+        return None
+    if found := find_date(text):
+        return date.fromisoformat(found)
+    raise CrawlError(f"'{text}' is not a date: write it as 2024-01-31.")
+
+
+def read_time(text: str) -> float:
+    """An ISO time, local unless it says otherwise, or an age such as 7d, as seconds since 1970."""
+    try:
+        if re.fullmatch(r"[\d.]+ ?[smhd]", text.strip()):
+            return datetime.now(UTC).timestamp() - seconds(text)
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except (ValueError, OverflowError, OSError) as error:
+        raise CrawlError(
+            f"'{text}' is not a time: write 2024-01-31, 2024-01-31T08:00Z or 7d."
+        ) from error

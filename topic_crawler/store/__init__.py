@@ -1,0 +1,1 @@
+"""All durable state, behind one interface on SQLite and PostgreSQL."""

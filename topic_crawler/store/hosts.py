@@ -1,0 +1,81 @@
+"""Hosts: when each may next be asked, and how its pages have turned out."""
+
+from collections.abc import Collection, Mapping
+
+from topic_crawler.store.database import Database
+from topic_crawler.store.records import HOSTS, Host
+
+
+class Hosts:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def where(self, condition: str, *values: object) -> list[Host]:
+        return [Host(*row) for row in self._db.rows(f"{HOSTS.select} WHERE {condition}", *values)]
+
+    def get(self, identity: int) -> Host:
+        return self.where("id = ?", identity)[0]
+
+    def all(self) -> list[Host]:
+        return self.where("true ORDER BY name")
+
+    def leading(self, limit: int) -> list[Host]:
+        """The hosts with the best waiting URLs."""
+        return self.where("best >= 0 ORDER BY best DESC, id LIMIT ?", limit)
+
+    def richest(self, limit: int) -> list[Host]:
+        return self.where("pages > 0 ORDER BY relevant DESC, pages DESC, name LIMIT ?", limit)
+
+    def paused(self) -> list[Host]:
+        return self.where("paused IS NOT NULL ORDER BY name")
+
+    def full(self, identities: Collection[int], limit: int) -> set[int]:
+        found = self.where(
+            f"id {self._db.among} AND pages >= ?", self._db.listed(identities), limit
+        )
+        return {host.id for host in found}
+
+    def next_ready(self, floor: float) -> float | None:
+        """The earliest time at which a host may be asked for a URL that scores at least `floor`."""
+        sql = "SELECT min(next_at) FROM hosts WHERE best >= 0 AND best >= ?"
+        ready: float | None = self._db.value(sql, floor)
+        return ready
+
+    def add(self, names: Mapping[int, str]) -> None:
+        sql = "INSERT INTO hosts (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self._db.many(sql, list(names.items()))
+
+    def raise_best(self, scores: Mapping[int, float]) -> None:
+        # On PostgreSQL the row is written even if unchanged: its lock keeps a lease, which cannot
+        # yet see the new URLs, from lowering `best` beneath them.
+        unless = "" if self._db.shared else " AND best < ?"
+        self._db.many(
+            f"UPDATE hosts SET best = CASE WHEN best < ? THEN ? ELSE best END WHERE id = ?{unless}",
+            [(s, s, host, s)[: 4 if unless else 3] for host, s in sorted(scores.items())],
+        )
+
+    def save(self, host: Host) -> None:
+        """Writes all but `best`, which leasing maintains."""
+        self._db.run(
+            "UPDATE hosts SET next_at = ?, holder = ?, delay = ?, failures = ?, paused = ?, "
+            "pages = ?, relevant = ?, listings = ?, unread = ? WHERE id = ?",
+            *HOSTS.values(host)[3:],
+            host.id,
+        )
+
+    def locked(self, identity: int) -> Host:
+        """A host that no lease can change until this transaction ends."""
+        return self.where(f"id = ? {'FOR UPDATE' if self._db.shared else ''}", identity)[0]
+
+    def recount(self) -> None:
+        """Brings each host's count of on-topic pages up to date after pages were judged again."""
+        counts = self._db.rows("SELECT sum(relevant), host FROM pages GROUP BY host")
+        self._db.many(
+            "UPDATE hosts SET relevant = ? WHERE id = ?", [(int(n), h) for n, h in counts]
+        )
+
+    def unpause(self, but: str = "") -> int:
+        """Lets paused hosts be asked again, except those paused for the given reason."""
+        return self._db.run(
+            "UPDATE hosts SET paused = NULL, failures = 0, next_at = 0 WHERE paused <> ?", but
+        )

@@ -1,0 +1,127 @@
+"""Rows as objects. The fields of each are its table's columns, in order."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from operator import attrgetter
+from typing import Any
+
+
+class Kind(IntEnum):
+    PAGE = 0
+    SEED = 1
+    LISTING = 2
+    POSITIVE = 3
+    NEGATIVE = 4
+
+
+class Tier(IntEnum):
+    """Added to a score, which is from 0 to 1, so that a higher tier always goes first."""
+
+    NORMAL = 0
+    NEW = 2  # found during a refresh
+    LISTING = 4
+    SEED = 6
+    FREE = 8  # examples and revisits, which use no budget
+
+
+@dataclass(slots=True)
+class Entry:
+    """A URL in the frontier."""
+
+    id: int
+    url: str
+    host: int
+    kind: int = 0
+    state: int = 0
+    reason: str | None = None
+    score: float = 0.0
+    tier: int = 0
+    found: int = 0
+    depth: int = 0
+    tries: int = 0
+    hops: int = 0
+    parent: int | None = None
+    anchors: str = ""  # a few distinct ones, each on a line
+    evidence: bytes = b""
+
+
+@dataclass(slots=True)
+class Host:
+    id: int
+    name: str
+    best: float  # no waiting URL of the host scores higher; negative if none waits
+    next_at: float
+    holder: int | None  # the worker whose one request at a time is under way
+    delay: float  # from robots.txt
+    failures: int  # in a row
+    paused: str | None
+    pages: int
+    relevant: int
+    listings: int  # how many sitemaps and feeds have been queued
+    unread: str  # those that wait for the host to prove on topic, each on a line
+
+
+@dataclass(slots=True)
+class PageRow:
+    number: int
+    id: int
+    url: str
+    host: int
+    seed: int
+    depth: int
+    title: str
+    lang: str
+    published: str | None
+    canonical: str | None
+    source: str | None
+    dewey: str | None
+    relevance: float
+    relevant: int
+    withheld: str | None  # why the page is no document
+    cluster: int  # the number of the best copy of its text, which may be its own
+    surplus: int  # whether it is a copy beyond those that stay
+    fetched_at: float
+    changed_at: float
+    revision: int  # rises with every change that a search index must follow
+
+
+@dataclass(slots=True)
+class Features:
+    """What learning needs of a page."""
+
+    number: int
+    via: int  # the URL that led to it, which differs from its own after a redirect
+    why: str  # JSON: the link's score by signal, when it was fetched
+    signals: bytes
+    profile: bytes
+    links: bytes
+
+
+@dataclass(slots=True)
+class Revisit:
+    id: int
+    due: float
+    pause: float
+    etag: str
+    last_modified: str
+
+
+class Table:
+    """The statements that move one kind of record in and out of its table."""
+
+    def __init__(self, name: str, record: type[Any]) -> None:
+        key, *rest = columns = [column.name for column in fields(record)]
+        self.values = attrgetter(*columns)
+        self.select = f"SELECT {', '.join(f'{name}.{c}' for c in columns)} FROM {name}"
+        self.insert = (
+            f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        )
+        updates = ", ".join(f"{column} = excluded.{column}" for column in rest)
+        self.upsert = f"{self.insert} ON CONFLICT ({key}) DO UPDATE SET {updates}"
+
+
+URLS = Table("urls", Entry)
+HOSTS = Table("hosts", Host)
+PAGES = Table("pages", PageRow)
+FEATURES = Table("features", Features)
+REVISITS = Table("revisits", Revisit)

@@ -1,0 +1,89 @@
+"""The tables, as a list of migrations. A store's version is how many of them it has had."""
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.store.database import Database
+
+# A URL's id is the 64-bit hash of its key, and a host's is the hash of its name, so that no worker
+# has to look one up. A page's number is its place in the order of commits, from 1.
+_FIRST = """
+CREATE TABLE counters (name TEXT PRIMARY KEY, value {INT} NOT NULL);
+CREATE TABLE blobs (name TEXT PRIMARY KEY, value {BLOB} NOT NULL);
+CREATE TABLE examples (id {INT} PRIMARY KEY, positive {INT} NOT NULL, words TEXT NOT NULL);
+CREATE TABLE hosts (
+    id {INT} PRIMARY KEY, name TEXT NOT NULL, best {REAL} NOT NULL DEFAULT -1,
+    next_at {REAL} NOT NULL DEFAULT 0, holder {INT}, delay {REAL} NOT NULL DEFAULT 0,
+    failures {INT} NOT NULL DEFAULT 0, paused TEXT,
+    pages {INT} NOT NULL DEFAULT 0, relevant {INT} NOT NULL DEFAULT 0,
+    listings {INT} NOT NULL DEFAULT 0, unread TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX hosts_by_best ON hosts (best DESC, id) WHERE best >= 0;
+CREATE TABLE urls (
+    id {INT} PRIMARY KEY, url TEXT NOT NULL, host {INT} NOT NULL, kind {INT} NOT NULL,
+    state {INT} NOT NULL, reason TEXT, score {REAL} NOT NULL, tier {INT} NOT NULL,
+    found {INT} NOT NULL, depth {INT} NOT NULL, tries {INT} NOT NULL, hops {INT} NOT NULL,
+    parent {INT}, anchors TEXT NOT NULL, evidence {BLOB} NOT NULL
+);
+CREATE INDEX urls_queued ON urls (host, score DESC, found) WHERE state = 0;
+CREATE INDEX urls_failed ON urls (id) WHERE state = 3;
+CREATE INDEX urls_special ON urls (kind, state) WHERE kind > 0;
+CREATE TABLE leases (
+    id {INT} PRIMARY KEY, host {INT} NOT NULL, worker {INT} NOT NULL, expires {REAL} NOT NULL,
+    charged {INT} NOT NULL
+);
+CREATE TABLE fetches (id {INT} NOT NULL, at {REAL} NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL);
+CREATE INDEX fetches_by_url ON fetches (id);
+CREATE TABLE revisits (
+    id {INT} PRIMARY KEY, due {REAL} NOT NULL, pause {REAL} NOT NULL,
+    etag TEXT NOT NULL, last_modified TEXT NOT NULL
+);
+CREATE TABLE shapes (id {INT} PRIMARY KEY, barren {INT} NOT NULL);
+CREATE TABLE wordings (id {INT} PRIMARY KEY);
+CREATE TABLE pages (
+    number {INT} PRIMARY KEY, id {INT} NOT NULL UNIQUE, url TEXT NOT NULL, host {INT} NOT NULL,
+    seed {INT} NOT NULL, depth {INT} NOT NULL, title TEXT NOT NULL, lang TEXT NOT NULL,
+    published TEXT, canonical TEXT, source TEXT, dewey TEXT,
+    relevance {REAL} NOT NULL, relevant {INT} NOT NULL, withheld TEXT,
+    cluster {INT} NOT NULL, surplus {INT} NOT NULL,
+    fetched_at {REAL} NOT NULL, changed_at {REAL} NOT NULL, revision {INT} NOT NULL
+);
+CREATE INDEX pages_by_revision ON pages (revision, number);
+CREATE INDEX pages_copies ON pages (cluster) WHERE cluster <> number;
+CREATE TABLE texts (number {INT} PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE sketches (number {INT} PRIMARY KEY, sketch {BLOB} NOT NULL);
+CREATE TABLE features (
+    number {INT} PRIMARY KEY, via {INT} NOT NULL, why TEXT NOT NULL, signals {BLOB} NOT NULL,
+    profile {BLOB} NOT NULL, links {BLOB} NOT NULL
+);
+CREATE TABLE responses (number {INT} PRIMARY KEY, response {BLOB} NOT NULL);
+CREATE TABLE marks (number {INT} PRIMARY KEY, positive {INT} NOT NULL)
+"""
+MIGRATIONS = [_FIRST]
+TABLES = (
+    "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
+    "sketches features responses marks"
+).split()
+
+
+def version(database: Database) -> int:
+    """0 for an empty database."""
+    if not database.has_table("counters"):
+        return 0
+    return int(database.value("SELECT value FROM counters WHERE name = 'schema'"))
+
+
+def migrate(database: Database) -> None:
+    """Brings a store up to date, all at once or not at all."""
+    found = version(database)
+    if found > len(MIGRATIONS):
+        raise CrawlError(
+            f"The crawl in {database.location} has format {found}, and this topic-crawler reads up "
+            f"to {len(MIGRATIONS)}: upgrade topic-crawler."
+        )
+    if found == len(MIGRATIONS):
+        return
+    with database.transaction():
+        for script in MIGRATIONS[version(database) :]:
+            for statement in script.format(**database.types).split(";"):
+                database.run(statement)
+        database.run("DELETE FROM counters WHERE name = 'schema'")
+        database.run("INSERT INTO counters VALUES ('schema', ?)", len(MIGRATIONS))

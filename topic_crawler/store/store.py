@@ -1,0 +1,100 @@
+"""Opening a crawl's store, and copying one into another."""
+
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.store import schema
+from topic_crawler.store.database import FILE_NAME, Database, SQLite
+from topic_crawler.store.hosts import Hosts
+from topic_crawler.store.leases import Leases
+from topic_crawler.store.notes import Notes
+from topic_crawler.store.pages import Pages, standing
+from topic_crawler.store.queue import Queue
+from topic_crawler.store.records import PageRow
+
+
+def is_url(location: str) -> bool:
+    return location.startswith(("postgresql://", "postgres://"))
+
+
+def _connect(location: str, create: bool) -> Database:
+    if is_url(location):
+        try:
+            from topic_crawler.store.postgres import Postgres
+        except ImportError as error:
+            raise CrawlError("PostgreSQL needs the 'postgres' extra: install it.") from error
+        return Postgres(location)
+    if "://" in location:
+        raise CrawlError("A store is a folder, or a URL that starts with postgresql://.")
+    folder = Path(location).expanduser()
+    try:
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "crawl.lock").touch()
+        elif not (folder / FILE_NAME).is_file():
+            raise CrawlError(f"There is no crawl in {location}.")
+    except OSError as error:
+        raise CrawlError(f"Cannot write to the folder {location}: {error.strerror}.") from error
+    return SQLite(folder)
+
+
+class Store:
+    """One connection to a crawl, for one thread at a time."""
+
+    def __init__(self, database: Database) -> None:
+        database.persist(lambda: schema.migrate(database))
+        self.db = database
+        self.notes = Notes(database)
+        self.hosts = Hosts(database)
+        self.queue = Queue(database, self.hosts, self.notes)
+        self.leases = Leases(database, self.hosts)
+        self.pages = Pages(database)
+
+    @classmethod
+    def open(cls, location: str, create: bool = False) -> Self:
+        """`location` is a folder or a PostgreSQL URL."""
+        database = _connect(location, create)
+        try:
+            if not create and not database.persist(lambda: schema.version(database)):
+                raise CrawlError(f"There is no crawl in {database.location}.")
+            return cls(database)
+        except BaseException:
+            database.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self.db.close()
+
+    def is_running(self) -> bool:
+        """Whether a worker has shown signs of life lately, and none has reported a stop since."""
+        return bool(self.db.now() < (self.notes.get("alive_until") or 0))
+
+    def revise(self, row: PageRow) -> None:
+        """Writes a changed page, so that its URL's reason and search indexes follow."""
+        row.revision = self.notes.next("revision")
+        self.pages.save(row)
+        self.queue.relabel(row.id, standing(row))
+
+    def copy_to(self, target: "Store") -> None:
+        """Copies the whole crawl into an empty store, all at once or not at all."""
+        self.db.claim()
+        with self.db.transaction(), target.db.transaction():
+            if target.notes.get("setup"):
+                raise CrawlError(f"There is already a crawl in {target.db.location}.")
+            target.db.run("DELETE FROM counters")
+            for table in schema.TABLES:
+                last = None
+                while rows := self.db.rows(
+                    f"SELECT rowid, * FROM {table} {'' if last is None else f'WHERE rowid > {last}'} "
+                    "ORDER BY rowid LIMIT 500"
+                ):
+                    last, places = rows[-1][0], ", ".join("?" * (len(rows[0]) - 1))
+                    target.db.many(f"INSERT INTO {table} VALUES ({places})", [r[1:] for r in rows])
+            target.leases.recall(0.0, float("inf"))
