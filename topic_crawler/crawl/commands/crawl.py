@@ -1,0 +1,41 @@
+"""`scrapy crawl`, with one sentence and a non-zero exit where Scrapy gives a traceback or 0."""
+
+import argparse
+import asyncio
+from collections.abc import Sequence
+
+from scrapy.cmdline import execute
+from scrapy.commands import crawl
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.exceptions import UsageError
+from scrapy.settings import Settings
+
+from topic_crawler import terminal
+from topic_crawler.errors import CrawlError
+
+
+class Command(crawl.Command):
+    requires_project = False
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if len(args) != 1:
+            raise UsageError
+        process = self.crawler_process
+        assert isinstance(process, AsyncCrawlerProcess)
+        terminal.prepare()
+        crawler = self._create_crawler(args[0])
+        crawling = asyncio.ensure_future(process.crawl(crawler, **opts.spargs))
+        process.start()
+        error = crawling.exception() if crawling.done() and not crawling.cancelled() else None
+        if error and not isinstance(error, CrawlError):
+            raise error
+        if error := error or getattr(crawler.spider, "error", None):
+            terminal.say(error)
+            self.exitcode = 1
+
+
+def run_scrapy(words: Sequence[str]) -> None:
+    """Runs `scrapy crawl topic` with these further words, in or outside a checkout, and exits."""
+    settings = Settings()
+    settings.setmodule("topic_crawler.crawl.settings", priority="project")
+    execute(["scrapy", "crawl", "topic", *words], settings)

@@ -1,0 +1,186 @@
+"""Reading pages that need JavaScript, in Chromium, through scrapy-playwright.
+
+The browser has no network of its own. Each thing it asks for is fetched by the crawl's downloader
+and handed to it, so scope, proxy, robots.txt, delays, limits and the private-address rule all hold.
+"""
+
+import asyncio
+import importlib.util
+import logging
+import os
+import shutil
+from contextlib import suppress
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+
+from topic_crawler.arguments import Arguments
+from topic_crawler.crawl.requests import REDIRECTS, redirect_target, resource_request
+from topic_crawler.errors import CrawlError
+from topic_crawler.frontier.context import Context
+from topic_crawler.page import urls
+from topic_crawler.reasons import Reason, Refusal
+
+_BROWSERS = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "msedge",
+)
+_NEEDED_FOR_TEXT = ("script", "xhr", "fetch")
+_MOST_RESOURCES = 60
+_PAGES_AT_ONCE = 2
+_CACHED_BYTES = 50_000_000
+
+
+def configure_browser(settings: BaseSettings) -> None:
+    """Raises `CrawlError` if pages cannot be rendered here."""
+    if importlib.util.find_spec("scrapy_playwright") is None:
+        raise CrawlError("Rendering needs the 'javascript' extra: install it, or leave render off.")
+    named = settings.get("CHROMIUM_PATH")
+    browser = next(filter(None, map(shutil.which, [named] if named else _BROWSERS)), None)
+    if browser is None:
+        raise CrawlError(
+            "Rendering needs Chromium: put it on PATH, or name it with -s CHROMIUM_PATH=..."
+        )
+    sealed = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-quic",
+              "--force-webrtc-ip-handling-policy=disable_non_proxied_udp"]  # fmt: skip
+    options = {
+        "executable_path": browser,
+        "args": sealed,
+        "handle_sigint": False,
+        "chromium_sandbox": _can_sandbox(),
+    }
+    settings.set(
+        "PLAYWRIGHT_LAUNCH_OPTIONS",
+        options | settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS"),
+        "cmdline",
+    )
+
+
+def _can_sandbox() -> bool:
+    """Chromium refuses to start its sandbox as root."""
+    return not (hasattr(os, "geteuid") and os.geteuid() == 0)
+
+
+class Renderer:
+    def __init__(self, crawler: Crawler, arguments: Arguments, context: Context) -> None:
+        self._crawler, self._arguments, self._context = crawler, arguments, context
+        self._handler: Any = None
+        self._starting = asyncio.Lock()
+        self._places = asyncio.Semaphore(_PAGES_AT_ONCE)
+        self._scripts: dict[str, Response] = {}  # a site's pages share their scripts
+
+    async def _started(self) -> Any:
+        """No browser, and no Playwright, is started until a page needs one."""
+        async with self._starting:
+            if self._handler is None:
+                from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
+
+                logging.getLogger("scrapy-playwright").setLevel(logging.CRITICAL)
+                handler = ScrapyPlaywrightDownloadHandler.from_crawler(self._crawler)
+                await handler._maybe_launch_in_thread()  # it missed the signal that does this
+                self._handler = handler
+        return self._handler
+
+    async def render(self, shell: Response) -> bytes:
+        """The page's markup, in UTF-8, once its scripts have run."""
+        load = _Load(shell, self)
+        meta = {
+            "verbatim_url": True,
+            "playwright": True,
+            "playwright_include_page": True,
+            "playwright_page_init_callback": load.attach,
+            "playwright_page_goto_kwargs": {"timeout": 0, "wait_until": "commit"},
+            "playwright_context_kwargs": {
+                "offline": True,
+                "service_workers": "block",
+                "user_agent": self._arguments.user_agent,
+            },
+        }
+        async with self._places:
+            try:
+                async with asyncio.timeout(self._arguments.timeout):
+                    await (await self._started()).download_request(Request(shell.url, meta=meta))
+                    await load.page.wait_for_load_state("networkidle", timeout=0)
+                    markup: str = await load.page.content()
+            except Exception as error:
+                cause = str(error).partition("\n")[0] or "it ran out of time"
+                raise Refusal(Reason.NEEDS_JAVASCRIPT, f"rendering failed: {cause}") from error
+            finally:
+                await load.close()
+        self._crawler.stats.inc_value("rendered")
+        if 0 < self._arguments.max_bytes < len(markup):
+            raise Refusal(Reason.TOO_LARGE, "once rendered")
+        return markup.encode(errors="replace")
+
+    async def resource(self, page_url: str, asked: Any) -> Response | None:
+        """What the browser asked for, by way of the downloader; None if the rules forbid it."""
+        url, scope = urls.resolve(asked.url), self._context.scope
+        if asked.url in self._scripts:
+            return self._scripts[asked.url]
+        method, body = asked.method, asked.post_data_buffer or b""
+        for _ in range(self._arguments.max_redirects + 1):
+            if not url or method not in ("GET", "POST"):
+                return None
+            if scope.screen_resource(url, chosen=urls.host(url) == urls.host(page_url)):
+                return None
+            headers = {k: v for k, v in asked.headers.items() if k in ("accept", "content-type")}
+            request = resource_request(url).replace(method=method, body=body, headers=headers)
+            response = await self._crawler.engine.download_async(request)
+            if response.status not in REDIRECTS:
+                if asked.resource_type == "script" and response.status == 200:
+                    self._remember(asked.url, response)
+                return response
+            url, method, body = redirect_target(response), "GET", b""
+        return None
+
+    def _remember(self, url: str, script: Response) -> None:
+        if sum(len(known.body) for known in self._scripts.values()) > _CACHED_BYTES:
+            self._scripts.clear()
+        self._scripts[url] = script
+
+    async def close(self) -> None:
+        if self._handler is not None:
+            await self._handler.close()
+
+
+class _Load:
+    """One page's time in the browser."""
+
+    def __init__(self, shell: Response, renderer: Renderer) -> None:
+        self._shell: Response | None = shell
+        self._url, self._renderer = shell.url, renderer
+        self._left = _MOST_RESOURCES
+        self._one_at_a_time = asyncio.Lock()
+        self.page: Any = None
+
+    async def attach(self, page: Any, _: Request) -> None:
+        self.page = page
+        await page.route("**", self._answer)  # the route added last is asked first
+
+    async def _answer(self, route: Any) -> None:
+        with suppress(Exception):  # the page may have closed meanwhile
+            response, self._shell = self._shell, None
+            if response is None and route.request.resource_type in _NEEDED_FOR_TEXT and self._left:
+                self._left -= 1
+                async with self._one_at_a_time:
+                    with suppress(Refusal):
+                        if not self.page.is_closed():
+                            response = await self._renderer.resource(self._url, route.request)
+            if response is None:
+                await route.abort("aborted")
+            else:
+                kept = ("content-type", "access-control-allow-origin")
+                headers = {k: v.decode("latin-1") for k in kept if (v := response.headers.get(k))}
+                await route.fulfill(status=response.status, headers=headers, body=response.body)
+
+    async def close(self) -> None:
+        if self.page is not None:
+            with suppress(Exception):
+                await self.page.close()
