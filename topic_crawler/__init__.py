@@ -1,0 +1,30 @@
+"""A focused web crawler. These names, and the two in `topic_crawler.crawl`, are its Python API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from topic_crawler.api import Crawl, open_crawl
+    from topic_crawler.errors import CrawlError
+    from topic_crawler.rank.signals import Links
+    from topic_crawler.rank.strategies import Strategy
+    from topic_crawler.search.searching import Hit
+    from topic_crawler.store.pages import Page
+
+__all__ = ["Crawl", "CrawlError", "Hit", "Links", "Page", "Strategy", "open_crawl"]
+_MODULES = {
+    "Crawl": "api",
+    "CrawlError": "errors",
+    "Hit": "search.searching",
+    "Links": "rank.signals",
+    "Page": "store.pages",
+    "Strategy": "rank.strategies",
+    "open_crawl": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported when first used, so that the command line starts at once.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,48 @@
+"""Reading a crawl from Python."""
+
+import os
+from collections.abc import Iterator
+from datetime import date
+from typing import Self
+
+from topic_crawler.export.selection import Selection
+from topic_crawler.frontier.setup import Setup
+from topic_crawler.search.searching import Filters, Hit, Search
+from topic_crawler.store.pages import Page
+from topic_crawler.store.store import Store
+
+
+class Crawl:
+    """A crawl, finished or running. Get one from `open_crawl`, and use it from one thread."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self._store = Store.open(os.fspath(location))
+        self._setup = Setup.load(self._store)
+        self._search: Search | None = None
+
+    def pages(self, *, everything: bool = False) -> Iterator[Page]:
+        """The kept pages in the order crawled; `everything` adds off-topic, duplicate and gone ones."""
+        return Selection(everything).pages(self._store)
+
+    def search(
+        self, query: str, *, limit: int = 10, offset: int = 0, site: str = "", lang: str = "",
+        after: date | None = None, before: date | None = None,
+    ) -> list[Hit]:  # fmt: skip
+        """The best hits among the kept pages. Both dates are inclusive."""
+        self._search = self._search or Search(self._store, self._setup)
+        self._search.catch_up()
+        return self._search.find(query, Filters(site, lang, "", after, before), limit, offset).hits
+
+    def close(self) -> None:
+        self._store.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_crawl(location: str | os.PathLike[str]) -> Crawl:
+    """Opens a crawl by its folder or its PostgreSQL URL. Raises `CrawlError` if there is none."""
+    return Crawl(location)

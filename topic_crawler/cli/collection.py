@@ -1,0 +1,99 @@
+"""The commands that give out a crawl's pages: search, serve and export."""
+
+import os
+import sys
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from topic_crawler.arguments import share
+from topic_crawler.errors import CrawlError
+from topic_crawler.export.files import replacing
+from topic_crawler.export.formats import WRITERS, json_line
+from topic_crawler.export.selection import Selection
+from topic_crawler.frontier.setup import Setup
+from topic_crawler.inputs.times import read_date, read_time
+from topic_crawler.search.searching import Filters, Hit, Search
+from topic_crawler.store.store import Store
+from topic_crawler.terminal import count, plain, say, show
+
+_WORTH_SAYING = 2000  # pages to index
+_ENDINGS = {".csv": "csv", ".parquet": "parquet", ".warc": "warc", ".graphml": "graphml"}
+
+
+def show_hits(hits: list[Hit], first: int = 1) -> None:
+    bold, normal = (
+        ("\x1b[1m", "\x1b[0m")
+        if sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        else ("[", "]")
+    )
+    for number, hit in enumerate(hits, first):
+        copies = f"  (+{count(len(hit.duplicates), 'duplicate')})" if hit.duplicates else ""
+        show(f"{number}. {hit.title or hit.url}\n   {hit.url}{copies}")
+        edges = [0, *(edge for span in hit.highlights for edge in span), len(hit.snippet)]
+        parts = [
+            plain(hit.snippet[start:end]) for start, end in zip(edges, edges[1:], strict=False)
+        ]
+        print(
+            "   "
+            + "".join(
+                f"{bold}{part}{normal}" if place % 2 else part for place, part in enumerate(parts)
+            )
+        )
+
+
+def search(options: Namespace) -> None:
+    filters = Filters(
+        options.site,
+        options.lang,
+        "",
+        read_date(options.after),
+        read_date(options.before),
+        options.all,
+    )
+    with Store.open(options.crawl) as store:
+        index = Search(store, Setup.load(store))
+        if index.behind() > _WORTH_SAYING:
+            say("Bringing the index up to date...")
+        index.catch_up()
+        results = index.find(options.query, filters, options.limit, options.offset)
+    if options.json:
+        sys.stdout.buffer.writelines(json_line(asdict(hit)) for hit in results.hits)
+        return
+    show_hits(results.hits, options.offset + 1)
+    sys.stdout.flush()
+    partial = " have some of the words; none has all" if results.partial else ""
+    say(f"{count(results.total, 'page')}{partial}." if results.total else "No page matches.")
+
+
+def serve(options: Namespace) -> None:
+    from topic_crawler.web.server import serve
+
+    token = options.token or os.environ.get("TOPIC_CRAWLER_TOKEN", "")
+    serve(options.crawl, options.host, options.port, token, options.allow_host)
+
+
+def export(options: Namespace) -> None:
+    try:
+        least = None if options.min_relevance is None else share(options.min_relevance)
+    except ValueError as error:
+        raise CrawlError(f"The option --min-relevance must be {error}.") from error
+    path = Path(options.output) if options.output and options.output != "-" else None
+    kind = options.format or _ENDINGS.get(
+        Path(str(path).lower().removesuffix(".gz")).suffix, "jsonl"
+    )
+    since = read_time(options.since) if options.since else 0.0
+    # A good hub need not be on topic itself.
+    everything = options.all or (kind == "seeds" and least is None)
+    selection = Selection(
+        everything, least, options.site, read_date(options.after), read_date(options.before), since
+    )
+    if path is None and kind in ("parquet", "warc") and sys.stdout.isatty():
+        raise CrawlError(f"The {kind} format is binary: name a file with -o.")
+    with Store.open(options.crawl) as store:
+        if path is None:
+            WRITERS[kind](store, selection, sys.stdout.buffer)
+            return
+        with replacing(path) as file:
+            written = WRITERS[kind](store, selection, file)
+    say(f"Wrote {count(written, 'link' if kind in ('seeds', 'documents') else 'page')} to {path}.")

@@ -1,0 +1,107 @@
+"""The evaluate command."""
+
+import sys
+from argparse import Namespace
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from topic_crawler.arguments import phrases
+from topic_crawler.cli.parser import TOPIC_ARGUMENTS, stated
+from topic_crawler.demo import web as demo
+from topic_crawler.errors import CrawlError
+from topic_crawler.evaluate.measuring import Experiment, Variant, compare
+from topic_crawler.evaluate.report import Report
+from topic_crawler.evaluate.webs import FrozenWeb, Response, is_crawl, open_web
+from topic_crawler.frontier.setup import Setup
+from topic_crawler.inputs.labels import read_labels, verdicts
+from topic_crawler.inputs.request import Request, read_request
+from topic_crawler.inputs.seeds import read_urls
+from topic_crawler.page import urls
+from topic_crawler.rank.signals import SIGNALS
+from topic_crawler.rank.strategies import STRATEGIES
+from topic_crawler.store.records import Kind
+from topic_crawler.store.store import Store
+from topic_crawler.terminal import count, say, show, table
+
+
+def _own_topic(location: str, request: Request) -> None:
+    """An earlier crawl lends its seeds, and its topic unless another is given."""
+    with Store.open(location) as store:
+        request.seeds = request.seeds or [entry.url for entry in store.queue.special(Kind.SEED)]
+        if not request.stated - {"seeds", "threshold"}:
+            examples = {
+                "positives": store.notes.examples(True),
+                "negatives": store.notes.examples(False),
+            }
+            request.given = replace(Setup.load(store).given, **examples)
+
+
+def _experiment(options: Namespace, request: Request, notes: list[str]) -> Experiment:
+    on_topic = None
+    if options.web:
+        web = open_web(options.web)
+        if is_crawl(options.web):
+            _own_topic(options.web, request)
+    else:
+        web = FrozenWeb(
+            Response(url, 200, [], html.encode()) for url, (html, _) in demo.articles().items()
+        )
+        on_topic = {urls.key(url) for url, (_, wanted) in demo.articles().items() if wanted}
+        request.seeds = request.seeds or demo.SEEDS
+        request.given.keywords = request.given.keywords or demo.KEYWORDS
+        notes.append("This is the invented demo web: it shows the report, and proves nothing.")
+    if options.labels:
+        marks = verdicts(read_labels(Path(options.labels), say), options.label)
+        if missing := len(marks.keys() - web.pages.keys()):
+            notes.append(f"Left out: {count(missing, 'labelled URL')} that the web lacks.")
+        if not (on_topic := {key for key, wanted in marks.items() if wanted and key in web.pages}):
+            raise CrawlError(f"None of the on-topic URLs in {options.labels} is in that web.")
+    elif options.label:
+        raise CrawlError("The option --label needs a file of --labels.")
+    targets = (
+        set(map(urls.key, read_urls([options.targets], "target", say)))
+        if options.targets
+        else set()
+    )
+    if targets:
+        held = len(targets & web.pages.keys())
+        notes.append(
+            f"The web itself holds {held:,} of the {len(targets):,} targets (simulated recall {held / len(targets):.3f})."
+        )
+    given = set(map(urls.key, request.example_urls))
+    return Experiment(
+        web, request, on_topic, targets, given, options.budget, max(1, options.repeats)
+    )
+
+
+def evaluate(options: Namespace) -> None:
+    sys.path.append(str(Path.cwd()))  # for a strategy of the user's own
+    request = read_request(stated(options, TOPIC_ARGUMENTS), say)
+    signals = (
+        [*SIGNALS, "learning"] if options.without == "each" else phrases(options.without or "")
+    )
+    variants = [Variant(name) for name in phrases(options.strategies or "") or STRATEGIES]
+    variants += [Variant("hybrid", (signal,)) for signal in signals]
+    notes: list[str] = []
+    with Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as progress:
+        task = progress.add_task("Reading the web", total=None)
+        experiment = _experiment(options, request, notes)
+        with closing(experiment.web):
+            budget = experiment.pages()
+            progress.update(
+                task, description="Crawling", total=budget * len(variants) * experiment.repeats
+            )
+            results = compare(experiment, variants, lambda pages: progress.advance(task, pages))
+    topic = options.label or ", ".join(request.given.keywords) or "the seeds' topic"
+    report = Report(
+        topic, budget, experiment.repeats, experiment.on_topic is not None, notes, results
+    )
+    show("\n".join([table(*report.table()), "", *report.remarks()]))
+    report.write(Path(options.report))
+    show(f"Wrote report.html, results.csv, curves.csv and results.json in {options.report}.")

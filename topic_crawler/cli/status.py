@@ -1,0 +1,77 @@
+"""The status command."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.export.formats import json_line
+from topic_crawler.frontier.context import open_context
+from topic_crawler.frontier.status import overview, story
+from topic_crawler.inputs.seeds import as_url
+from topic_crawler.store.store import Store
+from topic_crawler.terminal import count, show, table
+
+
+def status(options: Namespace) -> None:
+    url = options.url and as_url(options.url)
+    if options.url and not url:
+        raise CrawlError(f"'{options.url}' is not an http or https URL.")
+    with Store.open(options.crawl) as store:
+        context = open_context(store)
+        found = story(context, url) if url else overview(context)
+    if options.json:
+        sys.stdout.buffer.write(json_line(found))
+    else:
+        (_show_story if url else _show_overview)(found)
+
+
+def _section(title: str, rows: Sequence[Mapping[str, Any]], *columns: str) -> None:
+    if rows:
+        cells = (
+            [f"{row[c]:.2f}" if isinstance(row[c], float) else row[c] for c in columns]
+            for row in rows
+        )
+        show(f"\n{title}\n{table([column.replace('_', ' ') for column in columns], cells)}")
+
+
+def _show_overview(found: Mapping[str, Any]) -> None:
+    stopped = f"stopped ({found['stopped']})" if found["stopped"] else "stopped"
+    show(f"{found['crawl']}: {'running' if found['running'] else stopped}")
+    show(f"Topic: {', '.join(found['topic']) or 'not known yet'}")
+    show(
+        f"{count(found['pages'], 'page')}, {found['on_topic']:,} on topic (harvest rate "
+        f"{found['harvest']:.0%}, at a threshold of {found['threshold']:.2f}), {found['kept']:,} kept"
+    )
+    show("URLs: " + ", ".join(f"{number:,} {state}" for state, number in found["states"].items()))
+    _section("Reasons", found["reasons"], "count", "state", "reason")
+    _section("Best hosts", found["hosts"], "on_topic", "pages", "host")
+    _section("Paused hosts", found["paused"], "host", "reason", "until")
+    _section("Top hubs", found["hubs"][:5], "score", "url")
+    _section("Top authorities", found["authorities"][:5], "score", "url")
+
+
+def _show_story(found: Mapping[str, Any]) -> None:
+    page = found["page"] or {}
+    facts = {
+        "State": ", ".join(filter(None, (found["state"], found["reason"]))),
+        "Found": f"on {found['found_on']}, at depth {found['depth']}"
+        if found["found_on"]
+        else f"as a {found['kind']}",
+        "Anchors": " | ".join(found["anchors"]),
+        "Priority": found["score"],
+        "By signal": ", ".join(f"{name} {value:+.2f}" for name, value in found["signals"].items()),
+        "Title": page.get("title"),
+        "Relevance": page.get("relevance"),
+        "Dewey class": page.get("dewey"),
+        "Published": page.get("published"),
+        "Duplicate of": page.get("duplicate_of"),
+        "Other copies": ", ".join(page.get("copies", ())),
+        "Next revisit": page.get("next_revisit"),
+    }
+    show(found["url"])
+    for name, value in facts.items():
+        if value not in (None, ""):
+            show(f"{name + ':':14}{value}")
+    _section("Fetches", found["fetches"], "at", "outcome", "detail")

@@ -1,0 +1,82 @@
+"""The commands that change a crawl without fetching: mark, add, block, retry and move."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from topic_crawler.arguments import phrases
+from topic_crawler.errors import CrawlError
+from topic_crawler.frontier import steering
+from topic_crawler.frontier.context import open_context
+from topic_crawler.inputs.labels import read_labels, verdicts
+from topic_crawler.inputs.seeds import read_urls
+from topic_crawler.page import urls
+from topic_crawler.store.store import Store, is_url
+from topic_crawler.terminal import count, say, show
+
+
+def _what_next(store: Store) -> str:
+    if store.is_running():
+        return "The running crawl will fetch them."
+    context = open_context(store)
+    is_spent = 0 < context.arguments.max_pages <= context.counters["pages"]
+    place = f"--{'store' if store.db.shared else 'out'} {store.db.location}"
+    return f"To fetch them: topic-crawler crawl {place}{' --max-pages N, as its budget is spent' * is_spent}"
+
+
+def mark(options: Namespace) -> None:
+    marks = verdicts(read_labels(Path(options.labels), say), options.label)
+    with Store.open(options.crawl) as store:
+        rows = {key: store.pages.by_id(urls.number(key)) for key in marks}
+        known = {row.number: marks[key] for key, row in rows.items() if row}
+        if not known:
+            raise CrawlError(f"None of the URLs in {options.labels} is a page of this crawl.")
+        if missing := len(marks) - len(known):
+            say(f"Skipped {count(missing, 'URL')} that the crawl has not fetched.")
+        context = open_context(store)
+        before = context.counters["relevant"]
+        steering.mark(store, known)
+        steering.relearn(context)
+        after, on = store.notes.counters()["relevant"], sum(known.values())
+    show(
+        f"Marked {on:,} on topic and {len(known) - on:,} off. On-topic pages: {before:,} before, {after:,} now."
+    )
+
+
+def add(options: Namespace) -> None:
+    seeds = read_urls(options.seeds, "seed", say)
+    with Store.open(options.crawl) as store:
+        queued = steering.add_seeds(store, seeds)
+        show(
+            f"Added {count(queued, 'seed')}. {_what_next(store)}"
+            if queued
+            else "The crawl has those already."
+        )
+
+
+def block(options: Namespace) -> None:
+    with Store.open(options.crawl) as store:
+        skipped = steering.block(store, phrases(options.domains))
+    show(f"Blocked {', '.join(options.domains)}, and skipped {count(skipped, 'waiting URL')}.")
+
+
+def retry(options: Namespace) -> None:
+    with Store.open(options.crawl) as store:
+        failed, hosts = steering.retry(open_context(store))
+        done = f"Queued {count(failed, 'failed URL')} and woke {count(hosts, 'paused host')}."
+        show(f"{done} {_what_next(store)}" if failed or hosts else "Nothing has failed.")
+
+
+def move(options: Namespace) -> None:
+    if is_url(options.crawl) or not is_url(options.store):
+        raise CrawlError(
+            "Name a crawl's folder first, and then a URL that starts with postgresql://."
+        )
+    with Store.open(options.crawl) as source, Store.open(options.store, create=True) as target:
+        target.db.patient = False
+        target.db.persist(lambda: source.copy_to(target))
+        show(
+            f"Copied {count(target.pages.last(), 'page')} and the frontier to {target.db.location}; the folder is unchanged."
+        )
+        show(
+            f"To go on, on any number of machines: topic-crawler crawl --store {target.db.location}"
+        )

@@ -1,0 +1,183 @@
+"""Strategies compared on one web, from the same seeds, at the same budget."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from statistics import fmean, stdev
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.evaluate.replay import Replay
+from topic_crawler.evaluate.webs import FrozenWeb
+from topic_crawler.frontier.visits import Visit
+from topic_crawler.inputs.request import Request
+from topic_crawler.page import urls
+from topic_crawler.rank.ranker import Ranker
+from topic_crawler.reasons import Reason
+from topic_crawler.store.records import Kind
+
+_DRAWN_SEEDS = 5
+_DEFAULT_BUDGET = 1000
+
+
+@dataclass(frozen=True)
+class Variant:
+    strategy: str
+    without: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return " without ".join((self.strategy, *self.without))
+
+
+@dataclass
+class Experiment:
+    """`on_topic` is from full labels; `targets` is a withheld list of some on-topic URLs. Both hold keys."""
+
+    web: FrozenWeb
+    request: Request
+    on_topic: set[str] | None = None
+    targets: set[str] = field(default_factory=set)
+    given: set[str] = field(default_factory=set)  # pages shown as examples, which count for nothing
+    budget: int | None = None
+    repeats: int = 1
+
+    def seed_sets(self) -> list[list[str]]:
+        if self.request.seeds and self.repeats == 1:
+            return [self.request.seeds]
+        known = sorted((self.on_topic or self.targets) & self.web.pages.keys() - self.given)
+        size = len(self.request.seeds) or _DRAWN_SEEDS
+        if len(known) <= size:
+            raise CrawlError(
+                f"Drawing {size} seeds needs more pages known to be on topic than {len(known)}: give --seeds, with no repeats."
+            )
+        return [
+            [self.web.pages[key] for key in random.Random(draw).sample(known, size)]
+            for draw in range(self.repeats)
+        ]
+
+    def pages(self) -> int:
+        """By default, as many as there are on-topic pages to find, so that a perfect crawl scores 1."""
+        given = self.given | set(map(urls.key, self.seed_sets()[0]))
+        return (
+            self.budget
+            or len((self.on_topic or set()) - given)
+            or min(_DEFAULT_BUDGET, len(self.web.pages))
+        )
+
+
+@dataclass
+class Outcome:
+    """One crawl. The curves have a point for each page fetched after the seeds."""
+
+    figures: dict[str, float]
+    precision: list[float]
+    recall: list[float]
+
+
+def _ratio(part: int, whole: int) -> float:
+    return part / whole if whole else 0.0
+
+
+def _costs_a_page(visit: Visit) -> bool:
+    """A response that turns out to be no use was fetched all the same."""
+    if visit.refusal:
+        return visit.refusal.reason != Reason.ROBOTS
+    return bool(visit.reading and not visit.reading.is_listing and visit.entry.kind < Kind.POSITIVE)
+
+
+def crawl_once(
+    experiment: Experiment, variant: Variant, seeds: list[str], tick: Callable[[int], None]
+) -> Outcome:
+    web, budget = experiment.web, experiment.pages()
+    arguments = replace(
+        experiment.request.arguments,
+        strategy=variant.strategy,
+        without=variant.without,
+        max_pages=0,
+    )
+    replay = Replay.start(web, replace(experiment.request, arguments=arguments, seeds=seeds))
+    given = experiment.given | set(map(urls.key, seeds))
+    fetched: list[str] = []
+    for visit in replay.visits():
+        key = urls.key(visit.url)
+        if key in web.pages and key not in given and _costs_a_page(visit):
+            if len(fetched) == budget:
+                break
+            fetched.append(key)
+            tick(1)
+    tick(budget - len(fetched))
+    with replay.frontier.store as store:
+        if not store.pages.last():
+            raise CrawlError("None of the seeds is a page of that web.")
+        accepted = {
+            urls.key(row.url) for batch in store.pages.batches("relevant = 1") for row in batch
+        }
+
+    accepted &= set(fetched)
+    wanted = accepted if experiment.on_topic is None else experiment.on_topic - given
+    found = wanted.intersection(fetched)
+    # A crawl that runs out of links keeps its count, and wastes the rest of its budget.
+    padded = fetched + [""] * (budget - len(fetched))
+    so_far = list(accumulate(int(key in wanted) for key in padded))
+    figures = {"pages": float(len(fetched)), "harvest": len(found) / budget}
+    recall = []
+    if experiment.on_topic is not None:
+        recall = [_ratio(count, len(wanted)) for count in so_far]
+        right = len(accepted & found)
+        figures |= {
+            "recall": recall[-1],
+            "classifier_precision": _ratio(right, len(accepted)),
+            "classifier_recall": _ratio(right, len(found)),
+            "classifier_f1": _ratio(2 * right, len(accepted) + len(found)),
+        }
+    if targets := experiment.targets - given:
+        reached = [
+            count / len(targets) for count in accumulate(int(key in targets) for key in padded)
+        ]
+        figures["simulated_recall"], recall = reached[-1], recall or reached
+    figures["on_topic_hosts"] = float(len({key.partition("/")[0] for key in found}))
+    return Outcome(figures, [count / place for place, count in enumerate(so_far, 1)], recall)
+
+
+@dataclass
+class Result:
+    """Means over the repeats, and the half-widths of their 95% confidence intervals."""
+
+    name: str
+    figures: dict[str, float]
+    intervals: dict[str, float]
+    precision: list[float]
+    recall: list[float]
+
+
+def _half_width(values: Sequence[float]) -> float:
+    from scipy.stats import t
+
+    return float(t.ppf(0.975, len(values) - 1) * stdev(values) / len(values) ** 0.5)
+
+
+def compare(
+    experiment: Experiment, variants: Sequence[Variant], tick: Callable[[int], None]
+) -> list[Result]:
+    for variant in variants:
+        Ranker(variant.strategy, variant.without)
+    results = []
+    for variant in variants:
+        runs = [crawl_once(experiment, variant, seeds, tick) for seeds in experiment.seed_sets()]
+        values = {name: [run.figures.get(name, 0.0) for run in runs] for name in runs[0].figures}
+        results.append(
+            Result(
+                str(variant),
+                {name: round(fmean(own), 4) for name, own in values.items()},
+                {name: round(_half_width(own), 4) for name, own in values.items() if len(runs) > 1},
+                [
+                    round(fmean(point), 4)
+                    for point in zip(*(run.precision for run in runs), strict=True)
+                ],
+                [
+                    round(fmean(point), 4)
+                    for point in zip(*(run.recall for run in runs), strict=False)
+                ],
+            )
+        )
+    return results

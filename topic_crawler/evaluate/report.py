@@ -1,0 +1,130 @@
+"""An evaluation as a terminal table, CSV, JSON and one self-contained HTML page."""
+
+import json
+from dataclasses import asdict, dataclass
+from html import escape
+from itertools import zip_longest
+from pathlib import Path
+
+from topic_crawler.evaluate.chart import chart
+from topic_crawler.evaluate.measuring import Result
+from topic_crawler.export.files import replacing, write_csv
+
+_COUNTS = ("pages", "on_topic_hosts")
+_BY_CLASSIFIER = ("harvest", "on_topic_hosts")
+_HEADINGS = {
+    "classifier_precision": "clf precision",
+    "classifier_recall": "clf recall",
+    "classifier_f1": "clf F1",
+    "on_topic_hosts": "hosts",
+}
+_STYLE = """
+body { font: 15px/1.5 system-ui, "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif;
+  color: #1f2937; background: #fff; max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
+div { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .35rem .7rem; text-align: right; border-bottom: 1px solid #e5e7eb; white-space: nowrap }
+th:first-child, td:first-child { text-align: left } svg { margin-top: 1.5rem; max-width: 46rem }
+"""
+
+
+@dataclass
+class Report:
+    topic: str
+    budget: int
+    repeats: int
+    labelled: bool
+    notes: list[str]
+    results: list[Result]
+
+    def _rests_on_classifier(self, figure: str) -> bool:
+        return not self.labelled and figure in _BY_CLASSIFIER
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        names = list(self.results[0].figures)
+
+        def cell(result: Result, name: str) -> str:
+            digits = (1 if result.intervals else 0) if name in _COUNTS else 3
+            interval = (
+                f" ±{result.intervals[name]:.{digits}f}" if result.intervals.get(name) else ""
+            )
+            return f"{result.figures[name]:.{digits}f}{interval}"
+
+        header = [
+            _HEADINGS.get(n, n.replace("_", " ")) + "*" * self._rests_on_classifier(n)
+            for n in names
+        ]
+        return ["strategy", *header], [[r.name, *(cell(r, n) for n in names)] for r in self.results]
+
+    def remarks(self) -> list[str]:
+        remarks = [
+            f"Each crawl had {self.budget:,} pages after its seeds. Hosts are those with an on-topic page."
+        ]
+        if self.labelled:
+            remarks.append(
+                "clf is the crawler's classifier against the labels, on the pages fetched."
+            )
+        else:
+            remarks.append("* By the crawler's own classifier, as there are no labels.")
+        if self.repeats > 1:
+            remarks.append(
+                f"± is the 95% confidence interval over {self.repeats} drawn sets of seeds."
+            )
+        return remarks + self.notes
+
+    def _html(self) -> str:
+        header, rows = self.table()
+        lines = [
+            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+            for tag, row in [("th", header), *(("td", r) for r in rows)]
+        ]
+        titles = {
+            "precision": "Precision (harvest rate)" + "*" * (not self.labelled),
+            "recall": "Recall" if self.labelled else "Simulated recall",
+        }
+        charts = [
+            chart(
+                title,
+                "pages fetched",
+                {r.name: getattr(r, curve) for r in self.results},
+                self.budget,
+            )
+            for curve, title in titles.items()
+            if getattr(self.results[0], curve)
+        ]
+        title = escape(f"Crawl strategies compared: {self.topic}")
+        return (
+            '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+            f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>"
+            f"<div><table><tr>{'<tr>'.join(lines)}</table></div>"
+            f"<p>{'<br>'.join(map(escape, self.remarks()))}</p>{''.join(charts)}</html>\n"
+        )
+
+    def write(self, folder: Path) -> None:
+        first = self.results[0]
+        names = [n + "_by_classifier" * self._rests_on_classifier(n) for n in first.figures]
+        with replacing(folder / "results.csv") as file:
+            rows = ([r.name, *r.figures.values(), *r.intervals.values()] for r in self.results)
+            write_csv(
+                file, ["strategy", *names, *(f"{n}_ci95" for n in names if first.intervals)], rows
+            )
+        with replacing(folder / "curves.csv") as file:
+            points = (
+                [r.name, page, *point]
+                for r in self.results
+                for page, point in enumerate(zip_longest(r.precision, r.recall), 1)
+            )
+            columns = (
+                ["precision", "recall"]
+                if self.labelled
+                else ["precision_by_classifier", "simulated_recall"]
+            )
+            write_csv(file, ["strategy", "pages", *columns], points)
+        with replacing(folder / "results.json") as file:
+            own = [name for name in first.figures if self._rests_on_classifier(name)]
+            file.write(
+                json.dumps(
+                    {"version": 1, "by_classifier": own, **asdict(self)}, ensure_ascii=False
+                ).encode()
+            )
+        with replacing(folder / "report.html") as file:
+            file.write(self._html().encode())

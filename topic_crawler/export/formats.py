@@ -1,0 +1,146 @@
+"""The writers. Each streams a selection of a crawl into a file, and counts what it wrote."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import astuple, fields
+from operator import itemgetter
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.export.files import write_csv
+from topic_crawler.export.selection import Selection
+from topic_crawler.frontier.graph import page_graph
+from topic_crawler.frontier.scope import domain
+from topic_crawler.page import urls
+from topic_crawler.reasons import Reason
+from topic_crawler.store.pages import Page, timestamp
+from topic_crawler.store.store import Store
+
+_HUBS = 50
+_COLUMNS = [column.name for column in fields(Page)]
+
+
+def json_line(record: Any) -> bytes:
+    """Readable UTF-8, in which nothing can be taken for the end of a line or a terminal's code."""
+    line = json.dumps(record, ensure_ascii=False)
+    line = re.sub("[\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda odd: f"\\u{ord(odd[0]):04x}", line)
+    return f"{line}\n".encode()
+
+
+def _lines(file: BinaryIO, lines: Iterable[bytes]) -> int:
+    return sum(bool(file.write(line)) for line in lines)
+
+
+def jsonl(store: Store, selection: Selection, file: BinaryIO) -> int:
+    return _lines(file, (json_line(page.as_dict()) for page in selection.pages(store)))
+
+
+def csv(store: Store, selection: Selection, file: BinaryIO) -> int:
+    return write_csv(file, _COLUMNS, map(astuple, selection.pages(store)))
+
+
+def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
+    import pyarrow
+    import pyarrow.parquet
+
+    kinds: dict[Any, Any] = {float: pyarrow.float64(), bool: pyarrow.bool_(), int: pyarrow.int32()}
+    schema = pyarrow.schema([(f.name, kinds.get(f.type, pyarrow.string())) for f in fields(Page)])
+    count = 0
+    with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
+        for batch in filter(None, selection.batches(store)):
+            records = [page.as_dict() for page in store.pages.publish(batch)]
+            writer.write_table(pyarrow.Table.from_pylist(records, schema))
+            count += len(records)
+    return count
+
+
+def warc(store: Store, selection: Selection, file: BinaryIO) -> int:
+    from warcio.statusandheaders import StatusAndHeaders
+    from warcio.warcwriter import WARCWriter
+
+    if store.pages.last() and not store.pages.has_responses():
+        raise CrawlError("This crawl kept no raw responses, so there is nothing to put in a WARC.")
+    writer, count = WARCWriter(file, gzip=True), 0
+    writer.write_record(writer.create_warcinfo_record("", {"software": "topic-crawler"}))
+    for row in (row for batch in selection.batches(store) for row in batch):
+        if stored := store.pages.response(row.number):
+            # WARC tools take headers for ASCII, so other bytes are escaped before they are digested.
+            escaped = [
+                (name, re.sub(r"[^ -~]", lambda c: f"%{ord(c[0]):02X}", value))
+                for name, value in stored[0]
+            ]
+            record = writer.create_warc_record(
+                row.url,
+                "response",
+                payload=io.BytesIO(stored[1]),
+                length=len(stored[1]),
+                http_headers=StatusAndHeaders("200 OK", escaped, protocol="HTTP/1.1"),
+                warc_headers_dict={"WARC-Date": f"{timestamp(row.fetched_at)[:19]}Z"},
+            )
+            writer.write_record(record)
+            count += 1
+    return count
+
+
+def graphml(store: Store, selection: Selection, file: BinaryIO) -> int:
+    """networkx holds the selected graph in memory, though not the pages' text."""
+    import networkx
+
+    scored, network = page_graph(store), networkx.DiGraph()
+    names = {}
+    for row in (row for batch in selection.batches(store) for row in batch):
+        if (node := row.number - 1) < scored.graph.pages:
+            names[node] = row.url
+            network.add_node(
+                row.url,
+                title=re.sub("[\ufffe\uffff]", "", row.title),
+                relevance=round(row.relevance, 4),
+                hub=float(scored.hubs[node]),
+                authority=float(scored.authorities[node]),
+            )
+    sources, targets = scored.graph.sources, scored.graph.targets
+    inside = np.isin(sources, list(names)) & np.isin(targets, list(names))
+    edges = zip(sources[inside].tolist(), targets[inside].tolist(), strict=True)
+    network.add_edges_from((names[source], names[target]) for source, target in edges)
+    networkx.write_graphml(network, file)
+    return len(names)
+
+
+def seeds(store: Store, selection: Selection, file: BinaryIO) -> int:
+    """The best hubs, as a seed file."""
+    hubs = page_graph(store).hubs
+    rows = (row for batch in selection.batches(store) for row in batch)
+    ranked = [
+        (hubs[r.number - 1], r.url)
+        for r in rows
+        if r.number <= len(hubs) and r.withheld != Reason.GONE
+    ]
+    best = sorted(ranked, key=lambda pair: -pair[0])[:_HUBS]
+    return _lines(file, (f"{url}\n".encode() for score, url in best if score > 0))
+
+
+def documents(store: Store, selection: Selection, file: BinaryIO) -> int:
+    """Links to PDFs and other documents, best first, as JSON lines."""
+    site = selection.site and domain(selection.site)
+    found = [
+        {
+            "url": entry.url,
+            "anchor": entry.anchors.partition("\n")[0],
+            "score": round(entry.score - entry.tier, 4),
+        }
+        for batch in store.queue.batches()
+        for entry in batch
+        if entry.reason == Reason.DOCUMENT
+        and entry.score - entry.tier >= (selection.min_relevance or 0)
+        and (not site or urls.within(urls.host(entry.url), site))
+    ]
+    return _lines(file, map(json_line, sorted(found, key=itemgetter("score"), reverse=True)))
+
+
+WRITERS: dict[str, Callable[[Store, Selection, BinaryIO], int]] = {
+    writer.__name__: writer for writer in (jsonl, csv, parquet, warc, graphml, seeds, documents)
+}

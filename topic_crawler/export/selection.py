@@ -1,0 +1,44 @@
+"""Which pages to export."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from topic_crawler.frontier.scope import domain
+from topic_crawler.page import urls
+from topic_crawler.store.pages import KEPT, Page, day_of
+from topic_crawler.store.records import PageRow
+from topic_crawler.store.store import Store
+
+
+@dataclass(frozen=True)
+class Selection:
+    everything: bool = False
+    min_relevance: float | None = None  # takes the place of the crawl's threshold
+    site: str = ""
+    after: date | None = None
+    before: date | None = None
+    since: float = 0.0
+
+    def batches(self, store: Store) -> Iterator[list[PageRow]]:
+        if self.everything:
+            condition = "coalesce(withheld, '') <> 'noindex'"
+        else:
+            condition = KEPT if self.min_relevance is None else "surplus = 0 AND withheld IS NULL"
+        site = self.site and domain(self.site)
+        first, last = self.after or date.min, self.before or date.max
+        for batch in store.pages.batches(
+            f"{condition} AND relevance >= ? AND changed_at >= ?",
+            self.min_relevance or 0.0,
+            self.since,
+        ):
+            yield [
+                row
+                for row in batch
+                if first <= day_of(row) <= last
+                and (not site or urls.within(urls.host(row.url), site))
+            ]
+
+    def pages(self, store: Store) -> Iterator[Page]:
+        for batch in self.batches(store):
+            yield from store.pages.publish(batch)

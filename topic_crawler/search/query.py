@@ -1,0 +1,46 @@
+"""The query language: words, "phrases", -exclusions, and site:, lang:, dewey:, after:, before:.
+
+Any text is a valid query. What is not one of these forms is searched for as words.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from topic_crawler.page.words import CHUNK, STOP_WORDS, Segmenter, fold, is_chinese, simplify
+from topic_crawler.search.terms import Phrase
+
+_PART = re.compile(
+    r'(?:(?<!\S)(-))?(?:(site|lang|dewey|after|before):(\S+)|["“]([^"“”]*)["”]|([^\s"“”]+))'
+)
+_LONGEST = 1000  # characters
+
+
+@dataclass
+class Query:
+    text: str = ""  # all but the filters and exclusions
+    words: list[Phrase] = field(default_factory=list)
+    phrases: list[Phrase] = field(default_factory=list)
+    excluded: list[Phrase] = field(default_factory=list)
+    filters: dict[str, str] = field(default_factory=dict)
+    excluded_sites: list[str] = field(default_factory=list)
+
+
+def parse_query(text: str, segmenter: Segmenter) -> Query:
+    query, words = Query(), []
+    for minus, name, value, quoted, bare in _PART.findall(simplify(text[:_LONGEST])):
+        if name == "site" and minus:
+            query.excluded_sites.append(value)
+        elif name:
+            query.filters[name] = value
+        elif not CHUNK.search(quoted or bare):
+            continue
+        elif minus:
+            query.excluded.append(Phrase(quoted or bare))
+        else:
+            query.text += f" {quoted or bare}"
+            query.phrases += [Phrase(quoted)] if quoted else []
+            for chunk in CHUNK.findall(bare):
+                words += segmenter.cut(chunk) if is_chinese(chunk) else [chunk]
+    telling = [word for word in words if fold(word) not in STOP_WORDS]
+    query.words = [Phrase(word) for word in dict.fromkeys(telling or words)]
+    return query
