@@ -4,8 +4,8 @@
 
 A round crawls every topic in every mode with the present weights. It notes the clues of each page
 before the crawl has learnt from it, and the features of a sample of waiting links. Logistic
-regression on the true labels then gives the next weights. Later stages take the earlier ones'
-output as a clue, so it takes about three rounds to settle.
+regression on the true labels then moves the weights halfway, because later stages take the earlier
+ones' output as a clue, and because the weights decide which pages are seen.
 """
 
 import json
@@ -16,17 +16,18 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
 
 from benchmarks.webs import LabelledWeb
 from topic_crawler.evaluate.replay import Replay
 from topic_crawler.page import urls
 from topic_crawler.page.lexicon import model_file
 from topic_crawler.topic.profile import Profile, Texts
-from topic_crawler.topic.weights import weights
+from topic_crawler.topic.weights import chance, weights
 
-_MOST_PAGES = 450
+_MOST_PAGES = 350
+_SHRINK = 0.003
+_AGAINST = {"length", "raw_meaning", "crawl", "parent_count", "tunnel"}
 _WEB_WEIGHT = {"wiki": 1.0, "mdn-zh": 2.0, "sina": 1.3}  # evens out their numbers of topics
 WEBS = {}
 
@@ -67,7 +68,9 @@ def observe(job):
 
 
 def refit(name, crawls):
-    clues = [clue for clue in weights()[name] if clue != "bias"]
+    """Half a step towards the best fit, in which no clue of relevance may count against a page."""
+    present = weights()[name]
+    clues = [clue for clue in present if clue != "bias"]
     groups = [
         (np.column_stack([found[clue] for clue in clues]), labels, _WEB_WEIGHT[web] / size)
         for web, seen in crawls
@@ -75,19 +78,30 @@ def refit(name, crawls):
         for found, labels in seen[name]
     ]
     rows, labels = (np.concatenate([group[part] for group in groups]) for part in (0, 1))
-    emphasis = np.concatenate([np.full(len(own), 100 * weight) for _, own, weight in groups])
-    scale = rows.std(axis=0) + 1e-6
-    table = csr_array(rows / scale)
-    if name == "link":  # only the order within one frontier matters, so each has its own bias
-        frontier = np.repeat(np.arange(len(groups)), [len(own) for _, own, _ in groups])
-        table = hstack(
-            [table, csr_array((np.full(len(rows), 8.0), (np.arange(len(rows)), frontier)))]
-        )
-    model = LogisticRegression(C=0.05, max_iter=500).fit(table, labels, emphasis)
-    fitted = model.coef_[0][: len(clues)] / scale
-    return dict(
-        zip([*clues, "bias"], np.round([*fitted, model.intercept_[0]], 3).tolist(), strict=True)
-    )
+    sizes = [len(own) for _, own, _ in groups]
+    emphasis = np.repeat([weight for _, _, weight in groups], sizes)
+    emphasis /= emphasis.sum()
+    # Only the order within one frontier matters, so for links each frontier has its own bias.
+    bias_of = np.repeat(np.arange(len(groups)) * (name == "link"), sizes)
+    bias_share = np.bincount(bias_of, emphasis)
+    centre, scale = rows.mean(axis=0, dtype=float), rows.std(axis=0, dtype=float) + 1e-6
+    rows, count = (rows - centre) / scale, len(clues)
+
+    def loss(values):
+        slopes, biases = values[:count], values[count:] / np.sqrt(bias_share)
+        log_odds = rows @ slopes + biases[bias_of]
+        error = emphasis * (chance(log_odds) - labels)
+        value = emphasis @ (np.logaddexp(0, log_odds) - labels * log_odds)
+        gradients = error @ rows + _SHRINK * slopes, np.bincount(bias_of, error) / np.sqrt(bias_share)
+        return value + _SHRINK * slopes @ slopes / 2, np.concatenate(gradients)
+
+    bounds = [(None, 0) if clue in _AGAINST else (0, None) for clue in clues]
+    start = np.zeros(count + len(bias_share))
+    best = minimize(loss, start, jac=True, bounds=bounds + [(None, None)] * len(bias_share)).x
+    slopes = best[:count] / scale
+    bias = best[count:] @ np.sqrt(bias_share) - slopes @ centre
+    fitted = dict(zip([*clues, "bias"], [*slopes.tolist(), float(bias)], strict=True))
+    return {clue: round((present[clue] + weight) / 2, 3) for clue, weight in fitted.items()}
 
 
 def tune(rounds):
@@ -105,4 +119,4 @@ if __name__ == "__main__":
     for web in _WEB_WEIGHT:
         WEBS[web] = LabelledWeb(Path(sys.argv[1], web))
         WEBS[web].read_all()
-    tune(int(sys.argv[2]) if len(sys.argv) > 2 else 3)
+    tune(int(sys.argv[2]) if len(sys.argv) > 2 else 1)

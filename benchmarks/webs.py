@@ -57,7 +57,7 @@ class LabelledWeb:
         self._readings = readings
 
     def page(self, url):
-        return getattr(self._readings[urls.key(url)], "page", Page(url))
+        return getattr(self._readings[urls.key(urls.resolve(url))], "page", Page(url))
 
     def example(self, url):
         if url not in self._examples:

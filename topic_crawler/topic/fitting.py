@@ -29,9 +29,9 @@ class Tuning:
     guess_noise: float = 1.0
     base_rate: float = 0.1
     regression_pages: int = 250  # the cost of a fit grows with the cube of this
-    agreeing: float = 0.25  # by keywords alone: a seed that is on topic
-    unrelated: float = 0.03  # a mere starting point, however the other seeds are
-    exemplary: float = 0.7  # a crawled page fit to stand in for examples
+    agreeing: float = 0.35  # a page agrees with the keywords if it uses or means them this much
+    agreeing_share: float = 0.4
+    unrelated: float = 0.12
     few_examples: int = 3
     lone_example: tuple[float, float] = (0.35, 0.45)  # `typical` bayes and meaning, with no pairs
     mark_spread: tuple[float, float, float] = (8.0, 4.0, 0.5)  # over words, vectors and all pages
@@ -152,13 +152,18 @@ class _Fitter:
                 level = (self.texts.vectors[self.positives] @ mean).mean()
                 seeds = seeds[self.texts.vectors[seeds] @ mean > level / 2]
             return seeds, seeds[:0]
-        agreement = chance(blend("keywords alone", self.model.keyword_clues(self.texts))) * usable
-        mostly_agree = 2 * np.count_nonzero(agreement[seeds] >= TUNING.agreeing) >= len(seeds)
-        seeds = seeds[agreement[seeds] >= (TUNING.unrelated if mostly_agree else TUNING.agreeing)]
+        clues = self.model.keyword_clues(self.texts)
+        uses, means = clues["keywords"] * usable, clues["keyword_meaning"]
+        agrees = (uses >= TUNING.agreeing) | (means >= TUNING.agreeing)
+        # Where seeds were plainly chosen for the topic, one that lacks the keywords still belongs.
+        if len(seeds) and agrees[seeds].mean() >= TUNING.agreeing_share:
+            agrees = (uses > 0) | (means >= TUNING.unrelated)
+        seeds = seeds[agrees[seeds]]
         if len(seeds) + len(self.positives) >= TUNING.few_examples:
             return seeds, seeds[:0]
-        others = np.setdiff1d(self.crawled[agreement[self.crawled] >= TUNING.exemplary], seeds)
-        return seeds, others[np.argsort(-agreement[others], kind="stable")[:5]]
+        exemplary = (uses >= 2 * TUNING.agreeing) & (means >= TUNING.agreeing)
+        others = np.setdiff1d(self.crawled[exemplary[self.crawled]], seeds)
+        return seeds, others[np.argsort(-(uses * means)[others], kind="stable")[:5]]
 
     def _anchor(self, examples: Rows) -> None:
         model, texts, classes = self.model, self.texts, dewey()

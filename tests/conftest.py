@@ -1,0 +1,108 @@
+import os
+import shutil
+from pathlib import Path
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import settings
+
+from tests import cluster
+from tests.running import Crawler
+from tests.sites import Site
+from topic_crawler.arguments import Arguments
+from topic_crawler.cli import main
+from topic_crawler.demo import web as demo
+from topic_crawler.evaluate.replay import Replay
+from topic_crawler.evaluate.webs import FrozenWeb, Response
+from topic_crawler.inputs.request import Request
+from topic_crawler.store.store import Store
+from topic_crawler.topic.given import Given
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def need(thing, name):
+    """Without it a test is skipped, and says so; in CI it fails."""
+    if not thing:
+        (pytest.fail if os.environ.get("REQUIRE_ALL") else pytest.skip)(f"{name} is not available")
+    return thing
+
+
+@pytest.fixture(scope="session")
+def vectors():
+    folder = os.environ.get("TEST_VECTORS")
+    if not folder:
+        pytest.skip("TEST_VECTORS does not name the folder of public test files")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    need(cluster.programs(), "PostgreSQL")
+    server = cluster.Cluster()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        yield server
+
+
+@pytest.fixture
+def crawler(site, tmp_path):
+    running = Crawler(site, tmp_path)
+    yield running
+    running.end()
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command in this process. Returns what it printed on standard output and error."""
+
+    def run(*words, code=0):
+        try:
+            main(list(map(str, words)))
+            ended = 0
+        except SystemExit as exit:
+            ended = exit.code
+        printed = capfd.readouterr()
+        assert ended == code, printed.err
+        if code:
+            assert len(printed.err.strip().splitlines()) == 1, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def replay(tmp_path):
+    """Crawls pages offline into a store. Returns its location, and the URLs in the order fetched."""
+
+    def run(pages, seeds=("http://a.test/",), given=None, location=None, **arguments):
+        location = str(location or tmp_path / "crawl")
+        web = FrozenWeb(
+            html if isinstance(html, Response) else Response(url, 200, [], html.encode())
+            for url, html in pages.items()
+        )
+        request = Request(Arguments.read(arguments), set(arguments), list(seeds), given or Given())
+        with Store.open(location, create=True) as store:
+            order = [visit.url for visit in Replay.start(web, request, store).visits()]
+        web.close()
+        return location, order
+
+    return run
+
+
+@pytest.fixture
+def demo_crawl(replay):
+    pages = {url: html for url, (html, _) in demo.articles().items()}
+    return replay(pages, demo.SEEDS, Given(demo.KEYWORDS))[0]

@@ -1,0 +1,49 @@
+"""Stopping and resuming."""
+
+import resource
+import signal
+
+from tests.running import until
+from tests.sites import tree
+
+
+def test_kill_at_several_points_loses_nothing_and_repeats_nothing(site, crawler):
+    site.pages, site.latency = tree(120), 0.02
+    for requests in (1, 2, 12, 50, 95):
+        process = crawler.start()
+        until(lambda wanted=requests: len(site.log) >= wanted)
+        process.kill()
+        process.communicate()
+    before = set(crawler.pages())
+    site.log.clear()
+    crawler.run()
+    pages = crawler.pages()
+    assert pages.keys() == site.pages.keys()
+    assert before and before.isdisjoint(site.fetched())
+    assert sorted(row["url"] for row in crawler.fed()) == sorted(u for u, p in pages.items() if p.relevant)
+    assert crawler.status()["pages"] == 120
+
+
+def test_second_crawl_is_refused_and_ctrl_c_stops_cleanly(site, crawler):
+    site.pages = tree(400)
+    first = crawler.start(delay=0.05)
+    until(lambda: len(site.fetched()) > 3)
+    assert crawler.status()["running"]
+    assert "already running" in crawler.run(code=1)
+    first.send_signal(signal.SIGINT)
+    assert "interrupted. Run the same command to resume" in crawler.finish(first)
+    status = crawler.status()
+    assert (status["running"], status["states"]["leased"]) == (False, 0)
+    assert len(crawler.fed()) == status["kept"] > 0
+
+
+def test_full_disk_stops_with_the_cause_and_the_store_resumes(site, crawler):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
+
+    site.pages = tree(100)
+    said = crawler.finish(crawler.start(preexec_fn=small_disk), code=1)
+    assert "disk" in said and "resume" in said
+    assert 0 < len(crawler.pages()) < 100
+    crawler.run()
+    assert crawler.pages().keys() == site.pages.keys()

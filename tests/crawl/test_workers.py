@@ -1,0 +1,65 @@
+"""Many workers on one PostgreSQL store."""
+
+from collections import Counter
+
+import pytest
+
+from tests.cluster import PASSWORD
+from tests.running import Crawler, json_lines, until
+from tests.sites import page, prose, tree
+
+HOSTS = [f"{name}.test" for name in "abcd"]
+
+
+@pytest.fixture
+def shared(site, tmp_path, postgres):
+    crawler = Crawler(site, tmp_path, postgres.new_database())
+    yield crawler
+    crawler.end()
+
+
+def start_three(shared, **arguments):
+    feeds = [shared.feed.with_name(f"{number}.jsonl") for number in range(3)]
+    return feeds, [shared.start("-o", feed, **arguments) for feed in feeds]
+
+
+def test_three_workers_fetch_each_page_once_and_keep_each_hosts_delay(site, shared):
+    site.pages = tree(100, HOSTS)
+    site.pages["http://d.test/99"] = page("Solar 1", prose("solar", 1))
+    feeds, workers = start_three(shared, delay=0.2)
+    said = [shared.finish(worker) for worker in workers]
+    assert all("nothing left to fetch" in words and PASSWORD not in words for words in said)
+    assert Counter(site.fetched()) == Counter(site.pages.keys())
+    assert all(min(site.gaps(f"http://{host}")) >= 0.19 for host in HOSTS)
+    assert shared.pages()["http://d.test/99"].duplicate_of == "http://b.test/1"
+    fed = [[row["url"] for row in json_lines(feed.read_text())] for feed in feeds]
+    assert len({url for own in fed for url in own}) == sum(map(len, fed)) == shared.status()["kept"]
+    assert sum(map(bool, fed)) > 1
+
+
+def test_no_page_is_lost_when_a_worker_is_killed_and_the_database_restarts(site, shared, postgres):
+    site.pages, site.latency = tree(150, HOSTS), 0.3
+    _, workers = start_three(shared, lease_time=3, max_pages=140)
+    until(lambda: len(site.fetched()) > 30)
+    workers[0].kill()
+    until(lambda: len(site.fetched()) > 70)
+    postgres.control("restart")
+    assert all("page budget" in shared.finish(worker) for worker in workers[1:])
+    assert len(shared.pages()) == 140
+    shared.run(max_pages=0)
+    assert shared.pages().keys() == site.pages.keys()
+
+
+def test_moved_crawl_is_whole_and_goes_on(site, crawler, shared, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    site.pages = tree(30)
+    crawler.run(max_pages=12)
+    assert PASSWORD not in cli("move", crawler.location, shared.location).out
+    assert cli("export", shared.location, "--all").out == cli("export", crawler.location, "--all").out
+    assert "already a crawl" in cli("move", crawler.location, shared.location, code=1).err
+    shared.run(seeds=None, max_pages=0)
+    assert Counter(site.fetched()) == Counter(site.pages.keys())
+    assert json_lines(cli("search", shared.location, "Solar 27", "--json").out)[0]["url"] == "http://a.test/27"
+    assert PASSWORD not in cli("status", shared.location).out
+    wrong = shared.location.replace(PASSWORD, "wr0ng")
+    assert "wr0ng" not in cli("status", wrong, code=1).err

@@ -1,0 +1,88 @@
+"""Running the product as its users do, in processes of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from topic_crawler.frontier.context import open_context
+from topic_crawler.frontier.status import overview, story
+from topic_crawler.store.store import Store
+
+ROOT = Path(__file__).parent.parent
+
+
+def environment(proxy=None, **extra):
+    clean = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    proxies = {"http_proxy": proxy, "https_proxy": proxy} if proxy else {}
+    return clean | proxies | extra
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return result
+
+
+class Crawler:
+    """`scrapy crawl topic`, with the site as its proxy."""
+
+    def __init__(self, site, folder, store=None):
+        self.site, self.store = site, store
+        self.location, self.feed = store or str(folder / "crawl"), folder / "feed.jsonl"
+        self.proxy = site.address
+        self.processes = []
+
+    def start(self, *words, preexec_fn=None, **arguments):
+        place = {"store" if self.store else "out": self.location}
+        arguments = {"seeds": "http://a.test/", "delay": 0} | place | arguments
+        pairs = [w for k, v in arguments.items() if v is not None for w in ("-a", f"{k}={v}")]
+        command = [sys.executable, "-m", "scrapy", "crawl", "topic", *pairs, *(words or ("-O", self.feed))]
+        self.processes.append(
+            subprocess.Popen(
+                command, cwd=ROOT, env=environment(self.proxy), stderr=subprocess.PIPE,
+                encoding="utf-8", preexec_fn=preexec_fn,
+            )
+        )  # fmt: skip
+        return self.processes[-1]
+
+    def finish(self, process, code=0):
+        said = process.communicate(timeout=120)[1]
+        assert "Traceback" not in said, said
+        assert process.returncode == code, said
+        return said
+
+    def run(self, *words, code=0, **arguments):
+        return self.finish(self.start(*words, **arguments), code)
+
+    def end(self):
+        for process in self.processes:
+            if process.poll() is None:
+                process.kill()
+                process.communicate()
+
+    def fed(self):
+        return json_lines(self.feed.read_text("utf-8"))
+
+    def pages(self):
+        with Store.open(self.location) as store:
+            return {p.url: p for batch in store.pages.batches() for p in store.pages.publish(batch)}
+
+    def story(self, url):
+        with Store.open(self.location) as store:
+            return story(open_context(store), url)
+
+    def reason(self, url):
+        return self.story(url)["reason"]
+
+    def status(self):
+        with Store.open(self.location) as store:
+            return overview(open_context(store))

@@ -1,0 +1,33 @@
+"""Serving the site with waitress."""
+
+import logging
+import socket
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from waitress.server import create_server
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.terminal import say
+from topic_crawler.web.app import create_app
+from topic_crawler.web.guard import Guard, is_loopback
+
+
+def serve(location: str, host: str, port: int, token: str, names: Sequence[str]) -> None:
+    """Runs until interrupted."""
+    if not (token.isascii() and token.isprintable()):
+        raise CrawlError("The token must be plain ASCII.")
+    # A further name means that a proxy passes visitors on from elsewhere.
+    public = not is_loopback(host) or bool(names)
+    own = [host, socket.gethostname()] if public else []
+    app = create_app(location, Guard(public, token, tuple(name.lower() for name in (*own, *names))))
+    logging.getLogger("waitress").setLevel(logging.ERROR)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise CrawlError(f"Cannot listen on {host} port {port} ({error}): choose another with --port.") from error
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+    say(f"Open {address}{f'#token={quote(token)}' if token else ''} in a browser. Ctrl-C stops it.")
+    if public and not token:
+        say("Others can reach this address, so it offers search alone; --token unlocks the rest.")
+    create_server(app, sockets=[listener]).run()
