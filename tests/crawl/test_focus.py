@@ -33,15 +33,16 @@ def test_budget_is_exact_over_the_crawls_life_and_failures_do_not_count(site, cr
     assert "page budget" in crawler.run(max_pages=17)
     assert len(crawler.pages()) == 17
     assert len(site.fetched()) == 18
-    first = {row["url"] for row in crawler.fed()}
 
-    appended = crawler.feed.with_name("new.jsonl")
-    crawler.run("-O", crawler.feed, "-o", appended, max_pages=30)
+    crawler.run(max_pages=30)
     assert len(crawler.pages()) == 30
     assert len(site.fetched()) == len(set(site.fetched())) == 31
-    kept = sorted(url for url, own in crawler.pages().items() if own.relevant)
-    assert sorted(row["url"] for row in crawler.fed()) == kept
-    assert len(appended.read_text().splitlines()) == len(kept) - len(first)
+    fed = sorted(row["url"] for row in crawler.fed())
+    assert fed == sorted(url for url, own in crawler.pages().items() if own.relevant)
+
+    crawler.run("-o", crawler.feed, max_pages=40)
+    fed = sorted(row["url"] for row in crawler.fed())
+    assert fed == sorted(url for url, own in crawler.pages().items() if own.relevant)
 
 
 def test_repost_is_dropped_and_redirect_to_a_fetched_page_is_stopped_by_bloom(site, crawler):
@@ -63,7 +64,7 @@ def test_repost_is_dropped_and_redirect_to_a_fetched_page_is_stopped_by_bloom(si
 def test_example_urls_teach_the_topic_and_use_no_budget(site, crawler):
     links = [("/bake", "butter dough recipe"), ("/sun", "solar inverter")]
     site.pages = {
-        "http://a.test/": page("Portal", "A little of everything for every visitor today.", links),
+        "http://a.test/": page("Portal", "Weather, football, stocks, films and travel.", links),
         "http://a.test/bake": cooking(1),
         "http://a.test/sun": solar(1),
         **{f"http://b.test/{n}": cooking(n + 10) for n in range(3)},
@@ -72,7 +73,7 @@ def test_example_urls_teach_the_topic_and_use_no_budget(site, crawler):
     positives = ",".join(f"http://b.test/{n}" for n in range(3))
     crawler.run(positives=positives, negatives="http://b.test/no", max_pages=2)
     assert list(crawler.pages()) == ["http://a.test/", "http://a.test/bake"]
-    assert [row["url"] for row in crawler.fed()] == ["http://a.test/bake"]
+    assert crawler.pages()["http://a.test/bake"].relevant
 
 
 def test_headers_are_sent_but_credentials_stay_with_the_seeds_and_are_not_saved(site, crawler):

@@ -27,6 +27,7 @@ from topic_crawler.rank.knowledge import Knowledge
 from topic_crawler.store.records import PageRow
 
 _T = TypeVar("_T")
+_LONGEST_BATCH_WAIT = 0.04  # seconds; a commit of ten pages costs about as much as three of one
 _Settling = tuple[Visit, "asyncio.Future[PageRow | None]"]
 
 
@@ -37,11 +38,12 @@ def run_of(crawler: Crawler) -> "Run":
 
 
 class Run:
-    def __init__(self, frontier: Frontier, crawler: Crawler) -> None:
+    def __init__(self, frontier: Frontier, readers: Readers, crawler: Crawler) -> None:
         settings, store = crawler.settings, frontier.store
         self.frontier, self.arguments = frontier, frontier.context.arguments
         self.renderer = Renderer(crawler, self.arguments, frontier.context)
-        self.readers = Readers(frontier.context.setup.reader_recipe(), self.arguments.timeout)
+        self.readers = readers
+        readers.configure(frontier.context.setup.reader_recipe(), self.arguments.timeout)
         self.pacer = Pacer(self.arguments.delay)
         self.window = Window(settings.getint("CONCURRENT_REQUESTS") or 1000)
         # Hits are confirmed in the store, so a loose filter loses nothing.
@@ -63,6 +65,7 @@ class Run:
         self._thread = ThreadPoolExecutor(1) if store.db.shared else None
         self._learning: tuple[Lesson, asyncio.Future[Knowledge]] | None = None
         self._settling: list[_Settling] = []
+        self._commit_by = 0.0
         self._news = asyncio.Event()
         self._stop: Stop | None = None
         self._closing = False
@@ -79,7 +82,7 @@ class Run:
 
     def downloaded(self, visit: Visit) -> None:
         self.window.downloaded(visit)
-        if self._thread:  # a shared store's commit is a long way off
+        if self._thread or not self.window.is_downloading():
             self._news.set()
 
     def settle(self, visit: Visit) -> "asyncio.Future[PageRow | None]":
@@ -89,6 +92,8 @@ class Run:
         if self.error:
             future.set_result(None)
         else:
+            if not self._settling:
+                self._commit_by = time.monotonic() + _LONGEST_BATCH_WAIT
             self._settling.append((visit, future))
             self._news.set()
         return future
@@ -103,6 +108,8 @@ class Run:
             while not self._closing or self._settling:
                 self._news.clear()
                 wait = await self._turn()
+                if self._settling:
+                    wait = min(wait, max(0, self._commit_by - time.monotonic()))
                 timer = asyncio.get_running_loop().call_later(wait, self._news.set)
                 await self._news.wait()
                 timer.cancel()
@@ -155,6 +162,8 @@ class Run:
 
     async def _commit(self) -> None:
         batch = self._settling[:]
+        if batch and 3 * len(batch) < len(self.window.visits) and time.monotonic() < self._commit_by:
+            return
         visits = [visit for visit, _ in batch]
         for visit in visits:
             visit.rested = self.pacer.rested(urls.host(visit.url))

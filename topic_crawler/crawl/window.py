@@ -10,8 +10,8 @@ from collections import Counter
 
 from topic_crawler.frontier.visits import Visit
 
-_NARROWEST, _WIDEST = 3, 16
-_PAGES_PER_PLACE = 30
+_NARROWEST, _WIDEST = 3, 48
+_PAGES_PER_PLACE = 25
 PATIENCE = 0.1  # seconds, after which a download is taken to be waiting for its server
 _SLOW = 2.0
 
@@ -46,6 +46,9 @@ class Window:
         waiting = sum(now - since > PATIENCE for since in self._downloading.values())
         width = min(_NARROWEST + pages // _PAGES_PER_PLACE, _WIDEST)
         return min(width - len(self.visits) + waiting, self._concurrency - len(self._downloading))
+
+    def is_downloading(self) -> bool:
+        return bool(self._downloading)
 
     def busy(self) -> Counter[int]:
         """Downloads under way, by host."""

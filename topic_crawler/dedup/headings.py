@@ -11,7 +11,7 @@ import mmh3
 import numpy as np
 
 from topic_crawler.dedup.detector import Document
-from topic_crawler.page.words import simplify
+from topic_crawler.page.words import Memo, simplify
 
 _SEPARATOR = re.compile(
     r"\s[-–—·»]\s|[|｜_【】\[\]：]|:\s|(?<=[^\x00-\x7f])\s?[-–—]|[-–—](?=[^\x00-\x7f])"
@@ -22,6 +22,15 @@ _OPENING = 160  # characters
 _FILTER_BITS = 1024
 
 
+def _place(piece: str) -> int:
+    """A word's bit in the filter, or 0 for punctuation."""
+    word = "".join(filter(str.isalnum, piece)).lower()
+    return mmh3.hash(word) % (_FILTER_BITS - 1) + 1 if word else 0
+
+
+_PLACES = Memo(_place, 50_000)
+
+
 def heading(document: Document) -> bytes:
     """Hashes of the title's parts and of its words in the opening, and the opening's words."""
     title = simplify(document.title).lower()
@@ -29,8 +38,7 @@ def heading(document: Document) -> bytes:
     longest_first = sorted(parts - {b""}, key=lambda part: (-len(part), part))[:_PARTS]
 
     def places(text: str) -> list[int]:
-        spans = document.numberer.segmenter.spans(text)
-        return [mmh3.hash(word) % (_FILTER_BITS - 1) + 1 for word, _, _ in spans]
+        return list(filter(None, map(_PLACES.__getitem__, document.numberer.segmenter.pieces(text))))
 
     near = set(places(document.text[:_OPENING]))
     subject = list(dict.fromkeys(p for p in places(title) if p in near))[:_SUBJECT_WORDS]

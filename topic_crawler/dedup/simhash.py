@@ -25,7 +25,7 @@ _LEAD = 100  # words: by position, one at the very start counts double, and one 
 class SimHash(Detector):
     name: ClassVar[str] = "simhash"
     bits: int = 128
-    radius: int = 22
+    radius: int = 20
     weights: str = "tfidf"  # or "position": frequency, with early words counting for more
     overlap: float = 0.45  # least Jaccard overlap of shingles; 0 turns the second check off
     overlap_retitled: float = 0.8

@@ -1,10 +1,8 @@
 """Admitting a page's links: new URLs join the frontier, and waiting ones gain evidence."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
-
-import numpy as np
 
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.frontier.context import Context
@@ -46,6 +44,20 @@ class Admission:
                 self._filter.add(urls.key(entry.url))
         self._recent: set[int] = set()  # quicker to ask than the filter
         self._nothing_to_add: set[tuple[int, str]] = set()
+        # Scoring costs much the same for one link as for a hundred, so a batch's links wait here.
+        self._new: dict[int, Entry] = {}
+        self._changed: dict[int, Entry] = {}
+
+    def flush(self) -> None:
+        """Scores and writes the links admitted so far. Call it before the transaction ends."""
+        new, changed = list(self._new.values()), list(self._changed.values())
+        self.forget_pending()
+        self._context.score(new + changed)
+        self._queue.update(changed)
+        self.add(new)
+
+    def forget_pending(self) -> None:
+        self._new, self._changed = {}, {}
 
     def add(self, entries: list[Entry]) -> None:
         """Inserts URLs that the store lacks, numbering them in the order found."""
@@ -83,7 +95,7 @@ class Admission:
             self._recent.update(places)
         known, links = self._queue.known(maybe), Sorted()
         for identity, place in places.items():
-            entry = known.get(identity)
+            entry = self._new.get(identity) or self._changed.get(identity) or known.get(identity)
             if entry is None:
                 links.new.append(place)
             elif entry.evidence and (entry.state == State.QUEUED or entry.reason in BY_PATH):
@@ -101,60 +113,53 @@ class Admission:
         trapped: Collection[str],
     ) -> None:
         """`origin` holds the depth, parent and tier of the links."""
-        context = self._context
-        new = [
-            Entry(
-                reading.identities[place], url := reading.targets[place], urls.number(urls.host(url)),
-                tier=origin.tier, depth=origin.depth, parent=origin.parent, anchors=reading.anchors[place],
-            )
-            for place in links.new
-        ]  # fmt: skip
+        new = []
+        for place, record in zip(links.new, pack(evidence[links.new]), strict=True):
+            url = reading.targets[place]
+            entry = Entry(reading.identities[place], url, urls.number(urls.host(url)))
+            entry.tier, entry.depth, entry.parent = origin.tier, origin.depth, origin.parent
+            entry.anchors, entry.evidence = reading.anchors[place], record
+            new.append(entry)
+        changed = self._merge(reading, links.waiting, evidence, origin.depth)
+        self._changed |= {entry.id: entry for entry in changed if entry.id not in self._new}
+        self._queue.update(self._add_anchors(reading, links.settled))
+
+        # A better path to a URL that was skipped may bring it back.
+        skipped = [entry for entry in changed if entry.state == State.SKIPPED]
+        revived = [e for e in skipped if e.reason != Reason.TRAP or not evidence["barren"][0]]
         if new:
             self._number(new)
-        known, merged = self._merge(reading, links.waiting, evidence, origin.depth)
-        entries, records = new + known, np.concatenate([evidence[links.new], merged])
-        for entry, record in zip(entries, pack(records), strict=True):
-            entry.evidence = record
-        context.score(entries, records)
-        self._queue.update(known + self._add_anchors(reading, links.settled))
-
-        limit = context.arguments.max_host_pages
-        full = (
-            context.store.hosts.full({entry.host for entry in entries}, limit) if limit else set()
-        )
-        for place, (entry, tunnel) in enumerate(
-            zip(entries, records["tunnel"].tolist(), strict=True)
-        ):
-            is_new = place < len(new)
-            if not is_new and (
-                entry.state == State.QUEUED
-                or (entry.reason == Reason.TRAP and evidence["barren"][0])
-            ):
-                continue
-            reason = (
-                Reason.TRAP
-                if entry.url in trapped
-                else context.scope.screen(entry.url, entry.depth, tunnel)
-            )
-            reason = reason or (Reason.HOST_FULL if entry.host in full else None)
-            if is_new and reason:
-                entry.state, entry.reason = int(State.SKIPPED), str(reason)
-            elif not is_new and not reason:
+            self._new |= {entry.id: entry for entry in new}
+        for entry, reason in self._screen(new + revived, trapped):
+            if entry.id in self._new:
+                entry.state = int(State.SKIPPED if reason else State.QUEUED)
+                entry.reason = reason and str(reason)
+            elif not reason:
                 self._queue.move(entry, State.QUEUED, None)
-        self.add(new)
+
+    def _screen(self, entries: list[Entry], trapped: Collection[str]) -> Iterator[tuple[Entry, Reason | None]]:
+        context, limit = self._context, self._context.arguments.max_host_pages
+        full = context.store.hosts.full({entry.host for entry in entries}, limit) if limit else set()
+        tunnels = unpack(entry.evidence for entry in entries)["tunnel"].tolist()
+        for entry, tunnel in zip(entries, tunnels, strict=True):
+            reason = context.scope.screen(entry.url, entry.depth, tunnel)
+            reason = reason or (Reason.TRAP if entry.url in trapped else None)
+            yield entry, reason or (Reason.HOST_FULL if entry.host in full else None)
 
     def _merge(
         self, reading: Reading, waiting: list[tuple[int, Entry]], evidence: Evidence, depth: int
-    ) -> tuple[list[Entry], Evidence]:
-        """The entries whose evidence changed, and their records."""
-        records = unpack(entry.evidence for _, entry in waiting)
+    ) -> list[Entry]:
+        """The entries whose evidence changed."""
         if not waiting:
-            return [], records
-        changed = merge(records, evidence[[place for place, _ in waiting]])
-        for row, (place, entry) in enumerate(waiting):
-            if _add_anchor(entry, reading.anchors[place]) or depth < entry.depth:
-                entry.depth, changed[row] = min(depth, entry.depth), True
-        return [waiting[row][1] for row in np.flatnonzero(changed).tolist()], records[changed]
+            return []
+        records = unpack(entry.evidence for _, entry in waiting)
+        worth_writing = merge(records, evidence[[place for place, _ in waiting]]).tolist()
+        changed = []
+        for (place, entry), record, worth in zip(waiting, pack(records), worth_writing, strict=True):
+            if _add_anchor(entry, reading.anchors[place]) or depth < entry.depth or worth:
+                entry.depth, entry.evidence = min(depth, entry.depth), record
+                changed.append(entry)
+        return changed
 
     def _add_anchors(self, reading: Reading, settled: list[tuple[int, Entry]]) -> list[Entry]:
         self._nothing_to_add.update(
@@ -179,6 +184,7 @@ class Admission:
             for url in listings
             if not self._context.scope.screen_resource(url)
         }
+        self.flush()
         known = self._queue.known(wanted)
         tier = int(Tier.LISTING)
         entries = [

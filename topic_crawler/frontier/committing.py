@@ -1,6 +1,5 @@
 """Committing a page: its verdict, its cluster, its links and its next revisit."""
 
-import json
 from collections.abc import Collection
 
 import numpy as np
@@ -13,10 +12,8 @@ from topic_crawler.frontier.traps import judge_novelty
 from topic_crawler.frontier.visits import Visit
 from topic_crawler.page import urls
 from topic_crawler.rank.evidence import RECORD, credit, unpack
-from topic_crawler.rank.ranker import feature_table
 from topic_crawler.reasons import Reason
 from topic_crawler.store.records import Entry, Features, Host, Kind, PageRow, Revisit, Tier
-from topic_crawler.topic.profile import Profile, Texts
 
 _OFF_TOPIC_PAUSE = 4  # times the first interval of an on-topic page
 _PAUSE_RANGE = 1 / 24, 64  # in first intervals
@@ -36,12 +33,7 @@ class Committer:
             number, urls.identity(page.url), page.url, host.id, int(entry.kind == Kind.SEED),
             entry.depth, "", "", None, None, None, None, 0.0, 0, None, number, 0, now, now, 0,
         )  # fmt: skip
-        features = Features(number, entry.id, "{}", b"", b"", b"")
-        if (knowledge := self._context.knowledge) and entry.evidence:
-            links = self._context.links(knowledge, [entry])
-            why = {"score": round(visit.entry.score - visit.entry.tier, 4)}
-            features.why = json.dumps(why | self._context.ranker.by_signal(knowledge, links)[0])
-            features.signals = feature_table(links).astype("<f4").tobytes()
+        features = Features(number, entry.id, visit.verdict.why, visit.verdict.signals, b"", b"")
         self._write(visit, reading, entry, host, row, features, ())
         host.pages += 1
         store.notes.count({"pages": 1})
@@ -118,20 +110,12 @@ class Committer:
         row.withheld, was_relevant = _withheld(reading), row.relevant
         features.profile, features.links = reading.profile, _packed(reading)
 
-        row.relevance = siblings = 1.0  # until the topic is known, when these pages are judged
-        if knowledge := context.knowledge:
-            siblings = knowledge.graph.children(np.frombuffer(features.links, "<i8"))
-            mark = store.notes.marks().get(row.number) if visit.revisit else None
-            if mark is not None:
-                row.relevance = float(mark)
-            elif not (
-                row.seed
-                and (
-                    knowledge.topic.setting == "examples" or row.number in knowledge.on_topic_seeds
-                )
-            ):
-                texts = Texts([Profile.unpack(reading.profile)])
-                row.relevance = float(knowledge.relevance(texts, [row.url], [siblings])[0])
+        row.relevance, siblings = visit.verdict.relevance, visit.verdict.siblings
+        if row.seed and (knowledge := context.knowledge):
+            defines_topic = knowledge.topic.setting == "examples" or row.number in knowledge.on_topic_seeds
+            row.relevance = 1.0 if defines_topic else row.relevance
+        if visit.revisit:
+            row.relevance = float(store.notes.marks().get(row.number, row.relevance))
         row.relevant = int(row.relevance >= context.threshold)
         host.relevant += row.relevant - was_relevant
         store.notes.count({"relevant": row.relevant - was_relevant})

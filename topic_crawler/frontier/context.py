@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from topic_crawler.frontier.setup import Setup
-from topic_crawler.rank.evidence import Evidence, unpack
+from topic_crawler.rank.evidence import unpack
 from topic_crawler.rank.knowledge import Knowledge
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.rank.signals import Links
@@ -25,10 +25,10 @@ class Context:
         self.counters = store.notes.counters()
         self._setups, self._cycles = self.counters["setups"], 0
 
-    def follow(self) -> None:
+    def follow(self, models: bool = True) -> None:
         """Takes up what other workers and the user's commands have changed in the store."""
         self.counters = self.store.notes.counters()
-        if self.counters["cycles"] != self._cycles:
+        if models and self.counters["cycles"] != self._cycles:
             self.knowledge = load_knowledge(self.store)
             self._cycles = self.counters["cycles"]
         if self.counters["setups"] != self._setups:
@@ -46,16 +46,16 @@ class Context:
         return self.knowledge.threshold if self.knowledge else 0.5
 
     def links(
-        self, knowledge: Knowledge, entries: Sequence[Entry], evidence: Evidence | None = None
+        self, knowledge: Knowledge, entries: Sequence[Entry]
     ) -> Links:
-        evidence = unpack(e.evidence for e in entries) if evidence is None else evidence
+        evidence = unpack(e.evidence for e in entries)
         order = [(entry.found, entry.depth) for entry in entries]
         return self.ranker.links(knowledge, evidence, [entry.url for entry in entries], order)
 
-    def score(self, entries: Sequence[Entry], evidence: Evidence | None = None) -> None:
+    def score(self, entries: Sequence[Entry]) -> None:
         """Sets each entry's score from its evidence, by the latest knowledge."""
         if self.knowledge and entries:
-            scores = self.ranker.scores(self.links(self.knowledge, entries, evidence)).tolist()
+            scores = self.ranker.scores(self.links(self.knowledge, entries)).tolist()
         else:
             scores = [_UNJUDGED] * len(entries)
         for entry, score in zip(entries, scores, strict=True):

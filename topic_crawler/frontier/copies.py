@@ -30,20 +30,22 @@ class Copies:
         self._finder = Finder(context.setup.detector, self._store.pages.sketches)
         self._indexed = 0
 
-    def look_up(self, own: bytes, itself: int | None) -> tuple[int | None, int]:
-        """The page that a sketch is a copy of, and the last page that was looked in."""
+    def catch_up(self) -> None:
         while batch := self._store.pages.sketches_after(self._indexed, _BATCH):
             self._finder.add(batch)
             self._indexed = batch[-1][0]
             if len(batch) < _BATCH:
                 break
+
+    def look_up(self, own: bytes, itself: int | None) -> tuple[int | None, int]:
+        """The page that a sketch is a copy of, and the last page that was looked in."""
         return self._finder.find(own, itself) if own else None, self._indexed
 
     def place(self, row: PageRow, own: bytes, first: int | None, looked_up_to: int) -> bool:
         """Puts a page in its cluster. Says whether it merely repeats its site's home page."""
         pages = self._store.pages
         row.cluster, row.surplus = row.number, 0
-        if first is None and own:
+        if first is None and own:  # the few pages committed since it was looked up
             first = self._finder.first_match(own, pages.sketches_after(looked_up_to, _BATCH))
         original = pages.sketches([first]).get(first) if first else None
         if not first or not original:

@@ -20,7 +20,7 @@ class Budget:
 
     growth: float = 0.15  # a cycle is this share of the pages so far,
     shortest: int = 8  # but at least so many
-    longest: int = 400
+    longest: int = 500
     recent: int = 500  # learning looks at the latest pages,
     confident: int = 150  # the most relevant earlier ones,
     hubs: int = 50  # the best earlier hubs,

@@ -17,6 +17,7 @@ from topic_crawler.frontier.cycles import BUDGET, Cycles, Lesson
 from topic_crawler.frontier.setbacks import WORTH_A_NEW_RUN
 from topic_crawler.frontier.settling import Settler
 from topic_crawler.frontier.setup import Setup, new_setup, resumed_setup
+from topic_crawler.frontier.verdicts import judge
 from topic_crawler.frontier.visits import Visit
 from topic_crawler.inputs.request import Request
 from topic_crawler.rank.knowledge import Knowledge
@@ -67,6 +68,7 @@ class Frontier:
         )
         self._admission = Admission(self.context)
         self._copies = Copies(self.context)
+        self._copies.catch_up()
         committer = Committer(self.context, self._admission, self._copies)
         self._settler = Settler(self.context, self._admission, committer, self._terms.worker)
         self._cycles = Cycles(self.context)
@@ -150,11 +152,18 @@ class Frontier:
         """Ends these leases in one transaction. A row is a new page; see `judges`."""
         rows = []
         if visits:
+            knowledge = self.context.knowledge
+            judge(self.context, visits)  # outside the lock, for which other workers may be waiting
             with self.store.db.transaction():
-                self.context.follow()
+                self.context.follow(models=not knowledge)
                 self.judges = self.context.knowledge is not None
+                if not knowledge:
+                    judge(self.context, visits)
+                self._admission.forget_pending()
                 rows = [self._settler.settle(visit) for visit in visits]
+                self._admission.flush()
         self.context.follow()
+        self._copies.catch_up()
         return rows
 
     def lesson(self) -> Lesson | None:

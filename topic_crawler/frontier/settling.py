@@ -32,6 +32,8 @@ class Settler:
         host = store.hosts.locked(entry.host)
         self._release(host, entry, visit)
         row = None
+        if visit.moved_to or visit.hops:  # their targets are looked up in the store
+            self._admission.flush()
         if visit.refusal:
             self._refuse(visit, entry, visit.refusal)
         elif visit.moved_to:
@@ -43,6 +45,7 @@ class Settler:
             self._restore(entry, "unchanged", "304")
         store.hosts.save(host)
         if row and 0 < arguments.max_host_pages <= host.pages:
+            self._admission.flush()
             self._queue.skip_host(host.id, Reason.HOST_FULL)
         return row
 

@@ -14,6 +14,16 @@ def identity(url: str, kind: int) -> int:
 
 
 @dataclass(slots=True)
+class Verdict:
+    """The defaults are for pages that come before the topic is known, and are judged then."""
+
+    relevance: float = 1.0
+    siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
+    why: str = "{}"  # see `Features`
+    signals: bytes = b""
+
+
+@dataclass(slots=True)
 class Visit:
     """A lease on one URL. Whoever fetches it fills in one outcome, and hands it back."""
 
@@ -28,6 +38,7 @@ class Visit:
     crawl_delay: float | None = None
     sitemaps: list[str] = field(default_factory=list)
     rested: float = 0.0  # how long the host has been left alone, when the visit is handed back
+    verdict: Verdict = field(default_factory=Verdict)
     copy_of: int | None = None
     compared_up_to: int | None = None  # the last page that `copy_of` was looked for in
 

@@ -12,8 +12,18 @@ import signal
 import sys
 from contextlib import suppress
 
-from topic_crawler.frontier.reading import Reader, Reading
+from topic_crawler.frontier.reading import Fetched, Reader, Reading
 from topic_crawler.reasons import Reason, Refusal
+from topic_crawler.topic.dewey import dewey
+
+
+def _read(reader: Reader, fetched: Fetched) -> Reading | Refusal:
+    try:
+        return reader.read(fetched)
+    except Refusal as refusal:
+        return refusal
+    except Exception as error:  # no page may stop a crawl; the fetch log keeps the cause
+        return Refusal(Reason.BROKEN, repr(error))
 
 
 def serve() -> None:
@@ -21,19 +31,12 @@ def serve() -> None:
     logging.disable()
     source, sink = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr
+    dewey()  # loads the models while the first page is still on its way
     reader = Reader(*pickle.load(source))
     gc.freeze()
     gc.set_threshold(50_000)
     while True:
-        fetched = pickle.load(source)
-        outcome: Reading | Refusal
-        try:
-            outcome = reader.read(fetched)
-        except Refusal as refusal:
-            outcome = refusal
-        except Exception as error:  # no page may stop a crawl; the fetch log keeps the cause
-            outcome = Refusal(Reason.BROKEN, repr(error))
-        pickle.dump(outcome, sink, pickle.HIGHEST_PROTOCOL)
+        pickle.dump([_read(reader, fetched) for fetched in pickle.load(source)], sink, pickle.HIGHEST_PROTOCOL)
         sink.flush()
 
 

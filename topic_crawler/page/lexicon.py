@@ -12,13 +12,12 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.page.words import Memo, Segmenter, stem
+from topic_crawler.page.words import Memo, Segmenter, piece_words, stem
 
 VERSION = 1
 BUCKETS = 1 << 17  # words outside the table share these numbers, by hash
 _UNLISTED_FREQUENCY = 1e-7
 _WORDS_PER_DOCUMENT = 300
-_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"+#" else 32 for c in range(256))
 
 Ids = NDArray[np.int32]
 Floats = NDArray[np.float32]
@@ -63,9 +62,7 @@ class Numberer:
     def __init__(self, segmenter: Segmenter) -> None:
         self.segmenter = segmenter
         number = lexicon().number
-        self._pieces = Memo(lambda piece: tuple(map(number, segmenter.words(piece))), 150_000, 16)
+        self._pieces = Memo(lambda piece: tuple(map(number, piece_words(piece))), 150_000)
 
     def __call__(self, text: str) -> list[int]:
-        # Cutting at ASCII punctuation first is several times quicker than one pattern for all.
-        pieces = text.encode(errors="replace").translate(_TO_SPACES).decode().split()
-        return list(chain.from_iterable(map(self._pieces.__getitem__, pieces)))
+        return list(chain.from_iterable(map(self._pieces.__getitem__, self.segmenter.pieces(text))))

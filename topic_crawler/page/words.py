@@ -5,7 +5,7 @@ Segmentation runs on rjieba, jieba's Rust port, which cuts Chinese the same way 
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 HAN_RUN = re.compile(f"[{HAN}]+")
 # A run of Chinese characters, a number such as 3.5, or a word such as C++.
 CHUNK = re.compile(rf"[{HAN}]+|\d+(?:\.\d+)+|[^\W_{HAN}]+(?:\+\+|#(?!\w))?")
+_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"+#" else 32 for c in range(256))
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 _ENGLISH_STOP_WORDS = """
@@ -136,29 +137,30 @@ class Segmenter:
         words: list[str] = self._jieba.cut(_simplify_run(run))
         return words
 
-    def chunk_words(self, chunk: str) -> list[str]:
-        """The words of one `CHUNK` that say something about a subject."""
-        if is_chinese(chunk):
-            return [word for word in self.cut(chunk) if word not in STOP_WORDS]
-        words = [fold(chunk)]
-        if not chunk[1:].islower() and len(parts := _CAMEL_PART.findall(chunk)) > 1:
-            words += [part.lower() for part in parts if len(part) > 2]
-        return [w for w in words if 1 < len(w) <= 40 and w[0].isalpha() and w not in STOP_WORDS]
+    def pieces(self, text: str) -> list[str]:
+        """Text cut at spaces, at ASCII punctuation and between Chinese words, all in native code."""
+        spaced = text.encode(errors="replace").translate(_TO_SPACES).decode()
+        if not spaced.isascii() and HAN_RUN.search(spaced):
+            spaced = " ".join(self._jieba.cut(simplify(" ".join(spaced.split()))))
+        return spaced.split()
 
     def words(self, text: str) -> list[str]:
         """Folded but unstemmed words, without stop words and numbers."""
-        return [word for chunk in CHUNK.findall(text) for word in self.chunk_words(chunk)]
+        return [word for piece in self.pieces(text) for word in piece_words(piece)]
 
-    def spans(self, text: str) -> Iterator[tuple[str, int, int]]:
-        """Every word, stemmed, with where it starts and ends in `text`."""
-        for chunk in CHUNK.finditer(text):
-            start = chunk.start()
-            if is_chinese(chunk[0]):
-                for word in self.cut(chunk[0]):
-                    yield word, start, start + len(word)
-                    start += len(word)
-            else:
-                yield stem(fold(chunk[0])), start, chunk.end()
+
+def piece_words(piece: str) -> list[str]:
+    """The words of one piece that say something about a subject. `camelCase` gives its parts too."""
+    words = []
+    for chunk in CHUNK.findall(piece):
+        if is_chinese(chunk):
+            words.append(chunk)
+            continue
+        forms = [fold(chunk)]
+        if not chunk[1:].islower() and len(parts := _CAMEL_PART.findall(chunk)) > 1:
+            forms += [part.lower() for part in parts if len(part) > 2]
+        words += [form for form in forms if 1 < len(form) <= 40 and form[0].isalpha()]
+    return [word for word in words if word not in STOP_WORDS]
 
 
 def _entry(line: str) -> tuple[str, int | None]:

@@ -13,6 +13,7 @@ from twisted.python.failure import Failure
 
 from topic_crawler.crawl.feeds import EarlierPage, check_feeds, prepare_feeds
 from topic_crawler.crawl.pipelines import PageItem
+from topic_crawler.crawl.readers import Readers
 from topic_crawler.crawl.rendering import configure_browser
 from topic_crawler.crawl.report import Report
 from topic_crawler.crawl.responses import Moved
@@ -56,6 +57,25 @@ def _from_settings(settings: BaseSettings) -> dict[str, Any]:
     }
 
 
+def _open(settings: BaseSettings, arguments: dict[str, Any]) -> Frontier:
+    request = read_request(_from_settings(settings) | arguments, say)
+    settings.set("DOWNLOAD_DELAY", 0, "cmdline")  # the frontier keeps the delay
+    check_feeds(settings)
+    new_setup(request)
+    if request.arguments.render:
+        configure_browser(settings)
+    store = Store.open(request.location, create=bool(request.seeds))
+    try:
+        per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+        frontier = store.db.persist(lambda: Frontier(store, request, per_host))
+        if frontier.context.arguments.render and not request.arguments.render:
+            configure_browser(settings)
+    except BaseException:
+        store.db.close()
+        raise
+    return frontier
+
+
 class TopicSpider(Spider):
     name = "topic"
     run: Run
@@ -64,24 +84,14 @@ class TopicSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *_: Any, **arguments: Any) -> Self:
         """Raises `CrawlError` for bad input, before any feed is opened."""
-        settings = crawler.settings
-        request = read_request(_from_settings(settings) | arguments, say)
-        settings.set("DOWNLOAD_DELAY", 0, "cmdline")  # the frontier keeps the delay
-        check_feeds(settings)
-        new_setup(request)
-        if request.arguments.render:
-            configure_browser(settings)
-        store = Store.open(request.location, create=bool(request.seeds))
+        readers = Readers()
         try:
-            per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-            frontier = store.db.persist(lambda: Frontier(store, request, per_host))
-            if frontier.context.arguments.render and not request.arguments.render:
-                configure_browser(settings)
+            frontier = _open(crawler.settings, arguments)
         except BaseException:
-            store.db.close()
+            readers.close()
             raise
         spider = super().from_crawler(crawler)
-        spider._begin(Run(frontier, crawler), prepare_feeds(settings))
+        spider._begin(Run(frontier, readers, crawler), prepare_feeds(crawler.settings))
         return spider
 
     def _begin(self, run: Run, overwrites: bool) -> None:

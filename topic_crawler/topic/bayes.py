@@ -11,14 +11,11 @@ _SMOOTHING = 2e-6  # added to every word's probability
 
 def fit_bayes(counts: Any, on_topic: Floats, off_topic: Floats) -> Any:
     """Fits on a sparse matrix whose every row counts in both classes, by these weights."""
-    from scipy.sparse import vstack
     from sklearn.naive_bayes import MultinomialNB
 
-    on, off = np.flatnonzero(on_topic), np.flatnonzero(off_topic)
-    classes = np.repeat([1, 0], [len(on), len(off)])
-    weights = np.concatenate([on_topic[on] / on_topic.sum(), off_topic[off] / off_topic.sum()])
-    model = MultinomialNB(alpha=_SMOOTHING, fit_prior=False)
-    return model.fit(vstack([counts[on], counts[off]], format="csr"), classes, weights)
+    # Naive Bayes sees only each class's totals, and adding them up here saves copying the rows.
+    totals = np.array([(weights / weights.sum()) @ counts for weights in (off_topic, on_topic)])
+    return MultinomialNB(alpha=_SMOOTHING, fit_prior=False).fit(totals, [0, 1])
 
 
 def word_weights(model: Any) -> Floats:
