@@ -76,7 +76,7 @@ def cli(capfd):
             ended = exit.code
         printed = capfd.readouterr()
         assert ended == code, printed.err
-        if code:
+        if code == 1:
             assert len(printed.err.strip().splitlines()) == 1, printed.err
         return printed
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from scrapy.crawler import Crawler
 
 from topic_crawler.crawl.pacing import Pacer
-from topic_crawler.crawl.readers import Readers
+from topic_crawler.crawl.assistants import Assistants
 from topic_crawler.crawl.rendering import Renderer
 from topic_crawler.crawl.window import PATIENCE, Window
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
@@ -38,12 +38,12 @@ def run_of(crawler: Crawler) -> "Run":
 
 
 class Run:
-    def __init__(self, frontier: Frontier, readers: Readers, crawler: Crawler) -> None:
+    def __init__(self, frontier: Frontier, assistants: Assistants, crawler: Crawler) -> None:
         settings, store = crawler.settings, frontier.store
         self.frontier, self.arguments = frontier, frontier.context.arguments
         self.renderer = Renderer(crawler, self.arguments, frontier.context)
-        self.readers = readers
-        readers.configure(frontier.context.setup.reader_recipe(), self.arguments.timeout)
+        self.assistants = assistants
+        assistants.configure(frontier.context.setup.reader_recipe(), self.arguments.timeout)
         self.pacer = Pacer(self.arguments.delay)
         self.window = Window(settings.getint("CONCURRENT_REQUESTS") or 1000)
         # Hits are confirmed in the store, so a loose filter loses nothing.
@@ -186,7 +186,7 @@ class Run:
         if await self.call(self.frontier.rescore):
             return True
         if lesson := await self.call(self.frontier.lesson):
-            learning = asyncio.get_running_loop().run_in_executor(None, lesson.learn)
+            learning = asyncio.ensure_future(self.assistants.learn(lesson))
             learning.add_done_callback(lambda _: self._news.set())
             self._learning = lesson, learning
         return False
@@ -214,7 +214,9 @@ class Run:
         self._news.set()
         if self._task:
             await self._task
+        if self._learning:
+            await asyncio.gather(self._learning[1], return_exceptions=True)
         await self.renderer.close()
-        self.readers.close()
+        self.assistants.close()
         with suppress(CrawlError):  # a store that has failed recovers its leases by itself
             await self.call(self.frontier.close, reason)

@@ -28,7 +28,7 @@ class Document:
 
     @cached_property
     def simplified(self) -> str:
-        return (self.text if self.text.isascii() else simplify(self.text)).lower()
+        return simplify(self.text).lower()
 
     @cached_property
     def letters(self) -> bytes:

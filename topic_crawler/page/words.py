@@ -9,12 +9,15 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import TypeVar
 
+import numpy as np
 import opencc
 import rjieba
 import Stemmer
+from numpy.typing import NDArray
 
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 HAN_RUN = re.compile(f"[{HAN}]+")
+_AROUND_HAN = re.compile(f"([{HAN}]+)")
 # A run of Chinese characters, a number such as 3.5, or a word such as C++.
 CHUNK = re.compile(rf"[{HAN}]+|\d+(?:\.\d+)+|[^\W_{HAN}]+(?:\+\+|#(?!\w))?")
 _TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"+#" else 32 for c in range(256))
@@ -68,24 +71,26 @@ def _converter() -> opencc.OpenCC:
 
 
 @cache
-def _simplified_characters() -> frozenset[str]:
-    """The Chinese characters of GB2312, which holds simplified forms only."""
+def _may_be_traditional() -> NDArray[np.bool_]:
+    """By code point: the Chinese characters outside GB2312, which holds simplified forms only."""
+    flags = np.zeros(0x40001, dtype=bool)
+    flags[0x3400:0xA000] = flags[0xF900:0xFB00] = flags[0x20000:0x40000] = True
     codes = (bytes((row, cell)) for row in range(0xB0, 0xF8) for cell in range(0xA1, 0xFF))
-    return frozenset("".join(code.decode("gb2312", "ignore") for code in codes))
-
-
-def _simplify_run(run: str) -> str:
-    if _simplified_characters().issuperset(run):
-        return run
-    simplified: str = _converter().convert(run)
-    return simplified if len(simplified) == len(run) else run
+    flags[list(map(ord, "".join(code.decode("gb2312", "ignore") for code in codes)))] = False
+    return flags
 
 
 def simplify(text: str) -> str:
     """Traditional characters as simplified ones, each in its own place."""
-    if not HAN_RUN.search("".join(set(text) - _simplified_characters())):
+    if text.isascii():
         return text
-    return HAN_RUN.sub(lambda run: _simplify_run(run[0]), text)
+    points = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
+    if not _may_be_traditional().take(points, mode="clip").any():
+        return text
+    parts = _AROUND_HAN.split(text)
+    converted = _converter().convert(" ".join(parts[1::2])).split(" ")
+    parts[1::2] = [new if len(new) == len(old) else old for old, new in zip(parts[1::2], converted, strict=True)]
+    return "".join(parts)
 
 
 def is_chinese(word: str) -> bool:
@@ -132,16 +137,17 @@ class Segmenter:
         for word, frequency in map(_entry, self.dictionary):
             self._jieba.add_word(simplify(word), frequency, None)
 
-    def cut(self, run: str) -> list[str]:
-        """The words of a run of Chinese characters, simplified, with none left out."""
-        words: list[str] = self._jieba.cut(_simplify_run(run))
+    def cut(self, runs: str) -> list[str]:
+        """The words of runs of Chinese characters, simplified. What parts the runs is kept too."""
+        words: list[str] = self._jieba.cut(simplify(runs))
         return words
 
     def pieces(self, text: str) -> list[str]:
         """Text cut at spaces, at ASCII punctuation and between Chinese words, all in native code."""
         spaced = text.encode(errors="replace").translate(_TO_SPACES).decode()
-        if not spaced.isascii() and HAN_RUN.search(spaced):
-            spaced = " ".join(self._jieba.cut(simplify(" ".join(spaced.split()))))
+        if not spaced.isascii() and len(parts := _AROUND_HAN.split(spaced)) > 1:
+            parts[1::2] = " ".join(self.cut("|".join(parts[1::2]))).split("|")
+            spaced = " ".join(parts)
         return spaced.split()
 
     def words(self, text: str) -> list[str]:

@@ -35,11 +35,7 @@ def grams(text: str) -> list[str]:
 
 
 def chinese_words(text: str, segmenter: Segmenter) -> list[str]:
-    return (
-        []
-        if text.isascii()
-        else [word for run in HAN_RUN.findall(text) for word in segmenter.cut(run)]
-    )
+    return [] if text.isascii() else " ".join(segmenter.cut(" ".join(HAN_RUN.findall(text)))).split()
 
 
 @dataclass(frozen=True)

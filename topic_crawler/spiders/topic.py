@@ -13,7 +13,7 @@ from twisted.python.failure import Failure
 
 from topic_crawler.crawl.feeds import EarlierPage, check_feeds, prepare_feeds
 from topic_crawler.crawl.pipelines import PageItem
-from topic_crawler.crawl.readers import Readers
+from topic_crawler.crawl.assistants import Assistants
 from topic_crawler.crawl.rendering import configure_browser
 from topic_crawler.crawl.report import Report
 from topic_crawler.crawl.responses import Moved
@@ -84,14 +84,14 @@ class TopicSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *_: Any, **arguments: Any) -> Self:
         """Raises `CrawlError` for bad input, before any feed is opened."""
-        readers = Readers()
+        assistants = Assistants()
         try:
             frontier = _open(crawler.settings, arguments)
         except BaseException:
-            readers.close()
+            assistants.close()
             raise
         spider = super().from_crawler(crawler)
-        spider._begin(Run(frontier, readers, crawler), prepare_feeds(crawler.settings))
+        spider._begin(Run(frontier, assistants, crawler), prepare_feeds(crawler.settings))
         return spider
 
     def _begin(self, run: Run, overwrites: bool) -> None:
@@ -150,7 +150,7 @@ class TopicSpider(Spider):
         ]
         fetched = Fetched(visit.url, headers, response.body, visit.entry.kind == Kind.LISTING)
         try:
-            return await self.run.readers.read(fetched)
+            return await self.run.assistants.read(fetched)
         except Refusal as refusal:
             if refusal.reason != Reason.NEEDS_JAVASCRIPT or not self.run.arguments.render:
                 raise
@@ -162,7 +162,7 @@ class TopicSpider(Spider):
             ("Content-Type", "text/html; charset=utf-8"),
             ("Content-Length", str(len(body))),
         ]
-        return await self.run.readers.read(replace(fetched, headers=headers, body=body))
+        return await self.run.assistants.read(replace(fetched, headers=headers, body=body))
 
     async def failed(self, failure: Failure) -> None:
         failed: Any = failure

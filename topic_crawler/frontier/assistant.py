@@ -1,4 +1,4 @@
-"""A process that reads responses for a crawl, so that the other cores are used.
+"""A process that reads responses and learns for a crawl, so that the other cores are used.
 
 It takes pickles on standard input from its parent alone, and ends when that pipe closes, so a
 killed crawl leaves nothing behind.
@@ -11,6 +11,7 @@ import pickle
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 
 from topic_crawler.frontier.reading import Fetched, Reader, Reading
 from topic_crawler.reasons import Reason, Refusal
@@ -26,21 +27,29 @@ def _read(reader: Reader, fetched: Fetched) -> Reading | Refusal:
         return Refusal(Reason.BROKEN, repr(error))
 
 
-def serve() -> None:
+def serve(learns: bool) -> None:
+    """A job is a list of responses, or a `Lesson`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.disable()
-    source, sink = sys.stdin.buffer, sys.stdout.buffer
+    gc.set_threshold(50_000)
+    source = sys.stdin.buffer
+    sink = os.fdopen(os.dup(sys.stdout.fileno()), "wb")  # buffered, whatever PYTHONUNBUFFERED says
     sys.stdout = sys.stderr
-    dewey()  # loads the models while the first page is still on its way
+    # All is loaded while the first page is still on its way.
+    dewey()
+    if learns:
+        import_module("sklearn.naive_bayes")
+        import_module("topic_crawler.frontier.cycles")
     reader = Reader(*pickle.load(source))
     gc.freeze()
-    gc.set_threshold(50_000)
     while True:
-        pickle.dump([_read(reader, fetched) for fetched in pickle.load(source)], sink, pickle.HIGHEST_PROTOCOL)
+        job = pickle.load(source)
+        answer = [_read(reader, fetched) for fetched in job] if isinstance(job, list) else job.learn()
+        pickle.dump(answer, sink, pickle.HIGHEST_PROTOCOL)
         sink.flush()
 
 
 if __name__ == "__main__":
     with suppress(EOFError, OSError, pickle.UnpicklingError):
-        serve()
+        serve("learn" in sys.argv)
     os._exit(0)  # flushing a closed pipe on the way out would print an error
