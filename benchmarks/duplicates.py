@@ -43,12 +43,18 @@ TEMPLATES = (
 def originals(folder, chance):
     web = open_web(str(next(folder.glob("pages.warc.*"))))
     addresses = sorted(web.pages.values())
-    if folder.name == "sina":  # its other pages are listings, many of them real copies of each other
+    if (
+        folder.name == "sina"
+    ):  # its other pages are listings, many of them real copies of each other
         addresses = [url for url in addresses if re.search(r"/(doc|detail)-\w+\.shtml$", url)]
     elif folder.name == "mdn-zh":  # its URLs are opaque
         addresses.sort(key=lambda url: re.search(rb"<title>(.*?)<", web.get(url).body, re.S)[1])
     starts = chance.sample(range(0, len(addresses), RUN_LENGTH), RUNS)
-    pages = (parse(url, web.get(url).body) for start in starts for url in addresses[start : start + RUN_LENGTH])
+    pages = (
+        parse(url, web.get(url).body)
+        for start in starts
+        for url in addresses[start : start + RUN_LENGTH]
+    )
     pages = {page.title: page for page in pages if len(page.text.encode()) >= 600}
     return list({page.text: page for page in pages.values()}.values())
 
@@ -56,14 +62,23 @@ def originals(folder, chance):
 def pieces(text):
     """Words and what lies between them, which join up to the text again."""
     parts = re.split(f"({HAN_RUN.pattern}|[A-Za-z]+)", text)
-    return [word for part in parts for word in (SEGMENTER.cut(part) if HAN_RUN.fullmatch(part) else [part])]
+    return [
+        word
+        for part in parts
+        for word in (SEGMENTER.cut(part) if HAN_RUN.fullmatch(part) else [part])
+    ]
 
 
 def repost(page, other, chance):
     lines, toss = page.text.split("\n"), lambda: chance.random() < 0.5
     small = lambda text: [line for line in text if 20 < len(line) <= len(page.text) / 5]  # noqa: E731
     if toss():
-        lines.insert(0, "来源：文摘网 作者：本站编辑" if page.lang == "zh" else "By a staff writer, Daily Digest")
+        lines.insert(
+            0,
+            "来源：文摘网 作者：本站编辑"
+            if page.lang == "zh"
+            else "By a staff writer, Daily Digest",
+        )
     if toss() and (extra := small(other.text.split("\n"))):
         lines.insert(chance.randrange(len(lines) + 1), chance.choice(extra))
     if toss() and (spare := small(lines)):
@@ -71,7 +86,10 @@ def repost(page, other, chance):
     text, title = "\n".join(lines), page.title
     if toss():
         rate, words = chance.uniform(0.01, 0.05), [w for w in pieces(other.text) if w.isalpha()]
-        text = "".join(chance.choice(words) if w.isalpha() and chance.random() < rate else w for w in pieces(text))
+        text = "".join(
+            chance.choice(words) if w.isalpha() and chance.random() < rate else w
+            for w in pieces(text)
+        )
     if toss():
         text, title = TRADITIONAL.convert(text), TRADITIONAL.convert(title)
     body = "".join(f"<p>{escape(line)}</p>" for line in text.split("\n"))
@@ -110,7 +128,12 @@ def measure(place, pages, truth):
     merged = [n for n, (first, _) in enumerate(placed) if first != n]
     right = sum(n in truth and placed[n][0] == placed[truth[n]][0] for n in merged)
     size = sum(size for _, size in placed) / len(pages)
-    return f"{right / len(merged):.3f}", f"{right / len(truth):.3f}", f"{len(pages) / seconds:.0f}", f"{size:.0f}"
+    return (
+        f"{right / len(merged):.3f}",
+        f"{right / len(truth):.3f}",
+        f"{len(pages) / seconds:.0f}",
+        f"{size:.0f}",
+    )
 
 
 def corpus(webs):
@@ -127,7 +150,15 @@ def corpus(webs):
 
 def main():
     pages, truth = corpus(Path(sys.argv[1]))
-    specs = ("simhash", "simhash:weights=position", "simhash:bits=64,radius=10", "simhash-plain", "shingling", "imatch", "spotsigs")
+    specs = (
+        "simhash",
+        "simhash:weights=position",
+        "simhash:bits=64,radius=10",
+        "simhash-plain",
+        "shingling",
+        "imatch",
+        "spotsigs",
+    )
     rows = [(spec, *measure(ours(spec), pages, truth)) for spec in specs]
     rows.append(("datasketch MinHashLSH", *measure(datasketch(), pages, truth)))
     print(table(("detector", "precision", "recall", "pages/s", "bytes/page"), rows))

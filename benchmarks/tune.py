@@ -92,7 +92,10 @@ def refit(name, crawls):
         log_odds = rows @ slopes + biases[bias_of]
         error = emphasis * (chance(log_odds) - labels)
         value = emphasis @ (np.logaddexp(0, log_odds) - labels * log_odds)
-        gradients = error @ rows + _SHRINK * slopes, np.bincount(bias_of, error) / np.sqrt(bias_share)
+        gradients = (
+            error @ rows + _SHRINK * slopes,
+            np.bincount(bias_of, error) / np.sqrt(bias_share),
+        )
         return value + _SHRINK * slopes @ slopes / 2, np.concatenate(gradients)
 
     bounds = [(None, 0) if clue in _AGAINST else (0, None) for clue in clues]

@@ -28,12 +28,25 @@ class Cluster:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self._names = itertools.count()
-        self._run("initdb", "-U", "crawler", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "--locale=C", "-N")
+        self._run(
+            "initdb",
+            "-U",
+            "crawler",
+            "-A",
+            "scram-sha-256",
+            "--pwfile=password",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            "-N",
+        )
         self.control("start")
 
     def _run(self, program, *words):
         command = [programs() / program, "-D", self._folder / "data", *words]
-        subprocess.run(command, check=True, user=self._user, cwd=self._folder, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            command, check=True, user=self._user, cwd=self._folder, stdout=subprocess.DEVNULL
+        )
 
     def control(self, action):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"

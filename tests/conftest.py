@@ -85,7 +85,7 @@ def cli(capfd):
 
 @pytest.fixture
 def replay(tmp_path):
-    """Crawls pages offline into a store. Returns its location, and the URLs in the order fetched."""
+    """Crawls pages offline. Returns the store's location, and the URLs in the order fetched."""
 
     def run(pages, seeds=("http://a.test/",), given=None, location=None, **arguments):
         location = str(location or tmp_path / "crawl")

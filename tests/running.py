@@ -45,7 +45,15 @@ class Crawler:
         place = {"store" if self.store else "out": self.location}
         arguments = {"seeds": "http://a.test/", "delay": 0} | place | arguments
         pairs = [w for k, v in arguments.items() if v is not None for w in ("-a", f"{k}={v}")]
-        command = [sys.executable, "-m", "scrapy", "crawl", "topic", *pairs, *(words or ("-O", self.feed))]
+        command = [
+            sys.executable,
+            "-m",
+            "scrapy",
+            "crawl",
+            "topic",
+            *pairs,
+            *(words or ("-O", self.feed)),
+        ]
         self.processes.append(
             subprocess.Popen(
                 command, cwd=ROOT, env=environment(self.proxy), stderr=subprocess.PIPE,

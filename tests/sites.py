@@ -1,6 +1,7 @@
 """Invented pages, and a loopback server that serves them and records each request."""
 
 import contextlib
+import itertools
 import random
 import threading
 import time
@@ -15,7 +16,8 @@ SUBJECTS = {
 }
 FILLER = """morning village paper window river market letter garden season corner bridge yellow
 teacher mountain evening journey harbour picture number forest museum travel winter summer island
-button ladder pocket candle basket valley meadow castle whistle blanket lantern compass anchor""".split()
+button ladder pocket candle basket valley meadow castle whistle blanket lantern compass
+anchor""".split()
 
 
 def prose(subject, seed, length=90):
@@ -94,7 +96,11 @@ class _Handler(BaseHTTPRequestHandler):
         seen.status = reply.status
         time.sleep(reply.wait or site.latency)
         self.send_response(reply.status)
-        for name, value in {"Content-Type": "text/html", "Content-Length": len(body), **reply.headers}.items():
+        for name, value in {
+            "Content-Type": "text/html",
+            "Content-Length": len(body),
+            **reply.headers,
+        }.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
@@ -137,4 +143,4 @@ class Site(contextlib.AbstractContextManager):
 
     def gaps(self, prefix):
         times = [seen.at for seen in self.log if seen.url.startswith(prefix)]
-        return [later - earlier for earlier, later in zip(times, times[1:], strict=False)]
+        return [later - earlier for earlier, later in itertools.pairwise(times)]

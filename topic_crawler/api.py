@@ -21,7 +21,7 @@ class Crawl:
         self._search: Search | None = None
 
     def pages(self, *, everything: bool = False) -> Iterator[Page]:
-        """The kept pages in the order crawled; `everything` adds off-topic, duplicate and gone ones."""
+        """The kept pages, in crawl order; `everything` adds off-topic, duplicate and gone ones."""
         return Selection(everything).pages(self._store)
 
     def search(

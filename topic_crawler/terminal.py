@@ -1,4 +1,4 @@
-"""Printing for people. Crawled text is printed as text: control characters never reach a terminal."""
+"""Printing for people. Crawled text stays text: control characters never reach a terminal."""
 
 import io
 import re

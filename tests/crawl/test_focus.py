@@ -10,7 +10,17 @@ import pytest
 from tests.running import ROOT, environment
 from tests.sites import Reply, cooking, page, prose, redirect, solar, tree
 
-FIELDS = {"url", "title", "text", "lang", "relevance", "relevant", "depth", "fetched_at", "duplicate_of"}
+FIELDS = {
+    "url",
+    "title",
+    "text",
+    "lang",
+    "relevance",
+    "relevant",
+    "depth",
+    "fetched_at",
+    "duplicate_of",
+}
 
 
 def test_fetch_order_follows_the_scores(site, crawler):
@@ -49,7 +59,9 @@ def test_repost_is_dropped_and_redirect_to_a_fetched_page_is_stopped_by_bloom(si
     site.pages = {
         "http://a.test/": solar(0, ["/first"]),
         "http://a.test/first": solar(1, ["http://b.test/repost", "/again"]),
-        "http://b.test/repost": page("Solar 1 - B", f"By a staff writer. {prose('solar', 1)}", ["/more"]),
+        "http://b.test/repost": page(
+            "Solar 1 - B", f"By a staff writer. {prose('solar', 1)}", ["/more"]
+        ),
         "http://b.test/more": solar(2),
         "http://a.test/again": redirect("/first"),
     }
@@ -58,7 +70,11 @@ def test_repost_is_dropped_and_redirect_to_a_fetched_page_is_stopped_by_bloom(si
     assert site.fetched().count("http://a.test/first") == 1
     assert crawler.reason("http://a.test/again") == "redirect"
     assert crawler.pages()["http://b.test/repost"].duplicate_of == "http://a.test/first"
-    assert [row["url"] for row in crawler.fed()] == ["http://a.test/", "http://a.test/first", "http://b.test/more"]
+    assert [row["url"] for row in crawler.fed()] == [
+        "http://a.test/",
+        "http://a.test/first",
+        "http://b.test/more",
+    ]
 
 
 def test_example_urls_teach_the_topic_and_use_no_budget(site, crawler):
@@ -78,12 +94,18 @@ def test_example_urls_teach_the_topic_and_use_no_budget(site, crawler):
 
 def test_headers_are_sent_but_credentials_stay_with_the_seeds_and_are_not_saved(site, crawler):
     site.pages = {"http://a.test/": solar(0, ["http://b.test/"]), "http://b.test/": solar(1)}
-    crawler.run("-s", "USER_AGENT=mine/2 (me@a.test)", headers="X-Team: blue | Authorization: Bearer hush")
+    crawler.run(
+        "-s", "USER_AGENT=mine/2 (me@a.test)", headers="X-Team: blue | Authorization: Bearer hush"
+    )
     sent = {seen.url: seen.headers for seen in site.log}
-    assert all(h["User-Agent"] == "mine/2 (me@a.test)" and h["X-Team"] == "blue" for h in sent.values())
+    assert all(
+        h["User-Agent"] == "mine/2 (me@a.test)" and h["X-Team"] == "blue" for h in sent.values()
+    )
     assert sent["http://a.test/"]["Authorization"] == "Bearer hush"
     assert "Authorization" not in sent["http://b.test/"]
-    assert not any(b"hush" in path.read_bytes() for path in crawler.feed.with_name("crawl").iterdir())
+    assert not any(
+        b"hush" in path.read_bytes() for path in crawler.feed.with_name("crawl").iterdir()
+    )
 
 
 @pytest.mark.parametrize(("limit", "value"), [("max_time", "1.5s"), ("max_disk", "1kb")])
@@ -97,7 +119,13 @@ def test_terminal_shows_a_progress_line(site, tmp_path):
     site.pages = tree(8)
     ours, theirs = pty.openpty()
     words = ["crawl", "--seeds", "a.test", "--delay", "0.1", "--out", tmp_path]
-    subprocess.run([sys.executable, "-m", "topic_crawler", *words], stderr=theirs, env=environment(site.address), check=True, timeout=60)
+    subprocess.run(
+        [sys.executable, "-m", "topic_crawler", *words],
+        stderr=theirs,
+        env=environment(site.address),
+        check=True,
+        timeout=60,
+    )
     shown = os.read(ours, 1 << 16).decode()
     assert all(part in shown for part in ("on topic | harvest", "queue", "pages/s"))
 
@@ -121,4 +149,7 @@ def test_bad_input_gets_one_sentence_and_leaves_the_feed_alone(crawler, argument
 def test_no_fetchable_seed_is_an_error_that_says_why(site, crawler):
     site.pages["http://a.test/robots.txt"] = Reply("User-agent: *\nDisallow: /")
     said = crawler.run(code=1, seeds="http://a.test/,http://b.test/").splitlines()[-1]
-    assert said == "No seed could be fetched: http://a.test/ (forbidden by robots.txt); http://b.test/ (not found, 404)."
+    assert (
+        said == "No seed could be fetched: http://a.test/ (forbidden by robots.txt); "
+        "http://b.test/ (not found, 404)."
+    )

@@ -24,9 +24,13 @@ def test_pages_that_only_a_sitemap_or_feed_names_are_found_on_proven_hosts(site,
         f"{A}/": solar(0, ["http://off.test/"], feed_link),
         f"{A}/robots.txt": f"Sitemap: {A}/index.xml\nSitemap: {A}/broken.xml",
         f"{A}/index.xml": sitemap(f"{A}/map.xml.gz", root="sitemapindex", entry="sitemap"),
-        f"{A}/map.xml.gz": Reply(gzip.compress(sitemap(*noise, f"{A}/solar-panel-inverter").encode()), headers={"Content-Type": "application/gzip"}),
+        f"{A}/map.xml.gz": Reply(
+            gzip.compress(sitemap(*noise, f"{A}/solar-panel-inverter").encode()),
+            headers={"Content-Type": "application/gzip"},
+        ),
         f"{A}/broken.xml": "<urlset><url><loc>",
-        f"{A}/rss": "<rss><channel><item><title>Solar battery</title><link>/fresh</link></item></channel></rss>",
+        f"{A}/rss": "<rss><channel><item><title>Solar battery</title>"
+        "<link>/fresh</link></item></channel></rss>",
         f"{A}/solar-panel-inverter": solar(1),
         f"{A}/fresh": solar(2),
         "http://off.test/": cooking(1),
@@ -34,7 +38,11 @@ def test_pages_that_only_a_sitemap_or_feed_names_are_found_on_proven_hosts(site,
     }
     site.otherwise = lambda handler: cooking(handler.url)
     crawler.run(max_pages=12, delay=0.01)
-    assert {row["url"] for row in crawler.fed()} == {f"{A}/", f"{A}/solar-panel-inverter", f"{A}/fresh"}
+    assert {row["url"] for row in crawler.fed()} == {
+        f"{A}/",
+        f"{A}/solar-panel-inverter",
+        f"{A}/fresh",
+    }
     assert crawler.reason(f"{A}/broken.xml") == "bad XML"
     assert site.fetched("http://off.test") == ["http://off.test/"]
 
@@ -48,14 +56,20 @@ def test_sitemap_can_be_the_only_seed(site, crawler):
 
 def conditional(html):
     tag = f'"{hash(html)}"'
-    return lambda handler: Reply(status=304) if handler.headers["If-None-Match"] == tag else Reply(html, headers={"ETag": tag})
+    return lambda handler: (
+        Reply(status=304)
+        if handler.headers["If-None-Match"] == tag
+        else Reply(html, headers={"ETag": tag})
+    )
 
 
 def test_refresh_yields_exactly_the_new_changed_and_gone_pages(site, crawler, cli):
     def refresh(*words):
         site.log.clear()
         command = [sys.executable, "-m", "topic_crawler", "refresh", crawler.location, *words]
-        return subprocess.run(command, env=environment(site.address), capture_output=True, text=True, check=True).stderr
+        return subprocess.run(
+            command, env=environment(site.address), capture_output=True, text=True, check=True
+        ).stderr
 
     def due(url):
         return datetime.fromisoformat(crawler.story(url)["page"]["next_revisit"])
@@ -63,7 +77,11 @@ def test_refresh_yields_exactly_the_new_changed_and_gone_pages(site, crawler, cl
     links = ["/same", "/edited", "/gone", "/dated"]
     stamp = "Wed, 09 Oct 2019 08:00:00 GMT"
     site.pages = {f"{A}{path}": conditional(solar(path)) for path in links}
-    site.pages[f"{A}/dated"] = lambda h: Reply(status=304) if h.headers["If-Modified-Since"] == stamp else Reply(solar("d"), headers={"Last-Modified": stamp})
+    site.pages[f"{A}/dated"] = lambda h: (
+        Reply(status=304)
+        if h.headers["If-Modified-Since"] == stamp
+        else Reply(solar("d"), headers={"Last-Modified": stamp})
+    )
     site.pages[f"{A}/"] = conditional(solar(0, [*links, ("/leftover", "garlic recipe")]))
     crawler.run(max_pages=5)
     refresh()
@@ -71,12 +89,23 @@ def test_refresh_yields_exactly_the_new_changed_and_gone_pages(site, crawler, cl
 
     since = datetime.now(UTC).isoformat()
     site.pages[f"{A}/"] = conditional(solar(0, [*links, ("/leftover", "garlic recipe"), "/new"]))
-    site.pages[f"{A}/edited"] = conditional(page("Solar /edited", prose("solar", "/edited") + " Zeppelin."))
+    site.pages[f"{A}/edited"] = conditional(
+        page("Solar /edited", prose("solar", "/edited") + " Zeppelin.")
+    )
     site.pages[f"{A}/gone"] = Reply(status=410)
     site.pages[f"{A}/new"] = solar("new")
     assert "3 unchanged, 1 changed, 1 gone" in refresh("--all")
-    statuses = {seen.url.removeprefix(A): seen.status for seen in site.log if "robots" not in seen.url}
-    assert statuses == {"/": 200, "/same": 304, "/dated": 304, "/edited": 200, "/gone": 410, "/new": 200}
+    statuses = {
+        seen.url.removeprefix(A): seen.status for seen in site.log if "robots" not in seen.url
+    }
+    assert statuses == {
+        "/": 200,
+        "/same": 304,
+        "/dated": 304,
+        "/edited": 200,
+        "/gone": 410,
+        "/new": 200,
+    }
     assert site.fetched()[0] == f"{A}/"
 
     changes = json_lines(cli("export", crawler.location, "--all", "--since", since).out)
@@ -84,7 +113,10 @@ def test_refresh_yields_exactly_the_new_changed_and_gone_pages(site, crawler, cl
         "/edited": (False, None), "/gone": (True, None), "/new": (False, None),
     }  # fmt: skip
     assert crawler.pages()[f"{A}/gone"].text
-    assert json.loads(cli("search", crawler.location, "zeppelin", "--json").out)["url"] == f"{A}/edited"
+    assert (
+        json.loads(cli("search", crawler.location, "zeppelin", "--json").out)["url"]
+        == f"{A}/edited"
+    )
     assert f"{A}/gone" not in cli("search", crawler.location, "solar", "--json").out
     assert due(f"{A}/edited") < due(f"{A}/new") < due(f"{A}/same")
 
@@ -104,7 +136,9 @@ def test_running_crawl_takes_a_new_seed_a_block_and_a_retry(site, crawler, cli):
     assert len(site.fetched(A)) <= so_far + 1
 
 
-def test_only_script_built_pages_are_rendered_and_the_browser_obeys_the_rules(site, crawler, chromium):
+def test_only_script_built_pages_are_rendered_and_the_browser_obeys_the_rules(
+    site, crawler, chromium
+):
     with Site() as private:
         forbidden = ["http://outside.test/x", f"{A}/secret", f"{private.address}/x", f"{A}/bounce"]
         script = f"""

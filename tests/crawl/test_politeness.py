@@ -34,15 +34,22 @@ def test_servers_requests_to_wait_are_obeyed_while_other_hosts_go_on(site, crawl
     names = ["seconds", "date", "rules", "down", "dead", "free"]
     for name in names:
         site.pages |= host(f"{name}.test", 2)
-    later = lambda _: Reply(status=503, headers={"Retry-After": formatdate(time.time() + 3, usegmt=True)})  # noqa: E731
+
+    def later(_):
+        return Reply(status=503, headers={"Retry-After": formatdate(time.time() + 3, usegmt=True)})
+
     dated = in_turn(later, lambda _: solar("dated"))
-    rules = b"\xef\xbb\xbfUser-agent: topic-crawler\n# " + "禁止".encode("gbk") + b"\nDisallow: /1\n"
+    rules = (
+        b"\xef\xbb\xbfUser-agent: topic-crawler\n# " + "禁止".encode("gbk") + b"\nDisallow: /1\n"
+    )
     site.pages |= {
         "http://seconds.test/1": in_turn(Reply(status=429, headers={"Retry-After": 2}), solar("s")),
         "http://date.test/1": lambda handler: dated(handler)(handler),
         "http://rules.test/robots.txt": redirect("/real/robots.txt"),
         "http://rules.test/real/robots.txt": rules,
-        "http://down.test/robots.txt": in_turn(Reply(status=503), Reply("User-agent: *\nDisallow: /0")),
+        "http://down.test/robots.txt": in_turn(
+            Reply(status=503), Reply("User-agent: *\nDisallow: /0")
+        ),
         "http://dead.test/robots.txt": Reply(status=503, headers={"Retry-After": 5000}),
     }
     said = crawler.run(seeds=",".join(f"{name}.test" for name in names))
@@ -80,7 +87,9 @@ def test_captcha_pauses_the_host_and_its_urls_stay_retryable(site, crawler):
     site.pages = host("a.test", 30)
     real = dict(site.pages)
     for url, html in real.items():
-        site.pages[url] = lambda _, html=html: html if len(site.log) <= 10 else page("提示", "请输入验证码")
+        site.pages[url] = lambda _, html=html: (
+            html if len(site.log) <= 10 else page("提示", "请输入验证码")
+        )
     said = crawler.run(delay=0.01)
     assert "Paused a.test: captcha" in said
     assert len(site.log) == 13
@@ -92,7 +101,9 @@ def test_captcha_pauses_the_host_and_its_urls_stay_retryable(site, crawler):
 
 def test_name_that_resolves_to_a_private_address_is_refused_at_connect_time(site, monkeypatch):
     real = socket.getaddrinfo
-    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest, **more: real("127.0.0.1", *rest, **more))
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda _, *rest, **more: real("127.0.0.1", *rest, **more)
+    )
     url = site.address.replace("127.0.0.1", "innocent.test") + "/"
 
     async def fetch(private_too):

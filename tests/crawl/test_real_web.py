@@ -1,4 +1,4 @@
-"""Links, redirects, failures and sizes as real servers present them. One crawl meets most of them."""
+"""Links, redirects, failures and sizes as real servers present them."""
 
 import gzip
 import ssl
@@ -34,20 +34,33 @@ def endless(pause):
 def needs_cookie(name, seed, target):
     def reply(handler):
         has_it = name in handler.headers.get("Cookie", "")
-        return solar(seed) if has_it else redirect(target, **({"Set-Cookie": f"{name}=1"} if name == "a_" else {}))
+        return (
+            solar(seed)
+            if has_it
+            else redirect(target, **({"Set-Cookie": f"{name}=1"} if name == "a_" else {}))
+        )
 
     return reply
 
 
 REASONS = {
     "/loop": (redirect("/loop"), "too many redirects"),
-    "/video": (Reply(headers={"Content-Type": "video/mp4", "Content-Length": 200_000_000}), "not a web page"),
+    "/video": (
+        Reply(headers={"Content-Type": "video/mp4", "Content-Length": 200_000_000}),
+        "not a web page",
+    ),
     "/huge": (Reply(headers={"Content-Length": 200_000_000}), "too large"),
     "/pdf-as-html": (Reply(b"%PDF-1.4" + b"x" * 5000), "document"),
     "/endless": (endless(0), "too large"),
     "/drip": (endless(0.1), "body too slow"),
-    "/bomb": (Reply(gzip.compress(b"a" * 50_000_000), headers={"Content-Encoding": "gzip"}), "too large"),
-    "/bad-gzip": (Reply(b"not gzip at all", headers={"Content-Encoding": "gzip"}), "broken response"),
+    "/bomb": (
+        Reply(gzip.compress(b"a" * 50_000_000), headers={"Content-Encoding": "gzip"}),
+        "too large",
+    ),
+    "/bad-gzip": (
+        Reply(b"not gzip at all", headers={"Content-Encoding": "gzip"}),
+        "broken response",
+    ),
     "/garbage": (raw(b"\x00\xff nonsense\r\n\r\n"), "broken response"),
     "/nowhere": (Reply(status=302), "broken response"),
     "/to-file": (redirect("file:///x"), "broken response"),
@@ -57,8 +70,14 @@ REASONS = {
     "/soft": (page("提示", "抱歉，页面不存在", ["/behind-soft"]), "soft 404"),
     "/forbidden": (Reply(status=403), "refused by server"),
     "/empty": (Reply(), "no text"),
-    "/noindex": (solar(30, ["/behind-noindex"], '<meta name="robots" content="NOINDEX">'), "noindex"),
-    "/x-robots": (Reply(solar(31, ["/unfollowed"]), headers={"X-Robots-Tag": "noindex, nofollow"}), "noindex"),
+    "/noindex": (
+        solar(30, ["/behind-noindex"], '<meta name="robots" content="NOINDEX">'),
+        "noindex",
+    ),
+    "/x-robots": (
+        Reply(solar(31, ["/unfollowed"]), headers={"X-Robots-Tag": "noindex, nofollow"}),
+        "noindex",
+    ),
     "/leaves": (redirect("http://outside.test/"), "redirect"),
 }
 AS_LINKED = ["/i.php?/t/7/", "/i.php?a", "/p/100%25", "/s?b=2&a=1"]
@@ -73,7 +92,10 @@ def crawled(tmp_path_factory):
     pages |= {
         "/gbk": Reply(
             page("光伏", CHINESE, gbk_links, "<meta charset=gb2312>").encode("gb18030"),
-            headers={"Content-Type": "text/html; charset=utf-8", "X-Name": "新闻".encode("gbk").decode("latin-1")},
+            headers={
+                "Content-Type": "text/html; charset=utf-8",
+                "X-Name": "新闻".encode("gbk").decode("latin-1"),
+            },
         ),
         "/a": needs_cookie("a_", 1, "/a"),
         "/b": needs_cookie("b_", 2, "/gate"),
@@ -85,13 +107,33 @@ def crawled(tmp_path_factory):
         "/frames": '<frameset><frame src="/framed"></frameset>',
         "/gbk-location": redirect("/" + "新".encode("gbk").decode("latin-1")),
     }
-    links = ["http://[bad", "http://a.test：80/", "javascript:;", "mailto:", "file:///x", "#", *pages]
-    links += ["/t;jsessionid=AB12.n2?p=1", "/t?p=1#top", "/t?p=1&utm_source=x", "/t?p=2", "/paper.pdf"]
-    pages |= {"/gate": redirect("/b", **{"Set-Cookie": "b_=1"}), "/target": solar(3), "/%D0%C2": solar(9)}
+    links = [
+        "http://[bad",
+        "http://a.test：80/",
+        "javascript:;",
+        "mailto:",
+        "file:///x",
+        "#",
+        *pages,
+    ]
+    links += [
+        "/t;jsessionid=AB12.n2?p=1",
+        "/t?p=1#top",
+        "/t?p=1&utm_source=x",
+        "/t?p=2",
+        "/paper.pdf",
+    ]
+    pages |= {
+        "/gate": redirect("/b", **{"Set-Cookie": "b_=1"}),
+        "/target": solar(3),
+        "/%D0%C2": solar(9),
+    }
     pages |= {"/refreshed": solar(6), "/framed": solar(7), "/behind-noindex": solar(8)}
     with Site({A + path: reply for path, reply in pages.items()}) as site:
         site.pages["http://b.test/"] = redirect("http://www.b.test/")
-        site.pages["http://www.b.test/"] = solar(0, [A + link if link[0] == "/" else link for link in links])
+        site.pages["http://www.b.test/"] = solar(
+            0, [A + link if link[0] == "/" else link for link in links]
+        )
         crawler = Crawler(site, tmp_path_factory.mktemp("real"))
         limits = {"max_bytes": "2MB", "timeout": 3, "max_links": 2000}
         crawler.said = crawler.run(seeds="b.test", allowed_domains="a.test,b.test", **limits)
@@ -99,7 +141,9 @@ def crawled(tmp_path_factory):
 
 
 def test_each_broken_response_ends_with_its_reason_and_no_retry(crawled):
-    assert {path: crawled.reason(A + path) for path in REASONS} == {p: r for p, (_, r) in REASONS.items()}
+    assert {path: crawled.reason(A + path) for path in REASONS} == {
+        p: r for p, (_, r) in REASONS.items()
+    }
     assert all(crawled.site.fetched().count(A + path) == 1 for path in REASONS if path != "/loop")
     states = crawled.status()["states"]
     assert states["queued"] == states["leased"] == 0
@@ -117,13 +161,27 @@ def test_links_go_out_as_a_browser_would_send_them(crawled):
     assert {A + path for path in GBK_QUERIES} <= set(fetched)
     assert {A + path for path in AS_LINKED} <= pages.keys()
     assert len([url for url in fetched if url.startswith((A + "/t?", A + "/t;"))]) == 2
-    assert {"state": "skipped", "reason": "unusable link", "count": 5} in crawled.status()["reasons"]
+    assert {"state": "skipped", "reason": "unusable link", "count": 5} in crawled.status()[
+        "reasons"
+    ]
     assert pages[A + "/gbk"].text == CHINESE
 
 
 def test_redirects_and_retries_end_in_one_stored_page_each(crawled):
-    reached = ["/a", "/b", "/target", "/flaky", "/cut", "/refreshed", "/framed", "/%D0%C2", "/behind-noindex"]
-    assert {"http://www.b.test/", *(A + path for path in reached)} <= {row["url"] for row in crawled.fed()}
+    reached = [
+        "/a",
+        "/b",
+        "/target",
+        "/flaky",
+        "/cut",
+        "/refreshed",
+        "/framed",
+        "/%D0%C2",
+        "/behind-noindex",
+    ]
+    assert {"http://www.b.test/", *(A + path for path in reached)} <= {
+        row["url"] for row in crawled.fed()
+    }
     assert crawled.reason(A + "/one") == crawled.reason(A + "/two") == "redirect"
     assert crawled.site.fetched().count(A + "/flaky") == 2
 
@@ -159,7 +217,9 @@ def self_signed(tmp_path):
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(1))
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "both.pem").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + secret)
+    (tmp_path / "both.pem").write_bytes(
+        builder.sign(key, hashes.SHA256()).public_bytes(pem) + secret
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "both.pem")
     with Site(tls=context) as server:
@@ -168,7 +228,9 @@ def self_signed(tmp_path):
 
 def test_bad_certificate_is_reported_once_and_relaxed_only_by_host(site, crawler, self_signed):
     crawler.proxy = None
-    self_signed.pages = {f"{self_signed.address}/{n}": page(n, prose("solar", n)) for n in range(1, 4)}
+    self_signed.pages = {
+        f"{self_signed.address}/{n}": page(n, prose("solar", n)) for n in range(1, 4)
+    }
     site.pages = {f"{site.address}/": solar(0, self_signed.pages)}
     said = crawler.run(seeds=site.address, allow_private="true")
     assert said.count("bad certificate") == 1 and "insecure_hosts" in said

@@ -32,13 +32,22 @@ class Theirs(scrapy.Spider):
 def test_both_work_by_settings_alone(site, tmp_path):
     site.pages = {
         "http://a.test/": solar(0, ["/flaky"]),
-        "http://a.test/flaky": in_turn(Reply(status=503), solar(1, ["/?utm_source=x", "/back", "/copy"])),
+        "http://a.test/flaky": in_turn(
+            Reply(status=503), solar(1, ["/?utm_source=x", "/back", "/copy"])
+        ),
         "http://a.test/back": redirect("/flaky"),
         "http://a.test/copy": page("Copy", f"Reposted. {prose('solar', 0)}"),
     }
     (tmp_path / "theirs.py").write_text(SPIDER)
     command = [sys.executable, "-m", "scrapy", "runspider", "theirs.py", "-O", "items.jsonl"]
-    subprocess.run(command, cwd=tmp_path, env=environment(site.address), check=True, capture_output=True, timeout=60)
+    subprocess.run(
+        command,
+        cwd=tmp_path,
+        env=environment(site.address),
+        check=True,
+        capture_output=True,
+        timeout=60,
+    )
     paths = sorted(url.removeprefix("http://a.test") for url in site.fetched())
     assert paths == ["/", "/back", "/copy", "/flaky", "/flaky"]
     items = json_lines((tmp_path / "items.jsonl").read_text())

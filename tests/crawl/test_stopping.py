@@ -20,7 +20,9 @@ def test_kill_at_several_points_loses_nothing_and_repeats_nothing(site, crawler)
     pages = crawler.pages()
     assert pages.keys() == site.pages.keys()
     assert before and before.isdisjoint(site.fetched())
-    assert sorted(row["url"] for row in crawler.fed()) == sorted(u for u, p in pages.items() if p.relevant)
+    assert sorted(row["url"] for row in crawler.fed()) == sorted(
+        u for u, p in pages.items() if p.relevant
+    )
     assert crawler.status()["pages"] == 120
 
 

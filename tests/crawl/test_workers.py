@@ -55,11 +55,16 @@ def test_moved_crawl_is_whole_and_goes_on(site, crawler, shared, cli, tmp_path, 
     site.pages = tree(30)
     crawler.run(max_pages=12)
     assert PASSWORD not in cli("move", crawler.location, shared.location).out
-    assert cli("export", shared.location, "--all").out == cli("export", crawler.location, "--all").out
+    assert (
+        cli("export", shared.location, "--all").out == cli("export", crawler.location, "--all").out
+    )
     assert "already a crawl" in cli("move", crawler.location, shared.location, code=1).err
     shared.run(seeds=None, max_pages=0)
     assert Counter(site.fetched()) == Counter(site.pages.keys())
-    assert json_lines(cli("search", shared.location, "Solar 27", "--json").out)[0]["url"] == "http://a.test/27"
+    assert (
+        json_lines(cli("search", shared.location, "Solar 27", "--json").out)[0]["url"]
+        == "http://a.test/27"
+    )
     assert PASSWORD not in cli("status", shared.location).out
     wrong = shared.location.replace(PASSWORD, "wr0ng")
     assert "wr0ng" not in cli("status", wrong, code=1).err

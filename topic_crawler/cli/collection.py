@@ -1,5 +1,6 @@
 """The commands that give out a crawl's pages: search, serve and export."""
 
+import itertools
 import os
 import sys
 from argparse import Namespace
@@ -8,11 +9,11 @@ from pathlib import Path
 
 from topic_crawler.arguments import share
 from topic_crawler.errors import CrawlError
-from topic_crawler.export.files import replacing
 from topic_crawler.export.formats import WRITERS, json_line
 from topic_crawler.export.selection import Selection
 from topic_crawler.frontier.setup import Setup
 from topic_crawler.inputs.times import read_date, read_time
+from topic_crawler.outputs import replacing
 from topic_crawler.search.searching import Filters, Hit, Search
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, plain, say, show
@@ -31,9 +32,7 @@ def show_hits(hits: list[Hit], first: int = 1) -> None:
         copies = f"  (+{count(len(hit.duplicates), 'duplicate')})" if hit.duplicates else ""
         show(f"{number}. {hit.title or hit.url}\n   {hit.url}{copies}")
         edges = [0, *(edge for span in hit.highlights for edge in span), len(hit.snippet)]
-        parts = [
-            plain(hit.snippet[start:end]) for start, end in zip(edges, edges[1:], strict=False)
-        ]
+        parts = [plain(hit.snippet[start:end]) for start, end in itertools.pairwise(edges)]
         print(
             "   "
             + "".join(

@@ -33,11 +33,9 @@ def _own_topic(location: str, request: Request) -> None:
     with Store.open(location) as store:
         request.seeds = request.seeds or [entry.url for entry in store.queue.special(Kind.SEED)]
         if not request.stated - {"seeds", "threshold"}:
-            examples = {
-                "positives": store.notes.examples(True),
-                "negatives": store.notes.examples(False),
-            }
-            request.given = replace(Setup.load(store).given, **examples)
+            positives, negatives = store.notes.examples(True), store.notes.examples(False)
+            given = Setup.load(store).given
+            request.given = replace(given, positives=positives, negatives=negatives)
 
 
 def _experiment(options: Namespace, request: Request, notes: list[str]) -> Experiment:
@@ -70,7 +68,8 @@ def _experiment(options: Namespace, request: Request, notes: list[str]) -> Exper
     if targets:
         held = len(targets & web.pages.keys())
         notes.append(
-            f"The web itself holds {held:,} of the {len(targets):,} targets (simulated recall {held / len(targets):.3f})."
+            f"The web itself holds {held:,} of the {len(targets):,} targets "
+            f"(simulated recall {held / len(targets):.3f})."
         )
     given = set(map(urls.key, request.example_urls))
     return Experiment(

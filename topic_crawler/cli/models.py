@@ -7,12 +7,12 @@ from pathlib import Path
 from topic_crawler.cli.parser import TOPIC_ARGUMENTS, stated
 from topic_crawler.crawl.fetching import fetch_pages
 from topic_crawler.errors import CrawlError
-from topic_crawler.export.files import replacing
 from topic_crawler.export.formats import json_line
 from topic_crawler.frontier.context import open_context
 from topic_crawler.inputs.documents import read_document
 from topic_crawler.inputs.request import Request, read_request
 from topic_crawler.inputs.seeds import as_url, names_a_file
+from topic_crawler.outputs import replacing
 from topic_crawler.page import urls
 from topic_crawler.page.html import Page
 from topic_crawler.page.words import Segmenter
@@ -61,7 +61,8 @@ def train(options: Namespace) -> None:
     texts = [*(words["text"].split() for words in given.positives), given.keyword_words()]
     precision, recall = cross_validate(material, _threshold(request))
     show(
-        f"Learnt from {count(len(given.positives), 'positive')}, {count(len(given.negatives), 'negative')} and {count(len(given.keywords), 'keyword')}."
+        f"Learnt from {count(len(given.positives), 'positive')}, "
+        f"{count(len(given.negatives), 'negative')} and {count(len(given.keywords), 'keyword')}."
     )
     show(f"Strongest words: {', '.join(telling_words(fit(material).model, texts))}")
     if recall is None:
@@ -122,7 +123,8 @@ def score(options: Namespace) -> None:
         return
     show(page.title or page.url)
     show(
-        f"Relevance: {relevance:.2f} ({'on' if relevance >= threshold else 'off'} topic, at a threshold of {threshold:.2f})"
+        f"Relevance: {relevance:.2f} ({'on' if relevance >= threshold else 'off'} topic, "
+        f"at a threshold of {threshold:.2f})"
     )
     show(f"Dewey class: {place} {dewey().names[place]['en']}" if place else "Dewey class: none")
     show(f"For: {', '.join(good) or 'no word'}\nAgainst: {', '.join(bad) or 'no word'}")

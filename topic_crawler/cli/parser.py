@@ -201,7 +201,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     sub.add_argument(
         "--algorithm",
-        help="simhash, simhash-plain, shingling, imatch or spotsigs, as in simhash:bits=64,radius=6",
+        help="simhash, simhash-plain, shingling, imatch or spotsigs, "
+        "as in simhash:bits=64,radius=6",
     )
     sub.add_argument(
         "--own-lexicon", action="store_true", help="build I-Match's lexicon from these texts"

@@ -42,7 +42,8 @@ def _show_overview(found: Mapping[str, Any]) -> None:
     show(f"Topic: {', '.join(found['topic']) or 'not known yet'}")
     show(
         f"{count(found['pages'], 'page')}, {found['on_topic']:,} on topic (harvest rate "
-        f"{found['harvest']:.0%}, at a threshold of {found['threshold']:.2f}), {found['kept']:,} kept"
+        f"{found['harvest']:.0%}, at a threshold of {found['threshold']:.2f}), "
+        f"{found['kept']:,} kept"
     )
     show("URLs: " + ", ".join(f"{number:,} {state}" for state, number in found["states"].items()))
     _section("Reasons", found["reasons"], "count", "state", "reason")

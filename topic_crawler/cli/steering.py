@@ -20,7 +20,8 @@ def _what_next(store: Store) -> str:
     context = open_context(store)
     is_spent = 0 < context.arguments.max_pages <= context.counters["pages"]
     place = f"--{'store' if store.db.shared else 'out'} {store.db.location}"
-    return f"To fetch them: topic-crawler crawl {place}{' --max-pages N, as its budget is spent' * is_spent}"
+    budget = " --max-pages N, as its budget is spent" * is_spent
+    return f"To fetch them: topic-crawler crawl {place}{budget}"
 
 
 def mark(options: Namespace) -> None:
@@ -38,7 +39,8 @@ def mark(options: Namespace) -> None:
         steering.relearn(context)
         after, on = store.notes.counters()["relevant"], sum(known.values())
     show(
-        f"Marked {on:,} on topic and {len(known) - on:,} off. On-topic pages: {before:,} before, {after:,} now."
+        f"Marked {on:,} on topic and {len(known) - on:,} off. "
+        f"On-topic pages: {before:,} before, {after:,} now."
     )
 
 
@@ -75,7 +77,8 @@ def move(options: Namespace) -> None:
         target.db.patient = False
         target.db.persist(lambda: source.copy_to(target))
         show(
-            f"Copied {count(target.pages.last(), 'page')} and the frontier to {target.db.location}; the folder is unchanged."
+            f"Copied {count(target.pages.last(), 'page')} and the frontier to "
+            f"{target.db.location}; the folder is unchanged."
         )
         show(
             f"To go on, on any number of machines: topic-crawler crawl --store {target.db.location}"

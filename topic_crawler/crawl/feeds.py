@@ -1,4 +1,4 @@
-"""Feeds on a resume: one that is overwritten gets the earlier pages again, and one appended does not."""
+"""Feeds on a resume: an overwritten one gets the earlier pages again, and an appended one not."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The Bloom middleware as a focused crawl uses it: it follows the store, which confirms each hit."""
+"""The Bloom middleware of a focused crawl: it follows the store, which confirms each hit."""
 
 from typing import Self
 

@@ -3,7 +3,6 @@
 import asyncio
 import shlex
 import sys
-import time
 from collections import Counter
 
 from topic_crawler.crawl.run import Run
@@ -21,7 +20,8 @@ _WHY = {
     Stop.PAUSED: "every host with URLs left is paused. Run it again later to resume",
     Stop.TIME: "it reached max_time. Run the same command to resume",
     Stop.DISK: "it reached max_disk. To go on, run it again with a larger one",
-    Stop.FAULT: "of the error below. What was committed is safe: put it right, then run the same command to resume",
+    Stop.FAULT: "of the error below. What was committed is safe: "
+    "put it right, then run the same command to resume",
     "shutdown": "it was interrupted. Run the same command to resume",
 }
 _ADVICE = {Reason.CERTIFICATE: " (to crawl it all the same, name it in insecure_hosts)"}
@@ -56,8 +56,9 @@ class Report:
             counters = run.frontier.context.counters
             pages, relevant = counters["pages"], counters["relevant"]
             line = (
-                f"{pages:,} pages | {relevant:,} on topic | harvest {relevant / max(1, pages):.0%} | "
-                f"queue {counters['waiting']:,} | {run.committed / (time.monotonic() - run.started):.1f} pages/s"
+                f"{pages:,} pages | {relevant:,} on topic | "
+                f"harvest {relevant / max(1, pages):.0%} | "
+                f"queue {counters['waiting']:,} | {run.committed / run.elapsed:.1f} pages/s"
             )
             print(
                 f"\r{line:79.79}" if self._live else f"{line}\n",
@@ -86,22 +87,23 @@ class Report:
             reasons["failed"] += number * (state == State.FAILED)
         pages = counters["pages"]
         say(
-            f"{count(pages, 'page')} ({run.committed:,} in this run, {time.monotonic() - run.started:.0f} s), "
-            f"{counters['relevant']:,} on topic (harvest rate {counters['relevant'] / max(1, pages):.0%}), "
+            f"{count(pages, 'page')} ({run.committed:,} in this run, {run.elapsed:.0f} s), "
+            f"{counters['relevant']:,} on topic "
+            f"(harvest rate {counters['relevant'] / max(1, pages):.0%}), "
             f"{count(reasons[Reason.DUPLICATE], 'duplicate')}, {store.pages.count(KEPT):,} kept. "
             f"{reasons['failed']:,} failed, {counters['waiting']:,} waiting."
         )
         if run.arguments.refresh is not None:
-            seen = store.queue.outcomes_since(
-                store.db.now() - (time.monotonic() - run.started) - 0.001
-            )
+            seen = store.queue.outcomes_since(store.db.now() - run.elapsed - 0.001)
             say(
-                f"Revisits: {seen['unchanged']:,} unchanged, {seen['changed']:,} changed, {seen[Reason.GONE]:,} gone."
+                f"Revisits: {seen['unchanged']:,} unchanged, {seen['changed']:,} changed, "
+                f"{seen[Reason.GONE]:,} gone."
             )
         self._remark(reasons[Reason.NEEDS_JAVASCRIPT])
         place = shlex.quote(store.db.location)
         say(
-            f'Next:\n  topic-crawler search {place} "some words"\n  topic-crawler serve {place}\n  topic-crawler export {place} > pages.jsonl'
+            f'Next:\n  topic-crawler search {place} "some words"\n'
+            f"  topic-crawler serve {place}\n  topic-crawler export {place} > pages.jsonl"
         )
 
     def _remark(self, scripted: int) -> None:
@@ -112,7 +114,8 @@ class Report:
             say(f"{len(paused) - 5:,} more hosts are paused; `topic-crawler status` lists them.")
         if scripted and not self._run.arguments.render:
             say(
-                f"{count(scripted, 'page')} could not be read without JavaScript: install the 'javascript' extra and Chromium, and run again with render=true."
+                f"{count(scripted, 'page')} could not be read without JavaScript: "
+                "install the 'javascript' extra and Chromium, and run again with render=true."
             )
 
     def _what_became_of_seeds(self) -> str:
@@ -127,7 +130,6 @@ class Report:
                 if seed.reason == Reason.NEEDS_JAVASCRIPT
                 else advice
             )
-            told.append(
-                f"{seed.url} ({', '.join(filter(None, (seed.reason or 'its host is paused', detail)))}){advice}"
-            )
+            cause = ", ".join(filter(None, (seed.reason or "its host is paused", detail)))
+            told.append(f"{seed.url} ({cause}){advice}")
         return "; ".join(told) + (f"; and {len(ends) - 3} more" if len(ends) > 3 else "")

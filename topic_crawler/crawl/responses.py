@@ -1,4 +1,4 @@
-"""The downloader middleware that reads a status: a page, a redirect, or a failure with its reason."""
+"""The downloader middleware that reads a status: a page, a redirect, or a failure and why."""
 
 from typing import Self
 

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 from scrapy.crawler import Crawler
 
-from topic_crawler.crawl.pacing import Pacer
 from topic_crawler.crawl.assistants import Assistants
+from topic_crawler.crawl.pacing import Pacer
 from topic_crawler.crawl.rendering import Renderer
 from topic_crawler.crawl.window import PATIENCE, Window
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
@@ -57,7 +57,7 @@ class Run:
         self.backlog_fed = asyncio.Event()
         self.judged_late = 0  # the pages up to this one were committed before the topic was known
         self.error: CrawlError | None = None
-        self.started = time.monotonic()
+        self._started = time.monotonic()
         self.committed = 0
 
         self._crawler = crawler
@@ -73,8 +73,12 @@ class Run:
         self._task: asyncio.Task[None] | None = None
         self._ending: asyncio.Future[None] | None = None
 
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
     async def call(self, function: Callable[..., _T], *values: Any) -> _T:
-        """Does work on the store. A shared one has a thread, so that downloads never wait for it."""
+        """Does work on the store. A shared one has a thread, so downloads never wait for it."""
         work = partial(self.frontier.store.db.persist, partial(function, *values))
         if self._thread is None:
             return work()
@@ -132,7 +136,7 @@ class Run:
             await self.call(frontier.tend_leases, list(self.window.visits))
             if 0 < self.arguments.max_disk <= await self.call(frontier.store.db.size):
                 self._stop = self._stop or Stop.DISK
-        if 0 < self.arguments.max_time <= time.monotonic() - self.started:
+        if 0 < self.arguments.max_time <= self.elapsed:
             self._stop = self._stop or Stop.TIME
         if self._stop or self._closing or not self._crawler.crawling:
             if self._stop and not self._closing:
@@ -162,7 +166,11 @@ class Run:
 
     async def _commit(self) -> None:
         batch = self._settling[:]
-        if batch and 3 * len(batch) < len(self.window.visits) and time.monotonic() < self._commit_by:
+        if (
+            batch
+            and 3 * len(batch) < len(self.window.visits)
+            and time.monotonic() < self._commit_by
+        ):
             return
         visits = [visit for visit, _ in batch]
         for visit in visits:
@@ -180,7 +188,7 @@ class Run:
         return rows
 
     async def _learn(self) -> bool:
-        """Takes a step of the cycle that is under way, or starts one. Says whether more is to do."""
+        """Takes a step of the cycle under way, or starts one. Says whether more is to do."""
         if self._learning:
             return False
         if await self.call(self.frontier.rescore):

@@ -7,8 +7,8 @@ from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
-from topic_crawler.crawl.run import Run, run_of
 from topic_crawler.crawl.requests import request_for
+from topic_crawler.crawl.run import Run, run_of
 
 
 class FrontierScheduler(BaseScheduler):

@@ -31,7 +31,7 @@ def parameters(detector: Any) -> dict[str, Any]:
 
 def restore(saved: Mapping[str, Any]) -> Detector:
     values = {key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()}
-    return type(_PRESETS[values.pop("name")])(**values)
+    return type(_PRESETS[str(values.pop("name"))])(**values)
 
 
 def choose(spec: str) -> Detector:

@@ -38,7 +38,9 @@ def heading(document: Document) -> bytes:
     longest_first = sorted(parts - {b""}, key=lambda part: (-len(part), part))[:_PARTS]
 
     def places(text: str) -> list[int]:
-        return list(filter(None, map(_PLACES.__getitem__, document.numberer.segmenter.pieces(text))))
+        return list(
+            filter(None, map(_PLACES.__getitem__, document.numberer.segmenter.pieces(text)))
+        )
 
     near = set(places(document.text[:_OPENING]))
     subject = list(dict.fromkeys(p for p in places(title) if p in near))[:_SUBJECT_WORDS]

@@ -62,7 +62,7 @@ class SimHash(Detector):
             return True
         first, second = (np.frombuffer(s, np.uint8, _SAMPLES, size) for s in (one, other))
         used = (first | second) > 0
-        overlap = np.count_nonzero((first == second) & used) / max(1, np.count_nonzero(used))
+        overlap = int(((first == second) & used).sum()) / max(1, int(used.sum()))
         relation = compare(one[size + _SAMPLES :], other[size + _SAMPLES :])
         needed = {"same": self.overlap, "retitled": self.overlap_retitled, "sibling": 1.0}
         return bool(overlap >= needed[relation])

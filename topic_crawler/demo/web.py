@@ -37,12 +37,7 @@ def articles() -> dict[str, tuple[str, bool]]:
     sides["on"]["digest.test"] = {
         path: [
             title,
-            "|".join(
-                [
-                    *text.split("|")[:-1],
-                    "来源：news.test" if path == "yuguang" else "Source: news.test",
-                ]
-            ),
+            _LINK.sub(r"\1", text) + ("|Source: " if text.isascii() else "|来源：") + "news.test",
         ]
         for path, (title, text) in sides["on"]["news.test"].items()
     }

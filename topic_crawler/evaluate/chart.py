@@ -12,19 +12,23 @@ def chart(title: str, across: str, curves: Mapping[str, Sequence[float]], span: 
     """`span` is the value at the right end of the horizontal axis."""
     bottom, legend = _TOP + _HEIGHT, _LEFT + _WIDTH + 16
     width = legend + 34 + 7 * max(map(len, curves))
+    height = max(bottom + 46, _TOP + 19 * len(curves))
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {max(bottom + 46, _TOP + 19 * len(curves))}" role="img" '
-        f'font-family="system-ui, sans-serif" font-size="12" fill="#374151"><title>{escape(title)}</title>',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img" '
+        f'font-family="system-ui, sans-serif" font-size="12" fill="#374151">',
+        f"<title>{escape(title)}</title>",
         '<rect width="100%" height="100%" fill="#fff"/>',
         f'<text x="{_LEFT}" y="20" font-size="14" font-weight="600">{escape(title)}</text>',
-        f'<text x="{_LEFT + _WIDTH / 2}" y="{bottom + 36}" text-anchor="middle">{escape(across)}</text>',
+        f'<text x="{_LEFT + _WIDTH / 2}" y="{bottom + 36}" text-anchor="middle">'
+        f"{escape(across)}</text>",
     ]
     for step in range(5):
         x, y = _LEFT + _WIDTH * step / 4, bottom - _HEIGHT * step / 4
         parts += [
             f'<path d="M{_LEFT} {y}h{_WIDTH}" stroke="#e5e7eb"/>',
             f'<text x="{_LEFT - 8}" y="{y + 4}" text-anchor="end">{step / 4:g}</text>',
-            f'<text x="{x}" y="{bottom + 18}" text-anchor="middle">{round(span * step / 4, 2 if span < 8 else None):g}</text>',
+            f'<text x="{x}" y="{bottom + 18}" text-anchor="middle">'
+            f"{round(span * step / 4, 2 if span < 8 else None):g}</text>",
         ]
     for number, (name, values) in enumerate(curves.items()):
         places = sorted({*range(0, len(values), len(values) // _POINTS + 1), len(values) - 1})

@@ -31,7 +31,7 @@ class Variant:
 
 @dataclass
 class Experiment:
-    """`on_topic` is from full labels; `targets` is a withheld list of some on-topic URLs. Both hold keys."""
+    """Sets hold URL keys. `on_topic` is from full labels, and `targets` is a withheld few."""
 
     web: FrozenWeb
     request: Request
@@ -48,7 +48,8 @@ class Experiment:
         size = len(self.request.seeds) or _DRAWN_SEEDS
         if len(known) <= size:
             raise CrawlError(
-                f"Drawing {size} seeds needs more pages known to be on topic than {len(known)}: give --seeds, with no repeats."
+                f"Drawing {size} seeds needs more pages known to be on topic than {len(known)}: "
+                "give --seeds, with no repeats."
             )
         return [
             [self.web.pages[key] for key in random.Random(draw).sample(known, size)]
@@ -56,7 +57,7 @@ class Experiment:
         ]
 
     def pages(self) -> int:
-        """By default, as many as there are on-topic pages to find, so that a perfect crawl scores 1."""
+        """By default, the number of on-topic pages to find, so that a perfect crawl scores 1."""
         given = self.given | set(map(urls.key, self.seed_sets()[0]))
         return (
             self.budget

@@ -1,4 +1,4 @@
-"""One crawl of a frozen web, through the same frontier as a live one, with no clock and no network."""
+"""One crawl of a frozen web, through the same frontier as a live one, with no clock or network."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -26,7 +26,9 @@ class Replay:
     @classmethod
     def start(cls, web: FrozenWeb, request: Request, store: Store | None = None) -> Self:
         """Without a store, the crawl is held in memory."""
-        arguments = replace(request.arguments, delay=0.0, raw="all" if store else "none", retries=0, max_wait=0.0)
+        arguments = replace(
+            request.arguments, delay=0.0, raw="all" if store else "none", retries=0, max_wait=0.0
+        )
         frontier = Frontier(store or Store(SQLite(None)), replace(request, arguments=arguments))
         return cls(web, frontier, frontier.context.setup.reader())
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from topic_crawler.evaluate.chart import chart
 from topic_crawler.evaluate.measuring import Result
-from topic_crawler.export.files import replacing, write_csv
+from topic_crawler.outputs import replacing, write_csv
 
 _COUNTS = ("pages", "on_topic_hosts")
 _BY_CLASSIFIER = ("harvest", "on_topic_hosts")
@@ -22,7 +22,8 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif;
   color: #1f2937; background: #fff; max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
 div { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .35rem .7rem; text-align: right; border-bottom: 1px solid #e5e7eb; white-space: nowrap }
+th, td { padding: .35rem .7rem; text-align: right; border-bottom: 1px solid #e5e7eb;
+  white-space: nowrap }
 th:first-child, td:first-child { text-align: left } svg { margin-top: 1.5rem; max-width: 46rem }
 """
 
@@ -57,7 +58,8 @@ class Report:
 
     def remarks(self) -> list[str]:
         remarks = [
-            f"Each crawl had {self.budget:,} pages after its seeds. Hosts are those with an on-topic page."
+            f"Each crawl had {self.budget:,} pages after its seeds. "
+            "Hosts are those with an on-topic page."
         ]
         if self.labelled:
             remarks.append(
@@ -93,7 +95,8 @@ class Report:
         ]
         title = escape(f"Crawl strategies compared: {self.topic}")
         return (
-            '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+            '<!doctype html><html lang="en"><meta charset="utf-8">'
+            '<meta name="viewport" content="width=device-width">'
             f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>"
             f"<div><table><tr>{'<tr>'.join(lines)}</table></div>"
             f"<p>{'<br>'.join(map(escape, self.remarks()))}</p>{''.join(charts)}</html>\n"

@@ -90,7 +90,8 @@ def open_web(location: str) -> FrozenWeb:
     )
     if not web.pages:
         raise CrawlError(
-            "That web has no pages: it must be a WARC with responses, or a crawl that kept its raw ones."
+            "That web has no pages: it must be a WARC with responses, "
+            "or a crawl that kept its raw ones."
         )
     return web
 

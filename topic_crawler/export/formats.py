@@ -11,10 +11,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.export.files import write_csv
 from topic_crawler.export.selection import Selection
 from topic_crawler.frontier.graph import page_graph
 from topic_crawler.frontier.scope import domain
+from topic_crawler.outputs import write_csv
 from topic_crawler.page import urls
 from topic_crawler.reasons import Reason
 from topic_crawler.store.pages import Page, timestamp
@@ -68,7 +68,7 @@ def warc(store: Store, selection: Selection, file: BinaryIO) -> int:
     writer.write_record(writer.create_warcinfo_record("", {"software": "topic-crawler"}))
     for row in (row for batch in selection.batches(store) for row in batch):
         if stored := store.pages.response(row.number):
-            # WARC tools take headers for ASCII, so other bytes are escaped before they are digested.
+            # WARC tools take headers for ASCII, so other bytes are escaped before the digest.
             escaped = [
                 (name, re.sub(r"[^ -~]", lambda c: f"%{ord(c[0]):02X}", value))
                 for name, value in stored[0]

@@ -137,9 +137,13 @@ class Admission:
             elif not reason:
                 self._queue.move(entry, State.QUEUED, None)
 
-    def _screen(self, entries: list[Entry], trapped: Collection[str]) -> Iterator[tuple[Entry, Reason | None]]:
+    def _screen(
+        self, entries: list[Entry], trapped: Collection[str]
+    ) -> Iterator[tuple[Entry, Reason | None]]:
         context, limit = self._context, self._context.arguments.max_host_pages
-        full = context.store.hosts.full({entry.host for entry in entries}, limit) if limit else set()
+        full = (
+            context.store.hosts.full({entry.host for entry in entries}, limit) if limit else set()
+        )
         tunnels = unpack(entry.evidence for entry in entries)["tunnel"].tolist()
         for entry, tunnel in zip(entries, tunnels, strict=True):
             reason = context.scope.screen(entry.url, entry.depth, tunnel)
@@ -155,7 +159,9 @@ class Admission:
         records = unpack(entry.evidence for _, entry in waiting)
         worth_writing = merge(records, evidence[[place for place, _ in waiting]]).tolist()
         changed = []
-        for (place, entry), record, worth in zip(waiting, pack(records), worth_writing, strict=True):
+        for (place, entry), record, worth in zip(
+            waiting, pack(records), worth_writing, strict=True
+        ):
             if _add_anchor(entry, reading.anchors[place]) or depth < entry.depth or worth:
                 entry.depth, entry.evidence = min(depth, entry.depth), record
                 changed.append(entry)

@@ -44,7 +44,9 @@ def serve(learns: bool) -> None:
     gc.freeze()
     while True:
         job = pickle.load(source)
-        answer = [_read(reader, fetched) for fetched in job] if isinstance(job, list) else job.learn()
+        answer = (
+            [_read(reader, fetched) for fetched in job] if isinstance(job, list) else job.learn()
+        )
         pickle.dump(answer, sink, pickle.HIGHEST_PROTOCOL)
         sink.flush()
 

@@ -112,7 +112,9 @@ class Committer:
 
         row.relevance, siblings = visit.verdict.relevance, visit.verdict.siblings
         if row.seed and (knowledge := context.knowledge):
-            defines_topic = knowledge.topic.setting == "examples" or row.number in knowledge.on_topic_seeds
+            defines_topic = (
+                knowledge.topic.setting == "examples" or row.number in knowledge.on_topic_seeds
+            )
             row.relevance = 1.0 if defines_topic else row.relevance
         if visit.revisit:
             row.relevance = float(store.notes.marks().get(row.number, row.relevance))

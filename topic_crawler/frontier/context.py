@@ -45,9 +45,7 @@ class Context:
             return self.arguments.threshold
         return self.knowledge.threshold if self.knowledge else 0.5
 
-    def links(
-        self, knowledge: Knowledge, entries: Sequence[Entry]
-    ) -> Links:
+    def links(self, knowledge: Knowledge, entries: Sequence[Entry]) -> Links:
         evidence = unpack(e.evidence for e in entries)
         order = [(entry.found, entry.depth) for entry in entries]
         return self.ranker.links(knowledge, evidence, [entry.url for entry in entries], order)

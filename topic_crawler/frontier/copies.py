@@ -23,7 +23,7 @@ def _is_home(row: PageRow) -> bool:
 
 
 class Copies:
-    """Its index follows the store, so it holds what other workers commit and nothing rolled back."""
+    """Its index follows the store, so it holds all workers' commits and nothing rolled back."""
 
     def __init__(self, context: Context) -> None:
         self._context, self._store = context, context.store
@@ -90,7 +90,10 @@ def _arrange(store: Store, ranked: list[PageRow], stay: int) -> None:
 
 def _site_strengths(store: Store) -> Counter[int]:
     """How many on-topic pages a host has that are nobody's copy."""
-    alone = "relevant = 1 AND cluster = number AND number NOT IN (SELECT cluster FROM pages WHERE cluster <> number)"
+    alone = (
+        "relevant = 1 AND cluster = number "
+        "AND number NOT IN (SELECT cluster FROM pages WHERE cluster <> number)"
+    )
     return Counter(store.pages.count_by_host(alone))
 
 

@@ -95,7 +95,7 @@ class Cycles:
             given.keyword_numbers(), given.dewey, *self._examples[1:],
             crawled=[Profile.unpack(features[row.number].profile) for row in rows],
             seeds=[place for place, row in enumerate(rows) if row.seed],
-            marks={place: marks[row.number] for place, row in enumerate(rows) if row.number in marks},
+            marks={at: marks[row.number] for at, row in enumerate(rows) if row.number in marks},
         )  # fmt: skip
         pages = []
         for row in rows:
@@ -131,7 +131,7 @@ class Cycles:
         children = [graph.children(np.frombuffer(f.links, "<i8")) for f in own]
         texts = Texts([Profile.unpack(f.profile) for f in own])
         scores = knowledge.relevance(texts, [row.url for row in rows], children).tolist()
-        # The model has seen the pages of its cycle, and knows better what it would have said without.
+        # The model learnt from its cycle's pages, so take what it would have said without each.
         learnt = dict(zip(graph.numbers.tolist(), graph.relevance.tolist(), strict=True))
         learnt |= {number: float(mark) for number, mark in store.notes.marks().items()}
         for row, score in zip(rows, scores, strict=True):
@@ -144,7 +144,7 @@ class Cycles:
                 store.revise(row)
 
     def rescoring(self, thorough: bool = False) -> list[list[int] | None]:
-        """The steps of re-scoring, for `rescore`: some ids, or None for the next part of the tour."""
+        """The steps for `rescore`: some ids, or None for the next part of the tour."""
         found, step = self._context.counters["found"], BUDGET.step
         tour = BUDGET.first_tour if thorough else BUDGET.rolling
         if found <= tour + BUDGET.top:

@@ -15,7 +15,7 @@ class FetchedPages:
         self._is_complete = False
 
     def catch_up(self) -> None:
-        """Takes in a few more of the store's pages, so that a resumed crawl need not wait for all."""
+        """Takes in a few more of the store's pages, so that a resume need not wait for all."""
         batch = self._pages.urls_after(self._last, _BATCH)
         for number, url in batch:
             self.bloom.add(urls.key(url))

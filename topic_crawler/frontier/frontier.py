@@ -1,4 +1,4 @@
-"""One worker's side of a crawl. Scrapy drives it for a live crawl, and a plain loop for a replay."""
+"""One worker's side of a crawl. Scrapy drives it for a live crawl, and a loop for a replay."""
 
 import math
 import secrets

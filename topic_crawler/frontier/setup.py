@@ -115,11 +115,13 @@ def resumed_setup(store: Store, saved: Setup, request: Request) -> Setup:
     for name, differs in differences.items():
         if differs:
             raise CrawlError(
-                f"The crawl in {place} is on another topic (different {name}): choose another folder or store."
+                f"The crawl in {place} is on another topic (different {name}): "
+                "choose another folder or store."
             )
     if "dedup" in request.stated and asked.arguments.dedup != saved.arguments.dedup:
         raise CrawlError(
-            f"The crawl in {place} uses dedup={saved.arguments.dedup}: change that with `topic-crawler dedup`."
+            f"The crawl in {place} uses dedup={saved.arguments.dedup}: "
+            "change that with `topic-crawler dedup`."
         )
     remembered = {k: v for k, v in saved.arguments.saved().items() if k not in request.stated}
     arguments = replace(request.arguments, **remembered)

@@ -21,8 +21,11 @@ def judge_novelty(
         return False, set()
     shapes = {link: urls.number(urls.shape(link)) for link in new_links}
     streaks = dict(queue.barren({own, *shapes.values()}))
-    if any(shape != own and streaks.get(shape, 0) < budget for shape in shapes.values()):
-        return False, set()
-    streaks[own] = streaks.get(own, 0) + 1
+    others = [streaks.get(shape, 0) for shape in shapes.values() if shape != own]
+    # A list is one step behind the best of what it lists, so two empty shapes that lead to each
+    # other count up together.
+    streaks[own] = min([streaks.get(own, 0), *others]) + 1
     queue.set_barren(own, streaks[own])
+    if min(others, default=budget) < budget:
+        return False, set()
     return True, {link for link, shape in shapes.items() if streaks.get(shape, 0) >= budget}

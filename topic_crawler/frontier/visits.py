@@ -48,5 +48,5 @@ class Visit:
 
     @property
     def is_chosen(self) -> bool:
-        """Whether it is a seed, an example or a listing, which need not match the scope's pattern."""
+        """Whether it is a seed, example or listing, which need not match the scope's pattern."""
         return self.entry.kind != Kind.PAGE

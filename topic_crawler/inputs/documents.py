@@ -46,7 +46,7 @@ def read_folder(folder: Path, warn: Warn) -> Iterator[Page]:
 
 
 def read_records(path: Path, warn: Warn) -> Iterator[Page]:
-    """JSON lines, or one JSON array, of objects that have `text`. Bad ones are named and skipped."""
+    """JSON lines, or one JSON array, of objects with `text`. Bad ones are named and skipped."""
     text = read_text(path, "file")
     try:
         whole = json.loads(text)
@@ -78,5 +78,6 @@ def read_records(path: Path, warn: Warn) -> Iterator[Page]:
         )
     if bad:
         warn(
-            f"Skipped line{'s' * (len(bad) > 1)} {some(bad)} of {path}: not a JSON object with text."
+            f"Skipped line{'s' * (len(bad) > 1)} {some(bad)} of {path}: "
+            "not a JSON object with text."
         )

@@ -27,7 +27,7 @@ def read_text(path: Path, kind: str) -> str:
     body = read_bytes(path, kind)
     if is_binary(body):
         raise CrawlError(f"The {kind} {path} is not text: save it as plain text or CSV.")
-    return re.sub(r"\r+\n?", "\n", decode(body)[0]).replace("\ufeff", "").rstrip("\x1a")
+    return re.sub(r"\r*\n|\r", "\n", decode(body)[0]).replace("\ufeff", "").rstrip("\x1a")
 
 
 def table(text: str, is_key: Callable[[str], bool]) -> list[tuple[int, list[str]]]:

@@ -22,6 +22,7 @@ _ARTICLE = 250
 _LINK_COST = 1.0
 _FURNITURE_COST = 0.25
 _SHORT_BLOCK_WORTH = 0.3
+_MENUS = 3
 _NEARLY_ALL = 0.88
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 
@@ -80,7 +81,9 @@ def main_blocks(layout: Layout) -> list[int]:
     best = max(reversed(layout.boxes), key=balance)
     if balance(best) < _ARTICLE:
         listed, own = sum(linked[n] for n in rest), sum(prose[n] for n in rest)
-        if listed > 3 * own or not own:
+        # A list gives each link a line; a menu with no telling name crowds them into a few.
+        lines = sum(_is_links(blocks[n]) for n in rest)
+        if (listed > 3 * own and lines > _MENUS) or not own:
             return rest or list(range(len(blocks)))
         return _without_link_lists(blocks, rest)
 

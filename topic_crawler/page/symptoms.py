@@ -11,13 +11,15 @@ _MISSING = re.compile(
     r"(?:页面|网页|文章|内容|文件|链接|地址|资源).{0,8}(?:不存在|未找到|没有?找到|找不到|已?被?删除|走丢)"
     r"|(?:找不到|未找到|无法找到|没有找到).{0,10}(?:页面|网页|该页|文章)"
     r"|(?:page|file|article|url|content)\b.{0,40}\b(?:not (?:be )?found|(?:not|n.t) exist"
-    r"|no longer (?:exists|available))|(?:can.?t|cannot|could ?n.?t|not) find (?:that|the|this) page"
+    r"|no longer (?:exists|available))"
+    r"|(?:can.?t|cannot|could ?n.?t|not) find (?:that|the|this) page"
     r"|^\W*(?:error\W*)?404\b(?:\W*not found|\W*error|\W*$)|^not found\W*$",
     re.I | re.M,
 )
 _CHALLENGE = re.compile(
     r"请.{0,6}(?:输入|完成).{0,6}验证|安全验证|人机验证|滑动验证|访问.{0,4}(?:频繁|异常)"
-    r"|(?:enter|solve|complete) the captcha|^captcha\W*$|(?:verify|prove|confirm) (?:that )?you.{0,4} "
+    r"|(?:enter|solve|complete) the captcha|^captcha\W*$"
+    r"|(?:verify|prove|confirm) (?:that )?you.{0,4} "
     r"(?:a )?human|are you (?:a )?(?:human|robot)|unusual traffic|checking your browser"
     r"|(?:^|>)just a moment",
     re.I | re.M,

@@ -17,6 +17,7 @@ _TRACKING = re.compile(
 )
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.A)
+_DEEPEST_SHAPE = 6
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -100,9 +101,14 @@ def folder(url: str) -> str:
 
 
 def shape(url: str) -> str:
-    """What the URLs of one generated series share: their folder and their parameters' names."""
-    names = {pair.partition("=")[0] for pair in split(url)[3].split("&") if "=" in pair}
-    return f"{folder(url)}?{'&'.join(sorted(names))}"
+    """What the URLs of one generated series share: folder, depth and their parameters' names.
+
+    A segment that repeats adds no depth, so `more/more/` has the shape of `more/`.
+    """
+    _, _, path, query = split(url)
+    depth = min(len(set(path.split("/")) - {""}), _DEEPEST_SHAPE)
+    names = {pair.partition("=")[0] for pair in query.split("&") if "=" in pair}
+    return f"{folder(url)}{depth}?{'&'.join(sorted(names))}"
 
 
 def wording(url: str) -> str:

@@ -89,7 +89,10 @@ def simplify(text: str) -> str:
         return text
     parts = _AROUND_HAN.split(text)
     converted = _converter().convert(" ".join(parts[1::2])).split(" ")
-    parts[1::2] = [new if len(new) == len(old) else old for old, new in zip(parts[1::2], converted, strict=True)]
+    parts[1::2] = [
+        new if len(new) == len(old) else old
+        for old, new in zip(parts[1::2], converted, strict=True)
+    ]
     return "".join(parts)
 
 
@@ -143,7 +146,7 @@ class Segmenter:
         return words
 
     def pieces(self, text: str) -> list[str]:
-        """Text cut at spaces, at ASCII punctuation and between Chinese words, all in native code."""
+        """Text cut at spaces, at ASCII punctuation and between Chinese words, in native code."""
         spaced = text.encode(errors="replace").translate(_TO_SPACES).decode()
         if not spaced.isascii() and len(parts := _AROUND_HAN.split(spaced)) > 1:
             parts[1::2] = " ".join(self.cut("|".join(parts[1::2]))).split("|")
@@ -156,7 +159,7 @@ class Segmenter:
 
 
 def piece_words(piece: str) -> list[str]:
-    """The words of one piece that say something about a subject. `camelCase` gives its parts too."""
+    """The words of one piece that tell of a subject. `camelCase` gives its parts too."""
     words = []
     for chunk in CHUNK.findall(piece):
         if is_chinese(chunk):

@@ -18,7 +18,7 @@ def find(keys: NDArray[Any], wanted: NDArray[Any]) -> tuple[NDArray[np.intp], ND
     return places, keys[places] == wanted
 
 
-def shrunk(total: Values | float, count: NDArray[Any] | float) -> Values:
+def shrunk(total: NDArray[Any] | float, count: NDArray[Any] | float) -> Values:
     """The mean relevance of a few pages, drawn towards that of a stranger."""
     return np.asarray((total + _STRANGER) / (count + 1))
 
@@ -28,8 +28,8 @@ class Record:
     """Relevance summed by host or by folder."""
 
     keys: NDArray[np.int32]
-    totals: Values
-    counts: Values
+    totals: NDArray[Any]
+    counts: NDArray[Any]
 
     @classmethod
     def of(cls, keys: NDArray[np.int32], relevance: Values, weights: Values) -> Self:
@@ -41,7 +41,9 @@ class Record:
         return self.totals[places] * found, self.counts[places] * found
 
     def site_clues(self, totals: Values, counts: Values) -> Clues:
-        own = soft_logit((totals + _STRANGER * _HOST_PRIOR) / (counts + _HOST_PRIOR))
+        """A host starts from how hosts have done in this crawl, so being new is no fault."""
+        usual = shrunk((self.totals / self.counts).sum(), len(self.keys))
+        own = soft_logit((totals + usual * _HOST_PRIOR) / (counts + _HOST_PRIOR))
         return {"host": own, "crawl": np.full(len(own), self.overall)}
 
     @property

@@ -55,7 +55,7 @@ class Ranker:
             raise CrawlError(f"The strategy {self._name} failed: {error!r}.") from error
         if not isinstance(self._strategy, BreadthFirst):
             scores = scores * _BARREN_DECAY ** links["barren"]
-        return np.clip(np.nan_to_num(scores), 0, 1)
+        return np.asarray(np.clip(np.nan_to_num(scores), 0, 1))
 
     def by_signal(self, knowledge: Knowledge, links: Links) -> list[dict[str, float]]:
         """What each signal adds to the log-odds that the link model gives each link."""

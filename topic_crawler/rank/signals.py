@@ -41,7 +41,7 @@ FEATURES = [feature for features in SIGNALS.values() for feature in features]
 
 
 class Links(Mapping[str, Values]):
-    """Waiting URLs, as a strategy sees them: for each feature's name, an array with a value for each.
+    """Waiting URLs, as a strategy sees them: by feature name, an array with a value for each.
 
     Besides the features of `SIGNALS` there are `found` (the order of discovery), `depth`,
     `parent_relevance`, `inherited`, `anchor_similarity`, `context_similarity`, `barren`, and the

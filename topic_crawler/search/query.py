@@ -26,7 +26,8 @@ class Query:
 
 
 def parse_query(text: str, segmenter: Segmenter) -> Query:
-    query, words = Query(), []
+    query = Query()
+    words: list[str] = []
     for minus, name, value, quoted, bare in _PART.findall(simplify(text[:_LONGEST])):
         if name == "site" and minus:
             query.excluded_sites.append(value)

@@ -183,8 +183,9 @@ class Search(Index):
         ]
         return [
             Hit(
-                row.url, row.title, *snippet(texts[number], wanted), round(score, 3), round(row.relevance, 4),
-                row.lang, day_of(row).isoformat(), row.dewey, [copy.url for copy in pages.copies(number)],
+                row.url, row.title, *snippet(texts[number], wanted), round(score, 3),
+                round(row.relevance, 4), row.lang, day_of(row).isoformat(), row.dewey,
+                [copy.url for copy in pages.copies(number)],
             )
             for number, score in scores.items()
             if not (row := rows[number]).withheld

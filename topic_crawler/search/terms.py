@@ -35,7 +35,9 @@ def grams(text: str) -> list[str]:
 
 
 def chinese_words(text: str, segmenter: Segmenter) -> list[str]:
-    return [] if text.isascii() else " ".join(segmenter.cut(" ".join(HAN_RUN.findall(text)))).split()
+    return (
+        [] if text.isascii() else " ".join(segmenter.cut(" ".join(HAN_RUN.findall(text)))).split()
+    )
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Phrase:
 
     @property
     def positions(self) -> list[tuple[int, str]]:
-        """A lone last character may be part of a pair in the page, so it is left to `characters`."""
+        """A lone last character may be half of a pair in the page, so is left to `characters`."""
         return [
             (at, gram)
             for at, gram in enumerate(grams(self.text))

@@ -11,9 +11,9 @@ from scrapy.http import Response
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from twisted.python.failure import Failure
 
+from topic_crawler.crawl.assistants import Assistants
 from topic_crawler.crawl.feeds import EarlierPage, check_feeds, prepare_feeds
 from topic_crawler.crawl.pipelines import PageItem
-from topic_crawler.crawl.assistants import Assistants
 from topic_crawler.crawl.rendering import configure_browser
 from topic_crawler.crawl.report import Report
 from topic_crawler.crawl.responses import Moved

@@ -64,7 +64,8 @@ class Leases:
         offers: list[Entry] = []
         held = set()
         for host in self._hosts.where(
-            f"best >= 0 AND best >= ? AND next_at <= ? ORDER BY best DESC, id LIMIT ? {db.skip_locked}",
+            f"best >= 0 AND best >= ? AND next_at <= ? "
+            f"ORDER BY best DESC, id LIMIT ? {db.skip_locked}",
             *(floor, now, count + len(busy) + 4),
         ):
             if len(offers) == count and host.best <= offers[-1].score:
@@ -130,6 +131,7 @@ class Leases:
             self._hosts.raise_best(dict(db.rows(sql, identity)))
             db.run(
                 "UPDATE hosts SET holder = NULL, "
-                "next_at = ? + CASE WHEN delay > ? THEN delay ELSE ? END WHERE id = ? AND holder = ?",
+                "next_at = ? + CASE WHEN delay > ? THEN delay ELSE ? END "
+                "WHERE id = ? AND holder = ?",
                 *(db.now(), delay, delay, host, holder),
             )

@@ -39,7 +39,8 @@ class Notes:
 
     def put_blob(self, name: str, value: bytes) -> None:
         self._db.run(
-            "INSERT INTO blobs VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            "INSERT INTO blobs VALUES (?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
             name,
             value,
         )

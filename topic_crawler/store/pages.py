@@ -121,7 +121,10 @@ class Pages:
 
     def harvest_by_step(self, step: int) -> list[tuple[int, int]]:
         """For each `step` pages: the last one's number, and how many were on topic."""
-        sql = f"SELECT max(number), sum(relevant) FROM pages GROUP BY (number - 1) / {step} ORDER BY 1"
+        sql = (
+            "SELECT max(number), sum(relevant) FROM pages "
+            f"GROUP BY (number - 1) / {step} ORDER BY 1"
+        )
         return [(number, int(relevant)) for number, relevant in self._db.rows(sql)]
 
     def recent_rate(self) -> float:
@@ -142,7 +145,10 @@ class Pages:
 
     def nodes(self, last: int) -> list[tuple[int, int, int, float]]:
         """Each page's number, its URL's id, the id of the URL that led to it, and its relevance."""
-        sql = "SELECT number, id, via, relevance FROM pages JOIN features USING (number) WHERE number <= ?"
+        sql = (
+            "SELECT number, id, via, relevance FROM pages JOIN features USING (number) "
+            "WHERE number <= ?"
+        )
         return self._db.rows(sql, last)
 
     def sketches(self, numbers: Iterable[int]) -> dict[int, bytes]:

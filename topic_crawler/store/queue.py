@@ -76,7 +76,8 @@ class Queue:
     def update(self, entries: Sequence[Entry]) -> None:
         """Writes new evidence and scores. It leaves states alone, as leasing may change them."""
         self._db.many(
-            "UPDATE urls SET score = ?, tier = ?, depth = ?, anchors = ?, evidence = ? WHERE id = ?",
+            "UPDATE urls SET score = ?, tier = ?, depth = ?, anchors = ?, evidence = ? "
+            "WHERE id = ?",
             [(e.score, e.tier, e.depth, e.anchors, e.evidence, e.id) for e in entries],
         )
         self._offer(entries)

@@ -30,7 +30,9 @@ CREATE TABLE leases (
     id {INT} PRIMARY KEY, host {INT} NOT NULL, worker {INT} NOT NULL, expires {REAL} NOT NULL,
     charged {INT} NOT NULL
 );
-CREATE TABLE fetches (id {INT} NOT NULL, at {REAL} NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL);
+CREATE TABLE fetches (
+    id {INT} NOT NULL, at {REAL} NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL
+);
 CREATE INDEX fetches_by_url ON fetches (id);
 CREATE TABLE revisits (
     id {INT} PRIMARY KEY, due {REAL} NOT NULL, pause {REAL} NOT NULL,

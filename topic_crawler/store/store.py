@@ -92,7 +92,8 @@ class Store:
             for table in schema.TABLES:
                 last = None
                 while rows := self.db.rows(
-                    f"SELECT rowid, * FROM {table} {'' if last is None else f'WHERE rowid > {last}'} "
+                    f"SELECT rowid, * FROM {table} "
+                    f"{'' if last is None else f'WHERE rowid > {last}'} "
                     "ORDER BY rowid LIMIT 500"
                 ):
                     last, places = rows[-1][0], ", ".join("?" * (len(rows[0]) - 1))

@@ -1,6 +1,5 @@
 """Dewey Decimal classes: where a text belongs, and how near two classes are in the tree."""
 
-import os
 from functools import cache
 
 import numpy as np
@@ -12,6 +11,10 @@ from topic_crawler.topic.meaning import embed
 
 _SHARPNESS = 20.0
 _NEARNESS = (0.0, 0.25, 0.7, 1.0)  # by the number of leading digits shared
+
+
+def _shared_digits(one: str, other: str) -> int:
+    return sum(len(one) >= size and one[:size] == other[:size] for size in (1, 2, 3))
 
 
 class Dewey:
@@ -28,7 +31,7 @@ class Dewey:
         self._vectors = np.array(
             [embed(np.array(numberer(words), dtype=np.int32)) for row in rows for words in row[3:]]
         )
-        shared = [[len(os.path.commonprefix([a, b])) for a in self.numbers] for b in self.numbers]
+        shared = [[_shared_digits(a, b) for a in self.numbers] for b in self.numbers]
         self.nearness: Floats = np.array(_NEARNESS, dtype=np.float32)[shared]
 
     def _fits(self, vectors: Floats) -> Floats:

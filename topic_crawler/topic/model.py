@@ -136,4 +136,4 @@ class TopicModel:
     def strength(self, words: NDArray[Any]) -> Floats:
         """Naive Bayes log-odds of each word."""
         columns = self.column[words]
-        return (self.bayes[columns] + self.grown_bayes[columns]) / 2
+        return np.asarray((self.bayes[columns] + self.grown_bayes[columns]) / 2)

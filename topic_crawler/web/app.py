@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -22,6 +23,7 @@ from topic_crawler.web.guard import HEADERS, Guard
 
 _OPEN_TO_ALL = ("static", "home", "about", "search")
 _EXCERPT = 1500
+_View = Callable[[], dict[str, Any]]
 logger = logging.getLogger(__name__)
 
 
@@ -61,7 +63,9 @@ def _number(name: str, default: int, most: int) -> int:
 
 
 def _url(text: object) -> str:
-    return (isinstance(text, str) and urls.resolve(text)) or abort(400, "url must be an http or https URL.")
+    return (isinstance(text, str) and urls.resolve(text)) or abort(
+        400, "url must be an http or https URL."
+    )
 
 
 def create_app(location: str, guard: Guard) -> Flask:
@@ -75,7 +79,11 @@ def create_app(location: str, guard: Guard) -> Flask:
     @app.before_request
     def admit() -> None:
         guard.check_origin(request)
-        if request.endpoint and request.endpoint not in _OPEN_TO_ALL and not guard.is_trusted(request):
+        if (
+            request.endpoint
+            and request.endpoint not in _OPEN_TO_ALL
+            and not guard.is_trusted(request)
+        ):
             abort(403, "Only search is open here; the rest needs the server's token.")
 
     @app.after_request
@@ -91,10 +99,10 @@ def create_app(location: str, guard: Guard) -> Flask:
     def failed(error: CrawlError) -> tuple[Response, int]:
         return jsonify(error=str(error)), 400
 
-    def api(route: str, method: str = "GET") -> Any:
+    def api(route: str, method: str = "GET") -> Callable[[_View], None]:
         """A JSON route, which has the one connection to the store to itself."""
 
-        def register(view: Any) -> None:
+        def register(view: _View) -> None:
             def answer() -> Response:
                 with turn:
                     return jsonify(store.db.persist(view))
@@ -114,9 +122,23 @@ def create_app(location: str, guard: Guard) -> Flask:
     @api("search")
     def search() -> dict[str, Any]:
         get = request.args.get
-        filters = Filters(get("site", ""), get("lang", ""), get("dewey", ""), read_date(get("after")), read_date(get("before")))
+        filters = Filters(
+            get("site", ""),
+            get("lang", ""),
+            get("dewey", ""),
+            read_date(get("after")),
+            read_date(get("before")),
+        )
         index.catch_up()
-        return asdict(index.find(get("q", ""), filters, _number("limit", 10, 100), _number("offset", 0, 100_000), facets=True))
+        return asdict(
+            index.find(
+                get("q", ""),
+                filters,
+                _number("limit", 10, 100),
+                _number("offset", 0, 100_000),
+                facets=True,
+            )
+        )
 
     @api("page")
     def page() -> dict[str, Any]:
@@ -136,7 +158,9 @@ def create_app(location: str, guard: Guard) -> Flask:
     @api("review")
     def review() -> dict[str, Any]:
         context.follow()
-        pages = store.pages.publish(store.pages.least_sure(context.threshold, _number("limit", 10, 1000)))
+        pages = store.pages.publish(
+            store.pages.least_sure(context.threshold, _number("limit", 10, 1000))
+        )
         return {
             "pages": [page.as_dict() | {"text": page.text[:_EXCERPT]} for page in pages],
             "marked": len(store.notes.marks()),
@@ -149,7 +173,9 @@ def create_app(location: str, guard: Guard) -> Flask:
         body = request.get_json()
         if not isinstance(body, dict) or not isinstance(body.get("on_topic", 0), bool | None):
             abort(400, "Send a url, and on_topic as true, false or null.")
-        row = store.pages.by_id(urls.identity(_url(body.get("url")))) or abort(404, "That is not a page of this crawl.")
+        row = store.pages.by_id(urls.identity(_url(body.get("url")))) or abort(
+            404, "That is not a page of this crawl."
+        )
         steering.mark(store, {row.number: body["on_topic"]})
         relearner.request()
         return {"marked": len(store.notes.marks())}

@@ -23,9 +23,13 @@ def serve(location: str, host: str, port: int, token: str, names: Sequence[str])
     app = create_app(location, Guard(public, token, tuple(name.lower() for name in (*own, *names))))
     logging.getLogger("waitress").setLevel(logging.ERROR)
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except (OSError, OverflowError) as error:
-        raise CrawlError(f"Cannot listen on {host} port {port} ({error}): choose another with --port.") from error
+        raise CrawlError(
+            f"Cannot listen on {host} port {port} ({error}): choose another with --port."
+        ) from error
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
     say(f"Open {address}{f'#token={quote(token)}' if token else ''} in a browser. Ctrl-C stops it.")
     if public and not token:

@@ -15,7 +15,7 @@ _CELL = 32_000  # UTF-16 units; Excel holds 32,767
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the name `path` only once it is complete. Devices and pipes are written to."""
+    """A file that is named `path` only once it is complete. A device or a pipe is used as it is."""
     is_special = path.exists() and not path.is_file()
     path = path if is_special else path.resolve()
     partial = path if is_special else path.with_name(f".{path.name}.{os.getpid()}.part")
@@ -38,7 +38,8 @@ def _cell(value: object) -> object:
         return value
     units = value.encode("utf-16-le", "replace")
     if len(units) > 2 * _CELL:
-        value = f"{units[: 2 * _CELL].decode('utf-16-le', 'ignore')} [excerpt of {len(value):,} characters]"
+        excerpt = units[: 2 * _CELL].decode("utf-16-le", "ignore")
+        value = f"{excerpt} [excerpt of {len(value):,} characters]"
     return (
         f"'{value}"
         if value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1] in ("\t", "\r")

@@ -1,0 +1,60 @@
+"""Strategies, and hybrid with each signal off, on every task, replayed as `evaluate` replays.
+
+    uv run python -m benchmarks.strategies WEBS_FOLDER [MODE [PLOT.svg]]
+
+R is the number of on-topic pages that the crawl was not given. Harvest is the on-topic share of the
+first R pages, and recall is the share of those R among the first 3R.
+"""
+
+import multiprocessing
+import sys
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.webs import MODES, LabelledWeb, read_tasks
+from topic_crawler.evaluate.chart import chart
+from topic_crawler.evaluate.measuring import Experiment, Variant, crawl_once
+from topic_crawler.rank.signals import SIGNALS
+from topic_crawler.rank.strategies import STRATEGIES
+from topic_crawler.terminal import table
+
+_STEPS = 50  # points of a curve for each R pages
+WEBS = {}
+
+
+def recall_curve(job):
+    variant, task, mode = job
+    web = WEBS[task.web]
+    request, shown, wanted = web.request(task, *MODES[mode])
+    experiment = Experiment(web.frozen, request, wanted, given=shown, budget=3 * len(wanted))
+    recall = crawl_once(experiment, variant, task.seeds, lambda _: None).recall
+    return [recall[step * len(wanted) // _STEPS - 1] for step in range(1, 3 * _STEPS + 1)]
+
+
+def main(folder, mode="keywords", plot=None):
+    tasks = read_tasks(Path(folder))
+    for name in dict.fromkeys(task.web for task in tasks):
+        WEBS[name] = LabelledWeb(Path(folder, name))
+        WEBS[name].read_all()
+    variants = [Variant(name) for name in STRATEGIES]
+    variants += [Variant("hybrid", (signal,)) for signal in (*SIGNALS, "learning")]
+    with multiprocessing.get_context("fork").Pool() as pool:
+        curves = pool.map(recall_curve, product(variants, tasks, [mode]), 1)
+    curves = dict(zip(variants, np.reshape(curves, (len(variants), len(tasks), -1)), strict=True))
+    parts = [[task.web == name for task in tasks] for name in WEBS]
+    rows = []
+    for variant, own in curves.items():
+        harvest = own[:, _STEPS - 1]
+        figures = harvest.mean(), own[:, -1].mean(), *(harvest[part].mean() for part in parts)
+        rows.append([str(variant), *(f"{figure:.3f}" for figure in figures)])
+    print(table(("strategy", "harvest", "recall at 3R", *WEBS), rows))
+    if plot:
+        means = {name: curves[Variant(name)].mean(axis=0).tolist() for name in STRATEGIES}
+        title = f"Recall, mean of {len(tasks)} tasks"
+        Path(plot).write_text(chart(title, "pages fetched, in units of R", means, 3), "utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,80 @@
+import gzip
+import json
+import lzma
+
+import pytest
+
+from tests.sites import tree
+
+
+class LastFound:
+    def score(self, links):
+        return links["found"] / 1000
+
+
+@pytest.fixture
+def evaluate(cli, tmp_path):
+    def run(*words):
+        printed = cli("evaluate", *words, "--report", tmp_path / "report").out
+        report = json.loads((tmp_path / "report/results.json").read_text("utf-8"))
+        return printed, {result["name"]: result for result in report["results"]}
+
+    return run
+
+
+def test_on_the_demo_web_hybrid_beats_breadth_first_and_results_repeat(evaluate, tmp_path):
+    _, results = evaluate()
+    assert list(results) == ["bfs", "best-first", "shark", "bayes", "bayes-hits", "hybrid"]
+    hybrid, plain = results["hybrid"]["figures"], results["bfs"]["figures"]
+    assert hybrid["harvest"] >= 0.8 > plain["harvest"]
+    assert hybrid["classifier_f1"] >= 0.9
+    html = (tmp_path / "report/report.html").read_text("utf-8")
+    assert "光伏" in html and html.count("<polyline") == 12 and "src=" not in html
+    assert evaluate()[1] == results
+
+
+def test_repeats_give_intervals_and_signals_and_strategies_can_be_chosen(evaluate):
+    own = f"{__name__}.LastFound"
+    printed, results = evaluate(
+        "--strategies", own, "--without", "anchor", "--repeats", "3", "--budget", "12"
+    )
+    assert list(results) == [own, "hybrid without anchor"]
+    assert results[own]["intervals"]["harvest"] > 0
+    assert "±" in printed
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress])
+def test_figures_on_a_warc_are_those_counted_by_hand(evaluate, replay, cli, tmp_path, pack):
+    pages = tree(20)
+    location, _ = replay(pages)
+    cli("export", location, "--all", "-o", tmp_path / "web.warc.gz")
+    (tmp_path / "web").write_bytes(pack(gzip.decompress((tmp_path / "web.warc.gz").read_bytes())))
+    rows = [f"{url},{'太阳能' if 'Solar' in html else '做饭'}\n" for url, html in pages.items()]
+    (tmp_path / "labels.csv").write_text("".join([*rows, "http://absent.test/,太阳能"]), "gbk")
+    options = (
+        "--labels",
+        tmp_path / "labels.csv",
+        "--label",
+        "太阳能",
+        "--seeds",
+        "a.test",
+        "--budget",
+        "10",
+    )
+    printed, results = evaluate(tmp_path / "web", *options, "--strategies", "bfs")
+    # Pages 1 to 10, of which 4 and 9 are recipes, and 15 on-topic pages besides the seed.
+    assert results["bfs"]["figures"]["harvest"] == 0.8
+    assert results["bfs"]["figures"]["recall"] == pytest.approx(8 / 15, abs=1e-4)
+    assert "1 labelled URL that the web lacks" in printed
+
+
+def test_earlier_crawl_without_labels_gives_simulated_recall_and_marks_its_own_figures(
+    evaluate, replay
+):
+    location, _ = replay(tree(20))
+    targets = "a.test/1,a.test/2,a.test/18,absent.test"
+    printed, results = evaluate(
+        location, "--targets", targets, "--budget", "5", "--strategies", "bfs"
+    )
+    assert results["bfs"]["figures"]["simulated_recall"] == 0.5
+    assert "harvest*" in printed and "own classifier" in printed

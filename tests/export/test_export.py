@@ -1,0 +1,104 @@
+import csv
+import gzip
+import io
+
+import networkx
+import pyarrow.parquet
+import pytest
+from warcio.archiveiterator import ArchiveIterator
+
+from tests.running import json_lines
+from tests.sites import page, solar
+from topic_crawler.export.formats import WRITERS
+
+LONG = '太阳能, "电池"。' * 4000
+
+
+def test_csv_opens_right_in_excel_and_jsonl_is_whole(replay, cli, tmp_path):
+    location, _ = replay({"http://a.test/": page("=SUM(A1)", f"{LONG}<p>第二段")})
+    cli("export", location, "-o", tmp_path / "pages.csv")
+    saved = (tmp_path / "pages.csv").read_bytes()
+    assert saved.startswith(b"\xef\xbb\xbf") and saved.count(b"\xef\xbb\xbf") == 1
+    (row,) = csv.DictReader(io.StringIO(saved.decode("utf-8-sig"), newline=""))
+    assert row["title"] == "'=SUM(A1)"
+    assert len(row["text"]) < 32_767 and row["text"].endswith("[excerpt of 40,004 characters]")
+    printed = cli("export", location).out
+    assert "太阳能" in printed
+    assert json_lines(printed)[0]["text"] == f"{LONG}\n第二段"
+
+
+def test_warc_of_a_chunked_gzipped_gbk_response_verifies(site, crawler, cli, tmp_path):
+    body = page("光伏", "太阳能电池把阳光变成电能。").encode("gbk")
+    packed = gzip.compress(body)
+    head = (
+        "HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=gbk\r\nX-Name: 新闻\r\n"
+        "Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n"
+    )
+    site.pages["http://a.test/"] = lambda h: (
+        h.wfile.write(b"%s%x\r\n%s\r\n0\r\n\r\n" % (head.encode("gbk"), len(packed), packed))
+        and None
+    )
+    crawler.run()
+    cli("export", crawler.location, "-o", tmp_path / "pages.warc.gz")
+    with (tmp_path / "pages.warc.gz").open("rb") as file:
+        record = next(
+            r for r in ArchiveIterator(file, check_digests="raise") if r.rec_type == "response"
+        )
+        assert record.raw_stream.read() == body
+    headers = {name.lower(): value for name, value in record.http_headers.headers}
+    assert record.digest_checker.passed
+    assert headers["content-length"] == str(len(body))
+    assert not {"content-encoding", "transfer-encoding"} & headers.keys()
+
+
+def test_parquet_graph_and_seeds(demo_crawl, cli, tmp_path):
+    for name in ("pages.parquet", "graph.graphml"):
+        cli("export", demo_crawl, "--all", "-o", tmp_path / name)
+    assert pyarrow.parquet.read_table(tmp_path / "pages.parquet").to_pylist() == json_lines(
+        cli("export", demo_crawl, "--all").out
+    )
+    graph = networkx.read_graphml(tmp_path / "graph.graphml")
+    assert graph.has_edge("http://solar.test/", "http://solar.test/cells")
+    best = max(graph, key=lambda url: graph.nodes[url]["hub"])
+    assert cli("export", demo_crawl, "--format", "seeds").out.split()[0] == best
+    assert (
+        graph.nodes["http://solar.test/inverters"]["authority"]
+        > graph.nodes["http://kitchen.test/soup"]["authority"]
+    )
+
+
+def test_filters(demo_crawl, cli):
+    def exported(*options):
+        return json_lines(cli("export", demo_crawl, *options).out)
+
+    assert {row["url"].split("/")[2] for row in exported("--site", "coop.test")} == {"coop.test"}
+    assert (
+        len(exported("--min-relevance", "0"))
+        > len(exported())
+        > len(exported("--min-relevance", "1"))
+        > 0
+    )
+    assert exported("--before", "2020-01-01") == []
+    assert exported("--after", "2020年1月1日", "--since", "1h") == exported()
+
+
+def test_links_to_documents_are_exported_with_their_scores(replay, cli):
+    location, _ = replay(
+        {"http://a.test/": solar(0, [("/menu.pdf", "garlic recipe"), ("/cells.pdf", "solar cell")])}
+    )
+    best, worst = json_lines(cli("export", location, "--format", "documents").out)
+    assert (best["url"], best["anchor"]) == ("http://a.test/cells.pdf", "solar cell")
+    assert best["score"] > worst["score"]
+
+
+@pytest.mark.parametrize("error", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_failed_export_leaves_the_old_file(demo_crawl, cli, tmp_path, monkeypatch, error):
+    def half_way(store, selection, file):
+        file.write(b"half")
+        raise error
+
+    monkeypatch.setitem(WRITERS, "jsonl", half_way)
+    (target := tmp_path / "out" / "pages.jsonl").parent.mkdir()
+    target.write_text("old")
+    cli("export", demo_crawl, "-o", target, code=1 if isinstance(error, OSError) else 130)
+    assert [(path, path.read_text()) for path in target.parent.iterdir()] == [(target, "old")]

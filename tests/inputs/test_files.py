@@ -1,0 +1,135 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.running import ROOT
+from topic_crawler.arguments import Arguments
+from topic_crawler.errors import CrawlError
+from topic_crawler.inputs.labels import read_labels, verdicts
+from topic_crawler.inputs.request import read_request
+from topic_crawler.inputs.seeds import parse_urls, read_urls
+from topic_crawler.page import urls
+
+SEEDS = ["http://a.test/x,y", "http://b.test/"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gbk"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_good_seeds_load_and_bad_lines_are_listed_together(tmp_path, encoding, newline):
+    lines = [
+        "# 我的种子",
+        "",
+        " http://a.test/x,y ",
+        "junk line",
+        "b.test  # no scheme",
+        "mailto:me",
+    ]
+    path, said = tmp_path / "seeds.txt", []
+    path.write_bytes(saved := newline.join(lines).encode(encoding))
+    assert read_urls([str(path)], "seed", said.append) == SEEDS
+    assert said == [f"Skipped lines 4, 6 of {path}: not an http or https URL."]
+    assert path.read_bytes() == saved
+
+
+@pytest.mark.parametrize("name", ["seeds.csv", "seeds.txt"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_gbk_table_with_a_title_and_a_header(tmp_path, name, delimiter):
+    text = '光伏网站列表\n名称|网址|备注\n甲|"http://a.test/x,y"|好\n乙|b.test|\n'.replace(
+        "|", delimiter
+    )
+    (tmp_path / name).write_bytes(text.encode("gbk"))
+    assert read_urls([str(tmp_path / name)], "seed", pytest.fail) == SEEDS
+
+
+@pytest.mark.parametrize("between", [",", ", ", "，", " ", ";"])
+def test_comma_inside_a_seed_is_not_a_separator(between):
+    assert read_urls([between.join([SEEDS[0], "b.test"])], "seed", pytest.fail) == SEEDS
+
+
+@given(st.text() | st.text('htp:/ab.,;"\t\n#'), st.booleans())
+def test_any_text_gives_only_valid_urls(text, tabular):
+    found, bad = parse_urls(text, tabular)
+    assert all(urls.resolve(url) == url for url in found)
+    assert all(1 <= number <= text.count("\n") + 1 for number in bad)
+
+
+def test_keywords_may_be_parted_the_chinese_way():
+    assert Arguments.read({"keywords": "光伏，solar power、电池; x"}).keywords == (
+        "光伏",
+        "solar power",
+        "电池",
+        "x",
+    )
+
+
+def test_bad_examples_are_named_and_skipped(tmp_path):
+    files = {
+        "empty.txt": b"",
+        "gbk.txt": "太阳能电池发电".encode("gbk"),
+        "a.png": b"\x89PNG",
+        "b.html": b"<p>Solar panels",
+    }
+    for name, body in files.items():
+        (tmp_path / name).write_bytes(body)
+    said = []
+    positives = read_request({"positives": str(tmp_path)}, said.append).given.positives
+    assert [words["text"] for words in positives] == ["solar panels", "太阳能 电池 发电"]
+    assert len(said) == 1 and "a.png, empty.txt" in said[0]
+
+
+def test_topic_file_paths_are_its_own_and_arguments_override_it(tmp_path):
+    (tmp_path / "seeds.txt").write_text("b.test")
+    (tmp_path / "t.toml").write_text(
+        'seeds = "seeds.txt"\nmax-pages = 5\ndelay = 3\nkeywords = ["光伏"]', "utf-16"
+    )
+    request = read_request({"topic": str(tmp_path / "t.toml"), "delay": "2"}, pytest.fail)
+    assert (request.seeds, request.arguments.max_pages, request.arguments.delay) == (
+        SEEDS[1:],
+        5,
+        2,
+    )
+    (tmp_path / "t.toml").write_text('keywrds = ["x"]')
+    with pytest.raises(CrawlError, match="did you mean 'keywords'"):
+        read_request({"topic": str(tmp_path / "t.toml")}, pytest.fail)
+
+
+@pytest.mark.parametrize("name", ["solar", "hangtian"])
+def test_example_topics_load(name):
+    request = read_request({"topic": str(ROOT / "config" / f"{name}.toml")}, pytest.fail)
+    assert request.seeds and request.given.keywords
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"max_pages": "-1"},
+        {"delay": "nan"},
+        {"allow": "("},
+        {"dewey": "birds"},
+        {"selector": "a[["},
+        {"headers": "x"},
+    ],
+)
+def test_unusable_values_are_refused(bad):
+    with pytest.raises(CrawlError):
+        read_request(bad, pytest.fail)
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("url\tlabels\nhttp://a.test/\t鸟/海鸟|其他\nhttp://b.test/\t鸟巢\n", "鸟"),
+        (
+            "sep=;\nMy marks;;\nURL;Title;Relevant\n"
+            "http://a.test/;One, two;TRUE\n;;\nb.test;Three;FALSE\n",
+            None,
+        ),
+        ("1,http://a.test/\n0,http://b.test/\n", None),
+    ],
+)
+def test_labels_as_excel_saves_them(tmp_path, text, label):
+    (tmp_path / "labels.csv").write_text(text, "utf-16", newline="\r\n")
+    assert verdicts(read_labels(tmp_path / "labels.csv", pytest.fail), label) == {
+        "a.test/": True,
+        "b.test/": False,
+    }

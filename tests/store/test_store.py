@@ -1,0 +1,125 @@
+"""One suite, on both engines."""
+
+import math
+import threading
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from tests.sites import tree
+from topic_crawler.api import open_crawl
+from topic_crawler.errors import CrawlError
+from topic_crawler.page import urls
+from topic_crawler.reasons import State
+from topic_crawler.store import schema
+from topic_crawler.store.leases import Terms
+from topic_crawler.store.records import Entry
+from topic_crawler.store.store import Store
+
+TERMS = Terms(worker=1, lease_time=60, delay=0, max_pages=0, max_host_pages=0, per_host=8)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, tmp_path):
+    return (
+        str(tmp_path)
+        if request.param == "sqlite"
+        else request.getfixturevalue("postgres").new_database()
+    )
+
+
+@pytest.fixture
+def store(location):
+    with Store.open(location, create=True) as opened:
+        yield opened
+
+
+def queue(store, **scores):
+    """`a1=0.5` queues http://a.test/1, on a host that has answered before."""
+    found = {f"http://{name[0]}.test/{name[1:]}": score for name, score in scores.items()}
+    entries = [
+        Entry(urls.identity(u), u, urls.number(urls.host(u)), score=s) for u, s in found.items()
+    ]
+    with store.db.transaction():
+        store.queue.add(entries)
+        store.db.run("UPDATE hosts SET pages = 1")
+    return entries
+
+
+def take(store, count=10, **terms):
+    taken = store.leases.take(replace(TERMS, **terms), count, 0.0, Counter())
+    return [entry.url[7] + entry.url[14:] for entry in taken]
+
+
+def test_best_urls_come_first_across_hosts_and_after_rescoring(store):
+    last = queue(store, a1=0.9, b1=0.8, a2=0.7, b2=0.6, c1=0.1)[-1]
+    assert take(store, 3) == ["a1", "b1", "a2"]
+    with store.db.transaction():
+        store.queue.rescore([replace(last, score=0.95)])
+    assert take(store) == ["c1", "b2"]
+
+
+def test_host_with_a_delay_is_held_against_every_worker(store):
+    queue(store, a1=0.9, a2=0.8, b1=0.1)
+    assert take(store, delay=1) == ["a1", "b1"]
+    assert take(store, delay=1, worker=2) == []
+
+
+def test_lease_reserves_budget_and_an_expired_one_gives_it_back(store):
+    first, second, _ = queue(store, a1=0.9, a2=0.8, a3=0.7)
+    assert take(store, max_pages=2, lease_time=-1) == ["a1", "a2"]
+    assert take(store, max_pages=2, worker=2) == []
+    with store.db.transaction():
+        store.leases.renew(TERMS, [second.id])
+        store.leases.recall(0, store.db.now())
+    assert take(store, max_pages=2, worker=2) == ["a1"]
+    assert (store.leases.end(first.id, 1), store.leases.end(second.id, 1)) == (False, True)
+
+
+def test_no_url_is_leased_twice_by_racing_workers(store, location):
+    queue(store, **{f"{host}{n}": n / 100 for host in "abc" for n in range(40)})
+    taken = []
+
+    def work(worker):
+        with Store.open(location) as own:
+            while batch := take(own, 3, worker=worker):
+                taken.extend(batch)
+
+    workers = [threading.Thread(target=work, args=(number,)) for number in (1, 2, 3)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, workers))
+    assert len(taken) == len(set(taken)) == 120
+
+
+def test_failed_transaction_leaves_nothing(store):
+    (entry,) = queue(store, a1=0.5)
+    with pytest.raises(ZeroDivisionError), store.db.transaction():
+        store.queue.move(entry, State.FAILED, "x")
+        store.leases.recall(0, math.inf)
+        raise ZeroDivisionError
+    assert store.queue.tally() == [(State.QUEUED, None, 1)]
+    assert store.notes.counters()["waiting"] == 1
+
+
+def test_newer_format_is_refused_and_an_older_one_is_migrated(store, location, monkeypatch):
+    queue(store, a1=0.5)
+    with monkeypatch.context() as newer:
+        newer.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "CREATE TABLE later (n {INT})"])
+        with Store.open(location) as migrated:
+            assert migrated.db.has_table("later")
+            assert take(migrated) == ["a1"]
+    with pytest.raises(CrawlError, match="upgrade topic-crawler"):
+        Store.open(location)
+
+
+def test_whole_crawl_is_stored_and_read_back(replay, location, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    pages = tree(20) | {"http://a.test/7": tree(20)["http://a.test/1"]}
+    replay(pages, location=location)
+    with open_crawl(location) as crawl:
+        assert {page.url for page in crawl.pages(everything=True)} == pages.keys()
+        assert len(list(crawl.pages())) == 15
+        assert crawl.search("solar 12")[0].url == "http://a.test/12"
+    assert "20 pages, 16 on topic" in cli("status", location).out
+    assert "1 duplicate" in cli("dedup", location, "--keep", "site", "--algorithm", "shingling").err
