@@ -1,0 +1,61 @@
+"""What 30 marks add to the F1 of a finished crawl's on-topic set.
+
+    uv run python -m benchmarks.marks WEBS_FOLDER NAME
+
+Each task is crawled from its seeds and keywords for 3R pages. Then the page that Review offers
+first is marked by its label and the crawl is judged again, 30 times. Marked pages are right by
+definition, so F1 is also given for the others alone, and for judging again with no marks at all.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.webs import LabelledWeb, read_tasks
+from topic_crawler.evaluate.replay import Replay
+from topic_crawler.frontier import steering
+from topic_crawler.page import urls
+from topic_crawler.terminal import table
+
+_MARKS = 30
+
+
+def f1(accepted, wanted):
+    return 2 * len(accepted & wanted) / (len(accepted) + len(wanted))
+
+
+def measure(web, task):
+    request, shown, wanted = web.request(task, keywords=True, examples=False)
+    replay = Replay.start(web.frozen, request)
+    found = wanted & {urls.key(visit.url) for visit in replay.visits()}
+    context, store, marked = replay.frontier.context, replay.frontier.store, set()
+
+    def accepted():
+        return {urls.key(row.url) for row in store.pages.where("relevant = 1")} - shown
+
+    before = accepted()
+    steering.relearn(context)
+    unaided = accepted()
+    for _ in range(_MARKS):
+        (row,) = store.pages.least_sure(context.threshold, 1)
+        marked.add(key := urls.key(row.url))
+        steering.mark(store, {row.number: key in wanted | shown})
+        steering.relearn(context)
+    sets = before, unaided, accepted()
+    return [f1(own, found) for own in sets] + [
+        f1(own - marked, found - marked) for own in sets[::2]
+    ]
+
+
+def main(folder, name):
+    web = LabelledWeb(Path(folder, name))
+    web.read_all()
+    rows = {task.name: measure(web, task) for task in read_tasks(Path(folder)) if task.web == name}
+    rows["mean"] = np.mean(list(rows.values()), axis=0)
+    header = "task", "before", "no marks", "after", "unmarked before", "unmarked after"
+    print(table(header, [[task, *(f"{x:.3f}" for x in row)] for task, row in rows.items()]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,93 @@
+"""One long crawl of the generated web: speed, stalls and memory, then a resume, then 10M URLs.
+
+    uv run --group benchmarks python -m benchmarks.scale EMPTY_FOLDER [PAGES [URLS]]
+
+All times are taken at the proxy. A stall is a time in which no request arrives there, which has no
+latency. Memory is the proportional set size, summed over the crawl's processes.
+"""
+
+import random
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks import generated
+from tests.running import Crawler
+from topic_crawler.page import urls
+from topic_crawler.store.store import Store
+
+
+def watch(crawler, proxy, pages):
+    proxy.log.clear()
+    began, total, largest = time.monotonic(), 0, 0
+    process = crawler.start(seeds=",".join(generated.SEEDS), max_pages=pages)
+    parent = psutil.Process(process.pid)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            sizes = [p.memory_full_info().pss for p in (parent, *parent.children())]
+            total, largest = max(total, sum(sizes)), max(largest, *sizes)
+        time.sleep(1)
+    crawler.finish(process)
+    times = np.array([at for at, _ in proxy.log])
+    with Store.open(crawler.location) as store:
+        waiting = store.notes.counters()["waiting"]
+    gaps = np.diff(times[50:])  # the crawl waits for its first model after the seeds
+    print(
+        f"{len(times):,} pages, {waiting:,} waiting, first request after {times[0] - began:.1f} s,",
+        f"{rate(times):.0f} pages/s, longest stall {gaps.max() * 1000:.0f} ms",
+        f"({(gaps > 0.25).sum()} over 250), peak {total / 1e6:.0f} MB",
+        f"(largest process {largest / 1e6:.0f})",
+        flush=True,
+    )
+    return times
+
+
+def rate(times):
+    return (len(times) - 1) / (times[-1] - times[0])
+
+
+def inflate(location, size):
+    """Adds URLs with the evidence and the scores of those that wait."""
+    chance = random.Random(0)
+    with Store.open(location) as store:
+        models = [e for e in store.queue.after(-(2**63), 100_000) if not e.state]
+        while (missing := size - store.notes.counters()["waiting"]) > 0:
+            with store.db.transaction():
+                last, entries = store.notes.next("found", count := min(missing, 500_000)), []
+                for found in range(last - count + 1, last + 1):
+                    url = generated.url(generated.PAGES + found)
+                    names = {"id": urls.identity(url), "host": urls.number(urls.host(url))}
+                    entries.append(replace(chance.choice(models), url=url, found=found, **names))
+                store.queue.add(sorted(entries, key=lambda entry: entry.id))
+
+
+def main(folder, pages=100_000, size=10_000_000):
+    began = time.monotonic()
+    command = [Path(sys.executable).with_name("topic-crawler"), "--help"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    print(f"--help answers in {time.monotonic() - began:.2f} s")
+    proxy, pages = generated.Proxy(), int(pages)
+    crawler = Crawler(proxy, Path(folder).resolve())
+    times = watch(crawler, proxy, pages)
+    window = pages // 20
+    print("pages/s by twentieths:", *(f"{rate(part):.0f}" for part in np.array_split(times, 20)))
+    early, late = rate(times[window : 3 * window]), rate(times[-2 * window :])
+    print(
+        f"round {2 * window:,}: {early:.0f}; the last tenth: {late:.0f} ({late / early - 1:+.0%})"
+    )
+    print("resumed:")
+    watch(crawler, proxy, pages + window)
+    if int(size):
+        inflate(crawler.location, int(size))
+        print("resumed with a larger frontier:")
+        watch(crawler, proxy, pages + 2 * window)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

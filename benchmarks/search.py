@@ -1,0 +1,81 @@
+"""Whether a page's title finds it first, and how long queries take in a large crawl.
+
+    uv run python -m benchmarks.search titles WEBS_FOLDER
+    uv run python -m benchmarks.search speed CRAWL
+
+`titles` crawls 2,000 pages of each web, and asks for every kept page whose title no other has.
+`speed` asks as the web page does, with snippets and facets: for titles, for one to three words of a
+page, and for phrases. Words are drawn from running text, so the commonest are asked for the most.
+"""
+
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.webs import read_tasks
+from topic_crawler import open_crawl
+from topic_crawler.arguments import Arguments
+from topic_crawler.evaluate.replay import Replay
+from topic_crawler.evaluate.webs import open_web
+from topic_crawler.frontier.setup import Setup
+from topic_crawler.inputs.request import Request
+from topic_crawler.search.searching import Filters, Search
+from topic_crawler.store.store import Store
+
+_PAGES, _QUERIES = 2000, 2000
+
+
+def titles(folder):
+    for name, task in {task.web: task for task in read_tasks(Path(folder))}.items():
+        web = open_web(str(next(Path(folder, name).glob("pages.warc.*"))))
+        request = Request(Arguments(max_pages=_PAGES, threshold=0.0), set(), task.seeds)
+        with closing(web), tempfile.TemporaryDirectory() as scratch:
+            with Store.open(scratch, create=True) as store:
+                for _ in Replay.start(web, request, store).visits():
+                    pass
+            with open_crawl(scratch) as crawl:
+                uses = Counter(page.title for page in crawl.pages(everything=True))
+                firsts = [
+                    [hit.url for hit in crawl.search(page.title, limit=1)] == [page.url]
+                    for page in crawl.pages()
+                    if uses[page.title] == 1 and page.title
+                ]
+        print(f"{name}: {fmean(firsts):.1%} of {len(firsts):,} titles find their page first")
+
+
+def query(chance, page, segmenter):
+    words = [word for word in segmenter.pieces(page.text) if word.isalnum()]
+    start, space = chance.randrange(len(words)), " " * page.text.isascii()
+    phrase = f'"{space.join(words[start : start + 2])}"'
+    return chance.choice(
+        [page.title, phrase, *(" ".join(chance.sample(words, n)) for n in (1, 2, 3))]
+    )
+
+
+def speed(location):
+    chance, everything = random.Random(0), Filters(off_topic_too=True)
+    with Store.open(location) as store:
+        search, began = Search(store, Setup.load(store)), time.perf_counter()
+        search.catch_up()
+        size = search.searcher().num_docs
+        print(f"The index of {size:,} pages caught up in {time.perf_counter() - began:.0f} s.")
+        rows = store.pages.by_number(chance.sample(range(1, size + 1), _QUERIES))
+        times = []
+        for page in store.pages.publish(rows.values()):
+            text, began = query(chance, page, search.segmenter), time.perf_counter()
+            search.catch_up()
+            search.find(text, everything, 10, facets=True)
+            times.append(1000 * (time.perf_counter() - began))
+    median, high, highest = np.percentile(times, (50, 95, 100))
+    print(f"Median {median:.1f} ms, 95th percentile {high:.1f} ms, slowest {highest:.0f} ms.")
+
+
+if __name__ == "__main__":
+    {"titles": titles, "speed": speed}[sys.argv[1]](sys.argv[2])
