@@ -1,6 +1,6 @@
 """The words behind a model or a verdict, and how well a model holds up on its own examples."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ def telling_words(
 ) -> list[str]:
     """The words of these texts that say most for the topic, or against it."""
     spellings: dict[int, Counter[str]] = {}
-    use: Counter[int] = Counter()
+    use: defaultdict[int, float] = defaultdict(float)
     spread: Counter[int] = Counter()
     for words in texts:
         own: Counter[int] = Counter()
@@ -29,10 +29,11 @@ def telling_words(
             own[number] += times
         spread.update(own.keys())
         for number, times in own.items():
-            use[number] += times / len(words)  # type: ignore[assignment]
+            use[number] += times / len(words)
     numbers = np.array(list(use), dtype=np.int32)
-    strength = model.strength(numbers) + model.is_keyword[numbers]
-    worth = (-strength if against else strength) * [use[n] ** 0.5 * spread[n] for n in use]
+    # Any rare word of a seed is strong evidence; the topic's own words are those that recur.
+    strength = np.clip(model.strength(numbers), -4, 4) + model.is_keyword[numbers]
+    worth = (-strength if against else strength) * [use[n] * spread[n] for n in use]
     best = [place for place in np.argsort(-worth, kind="stable")[:count] if worth[place] > 0]
     return [spellings[int(numbers[place])].most_common(1)[0][0] for place in best]
 
