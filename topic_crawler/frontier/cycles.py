@@ -18,8 +18,9 @@ from topic_crawler.topic.profile import Profile, Texts
 class Budget:
     """The work of a cycle is bounded by counts, not time, so that runs repeat."""
 
-    growth: float = 0.15  # a cycle is this share of the pages so far,
-    shortest: int = 8  # but at least so many
+    growth: float = 0.06  # a cycle is this share of the pages so far,
+    maturity: int = 500  # and the share rises by as much with each so many pages
+    shortest: int = 6
     longest: int = 500
     recent: int = 500  # learning looks at the latest pages,
     confident: int = 150  # the most relevant earlier ones,
@@ -65,7 +66,8 @@ class Cycles:
         return due
 
     def _plan_next(self, pages: int, planned: int) -> None:
-        length = min(max(BUDGET.shortest, int(pages * BUDGET.growth)), BUDGET.longest)
+        share = BUDGET.growth * (1 + pages / BUDGET.maturity)
+        length = min(max(BUDGET.shortest, int(pages * share)), BUDGET.longest)
         self._store.notes.count({"next_cycle": pages + length - planned})
 
     def gather(self) -> Lesson:

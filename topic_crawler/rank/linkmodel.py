@@ -22,6 +22,8 @@ def learn_weights(features: Values, relevance: Values) -> Values:
     prior = starting_weights()
     if len(features) < 2:
         return prior
+    # Near misses lead to on-topic pages, and the root makes them count for more than far ones.
+    worth = np.sqrt(relevance)
     centre = features.mean(axis=0)
     rows = np.column_stack([features - centre, np.ones(len(features))])
     prior[-1] += prior[:-1] @ centre
@@ -30,7 +32,7 @@ def learn_weights(features: Values, relevance: Values) -> Values:
     for _ in range(8):  # Newton steps; the floor on curvature keeps them from overshooting
         predicted = chance(rows @ learnt)
         curvature = (rows.T * np.maximum(predicted * (1 - predicted), 0.1)) @ rows
-        gradient = rows.T @ (relevance - predicted) - firmness * (learnt - prior)
+        gradient = rows.T @ (worth - predicted) - firmness * (learnt - prior)
         learnt += np.linalg.solve(curvature + np.diag(firmness), gradient)
     learnt[-1] -= learnt[:-1] @ centre
     return learnt

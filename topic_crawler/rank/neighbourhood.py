@@ -40,10 +40,13 @@ class Record:
         places, found = find(self.keys, wanted)
         return self.totals[places] * found, self.counts[places] * found
 
-    def site_clues(self, totals: Values, counts: Values) -> Clues:
+    def expected(self, totals: Values, counts: Values) -> Values:
         """A host starts from how hosts have done in this crawl, so being new is no fault."""
         usual = shrunk((self.totals / self.counts).sum(), len(self.keys))
-        own = soft_logit((totals + usual * _HOST_PRIOR) / (counts + _HOST_PRIOR))
+        return np.asarray((totals + usual * _HOST_PRIOR) / (counts + _HOST_PRIOR))
+
+    def site_clues(self, totals: Values, counts: Values) -> Clues:
+        own = soft_logit(self.expected(totals, counts))
         return {"host": own, "crawl": np.full(len(own), self.overall)}
 
     @property
@@ -76,7 +79,7 @@ class Neighbourhood:
     def sites(self, hosts: NDArray[np.int32], folders: NDArray[np.int32]) -> Clues:
         """How much better a link's host does than the crawl, and its folder than its host."""
         totals, counts = self.hosts.look_up(hosts)
-        host = (totals + _STRANGER * _HOST_PRIOR) / (counts + _HOST_PRIOR)
+        host = self.hosts.expected(totals, counts)
         folder_totals, folder_counts = self.folders.look_up(folders)
         folder = (folder_totals + host * _FOLDER_PRIOR) / (folder_counts + _FOLDER_PRIOR)
         return {
