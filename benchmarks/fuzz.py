@@ -25,7 +25,7 @@ from topic_crawler.inputs.seeds import read_urls
 from topic_crawler.page import urls
 from topic_crawler.page.robots import Robots
 from topic_crawler.page.words import Segmenter
-from topic_crawler.reasons import Refusal
+from topic_crawler.reasons import Reason, Refusal
 from topic_crawler.search.query import parse_query
 from topic_crawler.search.snippets import snippet
 
@@ -68,8 +68,13 @@ def parsers(scratch):
             return urls.key(found), urls.shape(found), urls.wording(found)
         return None
 
+    def response(body):
+        (outcome,) = reader.read_all([Fetched("http://a.test/", [], body)])
+        if isinstance(outcome, Refusal) and outcome.reason == Reason.BROKEN:
+            raise RuntimeError(outcome.detail)  # the reader caught a crash
+
     return {
-        "response": lambda body: reader.read(Fetched("http://a.test/", [], body)),
+        "response": response,
         "robots": lambda body: Robots("http://a.test/", body, "x").allows("http://a.test/aab"),
         "url": url,
         "seeds": lambda body: read_urls([str(file(body))], "seed", len),

@@ -1,17 +1,13 @@
 """A few processes beside the crawl's own, which read responses and do each cycle's learning."""
 
 import asyncio
-import os
 import pickle
-import subprocess
-import sys
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
+from topic_crawler.crawl.process import Process, learner
 from topic_crawler.frontier.cycles import Lesson
 from topic_crawler.frontier.reading import Fetched, Reading
 from topic_crawler.rank.knowledge import Knowledge
@@ -19,36 +15,9 @@ from topic_crawler.reasons import Reason, Refusal
 
 _COUNT = 2  # more would outrun the one process that commits
 _LEARNER = 0  # only this one loads scikit-learn
-_BATCH = 8
+_BATCH = 16
 _SHORTEST_TIMEOUT = 60.0  # a process's first job also waits for it to load
 _CRASHED = (EOFError, OSError, pickle.UnpicklingError)
-
-
-class _Process:
-    def __init__(self, place: int, recipe: bytes) -> None:
-        home = str(Path(__file__).parents[2])
-        path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), home)))
-        role = ["learn"] if place == _LEARNER else []
-        self.child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "topic_crawler.frontier.assistant", *role],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": path},
-            start_new_session=True,  # Ctrl-C is for the crawl, which then finishes what it has
-        )
-        self.unsent = recipe
-
-    def ask(self, job: object) -> Any:
-        assert self.child.stdin and self.child.stdout
-        self.child.stdin.write(self.unsent + pickle.dumps(job, pickle.HIGHEST_PROTOCOL))
-        self.child.stdin.flush()
-        self.unsent = b""
-        return pickle.load(self.child.stdout)
-
-    def end(self) -> None:
-        self.child.kill()
-        with suppress(OSError, ValueError):
-            self.child.communicate()
 
 
 @dataclass
@@ -64,7 +33,7 @@ class Assistants:
     def __init__(self) -> None:
         """The processes start at once, and load while the crawl does."""
         self._recipe, self._timeout = b"", _SHORTEST_TIMEOUT
-        self._all = [_Process(place, b"") for place in range(_COUNT)]
+        self._all = [learner(), *(Process(learns=False) for _ in range(1, _COUNT))]
         self._turns = [asyncio.Lock() for _ in self._all]
         self._threads = ThreadPoolExecutor(_COUNT)
         self._readers: dict[int, asyncio.Task[None]] = {}
@@ -83,7 +52,7 @@ class Assistants:
             return await loop.run_in_executor(self._threads, process.ask, job)
         except _CRASHED:
             process.end()
-            self._all[place] = _Process(place, self._recipe)
+            self._all[place] = Process(place == _LEARNER, self._recipe)
             raise
         finally:
             deadline.cancel()

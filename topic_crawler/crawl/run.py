@@ -27,7 +27,7 @@ from topic_crawler.rank.knowledge import Knowledge
 from topic_crawler.store.records import PageRow
 
 _T = TypeVar("_T")
-_LONGEST_BATCH_WAIT = 0.04  # seconds; a commit of ten pages costs about as much as three of one
+_LONGEST_BATCH_WAIT = 0.1  # seconds; a commit of ten pages costs about as much as three of one
 _Settling = tuple[Visit, "asyncio.Future[PageRow | None]"]
 
 

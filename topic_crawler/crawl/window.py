@@ -10,8 +10,8 @@ from collections import Counter
 
 from topic_crawler.frontier.visits import Visit
 
-_NARROWEST, _WIDEST = 3, 48
-_PAGES_PER_PLACE = 25
+_NARROWEST, _WIDEST = 3, 72
+_PAGES_PER_PLACE = 15
 PATIENCE = 0.1  # seconds, after which a download is taken to be waiting for its server
 _SLOW = 2.0
 

@@ -42,11 +42,13 @@ def heading(document: Document) -> bytes:
             filter(None, map(_PLACES.__getitem__, document.numberer.segmenter.pieces(text)))
         )
 
-    near = set(places(document.text[:_OPENING]))
+    early = places(document.text[: 2 * _OPENING])
+    span = min(max(len(document.text), _OPENING), 2 * _OPENING)
+    near = set(early[: len(early) * _OPENING // span])
     subject = list(dict.fromkeys(p for p in places(title) if p in near))[:_SUBJECT_WORDS]
     # The filter reaches further than `near`, so that a new byline pushes no word out of it.
     opening = np.zeros(_FILTER_BITS, dtype=np.uint8)
-    opening[places(document.text[: 2 * _OPENING])] = 1
+    opening[early] = 1
     values = np.zeros(1 + _PARTS + _SUBJECT_WORDS, dtype="<u2")
     values[0] = bool(longest_first) and len(longest_first[0]) >= _HEADLINE
     values[1 : 1 + len(longest_first)] = [mmh3.hash(part) % 65535 + 1 for part in longest_first]

@@ -41,15 +41,16 @@ class SimHash(Detector):
     def signature(self, document: Document) -> bytes:
         if len(document.words) < _MIN_WORDS:
             return b""
-        words, places, counts = np.unique(document.words, return_inverse=True, return_counts=True)
+        words, counts = np.unique(document.words, return_counts=True)
         if self.weights == "tfidf":
             # Without a cap, the few rare words of a byline would outvote a short article.
             weights = counts * np.minimum(lexicon().idf[words], 4)
         else:
+            places = words.searchsorted(document.words)
             weights = np.bincount(places, 1 + _LEAD / (_LEAD + np.arange(len(places))))
-        hashes = np.stack([scramble(words, salt) for salt in range(self.bits // 64)], axis=1)
+        hashes = scramble(words[:, None].astype(np.int64) << 1 | np.arange(self.bits // 64))
         # Whole numbers add up alike on every machine.
-        weights = np.rint(weights * 16)
+        weights = np.rint(weights * 16).astype(np.float32)
         votes = weights @ np.unpackbits(hashes.astype("<u8").view(np.uint8), axis=1)
         fingerprint = np.packbits(2 * votes > weights.sum()).tobytes()
         return fingerprint + _sample(document) + heading(document) if self.overlap else fingerprint

@@ -13,18 +13,8 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-from topic_crawler.frontier.reading import Fetched, Reader, Reading
-from topic_crawler.reasons import Reason, Refusal
+from topic_crawler.frontier.reading import Reader
 from topic_crawler.topic.dewey import dewey
-
-
-def _read(reader: Reader, fetched: Fetched) -> Reading | Refusal:
-    try:
-        return reader.read(fetched)
-    except Refusal as refusal:
-        return refusal
-    except Exception as error:  # no page may stop a crawl; the fetch log keeps the cause
-        return Refusal(Reason.BROKEN, repr(error))
 
 
 def serve(learns: bool) -> None:
@@ -44,9 +34,7 @@ def serve(learns: bool) -> None:
     gc.freeze()
     while True:
         job = pickle.load(source)
-        answer = (
-            [_read(reader, fetched) for fetched in job] if isinstance(job, list) else job.learn()
-        )
+        answer = reader.read_all(job) if isinstance(job, list) else job.learn()
         pickle.dump(answer, sink, pickle.HIGHEST_PROTOCOL)
         sink.flush()
 

@@ -1,6 +1,6 @@
 """The second step of each cycle: learn from what was fetched, run HITS, and re-score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,14 +39,16 @@ BUDGET = Budget()
 
 @dataclass
 class Lesson:
-    """All that one cycle learns from. `learn` touches no store, so any thread may run it."""
+    """All that one cycle learns from. `learn` touches no store, so any process may run it."""
 
-    material: Material
+    material: Material  # without its crawled pages,
+    profiles: list[bytes]  # which stay packed, as that is quicker to send to another process
     pages: list[Visited]
     marks: int  # the store's count of marks when this was gathered
 
     def learn(self) -> Knowledge:
-        return learn(self.material, self.pages)
+        crawled = list(map(Profile.unpack, self.profiles))
+        return learn(replace(self.material, crawled=crawled), self.pages)
 
 
 class Cycles:
@@ -95,7 +97,6 @@ class Cycles:
         given = context.setup.given
         material = Material(
             given.keyword_numbers(), given.dewey, *self._examples[1:],
-            crawled=[Profile.unpack(features[row.number].profile) for row in rows],
             seeds=[place for place, row in enumerate(rows) if row.seed],
             marks={at: marks[row.number] for at, row in enumerate(rows) if row.number in marks},
         )  # fmt: skip
@@ -105,7 +106,8 @@ class Cycles:
             links = np.frombuffer(own.links, "<i8")
             links = links[:: len(links) // BUDGET.links + 1]
             pages.append(Visited(row.number, row.id, own.via, row.url, links, own.signals))
-        return Lesson(material, pages, counters["marks"])
+        profiles = [features[row.number].profile for row in rows]
+        return Lesson(material, profiles, pages, counters["marks"])
 
     def adopt(self, lesson: Lesson, knowledge: Knowledge) -> int:
         """Publishes what was learnt. The first cycle also judges the pages that were fetched before

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,7 @@ from topic_crawler.dedup.finder import sketch
 from topic_crawler.page import urls
 from topic_crawler.page.decoding import is_binary
 from topic_crawler.page.html import Link, Page, Rules, parse
-from topic_crawler.page.lexicon import Numberer
+from topic_crawler.page.lexicon import Numberer, lexicon
 from topic_crawler.page.listings import is_listing, parse_listing
 from topic_crawler.page.symptoms import symptom
 from topic_crawler.page.words import Memo, Segmenter
@@ -68,10 +69,34 @@ class Reader:
         self._numberer = Numberer(Segmenter(dictionary))
         self._describe = Describer(self._numberer)
         self._identities = Memo(urls.identity, 20_000)
-        self._calendar = set(self._numberer(_CALENDAR_WORDS))
+        self._is_calendar = np.zeros(lexicon().size, dtype=bool)
+        self._is_calendar[self._numberer(_CALENDAR_WORDS)] = True
 
     def read(self, fetched: Fetched) -> Reading:
         """Raises `Refusal` if the response is neither a page nor a listing."""
+        if isinstance(outcome := self.read_all([fetched])[0], Refusal):
+            raise outcome
+        return outcome
+
+    def read_all(self, batch: Sequence[Fetched]) -> list[Reading | Refusal]:
+        """Takes each step for all before the next, which keeps its tables in the CPU's cache."""
+        outcomes: dict[int, Reading | Refusal] = {}
+        under_way = dict(enumerate(map(self._steps, batch)))
+        while under_way:
+            for place, steps in list(under_way.items()):
+                try:
+                    next(steps)
+                    continue
+                except StopIteration as end:
+                    outcomes[place] = end.value
+                except Refusal as refusal:
+                    outcomes[place] = refusal
+                except Exception as error:  # no page may stop a crawl; the log keeps the cause
+                    outcomes[place] = Refusal(Reason.BROKEN, repr(error))
+                del under_way[place]
+        return [outcomes[place] for place in range(len(batch))]
+
+    def _steps(self, fetched: Fetched) -> Generator[None, None, Reading]:
         content_type = fetched.header("content-type")
         plain_list = fetched.listing and fetched.body.lstrip(b"\xef\xbb\xbf \r\n")[:4] == b"http"
         if plain_list or is_listing(fetched.body):
@@ -88,22 +113,23 @@ class Reader:
             page.forward = None
         if not page.forward and (reason := symptom(page)):
             raise Refusal(reason)
-
+        yield
+        links, page.links = page.links, []
         document = Document(page.title, page.text, self._numberer)
-        profile = Profile.of(self._numberer(page.title), document.words)
-        used = sorted(set(profile.words.tolist()) - self._calendar)
-        reading = Reading(
-            page,
-            profile=profile.pack(),
-            sketch=sketch(self._detector, document),
-            wording=urls.number(np.array(used, "<i4").tobytes().hex()),
-            dewey=dewey().classify(profile.vector),
-        )
+        title, words = self._numberer(page.title), document.words
+        reading = self._finish(fetched, Reading(page), links)
+        yield
+        profile = Profile.of(title, words)
+        used = profile.words[~self._is_calendar[profile.words]]
+        reading.profile, reading.dewey = profile.pack(), dewey().classify(profile.vector)
+        reading.wording = urls.number(used.astype("<i4").tobytes().hex())
+        yield
+        reading.sketch = sketch(self._detector, document)
+        yield
         if self._keep_raw:
             head = "".join(f"{name}: {value}\r\n" for name, value in fetched.headers)
             reading.response = zlib.compress(f"{head}\r\n".encode("latin-1") + fetched.body, 1)
-        links, page.links = page.links, []
-        return self._finish(fetched, reading, links)
+        return reading
 
     def _finish(self, fetched: Fetched, reading: Reading, links: list[Link]) -> Reading:
         reading.etag = _validator(fetched.header("etag"))

@@ -21,6 +21,7 @@ _AROUND_HAN = re.compile(f"([{HAN}]+)")
 # A run of Chinese characters, a number such as 3.5, or a word such as C++.
 CHUNK = re.compile(rf"[{HAN}]+|\d+(?:\.\d+)+|[^\W_{HAN}]+(?:\+\+|#(?!\w))?")
 _TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"+#" else 32 for c in range(256))
+_NEVER_STARTS_HAN = bytes(range(0xE3))  # in UTF-8
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 _ENGLISH_STOP_WORDS = """
@@ -147,8 +148,9 @@ class Segmenter:
 
     def pieces(self, text: str) -> list[str]:
         """Text cut at spaces, at ASCII punctuation and between Chinese words, in native code."""
-        spaced = text.encode(errors="replace").translate(_TO_SPACES).decode()
-        if not spaced.isascii() and len(parts := _AROUND_HAN.split(spaced)) > 1:
+        encoded = text.encode(errors="replace").translate(_TO_SPACES)
+        spaced = encoded.decode()
+        if encoded.translate(None, _NEVER_STARTS_HAN) and (parts := _AROUND_HAN.split(spaced))[1:]:
             parts[1::2] = " ".join(self.cut("|".join(parts[1::2]))).split("|")
             spaced = " ".join(parts)
         return spaced.split()
@@ -160,6 +162,8 @@ class Segmenter:
 
 def piece_words(piece: str) -> list[str]:
     """The words of one piece that tell of a subject. `camelCase` gives its parts too."""
+    if piece.isascii() and piece.isalpha() and piece[1:].islower():  # most are plain words
+        return [] if (word := piece.lower()) in STOP_WORDS or len(word) > 40 else [word]
     words = []
     for chunk in CHUNK.findall(piece):
         if is_chinese(chunk):

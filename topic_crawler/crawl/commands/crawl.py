@@ -11,11 +11,17 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from topic_crawler import terminal
+from topic_crawler.crawl.process import start_learner_early
 from topic_crawler.errors import CrawlError
 
 
 class Command(crawl.Command):
     requires_project = False
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        if args == ["topic"]:
+            start_learner_early()
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 1:

@@ -1,0 +1,47 @@
+"""One assistant process and the pipes to it. It imports little, so that one can start early."""
+
+import os
+import pickle
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_early: list["Process"] = []
+
+
+class Process:
+    def __init__(self, learns: bool, recipe: bytes = b"") -> None:
+        home = str(Path(__file__).parents[2])
+        path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), home)))
+        role = ["learn"] if learns else []
+        self.child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "topic_crawler.frontier.assistant", *role],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "PYTHONPATH": path},
+            start_new_session=True,  # Ctrl-C is for the crawl, which then finishes what it has
+        )
+        self.unsent = recipe
+
+    def ask(self, job: object) -> Any:
+        assert self.child.stdin and self.child.stdout
+        self.child.stdin.write(self.unsent + pickle.dumps(job, pickle.HIGHEST_PROTOCOL))
+        self.child.stdin.flush()
+        self.unsent = b""
+        return pickle.load(self.child.stdout)
+
+    def end(self) -> None:
+        self.child.kill()
+        with suppress(OSError, ValueError):
+            self.child.communicate()
+
+
+def start_learner_early() -> None:
+    """Its scikit-learn is the slowest thing to load, so it loads while Scrapy does."""
+    _early.append(Process(learns=True))
+
+
+def learner() -> Process:
+    return _early.pop() if _early else Process(learns=True)
