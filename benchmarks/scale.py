@@ -2,10 +2,12 @@
 
     uv run --group benchmarks python -m benchmarks.scale EMPTY_FOLDER [PAGES [URLS]]
 
-All times are taken at the proxy. A stall is a time in which no request arrives there, which has no
-latency. Memory is the proportional set size, summed over the crawl's processes.
+A gap is a time in which no request arrives at the proxy, which has no latency. Cycle steps
+(gathering a lesson, adopting what was learnt, re-scoring) are timed inside the crawl. Memory is the
+proportional set size, summed over the crawl's processes.
 """
 
+import json
 import random
 import subprocess
 import sys
@@ -19,29 +21,33 @@ import psutil
 
 from benchmarks import generated
 from tests.running import Crawler
+from topic_crawler.crawl.settings import EXTENSIONS
 from topic_crawler.page import urls
 from topic_crawler.store.store import Store
+
+_STALLS = {"benchmarks.stalls.Stalls": 0}
 
 
 def watch(crawler, proxy, pages):
     proxy.log.clear()
     began, total, largest = time.monotonic(), 0, 0
-    process = crawler.start(seeds=",".join(generated.SEEDS), max_pages=pages)
+    words = "-O", crawler.feed, "-s", f"EXTENSIONS={json.dumps(EXTENSIONS | _STALLS)}"
+    process = crawler.start(*words, seeds=",".join(generated.SEEDS), max_pages=pages)
     parent = psutil.Process(process.pid)
     while process.poll() is None:
         with suppress(psutil.Error):
             sizes = [p.memory_full_info().pss for p in (parent, *parent.children())]
             total, largest = max(total, sum(sizes)), max(largest, *sizes)
         time.sleep(1)
-    crawler.finish(process)
+    steps = crawler.finish(process).splitlines()[-1]
     times = np.array([at for at, _ in proxy.log])
     with Store.open(crawler.location) as store:
         waiting = store.notes.counters()["waiting"]
     gaps = np.diff(times[50:])  # the crawl waits for its first model after the seeds
     print(
         f"{len(times):,} pages, {waiting:,} waiting, first request after {times[0] - began:.1f} s,",
-        f"{rate(times):.0f} pages/s, longest stall {gaps.max() * 1000:.0f} ms",
-        f"({(gaps > 0.25).sum()} over 250), peak {total / 1e6:.0f} MB",
+        f"{rate(times):.0f} pages/s, {steps}, longest gap {gaps.max() * 1000:.0f} ms",
+        f"({(gaps > 0.25).sum()} over 250 ms), peak {total / 1e6:.0f} MB",
         f"(largest process {largest / 1e6:.0f})",
         flush=True,
     )

@@ -49,12 +49,11 @@ class Commit(_Stage):
         return item
 
 
-class DropUnwanted(_Stage):
-    async def process_item(self, item: Any) -> Any:
+class DropUnwanted:
+    def process_item(self, item: Any) -> Any:
         if isinstance(item, PageItem):
             if item.row is None:
                 raise DropItem("not a new page, or one that waits for the topic to be known")
             if (reason := standing(item.row)) != Reason.ON_TOPIC:
                 raise DropItem(str(reason))
-            await self.run.backlog_fed.wait()
         return item

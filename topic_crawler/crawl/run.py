@@ -28,6 +28,8 @@ from topic_crawler.store.records import PageRow
 
 _T = TypeVar("_T")
 _LONGEST_BATCH_WAIT = 0.1  # seconds; a commit of ten pages costs about as much as three of one
+_LARGEST_BATCH = 18  # no download starts during a commit to SQLite
+_STEPS_TO_SEND = 8  # turns of the event loop that take a leased URL through Scrapy to its socket
 _Settling = tuple[Visit, "asyncio.Future[PageRow | None]"]
 
 
@@ -113,7 +115,7 @@ class Run:
                 self._news.clear()
                 wait = await self._turn()
                 if self._settling:
-                    wait = min(wait, max(0, self._commit_by - time.monotonic()))
+                    wait = min(wait, self._until_commit())
                 timer = asyncio.get_running_loop().call_later(wait, self._news.set)
                 await self._news.wait()
                 timer.cancel()
@@ -154,6 +156,8 @@ class Run:
             self.window.enter(visit)
             self.leased.append(visit)
         self.wake_engine()
+        for _ in range(_STEPS_TO_SEND if visits else 0):
+            await asyncio.sleep(0)
         if await self._learn():
             return 0
         if self.window.visits or self._learning:
@@ -164,19 +168,20 @@ class Run:
             return 0
         return min(max(outlook, 0.005), 0.25)
 
+    def _until_commit(self) -> float:
+        few = 0 < 4 * len(self._settling) < len(self.window.visits)
+        return max(0, self._commit_by - time.monotonic()) if few else 0
+
     async def _commit(self) -> None:
-        batch = self._settling[:]
-        if (
-            batch
-            and 3 * len(batch) < len(self.window.visits)
-            and time.monotonic() < self._commit_by
-        ):
+        if self._until_commit():
             return
+        batch = self._settling[:_LARGEST_BATCH]
         visits = [visit for visit, _ in batch]
         for visit in visits:
             visit.rested = self.pacer.rested(urls.host(visit.url))
         rows = await self.call(self._commit_and_follow, visits)
         del self._settling[: len(batch)]
+        self._commit_by = time.monotonic() + _LONGEST_BATCH_WAIT
         for (visit, future), row in zip(batch, rows, strict=True):
             self.window.leave(visit)
             self.committed += row is not None

@@ -28,7 +28,7 @@ def _place(piece: str) -> int:
     return mmh3.hash(word) % (_FILTER_BITS - 1) + 1 if word else 0
 
 
-_PLACES = Memo(_place, 50_000)
+_PLACES = Memo(_place, 20_000)
 
 
 def heading(document: Document) -> bytes:

@@ -14,7 +14,7 @@ from topic_crawler.reasons import Reason, State
 from topic_crawler.store.records import Entry, Kind, Tier
 
 _ANCHORS = 4  # distinct ones kept for each URL, for search
-_RECENT = 100_000
+_RECENT = 50_000
 _SMALL_CRAWL = 10_000  # URLs
 
 
@@ -39,7 +39,7 @@ class Admission:
         self._found = context.store.notes.counters()["found"]
         self._filter: MultiLayerBloomFilter | None = None
         if not context.store.db.shared and self._found <= _SMALL_CRAWL:
-            self._filter = MultiLayerBloomFilter(200_000, 0.02)
+            self._filter = MultiLayerBloomFilter(1_000_000, 0.02)
             for entry in chain.from_iterable(self._queue.batches()):
                 self._filter.add(urls.key(entry.url))
         self._recent: set[int] = set()  # quicker to ask than the filter

@@ -75,7 +75,7 @@ class Numberer:
     def __init__(self, segmenter: Segmenter) -> None:
         self.segmenter = segmenter
         number = lexicon().number
-        self._pieces = Memo(lambda piece: tuple(map(number, piece_words(piece))), 150_000)
+        self._pieces = Memo(lambda piece: tuple(map(number, piece_words(piece))), 100_000)
 
     def __call__(self, text: str) -> list[int]:
         return list(chain.from_iterable(map(self._pieces.__getitem__, self.segmenter.pieces(text))))

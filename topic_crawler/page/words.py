@@ -109,7 +109,7 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFC", plain).casefold()
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=5_000)
 def stem(word: str) -> str:
     """The form under which a folded word is counted."""
     # A stemmer holds state, so threads cannot share one; making one is cheap.

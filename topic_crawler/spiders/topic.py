@@ -114,6 +114,7 @@ class TopicSpider(Spider):
             while batch := await run.call(self._kept, number, last):
                 for number, page in batch:
                     yield (EarlierPage if number <= earlier else dict)(page.as_dict())
+                await asyncio.sleep(0)  # Scrapy would take all, before it feeds any or downloads
             await asyncio.sleep(0)
         except CrawlError:  # the run meets the same fault, and reports it
             pass
@@ -123,7 +124,7 @@ class TopicSpider(Spider):
     def _kept(self, after: int, last: int) -> list[tuple[int, Page]]:
         pages = self.run.frontier.store.pages
         rows = pages.where(
-            f"number > ? AND number <= ? AND {KEPT} ORDER BY number LIMIT 200", after, last
+            f"number > ? AND number <= ? AND {KEPT} ORDER BY number LIMIT 50", after, last
         )
         return [(row.number, page) for row, page in zip(rows, pages.publish(rows), strict=True)]
 

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, TypeVar
 from filelock import FileLock, Timeout
 
 from topic_crawler.errors import CrawlError
+from topic_crawler.store.checkpoints import Checkpoints
 
 Row = tuple[Any, ...]
 _T = TypeVar("_T")
@@ -89,14 +90,15 @@ class SQLite(Database):
         self.location = str(folder or "memory")
         self._folder = folder
         self._claim: FileLock | None = None
+        self._checkpoints: Checkpoints | None = None
         self._connection = self.persist(self._connect)
 
     def _connect(self) -> sqlite3.Connection:
         path = self._folder / FILE_NAME if self._folder else ":memory:"
         connection = sqlite3.connect(path, 60, isolation_level=None, check_same_thread=False)
         # In WAL mode, NORMAL loses nothing to a killed process, and only the last commits to a
-        # power cut. A long log lets one checkpoint write a much-changed page once.
-        for setting in ("synchronous=NORMAL", "cache_size=-48000", "wal_autocheckpoint=4000"):
+        # power cut.
+        for setting in ("synchronous=NORMAL", "cache_size=-16000"):
             connection.execute(f"PRAGMA {setting}")
         if not connection.execute("PRAGMA page_count").fetchone()[0]:
             connection.execute("PRAGMA journal_mode=WAL")
@@ -131,6 +133,8 @@ class SQLite(Database):
                 self._claim.acquire(timeout=0)
             except Timeout as error:
                 raise CrawlError(f"A crawl is already running in {self.location}.") from error
+            self._connection.execute("PRAGMA wal_autocheckpoint=0")
+            self._checkpoints = Checkpoints(self._folder / FILE_NAME)
 
     def persist(self, work: Callable[[], _T]) -> _T:
         try:
@@ -144,6 +148,8 @@ class SQLite(Database):
         return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
 
     def close(self) -> None:
+        if self._checkpoints:
+            self._checkpoints.stop()
         self._connection.close()
         if self._claim:
             self._claim.release()

@@ -1,0 +1,32 @@
+"""Copies SQLite's write-ahead log into the database from a thread, so commits seldom wait."""
+
+import sqlite3
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+
+_INTERVAL = 1.0  # seconds
+_LONG_LOG = 25_000  # pages
+_CATCH_UPS = 4
+_PATIENCE = 0.2  # seconds to wait for a commit or a reader to end
+
+
+class Checkpoints:
+    def __init__(self, path: Path) -> None:
+        self._path, self._stopped = path, threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def _run(self) -> None:
+        while not self._stopped.wait(_INTERVAL):
+            # A fault loses nothing, as the log keeps all. If it lasts, a commit reports it.
+            with suppress(sqlite3.Error), closing(sqlite3.connect(self._path, _PATIENCE)) as own:
+                own.execute("PRAGMA synchronous=NORMAL")
+                if own.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()[1] > _LONG_LOG:
+                    # Only holding commits up lets the log start anew, so leave little for then.
+                    for mode in ["PASSIVE"] * _CATCH_UPS + ["RESTART"]:
+                        own.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._thread.join()
