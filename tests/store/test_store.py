@@ -3,10 +3,12 @@
 import math
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
+from tests.running import until
 from tests.sites import tree
 from topic_crawler.api import open_crawl
 from topic_crawler.errors import CrawlError
@@ -123,3 +125,23 @@ def test_whole_crawl_is_stored_and_read_back(replay, location, cli, tmp_path, mo
         assert crawl.search("solar 12")[0].url == "http://a.test/12"
     assert "20 pages, 16 on topic" in cli("status", location).out
     assert "1 duplicate" in cli("dedup", location, "--keep", "site", "--algorithm", "shingling").err
+
+
+def test_workers_that_start_together_on_an_empty_database_all_open_it(postgres):
+    location, together = postgres.new_database(), threading.Barrier(4)
+
+    def start(_):
+        together.wait()
+        with Store.open(location, create=True) as store:
+            return schema.version(store.db)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(start, range(4))) == [len(schema.MIGRATIONS)] * 4
+
+
+def test_log_of_a_running_crawl_reaches_the_database_file(tmp_path):
+    with Store.open(str(tmp_path), create=True) as store:
+        store.db.claim()
+        with store.db.transaction():
+            store.notes.put_blob("large", bytes(5_000_000))
+        assert until(lambda: (tmp_path / "crawl.db").stat().st_size > 5_000_000)

@@ -86,7 +86,9 @@ class Postgres(Database):
         return f"{{{','.join(map(str, numbers))}}}"
 
     def has_table(self, name: str) -> bool:
-        return bool(self.value("SELECT to_regclass(?) IS NOT NULL", name))
+        # to_regclass answers from a cache, which misses a table that another worker has just made.
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"
+        return bool(self.rows(sql, name))
 
     def claim(self) -> None:
         """Any number of workers may crawl."""
