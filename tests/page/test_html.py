@@ -150,3 +150,12 @@ def test_atom_entries_and_the_limits_on_listings(tmp_path):
     assert len(parse_listing("http://a.test/", many).links) == 50_000
     with pytest.raises(Refusal, match="50 MB"):
         parse_listing("http://a.test/", gzip.compress(b" " * (MAX_BYTES + 1), 1))
+
+
+def test_markup_kept_in_a_text_area_gives_its_links_but_no_text():
+    later = '<li><a href="/late">Late story</a> on roofs<li><a href="/{{id}}">Blank</a>'
+    page = read(f"<p>{STORY}</p><textarea hidden>{later}</textarea>")
+    assert page.text == STORY.strip()
+    (link,) = page.links
+    assert (link.url, link.anchor, link.in_main) == ("http://a.test/late", "Late story", False)
+    assert link.context == "on roofs"

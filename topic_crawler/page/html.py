@@ -82,6 +82,8 @@ def parse(
     page = Page(url, noindex="noindex" in directives, scripted=bool(tree.css_first("script")))
     page.published = credits.declared_date(tree, meta)
     _read_head_links(page, tree, base, encoding)
+    # Portals keep the markup of their lower sections in text areas, for a script to show later.
+    deferred = "".join(text for node in tree.css("textarea") if "href" in (text := node.text()))
     tree.strip_tags(INVISIBLE, recursive=True)
     title_node = tree.css_first("title")
     title = title_node.text() if title_node else meta.get("og:title", "")
@@ -108,8 +110,20 @@ def parse(
         if target and target != url and len(page.text) < 200:
             page.forward = target
     if "nofollow" not in directives:
+        _lay_out_deferred(deferred, layout, rules)
         _read_links(page, layout, set(main), base, encoding, rules)
     return page
+
+
+def _lay_out_deferred(markup: str, layout: Layout, rules: Rules) -> None:
+    if markup:
+        _check_nesting(markup, rules.max_nesting)
+        tree = LexborHTMLParser(markup)
+        tree.strip_tags(INVISIBLE, recursive=True)
+        for node in tree.css('[href*="{"], [href*="<%"]'):  # blanks that a script would fill in
+            del node.attrs["href"]
+        if tree.body:
+            lay_out(tree.body, layout)
 
 
 def _check_nesting(markup: str, limit: int) -> None:

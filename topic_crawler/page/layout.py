@@ -106,14 +106,14 @@ def _box_hint(tag: str, attributes: dict[str, str | None]) -> int:
     return max(hint, _HINTS[f"{get('class') or ''} {own_id}"])
 
 
-def lay_out(root: LexborNode) -> Layout:
+def lay_out(root: LexborNode, onto: Layout | None = None) -> Layout:
     """Takes time linear in the size of the tree, and no recursion."""
-    layout = Layout()
+    layout = onto or Layout()
     runs, blocks, anchors = layout.runs, layout.blocks, layout.anchors
     above: list[tuple[LexborNode, Box | Anchor | None]] = []
     open_boxes = [Box(0, 0, "body", PLAIN)]
     anchor: Anchor | None = None
-    start = linked = 0
+    start, linked = len(runs), 0
 
     def end_block() -> None:
         nonlocal start, linked

@@ -34,6 +34,7 @@ def telling_words(
     # Any rare word of a seed is strong evidence; the topic's own words are those that recur.
     strength = np.clip(model.strength(numbers), -4, 4) + model.is_keyword[numbers]
     worth = (-strength if against else strength) * [use[n] * spread[n] for n in use]
+    worth *= np.minimum(lexicon().idf[numbers], 3)
     best = [place for place in np.argsort(-worth, kind="stable")[:count] if worth[place] > 0]
     return [spellings[int(numbers[place])].most_common(1)[0][0] for place in best]
 
