@@ -148,3 +148,7 @@ def test_original_is_told_by_canonical_link_then_date_then_credit(first, second)
 def test_bad_algorithm_names_its_cause(spec, cause):
     with pytest.raises(CrawlError, match=cause):
         choose(spec)
+
+
+def test_no_break_spaces_do_not_hide_a_copy():
+    assert places("simhash", ENGLISH, ENGLISH.replace(" ", "\xa0")) == [0, 0]

@@ -133,3 +133,8 @@ def test_labels_as_excel_saves_them(tmp_path, text, label):
         "a.test/": True,
         "b.test/": False,
     }
+
+
+def test_labels_as_a_spreadsheet_formats_numbers_are_understood():
+    labels = {"a": ["1.00"], "b": ["0,0"], "c": ["1E+00"], "d": ["０"]}
+    assert verdicts(labels, None) == {"a": True, "b": False, "c": True, "d": False}

@@ -159,3 +159,7 @@ def test_markup_kept_in_a_text_area_gives_its_links_but_no_text():
     (link,) = page.links
     assert (link.url, link.anchor, link.in_main) == ("http://a.test/late", "Late story", False)
     assert link.context == "on roofs"
+
+
+def test_accents_saved_apart_from_their_letters_leave_words_whole():
+    assert Segmenter().words("re\u0301sume\u0301s and résumés") == ["resumes", "resumes"]

@@ -33,7 +33,8 @@ class Document:
     @cached_property
     def letters(self) -> bytes:
         """The text in UTF-8, without spaces and ASCII punctuation."""
-        return self.simplified.encode(errors="replace").translate(None, _ASCII_NOISE)
+        unspaced = self.simplified.replace("\xa0", "").replace("\u3000", "")
+        return unspaced.encode(errors="replace").translate(None, _ASCII_NOISE)
 
 
 def scramble(values: NDArray[np.integer], salt: int = 0) -> Hashes:

@@ -8,10 +8,8 @@ from topic_crawler.inputs.files import Warn, read_text, some, table
 from topic_crawler.inputs.seeds import as_url, is_url
 from topic_crawler.page import urls
 
-_YES = frozenset("1 1.0 1,0 y yes true on on-topic relevant positive + 是 相关 对 真".split())
-_NO = frozenset(
-    "0 0.0 0,0 -1 n no false off off-topic irrelevant negative - 否 不相关 无关 错 假".split()
-)
+_YES = frozenset("1 y yes true on on-topic relevant positive + 是 相关 对 真".split())
+_NO = frozenset("0 -1 n no false off off-topic irrelevant negative - 否 不相关 无关 错 假".split())
 _LABEL_HEADER = re.compile(r"label|relevant|on.?topic|class|categor|mark|标签|类别|分类|相关", re.I)
 
 
@@ -46,6 +44,14 @@ def read_labels(path: Path, warn: Warn) -> dict[str, list[str]]:
     return labels
 
 
+def _plain(label: str) -> str:
+    """A spreadsheet may have saved 1 as 1.00, 1,0 or 1E+00."""
+    try:
+        return f"{float(label.replace(',', '.')):g}"
+    except ValueError:
+        return label.casefold().replace(" ", "-")
+
+
 def verdicts(labels: dict[str, list[str]], wanted: str | None) -> dict[str, bool]:
     """Whether each URL is on topic: it has the wanted label or one under it, or else says yes."""
     if wanted:
@@ -56,7 +62,7 @@ def verdicts(labels: dict[str, list[str]], wanted: str | None) -> dict[str, bool
         if not any(found.values()):
             raise CrawlError(f"No URL has the label '{wanted}'.")
         return found
-    words = {key: own[-1].casefold().replace(" ", "-") for key, own in labels.items() if own}
+    words = {key: _plain(own[-1]) for key, own in labels.items() if own}
     if strange := sorted(set(words.values()) - _YES - _NO):
         raise CrawlError(
             f"Labels such as '{strange[0]}' are not yes or no: name the topic's with --label."

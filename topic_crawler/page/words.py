@@ -22,6 +22,7 @@ _AROUND_HAN = re.compile(f"([{HAN}]+)")
 CHUNK = re.compile(rf"[{HAN}]+|\d+(?:\.\d+)+|[^\W_{HAN}]+(?:\+\+|#(?!\w))?")
 _TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"+#" else 32 for c in range(256))
 _NEVER_STARTS_HAN = bytes(range(0xE3))  # in UTF-8
+_STARTS_ACCENT = 0xCC
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 _ENGLISH_STOP_WORDS = """
@@ -150,6 +151,8 @@ class Segmenter:
         """Text cut at spaces, at ASCII punctuation and between Chinese words, in native code."""
         encoded = text.encode(errors="replace").translate(_TO_SPACES)
         spaced = encoded.decode()
+        if _STARTS_ACCENT in encoded:  # saved apart from its letter, it would cut the word in two
+            spaced = unicodedata.normalize("NFC", spaced)
         if encoded.translate(None, _NEVER_STARTS_HAN) and (parts := _AROUND_HAN.split(spaced))[1:]:
             parts[1::2] = " ".join(self.cut("|".join(parts[1::2]))).split("|")
             spaced = " ".join(parts)

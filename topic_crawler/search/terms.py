@@ -4,6 +4,7 @@ jieba reads 航天事业 as one word, and a search for 航天 must still find it
 overlapping pairs of characters, and its words, cut as the crawl cuts them, decide the ranking.
 """
 
+import unicodedata
 from dataclasses import dataclass
 from itertools import chain
 from operator import add
@@ -31,7 +32,8 @@ _GRAMS = Memo(_grams, 150_000, 16)
 
 
 def grams(text: str) -> list[str]:
-    return list(chain.from_iterable(map(_GRAMS.__getitem__, CHUNK.findall(simplify(text)))))
+    chunks = CHUNK.findall(simplify(unicodedata.normalize("NFC", text)))
+    return list(chain.from_iterable(map(_GRAMS.__getitem__, chunks)))
 
 
 def chinese_words(text: str, segmenter: Segmenter) -> list[str]:
