@@ -1,6 +1,9 @@
 """Kills crawls of a finite site at random moments, and checks that each resumes to the same pages.
 
-uv run python -m benchmarks.kills [KILLS]
+    uv run python -m benchmarks.kills [KILLS]
+
+One kill in five falls in the first seconds, while the store is made and the topic is learnt. The
+others come a moment after a page that is drawn at random.
 """
 
 import random
@@ -9,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.running import Crawler
+from tests.running import Crawler, until
 from tests.sites import Site, tree
 from topic_crawler.store.store import Store
 
@@ -31,15 +34,17 @@ def main(kills=50):
     chance, whole, moments = random.Random(0), 0, []
     with Site(tree(_PAGES, ("a.test", "b.test", "c.test"))) as site:
         with tempfile.TemporaryDirectory() as folder:
-            unbroken, began = Crawler(site, Path(folder)), time.monotonic()
+            unbroken = Crawler(site, Path(folder))
             unbroken.run()
-            length, expected = time.monotonic() - began, stored(unbroken)
+            expected = stored(unbroken)
         while len(moments) < int(kills):
             with tempfile.TemporaryDirectory() as folder:
                 crawler = Crawler(site, Path(folder))
                 site.log.clear()
                 process = crawler.start()
-                time.sleep(chance.uniform(0, length))
+                pages, seconds = (chance.randrange(_PAGES), 0.05) if len(moments) % 5 else (0, 3)
+                until(lambda pages=pages: len(site.fetched()) >= pages)
+                time.sleep(chance.uniform(0, seconds))
                 if process.poll() is None:
                     crawler.end()
                     moments.append(len(site.fetched()))
