@@ -3,17 +3,20 @@
     uv run python -m benchmarks.lookup
 
 Half of the fingerprints asked for lie at the very radius from a stored one, which must be found.
+The two sizes take turns, so that a change in the machine's speed meets both; times are medians.
 """
 
 import random
 import time
 
+import numpy as np
+
 from topic_crawler.dedup.finder import choose
 
-_ASKED = 2000
+_ASKED, _ROUNDS = 2000, 9
 
 
-def milliseconds(detector, count):
+def timer(detector, count):
     chance, size, index = random.Random(0), detector.bits // 8, detector.index()
     stored = [chance.randbytes(size) for _ in range(count)]
     index.add(range(count), stored)
@@ -21,14 +24,19 @@ def milliseconds(detector, count):
     for number in chance.sample(range(count), _ASKED // 2):
         flips = sum(1 << bit for bit in chance.sample(range(detector.bits), detector.radius))
         asked.append((number, (int.from_bytes(stored[number]) ^ flips).to_bytes(size)))
-    began = time.perf_counter()
-    found = [index.candidates(fingerprint) for _, fingerprint in asked]
-    seconds = time.perf_counter() - began
-    assert all(n is None or n in own for (n, _), own in zip(asked, found, strict=True))
-    return seconds / _ASKED * 1000
+    assert all(number is None or number in index.candidates(own) for number, own in asked)
+
+    def milliseconds():
+        began = time.perf_counter()
+        for _, fingerprint in asked:
+            index.candidates(fingerprint)
+        return (time.perf_counter() - began) / _ASKED * 1000
+
+    return milliseconds
 
 
 if __name__ == "__main__":
     for name in ("simhash", "simhash-plain"):
-        small, large = (milliseconds(choose(name), count) for count in (100_000, 1_000_000))
+        timers = [timer(choose(name), count) for count in (100_000, 1_000_000)]
+        small, large = np.median([[one() for one in timers] for _ in range(_ROUNDS)], axis=0)
         print(f"{name}: {small:.3f} ms among 100k, {large:.3f} ms among 1M ({large / small:.1f}x)")

@@ -83,6 +83,8 @@ class Run:
         """Does work on the store. A shared one has a thread, so downloads never wait for it."""
         work = partial(self.frontier.store.db.persist, partial(function, *values))
         if self._thread is None:
+            while self.frontier.store.db.is_held_up():
+                await asyncio.sleep(0.003)
             return work()
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 

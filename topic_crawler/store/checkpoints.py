@@ -14,6 +14,7 @@ _PATIENCE = 0.2  # seconds to wait for a commit or a reader to end
 class Checkpoints:
     def __init__(self, path: Path) -> None:
         self._path, self._stopped = path, threading.Event()
+        self.restarting = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -23,9 +24,17 @@ class Checkpoints:
             with suppress(sqlite3.Error), closing(sqlite3.connect(self._path, _PATIENCE)) as own:
                 own.execute("PRAGMA synchronous=NORMAL")
                 if own.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()[1] > _LONG_LOG:
-                    # Only holding commits up lets the log start anew, so leave little for then.
-                    for mode in ["PASSIVE"] * _CATCH_UPS + ["RESTART"]:
-                        own.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
+                    self._restart(own)
+
+    def _restart(self, own: sqlite3.Connection) -> None:
+        """Only holding commits up lets the log start anew, so this leaves little for then."""
+        for _ in range(_CATCH_UPS):
+            own.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        self.restarting = True
+        try:
+            own.execute("PRAGMA wal_checkpoint(RESTART)").fetchone()
+        finally:
+            self.restarting = False
 
     def stop(self) -> None:
         self._stopped.set()

@@ -70,6 +70,10 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def is_held_up(self) -> bool:
+        """Whether a transaction begun now would have to wait for this process's own upkeep."""
+        return False
+
     def now(self) -> float:
         """Seconds since 1970, by the clock that all workers share."""
         return time.time()
@@ -135,6 +139,9 @@ class SQLite(Database):
                 raise CrawlError(f"A crawl is already running in {self.location}.") from error
             self._connection.execute("PRAGMA wal_autocheckpoint=0")
             self._checkpoints = Checkpoints(self._folder / FILE_NAME)
+
+    def is_held_up(self) -> bool:
+        return bool(self._checkpoints and self._checkpoints.restarting)
 
     def persist(self, work: Callable[[], _T]) -> _T:
         try:
