@@ -62,10 +62,11 @@ def inflate(location, size):
     """Adds URLs with the evidence and the scores of those that wait."""
     chance = random.Random(0)
     with Store.open(location) as store:
+        store.db.run("PRAGMA cache_size=-4000000")
         models = [e for e in store.queue.after(-(2**63), 100_000) if not e.state]
         while (missing := size - store.notes.counters()["waiting"]) > 0:
             with store.db.transaction():
-                last, entries = store.notes.next("found", count := min(missing, 500_000)), []
+                last, entries = store.notes.next("found", count := min(missing, 2_000_000)), []
                 for found in range(last - count + 1, last + 1):
                     url = generated.url(generated.PAGES + found)
                     names = {"id": urls.identity(url), "host": urls.number(urls.host(url))}
