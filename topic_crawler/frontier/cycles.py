@@ -32,6 +32,7 @@ class Budget:
     rolling: int = 2000  # and the next part of a tour of all URLs
     first_tour: int = 50_000
     step: int = 500
+    top_step: int = 200  # these lie scattered, and may each have to come from the disk
 
 
 BUDGET = Budget()
@@ -153,9 +154,9 @@ class Cycles:
         tour = BUDGET.first_tour if thorough else BUDGET.rolling
         if found <= tour + BUDGET.top:
             return [None] * (found // step + 1)
-        top = [entry.id for entry in self._store.queue.best(BUDGET.top)]
+        top, few = self._store.queue.best_ids(BUDGET.top), BUDGET.top_step
         return [
-            *(top[start : start + step] for start in range(0, len(top), step)),
+            *(top[start : start + few] for start in range(0, len(top), few)),
             *[None] * (tour // step),
         ]
 

@@ -49,6 +49,10 @@ class Queue:
             yield batch
 
     def best(self, limit: int, hosts: Sequence[Host] | None = None) -> list[Entry]:
+        entries = self.known(self.best_ids(limit, hosts)).values()
+        return sorted(entries, key=lambda entry: (-entry.score, entry.found))
+
+    def best_ids(self, limit: int, hosts: Sequence[Host] | None = None) -> list[int]:
         """The top of the frontier, among these hosts or else a bounded number of the best."""
         top: list[tuple[float, int]] = []
         for host in self._hosts.leading(200) if hosts is None else hosts:
@@ -61,8 +65,7 @@ class Queue:
                 *(host.id, floor, limit),
             )
             top = sorted(top, reverse=True)[:limit]
-        entries = self.known([identity for _, identity in top]).values()
-        return sorted(entries, key=lambda entry: (-entry.score, entry.found))
+        return [identity for _, identity in top]
 
     def add(self, entries: Sequence[Entry]) -> None:
         """Inserts URLs that the store lacks."""
