@@ -63,7 +63,7 @@ def measure(cluster, workers, pages):
     return rate
 
 
-def main(pages=2000):
+def main(pages=1500):
     cluster = Cluster()
     try:
         one, four = (measure(cluster, workers, int(pages)) for workers in (1, 4))

@@ -47,7 +47,9 @@ class Run:
         self.assistants = assistants
         assistants.configure(frontier.context.setup.reader_recipe(), self.arguments.timeout)
         self.pacer = Pacer(self.arguments.delay)
-        self.window = Window(settings.getint("CONCURRENT_REQUESTS") or 1000)
+        # A shared store may keep a lease waiting, so a few are taken before Scrapy has room.
+        at_once = settings.getint("CONCURRENT_REQUESTS") or 1000
+        self.window = Window(at_once + (1 + at_once // 4) * store.db.shared)
         # Hits are confirmed in the store, so a loose filter loses nothing.
         bloom = MultiLayerBloomFilter(
             settings.getint("BLOOM_CAPACITY", 100_000), settings.getfloat("BLOOM_ERROR_RATE", 0.01)
