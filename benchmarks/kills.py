@@ -1,9 +1,6 @@
 """Kills crawls of a finite site at random moments, and checks that each resumes to the same pages.
 
-    uv run python -m benchmarks.kills [KILLS]
-
-One kill in five falls in the first seconds, while the store is made and the topic is learnt. The
-others come a moment after a page that is drawn at random.
+uv run python -m benchmarks.kills [KILLS]
 """
 
 import random
@@ -12,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.running import Crawler, until
+from tests.running import Crawler
 from tests.sites import Site, tree
 from topic_crawler.store.store import Store
 
@@ -34,17 +31,15 @@ def main(kills=50):
     chance, whole, moments = random.Random(0), 0, []
     with Site(tree(_PAGES, ("a.test", "b.test", "c.test"))) as site:
         with tempfile.TemporaryDirectory() as folder:
-            unbroken = Crawler(site, Path(folder))
+            unbroken, began = Crawler(site, Path(folder)), time.monotonic()
             unbroken.run()
-            expected = stored(unbroken)
+            length, expected = time.monotonic() - began, stored(unbroken)
         while len(moments) < int(kills):
             with tempfile.TemporaryDirectory() as folder:
                 crawler = Crawler(site, Path(folder))
                 site.log.clear()
                 process = crawler.start()
-                pages, seconds = (chance.randrange(_PAGES), 0.05) if len(moments) % 5 else (0, 3)
-                until(lambda pages=pages: len(site.fetched()) >= pages)
-                time.sleep(chance.uniform(0, seconds))
+                time.sleep(chance.uniform(0, length))
                 if process.poll() is None:
                     crawler.end()
                     moments.append(len(site.fetched()))

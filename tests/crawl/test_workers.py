@@ -37,6 +37,14 @@ def test_three_workers_fetch_each_page_once_and_keep_each_hosts_delay(site, shar
     assert sum(map(bool, fed)) > 1
 
 
+def test_a_worker_obeys_the_robots_txt_that_another_fetched(site, shared):
+    site.pages = tree(10) | {"http://a.test/robots.txt": "User-agent: *\nDisallow: /7"}
+    shared.run(max_pages=1)
+    del site.pages["http://a.test/robots.txt"]
+    shared.run(max_pages=0)
+    assert shared.reason("http://a.test/7") == "forbidden by robots.txt"
+
+
 def test_no_page_is_lost_when_a_worker_is_killed_and_the_database_restarts(site, shared, postgres):
     site.pages, site.latency = tree(150, HOSTS), 0.3
     _, workers = start_three(shared, lease_time=3, max_pages=140)

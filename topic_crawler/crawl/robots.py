@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections import OrderedDict
+from contextlib import suppress
 from typing import Self
 
 from scrapy import Request
@@ -12,6 +13,7 @@ from scrapy.exceptions import NotConfigured
 
 from topic_crawler.crawl.requests import REDIRECTS, redirect_target, resource_request, retry_after
 from topic_crawler.crawl.run import Run, run_of
+from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.visits import Visit
 from topic_crawler.page import robots, urls
 from topic_crawler.reasons import Reason, Refusal
@@ -55,7 +57,7 @@ class RobotsMiddleware:
         if origin not in self._cache or time.monotonic() - self._cache[origin][0] > robots.MAX_AGE:
             self._cache[origin] = (
                 time.monotonic(),
-                asyncio.ensure_future(self._fetch(f"{origin}/robots.txt")),
+                asyncio.ensure_future(self._fetch(origin)),
             )
             if len(self._cache) > _REMEMBERED:
                 self._cache.popitem(last=False)
@@ -66,7 +68,27 @@ class RobotsMiddleware:
             self._cache.pop(origin, None)
         return rules
 
-    async def _fetch(self, url: str) -> robots.Robots | Refusal:
+    async def _fetch(self, origin: str) -> robots.Robots | Refusal:
+        """Workers on a shared store ask a host once between them."""
+        run, store = self._run, self._run.frontier.store
+        copy = await run.call(store.notes.robots, origin) if store.db.shared else None
+        if copy and (age := store.db.now() - copy[0]) < robots.MAX_AGE:
+            _, url, body = copy
+            if origin in self._cache:
+                self._cache[origin] = time.monotonic() - age, self._cache[origin][1]
+        elif isinstance(found := await self._download(f"{origin}/robots.txt"), Refusal):
+            return found
+        else:
+            url, body = found
+            if store.db.shared:
+                self._to_share = asyncio.ensure_future(self._share(origin, url, body))
+        return robots.Robots(url, body, run.arguments.user_agent)
+
+    async def _share(self, origin: str, url: str, body: bytes) -> None:
+        with suppress(CrawlError):  # the run meets the same fault, and reports it
+            await self._run.call(self._run.frontier.store.notes.put_robots, origin, url, body)
+
+    async def _download(self, url: str) -> tuple[str, bytes] | Refusal:
         """4xx allows everything; 5xx and network errors forbid everything for now."""
         body = b""
         for _ in range(robots.MAX_REDIRECTS + 1):
@@ -88,4 +110,4 @@ class RobotsMiddleware:
                 body = response.body if response.status < 300 else b""
                 break
             url = target
-        return robots.Robots(url, body, self._run.arguments.user_agent)
+        return url, body

@@ -37,6 +37,16 @@ class Notes:
         found: bytes | None = self._db.value("SELECT value FROM blobs WHERE name = ?", name)
         return found
 
+    def robots(self, origin: str) -> tuple[float, str, bytes] | None:
+        """When the origin's robots.txt was fetched, from where, and its body."""
+        if (packed := self.blob(f"robots {origin}")) is None:
+            return None
+        at, url, body = packed.split(b"\n", 2)
+        return float(at), url.decode(), body
+
+    def put_robots(self, origin: str, url: str, body: bytes) -> None:
+        self.put_blob(f"robots {origin}", f"{self._db.now()}\n{url}\n".encode() + body)
+
     def put_blob(self, name: str, value: bytes) -> None:
         self._db.run(
             "INSERT INTO blobs VALUES (?, ?) "
