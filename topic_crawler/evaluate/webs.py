@@ -68,13 +68,10 @@ class FrozenWeb:
         fetched = Fetched(url, response.headers, response.body, listing)
         if 300 <= response.status < 400:
             return urls.resolve(fetched.header("location"), url) or Refusal(Reason.BROKEN)
-        try:
-            if response.status != 200:
-                raise Refusal(Reason.NOT_FOUND, str(response.status))
-            reading = reader.read(fetched)
-        except Refusal as refusal:
-            return refusal
-        return reading.page.forward or reading
+        if response.status != 200:
+            return Refusal(Reason.NOT_FOUND, str(response.status))
+        (outcome,) = reader.read_all([fetched])
+        return outcome if isinstance(outcome, Refusal) else outcome.page.forward or outcome
 
     def close(self) -> None:
         self._file.close()

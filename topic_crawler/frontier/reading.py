@@ -72,12 +72,6 @@ class Reader:
         self._is_calendar = np.zeros(lexicon().size, dtype=bool)
         self._is_calendar[self._numberer(_CALENDAR_WORDS)] = True
 
-    def read(self, fetched: Fetched) -> Reading:
-        """Raises `Refusal` if the response is neither a page nor a listing."""
-        if isinstance(outcome := self.read_all([fetched])[0], Refusal):
-            raise outcome
-        return outcome
-
     def read_all(self, batch: Sequence[Fetched]) -> list[Reading | Refusal]:
         """Takes each step for all before the next, which keeps its tables in the CPU's cache."""
         outcomes: dict[int, Reading | Refusal] = {}
