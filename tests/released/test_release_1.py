@@ -1,0 +1,141 @@
+"""What the first release offered and stored, against what it printed itself. See `make.py`."""
+
+import json
+import shutil
+import subprocess
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from tests import cluster
+from tests.released.surface import surface
+from tests.running import Crawler, json_lines
+from tests.sites import Reply
+from topic_crawler.demo import web as demo
+
+RELEASE = Path(__file__).with_name("v1")
+COMPONENTS = {
+    "SCHEDULER": "topic_crawler.crawl.scheduler.FrontierScheduler",
+    "DOWNLOAD_HANDLERS": {"http": "topic_crawler.crawl.download.DownloadHandler"},
+    "DOWNLOADER_MIDDLEWARES": {
+        "topic_crawler.crawl.fetched.FetchedMiddleware": 50,
+        "topic_crawler.crawl.robots.RobotsMiddleware": 100,
+        "topic_crawler.crawl.responses.ResponseMiddleware": 600,
+    },
+    "ITEM_PIPELINES": {
+        "topic_crawler.crawl.pipelines.MarkDuplicates": 100,
+        "topic_crawler.crawl.pipelines.Commit": 110,
+        "topic_crawler.crawl.pipelines.DropUnwanted": 120,
+    },
+}
+
+
+def released(name):
+    return json.loads((RELEASE / name).read_text("utf-8"))
+
+
+def within(old, new):
+    """The part of `new` that `old` has keys for: a later release may add, but not change."""
+    if isinstance(old, dict):
+        return {key: within(value, new.get(key)) for key, value in old.items()}
+    if isinstance(old, list) and len(old) == len(new):
+        return list(map(within, old, new))
+    return new
+
+
+@pytest.fixture
+def demo_site(site):
+    site.otherwise = lambda handler: demo.html_of(handler.url) or Reply(status=404)
+    return site
+
+
+@pytest.fixture(params=["crawl", "postgresql"])
+def stopped(request, demo_site, tmp_path, monkeypatch):
+    """A crawler on a crawl that the release left in mid-run, and what the release said of it."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    store = None
+    if request.param == "crawl":
+        shutil.unpack_archive(RELEASE / "crawl.tar.gz", tmp_path / "crawl", filter="data")
+    else:
+        store = request.getfixturevalue("postgres").new_database()
+        restore = [cluster.programs() / "pg_restore", "--no-owner", "--dbname", store]
+        subprocess.run([*restore, RELEASE / "postgresql.dump"], check=True)
+    crawler = Crawler(demo_site, tmp_path, store)
+    yield crawler, released(f"{request.param}.json")
+    crawler.end()
+
+
+def test_stopped_crawl_is_exported_searched_and_described_as_the_release_did(stopped, cli):
+    crawler, then = stopped
+    exported = json_lines(cli("export", crawler.location, "--all").out)
+    assert within(then["export"], exported) == then["export"]
+    hits = json_lines(cli("search", crawler.location, "battery", "--json").out)
+    assert [hit["url"] for hit in hits] == [hit["url"] for hit in then["search"]]
+    (status,) = then["status"]
+    lasting = ("pages", "on_topic", "kept", "threshold", "states", "hosts", "hubs", "authorities")
+    before = {name: status[name] for name in lasting}
+    assert within(before, crawler.status()) == before
+
+
+def test_stopped_crawl_resumes_with_its_pages_marks_and_fingerprints(stopped, demo_site):
+    crawler, then = stopped
+    before = {page["url"]: page for page in then["export"]}
+    demo_site.pages["http://late.test/"] = demo.html_of("http://solar.test/cells")
+    crawler.run(seeds=",".join([*demo.SEEDS, "http://late.test/"]))
+    pages = crawler.pages()
+    assert before.keys().isdisjoint(demo_site.fetched())
+    assert {url for url, (_, wanted) in demo.articles().items() if wanted} <= pages.keys()
+    assert all(pages[url].text == page["text"] for url, page in before.items())
+    assert pages["http://late.test/"].duplicate_of == "http://solar.test/cells"
+    marked_off = [url for url, page in before.items() if page["relevance"] == 0]
+    assert marked_off and all(pages[url].relevance == 0 for url in marked_off)
+    kept = [url for url, page in pages.items() if page.relevant and not page.duplicate_of]
+    assert sorted(row["url"] for row in crawler.fed()) == sorted(kept)
+
+
+def test_topic_model_judges_pages(cli, tmp_path):
+    def verdict(url):
+        (tmp_path / "page.html").write_text(demo.html_of(url), "utf-8")
+        printed = cli("score", tmp_path / "page.html", "--model", RELEASE / "model.json", "--json")
+        return json.loads(printed.out)["relevant"]
+
+    assert verdict("http://solar.test/shade")
+    assert not verdict("http://kitchen.test/soup")
+
+
+def test_topic_file_starts_a_crawl(demo_site, crawler):
+    crawler.run(seeds=None, topic=RELEASE / "topic.toml")
+    assert len(crawler.pages()) == 12
+    assert "http://solar.test/cells" in {row["url"] for row in crawler.fed()}
+
+
+def test_evaluation_results_keep_every_key_and_the_figures_of_breadth_first(cli, tmp_path):
+    cli("evaluate", "--strategies", "bfs,hybrid", "--report", tmp_path)
+    then, now = released("results.json"), json.loads((tmp_path / "results.json").read_text())
+    assert then.keys() <= now.keys()
+    for old, new in zip(then["results"], now["results"], strict=True):
+        assert old.keys() <= new.keys() and old["figures"].keys() <= new["figures"].keys()
+    assert now["results"][0]["recall"] == then["results"][0]["recall"]
+
+
+def test_every_public_name_is_still_offered(demo_crawl):
+    then, now = released("surface.json"), surface(demo_crawl)
+    for path, parameters in then.pop("calls").items():
+        present = now["calls"][path]
+        positional = [own for own in parameters if own.startswith("POSITIONAL")]
+        assert present[: len(positional)] == positional, path
+        assert set(parameters) <= set(present), path
+        assert all("=" in added for added in set(present) - set(parameters)), path
+    assert {kind: set(names) - set(now[kind]) for kind, names in then.items()} == {
+        kind: set() for kind in then
+    }
+
+
+def test_settings_that_name_the_released_components_still_crawl(demo_site, crawler):
+    assert import_module("topic_crawler.spiders.topic").TopicSpider.name == "topic"
+    words = ["-O", crawler.feed]
+    for name, value in COMPONENTS.items():
+        words += ["-s", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    crawler.run(*words, seeds=",".join(demo.SEEDS), keywords="solar,光伏", max_pages=20)
+    assert len(crawler.fed()) == crawler.status()["kept"] > 10
