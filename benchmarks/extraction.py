@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import fmean
 
-from topic_crawler.page.html import parse
+from topic_crawler.extract.html import parse
 
 
 def shingles(text):

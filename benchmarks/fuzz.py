@@ -15,17 +15,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.extraction import articles
+from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.reading import Fetched
+from topic_crawler.fetch.robots import Robots
+from topic_crawler.frontier.parser import RawResponse
 from topic_crawler.frontier.setup import new_setup
+from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels
-from topic_crawler.inputs.request import Request
 from topic_crawler.inputs.seeds import read_urls
-from topic_crawler.page import urls
-from topic_crawler.page.robots import Robots
-from topic_crawler.page.words import Segmenter
-from topic_crawler.reasons import Reason, Refusal
+from topic_crawler.language.words import Segmenter
+from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.search.query import parse_query
 from topic_crawler.search.snippets import snippet
 
@@ -39,11 +39,14 @@ _SMALL = [
     b"http://user@a.test:80/a/../%7e;jsessionid=1?b=2&a=%C5#top",
 ]
 _PIECES = [
-    *(piece.encode() for piece in """< > </ <!-- <div> <table> <a <pre> <svg> <frameset> & &#0; % %0
+    *(
+        piece.encode()
+        for piece in """< > </ <!-- <div> <table> <a <pre> <svg> <frameset> & &#0; % %0
     " ' \\ / // ? # [ ] : * , ; | - . a 1 1e999 nan 中 𠮷 2019年13月40日 来源： href= http://
-    <title> <h1> <time <meta charset=utf-16 http-equiv=refresh content= <base""".split()),
+    <title> <h1> <time <meta charset=utf-16 http-equiv=refresh content= <base""".split()
+    ),
     *(b" ", b"\n", b"\r", b"\0", b"\xff\xfe", b"\xef\xbb\xbf", b"\xed\xa0\x80", b"\x81"),
-]  # fmt: skip
+]
 
 
 def mutated(chance, pages):
@@ -57,7 +60,7 @@ def mutated(chance, pages):
 
 
 def parsers(scratch):
-    reader, segmenter = new_setup(Request(Arguments(), set())).reader(), Segmenter()
+    parser, segmenter = new_setup(Job(Arguments(), set())).parser(), Segmenter()
 
     def file(body):
         scratch.write_bytes(body)
@@ -65,12 +68,12 @@ def parsers(scratch):
 
     def url(body):
         if found := urls.resolve(body.decode(errors="replace"), "http://a.test/", "gbk"):
-            return urls.key(found), urls.shape(found), urls.wording(found)
+            return urls.key(found), urls.template(found), urls.wording(found)
         return None
 
     def response(body):
-        (outcome,) = reader.read_all([Fetched("http://a.test/", [], body)])
-        if isinstance(outcome, Refusal) and outcome.reason == Reason.BROKEN:
+        (outcome,) = parser.read_all([RawResponse("http://a.test/", [], body)])
+        if isinstance(outcome, FetchError) and outcome.reason == Reason.BROKEN:
             raise RuntimeError(outcome.detail)  # the reader caught a crash
 
     return {
@@ -94,7 +97,7 @@ def main(folder, seconds=600):
             for name, parser in targets.items():
                 began, fault = time.process_time(), ""
                 try:
-                    with suppress(Refusal, CrawlError):
+                    with suppress(FetchError, CrawlError):
                         parser(body)
                 except Exception:
                     fault = traceback.format_exc(-1)[:400]

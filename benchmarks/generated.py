@@ -12,7 +12,7 @@ import threading
 import time
 from itertools import accumulate
 
-from topic_crawler.page.lexicon import model_file
+from topic_crawler.language.lexicon import model_file
 
 SUBJECTS, HOSTS, PAGES = 10, 2000, 10**9
 _WORDS, _LINKS, _NEAR_LINKS = 400, 30, 12
@@ -80,10 +80,10 @@ class Proxy:
         self.address = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         threading.Thread(target=loop.run_forever, daemon=True).start()
 
-    async def _serve(self, reader, writer):
+    async def _serve(self, parser, writer):
         try:
             while True:
-                number = number_of((await reader.readuntil(b"\r\n\r\n")).split()[1].decode())
+                number = number_of((await parser.readuntil(b"\r\n\r\n")).split()[1].decode())
                 status, body = b"404 Not Found", b""
                 if number is not None:
                     self.log.append((time.monotonic(), number))

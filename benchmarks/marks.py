@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.webs import LabelledWeb, read_tasks
+from topic_crawler import urls
+from topic_crawler.admin import steering
 from topic_crawler.evaluate.replay import Replay
-from topic_crawler.frontier import steering
-from topic_crawler.page import urls
+from topic_crawler.store.pages import RELEVANT
 from topic_crawler.terminal import table
 
 _MARKS = 30
@@ -27,12 +28,12 @@ def f1(accepted, wanted):
 
 def measure(web, task):
     request, shown, wanted = web.request(task, keywords=True, examples=False)
-    replay = Replay.start(web.frozen, request)
-    found = wanted & {urls.key(visit.url) for visit in replay.visits()}
-    context, store, marked = replay.frontier.context, replay.frontier.store, set()
+    replay = Replay(web.frozen, request)
+    found = wanted & {urls.key(result.lease.url) for result in replay.results()}
+    context, store, marked = replay.context, replay.store, set()
 
     def accepted():
-        return {urls.key(row.url) for row in store.pages.where("relevant = 1")} - shown
+        return {urls.key(row.url) for row in store.pages.where(RELEVANT)} - shown
 
     before = accepted()
     steering.relearn(context)

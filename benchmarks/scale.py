@@ -21,8 +21,8 @@ import psutil
 
 from benchmarks import generated
 from tests.running import Crawler
+from topic_crawler import urls
 from topic_crawler.crawl.settings import EXTENSIONS
-from topic_crawler.page import urls
 from topic_crawler.store.store import Store
 
 _STALLS = {"benchmarks.stalls.Stalls": 0}
@@ -42,7 +42,7 @@ def watch(crawler, proxy, pages):
     steps = crawler.finish(process).splitlines()[-1]
     times = np.array([at for at, _ in proxy.log])
     with Store.open(crawler.location) as store:
-        waiting = store.notes.counters()["waiting"]
+        waiting = store.metadata.counters()["waiting"]
     gaps = np.diff(times[50:])  # the crawl waits for its first model after the seeds
     print(
         f"{len(times):,} pages, {waiting:,} waiting, first request after {times[0] - began:.1f} s,",
@@ -64,9 +64,9 @@ def inflate(location, size):
     with Store.open(location) as store:
         store.db.run("PRAGMA cache_size=-4000000")
         models = [e for e in store.queue.after(-(2**63), 100_000) if not e.state]
-        while (missing := size - store.notes.counters()["waiting"]) > 0:
+        while (missing := size - store.metadata.counters()["waiting"]) > 0:
             with store.db.transaction():
-                last, entries = store.notes.next("found", count := min(missing, 2_000_000)), []
+                last, entries = store.metadata.next("found", count := min(missing, 2_000_000)), []
                 for found in range(last - count + 1, last + 1):
                     url = generated.url(generated.PAGES + found)
                     names = {"id": urls.identity(url), "host": urls.number(urls.host(url))}

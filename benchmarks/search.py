@@ -25,7 +25,7 @@ from topic_crawler.arguments import Arguments
 from topic_crawler.evaluate.replay import Replay
 from topic_crawler.evaluate.webs import open_web
 from topic_crawler.frontier.setup import Setup
-from topic_crawler.inputs.request import Request
+from topic_crawler.inputs.job import Job
 from topic_crawler.search.searching import Filters, Search
 from topic_crawler.store.store import Store
 
@@ -35,10 +35,10 @@ _PAGES, _QUERIES = 2000, 2000
 def titles(folder):
     for name, task in {task.web: task for task in read_tasks(Path(folder))}.items():
         web = open_web(str(next(Path(folder, name).glob("pages.warc.*"))))
-        request = Request(Arguments(max_pages=_PAGES, threshold=0.0), set(), task.seeds)
+        job = Job(Arguments(max_pages=_PAGES, threshold=0.0), set(), task.seeds)
         with closing(web), tempfile.TemporaryDirectory() as scratch:
             with Store.open(scratch, create=True) as store:
-                for _ in Replay.start(web, request, store).visits():
+                for _ in Replay(web, job, store).results():
                     pass
             with open_crawl(scratch) as crawl:
                 uses = Counter(page.title for page in crawl.pages(everything=True))

@@ -5,14 +5,14 @@ import time
 
 from scrapy import signals
 
-from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.learning.cycles import Learner
 
 
 class Stalls:
     def __init__(self, crawler):
         self.times = [0.0]
-        for name in ("lesson", "adopt", "rescore"):
-            setattr(Frontier, name, self._timed(getattr(Frontier, name)))
+        for name in ("training_set", "adopt", "step"):
+            setattr(Learner, name, self._timed(getattr(Learner, name)))
         crawler.signals.connect(self._tell, signals.engine_stopped)
 
     @classmethod

@@ -19,11 +19,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.webs import LabelledWeb
+from topic_crawler import urls
 from topic_crawler.evaluate.replay import Replay
-from topic_crawler.page import urls
-from topic_crawler.page.lexicon import model_file
+from topic_crawler.language.lexicon import model_file
 from topic_crawler.topic.profile import Profile, Texts
-from topic_crawler.topic.weights import chance, weights
+from topic_crawler.topic.weights import sigmoid, weights
 
 _MOST_PAGES = 350
 _SHRINK = 0.003
@@ -37,25 +37,25 @@ def observe(job):
     task, keywords, examples = job
     web = WEBS[task.web]
     request, shown, wanted = web.request(task, keywords, examples)
-    replay, seen = Replay.start(web.frozen, request), defaultdict(list)
-    context, last = replay.frontier.context, None
-    for count, visit in enumerate(replay.visits()):
-        knowledge, key = context.knowledge, urls.key(visit.url)
+    replay, seen = Replay(web.frozen, request), defaultdict(list)
+    context, last = replay.context, None
+    for count, result in enumerate(replay.results()):
+        snapshot, key = context.snapshot, urls.key(result.lease.url)
         if count > _MOST_PAGES:
             break
-        if not knowledge or not visit.reading or not visit.reading.profile or key in shown:
+        if not snapshot or not getattr(result, "is_page", False) or key in shown:
             continue
-        texts, label = Texts([Profile.unpack(visit.reading.profile)]), np.array([key in wanted])
+        texts, label = Texts([Profile.unpack(result.content.profile)]), np.array([key in wanted])
         if not texts.lengths[0]:
             continue
-        topic, stages = knowledge.topic, knowledge.topic.stages(texts)
-        children = knowledge.graph.children(np.array(visit.reading.identities, dtype=np.int64))
+        topic, stages = snapshot.topic, snapshot.topic.stages(texts)
+        children = snapshot.graph.children(np.array(result.content.identities, dtype=np.int64))
         seen[topic.setting + " and negatives" * bool(topic.negatives)].append((stages, label))
         seen["keywords alone"] += [(stages, label)] * keywords
         seen["text"].append((stages, label))
-        seen["page"].append((knowledge.page_clues(texts, [visit.url], [children]), label))
-        if knowledge is not last and count < 2 * len(wanted):
-            last, top = knowledge, context.store.queue.best(1200)
+        seen["page"].append((snapshot.page_features(texts, [result.lease.url], [children]), label))
+        if snapshot is not last and count < 2 * len(wanted):
+            last, top = snapshot, context.store.queue.best(1200)
             top = [
                 e
                 for e in top[:150] + top[150::6]
@@ -63,16 +63,16 @@ def observe(job):
             ]
             labels = np.array([urls.key(entry.url) in wanted | shown for entry in top])
             if labels.any():
-                seen["link"].append((dict(context.links(knowledge, top)), labels))
+                seen["link"].append((dict(context.links(snapshot, top)), labels))
     return task.web, seen
 
 
 def refit(name, crawls):
     """Half a step towards the best fit, in which no clue of relevance may count against a page."""
     present = weights()[name]
-    clues = [clue for clue in present if clue != "bias"]
+    features = [clue for clue in present if clue != "bias"]
     groups = [
-        (np.column_stack([found[clue] for clue in clues]), labels, _WEB_WEIGHT[web] / size)
+        (np.column_stack([found[clue] for clue in features]), labels, _WEB_WEIGHT[web] / size)
         for web, seen in crawls
         if (size := sum(len(labels) for _, labels in seen[name]))
         for found, labels in seen[name]
@@ -85,12 +85,12 @@ def refit(name, crawls):
     bias_of = np.repeat(np.arange(len(groups)) * (name == "link"), sizes)
     bias_share = np.bincount(bias_of, emphasis)
     centre, scale = rows.mean(axis=0, dtype=float), rows.std(axis=0, dtype=float) + 1e-6
-    rows, count = (rows - centre) / scale, len(clues)
+    rows, count = (rows - centre) / scale, len(features)
 
     def loss(values):
         slopes, biases = values[:count], values[count:] / np.sqrt(bias_share)
         log_odds = rows @ slopes + biases[bias_of]
-        error = emphasis * (chance(log_odds) - labels)
+        error = emphasis * (sigmoid(log_odds) - labels)
         value = emphasis @ (np.logaddexp(0, log_odds) - labels * log_odds)
         gradients = (
             error @ rows + _SHRINK * slopes,
@@ -98,12 +98,12 @@ def refit(name, crawls):
         )
         return value + _SHRINK * slopes @ slopes / 2, np.concatenate(gradients)
 
-    bounds = [(None, 0) if clue in _AGAINST else (0, None) for clue in clues]
+    bounds = [(None, 0) if clue in _AGAINST else (0, None) for clue in features]
     start = np.zeros(count + len(bias_share))
     best = minimize(loss, start, jac=True, bounds=bounds + [(None, None)] * len(bias_share)).x
     slopes = best[:count] / scale
     bias = best[count:] @ np.sqrt(bias_share) - slopes @ centre
-    fitted = dict(zip([*clues, "bias"], [*slopes.tolist(), float(bias)], strict=True))
+    fitted = dict(zip([*features, "bias"], [*slopes.tolist(), float(bias)], strict=True))
     return {clue: round((present[clue] + weight) / 2, 3) for clue, weight in fitted.items()}
 
 

@@ -9,16 +9,18 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from topic_crawler import urls
 from topic_crawler.arguments import Arguments, phrases
 from topic_crawler.evaluate.webs import open_web
+from topic_crawler.extract.html import ExtractedPage
+from topic_crawler.fetch.reply import Reply
+from topic_crawler.frontier.parser import Parser
 from topic_crawler.frontier.setup import new_setup
+from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels, verdicts
-from topic_crawler.inputs.request import Request
-from topic_crawler.page import urls
-from topic_crawler.page.html import Page
-from topic_crawler.page.words import Segmenter
-from topic_crawler.reasons import Reason, Refusal
-from topic_crawler.topic.given import Given, example
+from topic_crawler.language.words import Segmenter
+from topic_crawler.reasons import FetchError
+from topic_crawler.topic.spec import TopicSpec, example
 
 # What is given beside the seeds: keywords, and example pages.
 MODES = {"seeds": (False, False), "keywords": (True, False), "examples": (True, True)}
@@ -49,15 +51,24 @@ class LabelledWeb:
 
     def read_all(self):
         """Reads every page into memory, so that forked workers need not share the web's file."""
-        reader = new_setup(Request(Arguments(raw="none"), set())).reader()
-        frozen = self.frozen
-        readings = {key: frozen.read(url, reader) for key, url in frozen.pages.items()}
-        frozen.read = lambda url, *_: readings.get(urls.key(url)) or Refusal(Reason.NOT_FOUND)
-        frozen.get = lambda url: None
-        self._readings = readings
+        parser = Parser(new_setup(Job(Arguments(raw="none"), set())).parser_options())
+        frozen, self._parsed = self.frozen, {}
+        for key, url in frozen.pages.items():
+            try:
+                self._parsed[key] = frozen.parse(url, parser)
+            except FetchError as error:
+                self._parsed[key] = error
+
+        def parse(url, *_):
+            if isinstance(outcome := self._parsed[urls.key(url)], FetchError):
+                raise FetchError(outcome.reason)
+            return outcome
+
+        frozen.parse = parse
+        frozen.reply = lambda url: Reply(200 if urls.key(url) in self._parsed else 404, [], b"")
 
     def page(self, url):
-        return getattr(self._readings[urls.key(urls.resolve(url))], "page", Page(url))
+        return getattr(self._parsed[urls.key(urls.resolve(url))], "page", ExtractedPage(url))
 
     def example(self, url):
         if url not in self._examples:
@@ -65,16 +76,16 @@ class LabelledWeb:
             self._examples[url] = example(page.title, page.text, Segmenter())
         return self._examples[url]
 
-    def request(self, task, keywords, examples, rounds=3, **arguments):
+    def job(self, task, keywords, examples, rounds=3, **arguments):
         """The request, the keys of the pages given, and those of the on-topic pages not given."""
-        given = Given(list(task.keywords) if keywords else [])
+        given = TopicSpec(list(task.keywords) if keywords else [])
         if examples:
             given.positives = list(map(self.example, task.positives))
             given.negatives = list(map(self.example, task.negatives))
         shown = {urls.key(url) for url in task.seeds + (task.positives if examples else [])}
         wanted = self.on_topic(task.label) - shown
         budget = {"max_pages": rounds * len(wanted) + len(shown)}
-        return Request(Arguments(**budget | arguments), set(), task.seeds, given), shown, wanted
+        return Job(Arguments(**budget | arguments), set(), task.seeds, given), shown, wanted
 
     def tuning_tasks(self, draw=0):
         """The topics of `topics.toml`, with seeds and examples drawn from the labels."""

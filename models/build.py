@@ -15,7 +15,7 @@ import numpy as np
 import wordfreq
 from sentence_transformers import SentenceTransformer
 
-from topic_crawler.page.words import HAN_RUN, STOP_WORDS, simplify, stem
+from topic_crawler.language.words import HAN_RUN, STOP_WORDS, simplify, stem
 
 HERE = Path(__file__).parent
 ENGLISH_WORDS, CHINESE_WORDS, DIMENSIONS = 64_000, 64_000, 160

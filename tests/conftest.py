@@ -15,9 +15,9 @@ from topic_crawler.cli import main
 from topic_crawler.demo import web as demo
 from topic_crawler.evaluate.replay import Replay
 from topic_crawler.evaluate.webs import FrozenWeb, Response
-from topic_crawler.inputs.request import Request
+from topic_crawler.inputs.job import Job
 from topic_crawler.store.store import Store
-from topic_crawler.topic.given import Given
+from topic_crawler.topic.spec import TopicSpec
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -93,9 +93,9 @@ def replay(tmp_path):
             html if isinstance(html, Response) else Response(url, 200, [], html.encode())
             for url, html in pages.items()
         )
-        request = Request(Arguments.read(arguments), set(arguments), list(seeds), given or Given())
+        job = Job(Arguments.read(arguments), set(arguments), list(seeds), given or TopicSpec())
         with Store.open(location, create=True) as store:
-            order = [visit.url for visit in Replay.start(web, request, store).visits()]
+            order = [result.lease.url for result in Replay(web, job, store).results()]
         web.close()
         return location, order
 
@@ -105,4 +105,4 @@ def replay(tmp_path):
 @pytest.fixture
 def demo_crawl(replay):
     pages = {url: html for url, (html, _) in demo.articles().items()}
-    return replay(pages, demo.SEEDS, Given(demo.KEYWORDS))[0]
+    return replay(pages, demo.SEEDS, TopicSpec(demo.KEYWORDS))[0]

@@ -7,8 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+from topic_crawler.admin.status import overview, story
 from topic_crawler.frontier.context import open_context
-from topic_crawler.frontier.status import overview, story
 from topic_crawler.store.store import Store
 
 ROOT = Path(__file__).parent.parent
@@ -39,9 +39,10 @@ class Crawler:
         self.site, self.store = site, store
         self.location, self.feed = store or str(folder / "crawl"), folder / "feed.jsonl"
         self.proxy = site.address
+        self.folder, self.project = folder, ROOT  # modules in the folder can be imported
         self.processes = []
 
-    def start(self, *words, preexec_fn=None, **arguments):
+    def start(self, *words, preexec_fn=None, spider="topic", **arguments):
         place = {"store" if self.store else "out": self.location}
         arguments = {"seeds": "http://a.test/", "delay": 0} | place | arguments
         pairs = [w for k, v in arguments.items() if v is not None for w in ("-a", f"{k}={v}")]
@@ -50,26 +51,43 @@ class Crawler:
             "-m",
             "scrapy",
             "crawl",
-            "topic",
+            spider,
             *pairs,
             *(words or ("-O", self.feed)),
         ]
         self.processes.append(
             subprocess.Popen(
-                command, cwd=ROOT, env=environment(self.proxy), stderr=subprocess.PIPE,
-                encoding="utf-8", preexec_fn=preexec_fn,
+                command,
+                cwd=self.project,
+                env=environment(self.proxy, PYTHONPATH=f"{self.folder}{os.pathsep}{ROOT}"),
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                preexec_fn=preexec_fn,
             )
-        )  # fmt: skip
+        )
         return self.processes[-1]
 
-    def finish(self, process, code=0):
+    def finish(self, process, code=0, tracebacks=False):
         said = process.communicate(timeout=120)[1]
-        assert "Traceback" not in said, said
+        assert tracebacks or "Traceback" not in said, said
         assert process.returncode == code, said
         return said
 
-    def run(self, *words, code=0, **arguments):
-        return self.finish(self.start(*words, **arguments), code)
+    def run(self, *words, code=0, tracebacks=False, **arguments):
+        return self.finish(self.start(*words, **arguments), code, tracebacks)
+
+    def python(self, *words):
+        """Runs Python in the folder, and returns what it printed."""
+        ended = subprocess.run(
+            [sys.executable, *map(str, words)],
+            cwd=self.folder,
+            env=environment(self.proxy),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+        )
+        assert ended.returncode == 0 and "Traceback" not in ended.stderr, ended.stderr
+        return ended.stdout
 
     def end(self):
         for process in self.processes:

@@ -4,22 +4,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from topic_crawler.api import Crawl, open_crawl
+    from topic_crawler.api import Crawl, open_crawl, run_crawl
     from topic_crawler.errors import CrawlError
+    from topic_crawler.page import Page
     from topic_crawler.rank.signals import Links
     from topic_crawler.rank.strategies import Strategy
     from topic_crawler.search.searching import Hit
-    from topic_crawler.store.pages import Page
+    from topic_crawler.spiders.topic import TopicSpider
 
-__all__ = ["Crawl", "CrawlError", "Hit", "Links", "Page", "Strategy", "open_crawl"]
+__all__ = [
+    "Crawl",
+    "CrawlError",
+    "Hit",
+    "Links",
+    "Page",
+    "Strategy",
+    "TopicSpider",
+    "open_crawl",
+    "run_crawl",
+]
 _MODULES = {
     "Crawl": "api",
     "CrawlError": "errors",
     "Hit": "search.searching",
     "Links": "rank.signals",
-    "Page": "store.pages",
+    "Page": "page",
     "Strategy": "rank.strategies",
+    "TopicSpider": "spiders.topic",
     "open_crawl": "api",
+    "run_crawl": "api",
 }
 
 

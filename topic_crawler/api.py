@@ -1,19 +1,25 @@
-"""Reading a crawl from Python."""
+"""Running a crawl, and reading one, from Python."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from topic_crawler.export.selection import Selection
 from topic_crawler.frontier.setup import Setup
+from topic_crawler.page import Page
 from topic_crawler.search.searching import Filters, Hit, Search
-from topic_crawler.store.pages import Page
 from topic_crawler.store.store import Store
+
+if TYPE_CHECKING:
+    from topic_crawler.spiders.topic import TopicSpider
 
 
 class Crawl:
-    """A crawl, finished or running. Get one from `open_crawl`, and use it from one thread."""
+    """A crawl, finished or running. Get one from `open_crawl` or `run_crawl`.
+
+    Use it from one thread at a time.
+    """
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self._store = Store.open(os.fspath(location))
@@ -25,9 +31,16 @@ class Crawl:
         return Selection(everything).pages(self._store)
 
     def search(
-        self, query: str, *, limit: int = 10, offset: int = 0, site: str = "", lang: str = "",
-        after: date | None = None, before: date | None = None,
-    ) -> list[Hit]:  # fmt: skip
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        offset: int = 0,
+        site: str = "",
+        lang: str = "",
+        after: date | None = None,
+        before: date | None = None,
+    ) -> list[Hit]:
         """The best hits among the kept pages. Both dates are inclusive."""
         self._search = self._search or Search(self._store, self._setup)
         self._search.catch_up()
@@ -46,3 +59,24 @@ class Crawl:
 def open_crawl(location: str | os.PathLike[str]) -> Crawl:
     """Opens a crawl by its folder or its PostgreSQL URL. Raises `CrawlError` if there is none."""
     return Crawl(location)
+
+
+def run_crawl(
+    *,
+    spider: "type[TopicSpider] | None" = None,
+    settings: Mapping[str, Any] | None = None,
+    **arguments: Any,
+) -> Crawl:
+    """Starts or resumes a crawl, and returns it when the run ends. Raises `CrawlError`.
+
+    It takes the crawl's arguments by name, a subclass of `TopicSpider`, and Scrapy settings. It
+    may be called again, and from a notebook.
+    """
+    # Scrapy is slow to load, and reading a crawl does not need it.
+    from topic_crawler.crawl.runner import run_spider
+    from topic_crawler.spiders.topic import TopicSpider
+
+    closed = run_spider(spider or TopicSpider, settings or {}, arguments)
+    if closed.error:
+        raise closed.error
+    return Crawl(closed._location)

@@ -243,6 +243,11 @@ class Arguments:
                 raise CrawlError(f"The argument {name} must be {error}{shown}.") from error
         return cls(**values)
 
+    @property
+    def deadline(self) -> float:
+        """Seconds after which a page is taken from a component that has not given it back."""
+        return 10 * (self.timeout + self.delay)
+
     def saved(self) -> dict[str, Any]:
         """What a crawl remembers for its next run."""
         return {e.name: getattr(self, e.name) for e in fields(self) if e.metadata["saved"]}

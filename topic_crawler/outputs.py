@@ -53,7 +53,7 @@ def write_csv(file: BinaryIO, header: Sequence[str], rows: Iterable[Iterable[obj
     text = io.TextIOWrapper(file, "utf-8", "replace", newline="", write_through=True)
     try:
         writer, count = csv.writer(text), 0
-        writer.writerow(header)
+        writer.writerow(map(_cell, header))
         for row in rows:
             writer.writerow(map(_cell, row))
             count += 1

@@ -22,6 +22,7 @@ class Reason(StrEnum):
     REDIRECT = "redirect"
     LISTING = "sitemap or feed"
     EXAMPLE = "example"
+    DROPPED = "dropped by pipeline"
     # Failed: worth another try later
     NOT_FOUND = "not found"
     SOFT_404 = "soft 404"
@@ -52,25 +53,45 @@ class Reason(StrEnum):
     NEEDS_JAVASCRIPT = "needs JavaScript"
     BAD_XML = "bad XML"
     BAD_LINK = "unusable link"
+    IGNORED = "ignored by middleware"
 
     @property
     def state(self) -> State:
         """The state in which a URL ends for this reason."""
-        return _STATES[self]
+        if self in _DONE:
+            return State.DONE
+        return State.FAILED if self in _FAILED else State.SKIPPED
 
 
-_ORDER = list(Reason)
-_STATES = {
-    reason: State.DONE
-    if place < _ORDER.index(Reason.NOT_FOUND)
-    else State.FAILED
-    if place < _ORDER.index(Reason.ROBOTS)
-    else State.SKIPPED
-    for place, reason in enumerate(_ORDER)
+_DONE = {
+    Reason.ON_TOPIC,
+    Reason.OFF_TOPIC,
+    Reason.DUPLICATE,
+    Reason.NOINDEX,
+    Reason.EMPTY,
+    Reason.GONE,
+    Reason.REDIRECT,
+    Reason.LISTING,
+    Reason.EXAMPLE,
+    Reason.DROPPED,
+}
+_FAILED = {
+    Reason.NOT_FOUND,
+    Reason.SOFT_404,
+    Reason.REFUSED,
+    Reason.SERVER_ERROR,
+    Reason.RATE_LIMITED,
+    Reason.NETWORK,
+    Reason.TIMEOUT,
+    Reason.CERTIFICATE,
+    Reason.CHALLENGE,
+    Reason.ROBOTS_UNREACHABLE,
+    Reason.REDIRECT_LOOP,
+    Reason.BROKEN,
 }
 
 
-class Refusal(Exception):
+class FetchError(Exception):
     """A URL yields no page. `wait` is how long the server asked to be left alone, in seconds."""
 
     def __init__(self, reason: Reason, detail: str = "", wait: float = 0.0) -> None:
@@ -78,3 +99,6 @@ class Refusal(Exception):
         self.reason = reason
         self.detail = detail
         self.wait = wait
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, (self.reason, self.detail)))

@@ -110,8 +110,10 @@ def test_refresh_yields_exactly_the_new_changed_and_gone_pages(site, crawler, cl
 
     changes = json_lines(cli("export", crawler.location, "--all", "--since", since).out)
     assert {row["url"].removeprefix(A): (row["gone"], row["duplicate_of"]) for row in changes} == {
-        "/edited": (False, None), "/gone": (True, None), "/new": (False, None),
-    }  # fmt: skip
+        "/edited": (False, None),
+        "/gone": (True, None),
+        "/new": (False, None),
+    }
     assert crawler.pages()[f"{A}/gone"].text
     assert (
         json.loads(cli("search", crawler.location, "zeppelin", "--json").out)["url"]

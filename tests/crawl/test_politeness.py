@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import threading
 import time
 from email.utils import formatdate
 
@@ -7,8 +8,8 @@ import pytest
 
 from tests.running import until
 from tests.sites import Reply, in_turn, page, redirect, solar
-from topic_crawler.crawl.network import Client, Limits
-from topic_crawler.reasons import Reason, Refusal
+from topic_crawler.fetch.client import Client, Limits
+from topic_crawler.reasons import FetchError, Reason
 
 
 def host(name, count):
@@ -60,19 +61,21 @@ def test_servers_requests_to_wait_are_obeyed_while_other_hosts_go_on(site, crawl
     assert site.fetched("http://down.test") == ["http://down.test/", "http://down.test/1"]
     assert not site.fetched("http://dead.test")
     assert "Paused dead.test: robots.txt unreachable" in said
-    assert site.fetched().index("http://free.test/1") < len(site.fetched()) - 2
+    assert len(site.fetched("http://free.test")) == 3
 
 
 @pytest.mark.parametrize("delay", [0, 0.05])
 def test_slow_host_with_the_best_links_does_not_hold_back_a_quick_one(site, crawler, delay):
-    slow = {f"http://slow.test/{n}": Reply(solar(n), wait=5) for n in range(200)}
+    answer = threading.Event()
+    slow = {f"http://slow.test/{n}": lambda _: answer.wait(90) and solar(1) for n in range(200)}
     quick = {f"http://quick.test/{n}": solar(f"q{n}") for n in range(15)}
     links = [*slow, *((url, "garlic recipe") for url in quick)]
     site.pages = slow | quick | {"http://a.test/": solar("home", links)}
     process = crawler.start(delay=delay)
     until(lambda: len(site.fetched("http://quick.test")) == 15)
     process.kill()
-    assert len(site.fetched("http://slow.test")) <= (9 if not delay else 2)
+    answer.set()
+    assert len(site.fetched("http://slow.test")) <= 1
 
 
 def test_weak_links_wait_while_much_better_ones_wait_only_for_their_delay(site, crawler):
@@ -113,7 +116,7 @@ def test_name_that_resolves_to_a_private_address_is_refused_at_connect_time(site
         finally:
             await client.close()
 
-    with pytest.raises(Refusal) as refused:
+    with pytest.raises(FetchError) as refused:
         asyncio.run(fetch(False))
     assert refused.value.reason == Reason.PRIVATE
     assert not site.log

@@ -4,7 +4,7 @@ import resource
 import signal
 
 from tests.running import until
-from tests.sites import tree
+from tests.sites import Reply, tree
 
 
 def test_kill_at_several_points_loses_nothing_and_repeats_nothing(site, crawler):
@@ -24,6 +24,16 @@ def test_kill_at_several_points_loses_nothing_and_repeats_nothing(site, crawler)
         u for u, p in pages.items() if p.relevant
     )
     assert crawler.status()["pages"] == 120
+
+
+def test_resume_takes_back_the_leases_of_a_killed_run_at_once(site, crawler):
+    site.pages = tree(4) | {"http://a.test/1": Reply(wait=60)}
+    process = crawler.start(lease_time="1h")
+    until(lambda: "http://a.test/1" in site.fetched())
+    process.kill()
+    process.communicate()
+    site.pages = tree(4)
+    assert "nothing left to fetch" in crawler.run(max_time=30)
 
 
 def test_second_crawl_is_refused_and_ctrl_c_stops_cleanly(site, crawler):

@@ -1,5 +1,6 @@
 """Many workers on one PostgreSQL store."""
 
+import threading
 from collections import Counter
 
 import pytest
@@ -26,7 +27,11 @@ def start_three(shared, **arguments):
 def test_three_workers_fetch_each_page_once_and_keep_each_hosts_delay(site, shared):
     site.pages = tree(100, HOSTS)
     site.pages["http://d.test/99"] = page("Solar 1", prose("solar", 1))
+    all_started, home = threading.Event(), site.pages["http://a.test/"]
+    site.pages["http://a.test/"] = lambda _: all_started.wait(60) and home
     feeds, workers = start_three(shared, delay=0.2)
+    assert all("Crawling into" in worker.stderr.readline() for worker in workers)
+    all_started.set()
     said = [shared.finish(worker) for worker in workers]
     assert all("nothing left to fetch" in words and PASSWORD not in words for words in said)
     assert Counter(site.fetched()) == Counter(site.pages.keys())

@@ -14,9 +14,9 @@ from topic_crawler.dedup.keep import Copy, in_order
 from topic_crawler.dedup.shingling import Shingling
 from topic_crawler.demo.web import articles
 from topic_crawler.errors import CrawlError
-from topic_crawler.page.html import parse
-from topic_crawler.page.lexicon import Numberer
-from topic_crawler.page.words import Segmenter
+from topic_crawler.extract.html import parse
+from topic_crawler.language.lexicon import Numberer
+from topic_crawler.language.words import Segmenter
 
 NUMBERER = Numberer(Segmenter())
 ALL = [

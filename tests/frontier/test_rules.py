@@ -7,7 +7,7 @@ import pytest
 from tests.sites import cooking, page, prose, solar, tree
 from topic_crawler.errors import CrawlError
 from topic_crawler.store.store import Store
-from topic_crawler.topic.given import Given
+from topic_crawler.topic.spec import TopicSpec
 
 A = "http://a.test"
 
@@ -115,6 +115,24 @@ def test_every_fetch_records_why(demo_crawl, cli):
     assert "By signal:" in cli("status", demo_crawl, "solar.test/inverters").out
 
 
+def test_list_of_on_topic_pages_is_the_best_hub_and_lifts_its_waiting_links(replay, cli):
+    def listing(name, subject):
+        return page(name, "Further reading.", [(f"/{subject}/{n}", "more") for n in range(30)])
+
+    pages = {
+        f"{A}/": solar(0, ["/a", "/b"]),
+        f"{A}/a": listing("A", "x"),
+        f"{A}/b": listing("B", "y"),
+    }
+    pages |= {f"{A}/x/{n}": cooking(n) for n in range(30)}
+    pages |= {f"{A}/y/{n}": solar(n + 1) for n in range(30)}
+    location, _ = replay(pages, given=TopicSpec(["solar"]), max_pages=25)
+    status = json.loads(cli("status", location, "--json").out)
+    assert status["hubs"][0]["url"] == f"{A}/b"
+    waiting = [story(cli, location, f"{A}/{folder}/29")["signals"]["hits"] for folder in "xy"]
+    assert waiting[0] < waiting[1]
+
+
 def test_what_was_learnt_survives_a_resume(replay, tmp_path):
     pages = tree(120)
     whole = replay(pages, location=tmp_path / "whole")[1]
@@ -129,10 +147,11 @@ def test_threshold_can_be_overridden_on_a_finished_crawl(replay, cli):
 
 
 @pytest.mark.parametrize(
-    "change", [{"seeds": ["http://b.test/"]}, {"given": Given(["cooking"])}, {"dedup": "imatch"}]
+    "change",
+    [{"seeds": ["http://b.test/"]}, {"given": TopicSpec(["cooking"])}, {"dedup": "imatch"}],
 )
 def test_another_topic_for_an_old_folder_is_refused_and_changes_nothing(replay, tmp_path, change):
-    location, _ = replay(tree(5), given=Given(["solar"]))
+    location, _ = replay(tree(5), given=TopicSpec(["solar"]))
     before = (tmp_path / "crawl/crawl.db").read_bytes()
     with pytest.raises(CrawlError, match=location):
         replay(tree(5), **change)
@@ -185,4 +204,4 @@ def test_marks_change_the_verdict_on_similar_pages_without_fetching(replay, cli,
     assert "Skipped 1 URL" in cli("mark", location, tmp_path / "marks.csv").err
     assert all(story(cli, location, url)["reason"] == "on topic" for url in recipes)
     with Store.open(location) as store:
-        assert store.notes.counters()["relevant"] == 60
+        assert store.metadata.counters()["relevant"] == 60

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.running import ROOT
+from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
+from topic_crawler.inputs.job import read_job
 from topic_crawler.inputs.labels import read_labels, verdicts
-from topic_crawler.inputs.request import read_request
 from topic_crawler.inputs.seeds import parse_urls, read_urls
-from topic_crawler.page import urls
 
 SEEDS = ["http://a.test/x,y", "http://b.test/"]
 
@@ -72,7 +72,7 @@ def test_bad_examples_are_named_and_skipped(tmp_path):
     for name, body in files.items():
         (tmp_path / name).write_bytes(body)
     said = []
-    positives = read_request({"positives": str(tmp_path)}, said.append).given.positives
+    positives = read_job({"positives": str(tmp_path)}, said.append).topic.positives
     assert [words["text"] for words in positives] == ["solar panels", "太阳能 电池 发电"]
     assert len(said) == 1 and "a.png, empty.txt" in said[0]
 
@@ -82,7 +82,7 @@ def test_topic_file_paths_are_its_own_and_arguments_override_it(tmp_path):
     (tmp_path / "t.toml").write_text(
         'seeds = "seeds.txt"\nmax-pages = 5\ndelay = 3\nkeywords = ["光伏"]', "utf-16"
     )
-    request = read_request({"topic": str(tmp_path / "t.toml"), "delay": "2"}, pytest.fail)
+    request = read_job({"topic": str(tmp_path / "t.toml"), "delay": "2"}, pytest.fail)
     assert (request.seeds, request.arguments.max_pages, request.arguments.delay) == (
         SEEDS[1:],
         5,
@@ -90,13 +90,13 @@ def test_topic_file_paths_are_its_own_and_arguments_override_it(tmp_path):
     )
     (tmp_path / "t.toml").write_text('keywrds = ["x"]')
     with pytest.raises(CrawlError, match="did you mean 'keywords'"):
-        read_request({"topic": str(tmp_path / "t.toml")}, pytest.fail)
+        read_job({"topic": str(tmp_path / "t.toml")}, pytest.fail)
 
 
 @pytest.mark.parametrize("name", ["solar", "hangtian"])
 def test_example_topics_load(name):
-    request = read_request({"topic": str(ROOT / "config" / f"{name}.toml")}, pytest.fail)
-    assert request.seeds and request.given.keywords
+    request = read_job({"topic": str(ROOT / "config" / f"{name}.toml")}, pytest.fail)
+    assert request.seeds and request.topic.keywords
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_example_topics_load(name):
 )
 def test_unusable_values_are_refused(bad):
     with pytest.raises(CrawlError):
-        read_request(bad, pytest.fail)
+        read_job(bad, pytest.fail)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.sites import page, tree
 from topic_crawler import open_crawl
-from topic_crawler.topic.given import Given
+from topic_crawler.topic.spec import TopicSpec
 
 PAGES = {
     "http://a.test/": page(
@@ -32,20 +32,35 @@ PAGES = {
 
 @pytest.fixture
 def location(replay):
-    return replay(PAGES, given=Given(dictionary=["钙钛矿"]), threshold=0)[0]
+    return replay(PAGES, given=TopicSpec(dictionary=["钙钛矿"]), threshold=0)[0]
 
 
 def test_queries_find_what_they_should(location):
     expected = {
-        "航天": "1", "太陽能": "14", "太阳能": "14", "钙钛矿": "4", "卫": "1", "orbital": "/1",
-        "C++": "2", "3.5": "2", "compiler run": "23",
-        '"running faster in"': "3", '"faster running"': "",
-        "“航天事业发展”": "1", '"发展航天"': "", "compiler -old": "3",
-        "太阳能 -卫星": "4", "compiler unicorn": "23",
-        "太阳能 site:b.test": "1", "太阳能 -site:b.test": "4",
-        "lang:zh": "14", "compiler before:2019-10-09": "2",
-        '"': "", "*": "", 'text:( OR "compilers': "235",
-    }  # fmt: skip
+        "航天": "1",
+        "太陽能": "14",
+        "太阳能": "14",
+        "钙钛矿": "4",
+        "卫": "1",
+        "orbital": "/1",
+        "C++": "2",
+        "3.5": "2",
+        "compiler run": "23",
+        '"running faster in"': "3",
+        '"faster running"': "",
+        "“航天事业发展”": "1",
+        '"发展航天"': "",
+        "compiler -old": "3",
+        "太阳能 -卫星": "4",
+        "compiler unicorn": "23",
+        "太阳能 site:b.test": "1",
+        "太阳能 -site:b.test": "4",
+        "lang:zh": "14",
+        "compiler before:2019-10-09": "2",
+        '"': "",
+        "*": "",
+        'text:( OR "compilers': "235",
+    }
     with open_crawl(location) as crawl:
         found = {q: "".join(sorted(hit.url[-1] for hit in crawl.search(q))) for q in expected}
         assert found == expected

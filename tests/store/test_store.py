@@ -10,16 +10,23 @@ import pytest
 
 from tests.running import until
 from tests.sites import tree
+from topic_crawler import urls
 from topic_crawler.api import open_crawl
+from topic_crawler.arguments import Arguments
+from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.errors import CrawlError
-from topic_crawler.page import urls
+from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.frontier.opening import begin_run
+from topic_crawler.frontier.parser import Parser, RawResponse
+from topic_crawler.frontier.results import Parsed
+from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import State
 from topic_crawler.store import schema
-from topic_crawler.store.leases import Terms
-from topic_crawler.store.records import Entry
+from topic_crawler.store.leases import LeasePolicy
+from topic_crawler.store.records import UrlRecord
 from topic_crawler.store.store import Store
 
-TERMS = Terms(worker=1, lease_time=60, delay=0, max_pages=0, max_host_pages=0, per_host=8)
+POLICY = LeasePolicy(worker=1, lease_time=60, delay=0, max_pages=0, max_host_pages=0, per_host=8)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -40,18 +47,20 @@ def store(location):
 def queue(store, **scores):
     """`a1=0.5` queues http://a.test/1, on a host that has answered before."""
     found = {f"http://{name[0]}.test/{name[1:]}": score for name, score in scores.items()}
-    entries = [
-        Entry(urls.identity(u), u, urls.number(urls.host(u)), score=s) for u, s in found.items()
+    records = [
+        UrlRecord(urls.identity(u), u, urls.number(urls.host(u)), score=s) for u, s in found.items()
     ]
-    with store.db.transaction():
-        store.queue.add(entries)
+    with store.batch() as batch:
+        for record in records:
+            batch.add_url(record)
+        batch.flush()
         store.db.run("UPDATE hosts SET pages = 1")
-    return entries
+    return records
 
 
-def take(store, count=10, **terms):
-    taken = store.leases.take(replace(TERMS, **terms), count, 0.0, Counter())
-    return [entry.url[7] + entry.url[14:] for entry in taken]
+def take(store, count=10, **policy):
+    taken = store.leases.take(replace(POLICY, **policy), count, 0.0, Counter())
+    return [record.url[7] + record.url[14:] for record in taken]
 
 
 def test_best_urls_come_first_across_hosts_and_after_rescoring(store):
@@ -73,10 +82,10 @@ def test_lease_reserves_budget_and_an_expired_one_gives_it_back(store):
     assert take(store, max_pages=2, lease_time=-1) == ["a1", "a2"]
     assert take(store, max_pages=2, worker=2) == []
     with store.db.transaction():
-        store.leases.renew(TERMS, [second.id])
+        store.leases.renew(POLICY, [second.id])
         store.leases.recall(0, store.db.now())
     assert take(store, max_pages=2, worker=2) == ["a1"]
-    assert (store.leases.end(first.id, 1), store.leases.end(second.id, 1)) == (False, True)
+    assert store.leases.end([first.id, second.id], 1) == {second.id}
 
 
 def test_no_url_is_leased_twice_by_racing_workers(store, location):
@@ -95,13 +104,14 @@ def test_no_url_is_leased_twice_by_racing_workers(store, location):
 
 
 def test_failed_transaction_leaves_nothing(store):
-    (entry,) = queue(store, a1=0.5)
-    with pytest.raises(ZeroDivisionError), store.db.transaction():
-        store.queue.move(entry, State.FAILED, "x")
+    (record,) = queue(store, a1=0.5)
+    with pytest.raises(ZeroDivisionError), store.batch() as batch:
+        batch.move_url(record, State.FAILED, "x")
+        batch.flush()
         store.leases.recall(0, math.inf)
         raise ZeroDivisionError
     assert store.queue.tally() == [(State.QUEUED, None, 1)]
-    assert store.notes.counters()["waiting"] == 1
+    assert store.metadata.counters()["waiting"] == 1
 
 
 def test_newer_format_is_refused_and_an_older_one_is_migrated(store, location, monkeypatch):
@@ -127,6 +137,31 @@ def test_whole_crawl_is_stored_and_read_back(replay, location, cli, tmp_path, mo
     assert "1 duplicate" in cli("dedup", location, "--keep", "site", "--algorithm", "shingling").err
 
 
+def test_statements_of_a_commit_do_not_grow_with_its_pages(location, monkeypatch):
+    pages = tree(400)
+    job = Job(Arguments(delay=0), set(), list(pages)[:30])
+    with Store.open(location, create=True) as store:
+        context = begin_run(store, job)
+        store.db.run("UPDATE hosts SET pages = 1")
+        frontier = Frontier(context, MultiLayerBloomFilter(), per_host=30)
+        parser, statements = Parser(context.setup.parser_options()), []
+
+        def commit(size):
+            leases = frontier.lease(size, Counter())
+            responses = [RawResponse(own.url, [], pages[own.url].encode()) for own in leases]
+            statements.clear()
+            rows = frontier.complete(list(map(Parsed, leases, parser.parse_all(responses))))
+            assert len(list(filter(None, rows))) == size
+            return len(statements)
+
+        def counted(execute):
+            return lambda sql, *values: statements.append(sql) or execute(sql, *values)
+
+        for name in ("rows", "run", "many"):
+            monkeypatch.setattr(store.db, name, counted(getattr(store.db, name)))
+        assert commit(2) >= commit(28)
+
+
 def test_workers_that_start_together_on_an_empty_database_all_open_it(postgres):
     location, together = postgres.new_database(), threading.Barrier(4)
 
@@ -143,5 +178,5 @@ def test_log_of_a_running_crawl_reaches_the_database_file(tmp_path):
     with Store.open(str(tmp_path), create=True) as store:
         store.db.claim()
         with store.db.transaction():
-            store.notes.put_blob("large", bytes(5_000_000))
+            store.metadata.put_blob("large", bytes(5_000_000))
         assert until(lambda: (tmp_path / "crawl.db").stat().st_size > 5_000_000)

@@ -4,14 +4,14 @@ from scipy.sparse import csr_array
 from sklearn.naive_bayes import MultinomialNB
 
 from tests.sites import prose
-from topic_crawler.page.words import Segmenter
+from topic_crawler.language.words import Segmenter
 from topic_crawler.topic.bayes import fit_bayes, word_weights
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.fitting import Material, fit
-from topic_crawler.topic.given import Given, example, profile_of
+from topic_crawler.topic.fitting import TrainingTexts, fit
 from topic_crawler.topic.profile import Texts
+from topic_crawler.topic.spec import TopicSpec, example, profile_of
 
-NO_KEYWORDS = Given().keyword_numbers()
+NO_KEYWORDS = TopicSpec().keyword_numbers()
 
 
 def profile(text):
@@ -34,7 +34,7 @@ def test_fast_scorer_agrees_with_scikit_learn():
 
 def test_model_does_not_drift_to_what_the_crawl_mostly_fetched():
     fitted = fit(
-        Material(NO_KEYWORDS, crawled=some("solar", 3) + some("cooking", 200), seeds=[0, 1, 2])
+        TrainingTexts(NO_KEYWORDS, crawled=some("solar", 3) + some("cooking", 200), seeds=[0, 1, 2])
     )
     on, off = fitted.model.log_odds(
         Texts([profile(prose(subject, "new")) for subject in ("solar", "cooking")])
@@ -43,13 +43,15 @@ def test_model_does_not_drift_to_what_the_crawl_mostly_fetched():
 
 
 def test_with_keywords_a_seed_may_be_a_mere_starting_point():
-    keywords = Given(["solar", "photovoltaic"]).keyword_numbers()
-    fitted = fit(Material(keywords, crawled=some("cooking", 2) + some("solar", 1), seeds=[0, 1, 2]))
+    keywords = TopicSpec(["solar", "photovoltaic"]).keyword_numbers()
+    fitted = fit(
+        TrainingTexts(keywords, crawled=some("cooking", 2) + some("solar", 1), seeds=[0, 1, 2])
+    )
     assert fitted.on_topic_seeds == [2]
 
 
 def test_meaning_carries_a_topic_to_words_and_a_language_that_it_never_saw():
-    model = fit(Material(Given(["bird", "feather"]).keyword_numbers())).model
+    model = fit(TrainingTexts(TopicSpec(["bird", "feather"]).keyword_numbers())).model
     texts = [
         "albatross petrel gull heron",
         "麻雀 燕子 海鸥 鹦鹉",

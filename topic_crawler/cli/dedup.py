@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.cli.parser import stated
 from topic_crawler.dedup.detector import Detector, Document
@@ -15,15 +16,15 @@ from topic_crawler.dedup.imatch import IMatch
 from topic_crawler.dedup.keep import Copy, in_order
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
-from topic_crawler.frontier import copies
+from topic_crawler.extract.html import ExtractedPage
+from topic_crawler.frontier import duplicates
 from topic_crawler.frontier.setup import Setup
 from topic_crawler.inputs.documents import read_folder, read_records
 from topic_crawler.inputs.files import Warn
-from topic_crawler.page import urls
-from topic_crawler.page.html import Page
-from topic_crawler.page.lexicon import Numberer
-from topic_crawler.page.words import Segmenter
+from topic_crawler.language.lexicon import Numberer
+from topic_crawler.language.words import Segmenter
 from topic_crawler.store.database import FILE_NAME
+from topic_crawler.store.pages import NOT_WITHHELD
 from topic_crawler.store.store import Store, is_url
 from topic_crawler.terminal import count, say, show
 
@@ -43,10 +44,8 @@ def dedup(options: Namespace) -> None:
                 )
             )
     sys.stdout.flush()
-    surplus = sum(len(drop) for _, drop in clusters)
-    say(
-        f"{count(total, 'text')}, {count(len(clusters), 'cluster')}, {count(surplus, 'duplicate')}."
-    )
+    copies = sum(len(drop) for _, drop in clusters)
+    say(f"{count(total, 'text')}, {count(len(clusters), 'cluster')}, {count(copies, 'duplicate')}.")
 
 
 def _detector(options: Namespace, documents: Callable[[], Iterable[Document]]) -> Detector:
@@ -70,28 +69,30 @@ def _in_crawl(options: Namespace) -> tuple[int, list[Cluster]]:
                 raise CrawlError(
                     "Stop the crawl's workers before changing how it treats duplicates."
                 )
-            with store.db.transaction():
+            with store.batch() as batch:
                 setup = Setup.load(store)
                 if options.algorithm or options.own_lexicon:
                     detector = _detector(
-                        options, lambda: (d for _, d in copies.documents(store, setup))
+                        options, lambda: (d for _, d in duplicates.documents(store, setup))
                     )
                     setup, policy["dedup"] = (
-                        copies.recluster(store, setup, detector),
+                        duplicates.recluster(store, batch, setup, detector),
                         options.algorithm or "imatch",
                     )
                 setup = replace(setup, arguments=Arguments.read(setup.arguments.saved() | policy))
                 setup.save(store)
-                copies.elect(store, setup.arguments.keep, setup.arguments.copies)
+                duplicates.choose_canonical(
+                    store, batch, setup.arguments.keep, setup.arguments.copies
+                )
         groups = [
             [*store.pages.by_number([best]).values(), *store.pages.copies(best)]
             for best in store.pages.clusters()
         ]
         found = [
-            ([r.url for r in rows if not r.surplus], [r.url for r in rows if r.surplus])
+            ([r.url for r in rows if not r.is_duplicate], [r.url for r in rows if r.is_duplicate])
             for rows in groups
         ]
-        return store.pages.count("withheld IS NULL"), found
+        return store.pages.count(NOT_WITHHELD), found
 
 
 def _in_files(options: Namespace) -> tuple[int, list[Cluster]]:
@@ -101,7 +102,7 @@ def _in_files(options: Namespace) -> tuple[int, list[Cluster]]:
     )
     numberer = Numberer(Segmenter())
 
-    def pages(warn: Warn) -> Iterator[Page]:
+    def pages(warn: Warn) -> Iterator[ExtractedPage]:
         return (read_folder if path.is_dir() else read_records)(path, warn)
 
     detector = _detector(

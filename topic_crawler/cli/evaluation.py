@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from topic_crawler import urls
 from topic_crawler.arguments import phrases
 from topic_crawler.cli.parser import TOPIC_ARGUMENTS, stated
 from topic_crawler.demo import web as demo
@@ -17,10 +18,9 @@ from topic_crawler.evaluate.measuring import Experiment, Variant, compare
 from topic_crawler.evaluate.report import Report
 from topic_crawler.evaluate.webs import FrozenWeb, Response, is_crawl, open_web
 from topic_crawler.frontier.setup import Setup
+from topic_crawler.inputs.job import Job, read_job
 from topic_crawler.inputs.labels import read_labels, verdicts
-from topic_crawler.inputs.request import Request, read_request
 from topic_crawler.inputs.seeds import read_urls
-from topic_crawler.page import urls
 from topic_crawler.rank.signals import SIGNALS
 from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.store.records import Kind
@@ -28,29 +28,29 @@ from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show, table
 
 
-def _own_topic(location: str, request: Request) -> None:
+def _own_topic(location: str, job: Job) -> None:
     """An earlier crawl lends its seeds, and its topic unless another is given."""
     with Store.open(location) as store:
-        request.seeds = request.seeds or [entry.url for entry in store.queue.special(Kind.SEED)]
-        if not request.stated - {"seeds", "threshold"}:
-            positives, negatives = store.notes.examples(True), store.notes.examples(False)
-            given = Setup.load(store).given
-            request.given = replace(given, positives=positives, negatives=negatives)
+        job.seeds = job.seeds or [entry.url for entry in store.queue.special(Kind.SEED)]
+        if not job.stated - {"seeds", "threshold"}:
+            positives, negatives = store.metadata.examples(True), store.metadata.examples(False)
+            given = Setup.load(store).topic
+            job.topic = replace(given, positives=positives, negatives=negatives)
 
 
-def _experiment(options: Namespace, request: Request, notes: list[str]) -> Experiment:
+def _experiment(options: Namespace, job: Job, notes: list[str]) -> Experiment:
     on_topic = None
     if options.web:
         web = open_web(options.web)
         if is_crawl(options.web):
-            _own_topic(options.web, request)
+            _own_topic(options.web, job)
     else:
         web = FrozenWeb(
             Response(url, 200, [], html.encode()) for url, (html, _) in demo.articles().items()
         )
         on_topic = {urls.key(url) for url, (_, wanted) in demo.articles().items() if wanted}
-        request.seeds = request.seeds or demo.SEEDS
-        request.given.keywords = request.given.keywords or demo.KEYWORDS
+        job.seeds = job.seeds or demo.SEEDS
+        job.topic.keywords = job.topic.keywords or demo.KEYWORDS
         notes.append("This is the invented demo web: it shows the report, and proves nothing.")
     if options.labels:
         marks = verdicts(read_labels(Path(options.labels), say), options.label)
@@ -71,15 +71,13 @@ def _experiment(options: Namespace, request: Request, notes: list[str]) -> Exper
             f"The web itself holds {held:,} of the {len(targets):,} targets "
             f"(simulated recall {held / len(targets):.3f})."
         )
-    given = set(map(urls.key, request.example_urls))
-    return Experiment(
-        web, request, on_topic, targets, given, options.budget, max(1, options.repeats)
-    )
+    given = set(map(urls.key, job.example_urls))
+    return Experiment(web, job, on_topic, targets, given, options.budget, max(1, options.repeats))
 
 
 def evaluate(options: Namespace) -> None:
     sys.path.append(str(Path.cwd()))  # for a strategy of the user's own
-    request = read_request(stated(options, TOPIC_ARGUMENTS), say)
+    job = read_job(stated(options, TOPIC_ARGUMENTS), say)
     signals = (
         [*SIGNALS, "learning"] if options.without == "each" else phrases(options.without or "")
     )
@@ -90,14 +88,14 @@ def evaluate(options: Namespace) -> None:
         console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as progress:
         task = progress.add_task("Reading the web", total=None)
-        experiment = _experiment(options, request, notes)
+        experiment = _experiment(options, job, notes)
         with closing(experiment.web):
             budget = experiment.pages()
             progress.update(
                 task, description="Crawling", total=budget * len(variants) * experiment.repeats
             )
             results = compare(experiment, variants, lambda pages: progress.advance(task, pages))
-    topic = options.label or ", ".join(request.given.keywords) or "the seeds' topic"
+    topic = options.label or ", ".join(job.topic.keywords) or "the seeds' topic"
     report = Report(
         topic, budget, experiment.repeats, experiment.on_topic is not None, notes, results
     )

@@ -4,38 +4,38 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from topic_crawler import urls
 from topic_crawler.cli.parser import TOPIC_ARGUMENTS, stated
-from topic_crawler.crawl.fetching import fetch_pages
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
+from topic_crawler.extract.html import ExtractedPage
+from topic_crawler.fetch.direct import fetch_pages
 from topic_crawler.frontier.context import open_context
 from topic_crawler.inputs.documents import read_document
-from topic_crawler.inputs.request import Request, read_request
+from topic_crawler.inputs.job import Job, read_job
 from topic_crawler.inputs.seeds import as_url, names_a_file
+from topic_crawler.language.words import Segmenter
 from topic_crawler.outputs import replacing
-from topic_crawler.page import urls
-from topic_crawler.page.html import Page
-from topic_crawler.page.words import Segmenter
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.explaining import cross_validate, telling_words
-from topic_crawler.topic.fitting import Material, fit
-from topic_crawler.topic.given import Given, example, profile_of
+from topic_crawler.topic.fitting import TrainingTexts, fit
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
-from topic_crawler.topic.weights import chance
+from topic_crawler.topic.spec import TopicSpec, example, profile_of
+from topic_crawler.topic.weights import sigmoid
 
 _THRESHOLD = 0.4  # where there is no crawl to set one from
 
 
-def _given(options: Namespace) -> tuple[Request, Material]:
+def _given(options: Namespace) -> tuple[Job, TrainingTexts]:
     """Fetches the seeds and examples that are URLs. Seeds count as positive examples."""
-    request = read_request(stated(options, TOPIC_ARGUMENTS), say)
-    given, wanted = request.given, dict.fromkeys(request.seeds, True) | request.example_urls
+    job = read_job(stated(options, TOPIC_ARGUMENTS), say)
+    given, wanted = job.topic, dict.fromkeys(job.seeds, True) | job.example_urls
     segmenter = Segmenter(given.dictionary)
-    for url, page in fetch_pages(list(wanted), request.arguments).items():
-        if isinstance(page, Page):
+    for url, page in fetch_pages(list(wanted), job.arguments).items():
+        if isinstance(page, ExtractedPage):
             (given.positives if wanted[url] else given.negatives).append(
                 example(page.title, page.text, segmenter)
             )
@@ -46,25 +46,25 @@ def _given(options: Namespace) -> tuple[Request, Material]:
             "Say what the topic is, with --keywords, --positives, --seeds, --dewey or --model."
         )
     sides = (list(map(profile_of, side)) for side in (given.positives, given.negatives))
-    return request, Material(given.keyword_numbers(), given.dewey, next(sides), next(sides))
+    return job, TrainingTexts(given.keyword_numbers(), given.dewey, next(sides), next(sides))
 
 
-def _threshold(request: Request) -> float:
-    return _THRESHOLD if request.arguments.threshold is None else request.arguments.threshold
+def _threshold(job: Job) -> float:
+    return _THRESHOLD if job.arguments.threshold is None else job.arguments.threshold
 
 
 def train(options: Namespace) -> None:
-    request, material = _given(options)
-    given = request.given
+    job, training = _given(options)
+    given = job.topic
     with replacing(Path(options.output)) as file:
         file.write(given.to_json().encode())
     texts = [*(words["text"].split() for words in given.positives), given.keyword_words()]
-    precision, recall = cross_validate(material, _threshold(request))
+    precision, recall = cross_validate(training, _threshold(job))
     show(
         f"Learnt from {count(len(given.positives), 'positive')}, "
         f"{count(len(given.negatives), 'negative')} and {count(len(given.keywords), 'keyword')}."
     )
-    show(f"Strongest words: {', '.join(telling_words(fit(material).model, texts))}")
+    show(f"Strongest words: {', '.join(telling_words(fit(training).model, texts))}")
     if recall is None:
         show("Cross-validation needs at least two positives.")
     else:
@@ -73,41 +73,41 @@ def train(options: Namespace) -> None:
     show(f"Saved {options.output}; give it to a crawl as its model.")
 
 
-def _page(name: str, request: Request) -> Page:
+def _page(name: str, job: Job) -> ExtractedPage:
     if names_a_file(name) or not (url := as_url(name)):
         return read_document(Path(name))
-    page = fetch_pages([url], request.arguments)[url]
-    if not isinstance(page, Page):
+    page = fetch_pages([url], job.arguments)[url]
+    if not isinstance(page, ExtractedPage):
         raise CrawlError(f"Could not fetch {url}: {page}.")
     return page
 
 
-def _from_crawl(options: Namespace) -> tuple[TopicModel, Given, float, Page]:
+def _from_crawl(options: Namespace) -> tuple[TopicModel, TopicSpec, float, ExtractedPage]:
     """A page that the crawl has is not fetched again."""
     if stated(options, TOPIC_ARGUMENTS):
         raise CrawlError("Give either --crawl or a topic, not both.")
     with Store.open(options.crawl) as store:
         context, url = open_context(store), as_url(options.page)
-        if context.knowledge is None:
+        if context.snapshot is None:
             raise CrawlError(f"The crawl in {store.db.location} has not fetched its seeds yet.")
         if url and (row := store.pages.by_id(urls.identity(url))):
-            page = Page(row.url, row.title, store.pages.texts([row.number])[row.number])
+            page = ExtractedPage(row.url, row.title, store.pages.texts([row.number])[row.number])
         else:
-            page = _page(options.page, Request(context.arguments, set()))
-    return context.knowledge.topic, context.setup.given, context.threshold, page
+            page = _page(options.page, Job(context.arguments, set()))
+    return context.snapshot.topic, context.setup.topic, context.threshold, page
 
 
 def score(options: Namespace) -> None:
     if options.crawl:
         model, given, threshold, page = _from_crawl(options)
     else:
-        request, material = _given(options)
-        model, given, threshold = fit(material).model, request.given, _threshold(request)
-        page = _page(options.page, request)
+        job, training = _given(options)
+        model, given, threshold = fit(training).model, job.topic, _threshold(job)
+        page = _page(options.page, job)
     words = example(page.title, page.text, Segmenter(given.dictionary))
     profile, spelt = profile_of(words), [f"{words['title']} {words['text']}".split()]
     relevance, place = (
-        float(chance(model.log_odds(Texts([profile])))[0]),
+        float(sigmoid(model.log_odds(Texts([profile])))[0]),
         dewey().classify(profile.vector),
     )
     good, bad = telling_words(model, spelt), telling_words(model, spelt, against=True)

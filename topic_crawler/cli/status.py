@@ -5,10 +5,10 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from topic_crawler.admin.status import overview, story
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
 from topic_crawler.frontier.context import open_context
-from topic_crawler.frontier.status import overview, story
 from topic_crawler.inputs.seeds import as_url
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, show, table

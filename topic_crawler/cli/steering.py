@@ -3,13 +3,13 @@
 from argparse import Namespace
 from pathlib import Path
 
+from topic_crawler import urls
+from topic_crawler.admin import steering
 from topic_crawler.arguments import phrases
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier import steering
 from topic_crawler.frontier.context import open_context
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
-from topic_crawler.page import urls
 from topic_crawler.store.store import Store, is_url
 from topic_crawler.terminal import count, say, show
 
@@ -37,7 +37,7 @@ def mark(options: Namespace) -> None:
         before = context.counters["relevant"]
         steering.mark(store, known)
         steering.relearn(context)
-        after, on = store.notes.counters()["relevant"], sum(known.values())
+        after, on = store.metadata.counters()["relevant"], sum(known.values())
     show(
         f"Marked {on:,} on topic and {len(known) - on:,} off. "
         f"On-topic pages: {before:,} before, {after:,} now."
@@ -63,7 +63,7 @@ def block(options: Namespace) -> None:
 
 def retry(options: Namespace) -> None:
     with Store.open(options.crawl) as store:
-        failed, hosts = steering.retry(open_context(store))
+        failed, hosts = steering.retry(store)
         done = f"Queued {count(failed, 'failed URL')} and woke {count(hosts, 'paused host')}."
         show(f"{done} {_what_next(store)}" if failed or hosts else "Nothing has failed.")
 

@@ -7,67 +7,61 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from topic_crawler.crawl.network import Client, Limits, environment_proxy
-from topic_crawler.crawl.run import Run, run_of
-from topic_crawler.page import urls
-
-_CREDENTIALS = ("authorization", "cookie", "key", "token", "secret")
+from topic_crawler import urls
+from topic_crawler.arguments import Arguments
+from topic_crawler.crawl.requests import lease_of
+from topic_crawler.crawl.wiring import wiring_of
+from topic_crawler.fetch.client import Client, Limits, environment_proxy
+from topic_crawler.frontier.scope import Scope
 
 
 class DownloadHandler:
-    lazy = False
+    """Fetches bytes within the crawl's limits on addresses, certificates, size and time."""
 
-    def __init__(self, run: Run, crawler: Crawler) -> None:
-        settings = crawler.settings
-        self._run = run
-        self._client = Client(settings.getbool("COOKIES_ENABLED"))
-        self._uses_proxies = settings.getbool("HTTPPROXY_ENABLED")
-        self._verifies = settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
-        headers = {
-            **settings.getdict("DEFAULT_REQUEST_HEADERS"),
-            "User-Agent": run.arguments.user_agent,
-        }
-        self._own_headers = {
-            name.title(): str(value)
-            for name, value in (headers | dict(run.arguments.headers)).items()
-        }
-        # The user's credentials go only to the hosts that the user named.
-        self._headers = {
-            k: v
-            for k, v in self._own_headers.items()
-            if not any(c in k.lower() for c in _CREDENTIALS)
-        }
+    lazy = True  # its client needs a running event loop
+
+    def __init__(
+        self, client: Client, arguments: Arguments, scope: Scope, uses_proxies: bool, verifies: bool
+    ) -> None:
+        self._client, self._arguments, self._scope = client, arguments, scope
+        self._uses_proxies, self._verifies = uses_proxies, verifies
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(run_of(crawler), crawler)
+        context, is_on = wiring_of(crawler).context, crawler.settings.getbool
+        return cls(
+            client=Client(cookies=is_on("COOKIES_ENABLED")),
+            arguments=context.arguments,
+            scope=context.scope,
+            uses_proxies=is_on("HTTPPROXY_ENABLED"),
+            verifies=is_on("DOWNLOAD_VERIFY_CERTIFICATES"),
+        )
 
     async def download_request(self, request: Request) -> Response:
-        run, meta = self._run, request.meta
-        scheme, host, _, _ = urls.split(request.url)
-        scope = run.frontier.context.scope
+        meta, (scheme, host, _, _) = request.meta, urls.split(request.url)
         limits = Limits(
-            run.arguments.timeout,
-            meta.get("download_maxsize", run.arguments.max_bytes),
-            is_page=not meta.get("resource"),
+            timeout=meta.get("download_timeout", self._arguments.timeout),
+            max_bytes=meta.get("download_maxsize", self._arguments.max_bytes),
+            is_page=lease_of(request) is not None,
             truncate=meta.get("truncate", False),
-            private_too=scope.may_be_private(host),
-            verify=self._verifies and not scope.is_insecure(host),
+            private_too=self._scope.may_be_private(host),
+            verify=self._verifies and not self._scope.is_insecure(host),
         )
-        headers = self._own_headers if scope.is_own(host) else self._headers
-        headers = headers | dict(request.headers.to_unicode_dict())
-        proxy = meta.get("proxy") or (
-            environment_proxy(scheme, host) if self._uses_proxies else None
+        proxy = environment_proxy(scheme, host) if self._uses_proxies else None
+        cookies = request.cookies
+        if not isinstance(cookies, dict):
+            cookies = {cookie["name"]: cookie["value"] for cookie in cookies}
+        began = time.monotonic()
+        reply = await self._client.fetch(
+            request.url,
+            headers={str(name): value for name, value in request.headers.to_unicode_dict().items()},
+            proxy=meta.get("proxy") or proxy,
+            limits=limits,
+            method=request.method,
+            data=request.body,
+            cookies={str(name): str(value) for name, value in cookies.items()} or None,
         )
-        async with run.pacer.turn(host):
-            began = time.monotonic()
-            try:
-                reply = await self._client.fetch(
-                    request.url, headers, proxy, limits, request.method, request.body
-                )
-            finally:
-                meta["download_latency"] = time.monotonic() - began
-                run.window.note_latency(urls.number(host), meta["download_latency"])
+        meta["download_latency"] = time.monotonic() - began
         return HtmlResponse(
             request.url, status=reply.status, headers=reply.headers, body=reply.body
         )

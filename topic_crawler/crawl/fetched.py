@@ -4,36 +4,32 @@ from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Response
 from scrapy.statscollectors import StatsCollector
 
-from topic_crawler.crawl.run import Run, run_of
-from topic_crawler.crawl.seen import SeenMiddleware
-from topic_crawler.frontier.visits import Visit
-from topic_crawler.page import urls
-from topic_crawler.store.records import Kind
+from topic_crawler import urls
+from topic_crawler.crawl.requests import lease_of
+from topic_crawler.crawl.seen import AlreadyFetched
+from topic_crawler.crawl.tasks import StoreCalls
+from topic_crawler.crawl.wiring import wiring_of
+from topic_crawler.frontier.seen import FetchedPages
 
 
-class FetchedMiddleware(SeenMiddleware):
+class FetchedMiddleware:
     """A URL is seen once its page is committed, so neither a retry nor a resume is dropped."""
 
-    def __init__(self, run: Run, stats: StatsCollector) -> None:
-        super().__init__(run.fetched.bloom, stats)
-        self._run = run
+    def __init__(self, fetched: FetchedPages, calls: StoreCalls, stats: StatsCollector) -> None:
+        self._fetched, self._calls, self._stats = fetched, calls, stats
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(run_of(crawler), crawler.stats)
+        wiring = wiring_of(crawler)
+        return cls(wiring.frontier.fetched, wiring.calls, crawler.stats)
 
     async def process_request(self, request: Request) -> None:
-        visit: Visit | None = request.meta.get("visit")
-        if visit is None or visit.entry.kind >= Kind.POSITIVE:
+        if (lease := lease_of(request)) is None:
             return
-        key, fetched = urls.key(request.url), self._run.fetched
-        if visit.revisit and urls.number(key) == visit.entry.id:
-            return
-        if fetched.may_hold(key) and await self._run.call(fetched.holds, key):
-            self._drop(request)
-
-    def process_response(self, request: Request, response: Response) -> Response:
-        return response
+        key, fetched = urls.key(lease.url), self._fetched
+        may_be_seen = not fetched.is_exempt(lease, key) and fetched.may_hold(key)
+        if may_be_seen and await self._calls(fetched.holds, key):
+            self._stats.inc_value("bloom/dropped")
+            raise AlreadyFetched(request.url)

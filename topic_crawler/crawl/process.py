@@ -1,4 +1,4 @@
-"""One assistant process and the pipes to it. It imports little, so that one can start early."""
+"""One child process and the pipes to it. It imports little, so that one can start early."""
 
 import os
 import pickle
@@ -8,22 +8,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+# The matrices here are small: more threads would only spin on the cores that parse pages.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _early: list["Process"] = []
 
 
 class Process:
-    def __init__(self, learns: bool, recipe: bytes = b"") -> None:
+    def __init__(self, learns: bool, options: bytes = b"") -> None:
         home = str(Path(__file__).parents[2])
         path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), home)))
         role = ["learn"] if learns else []
         self.child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "topic_crawler.frontier.assistant", *role],
+            [sys.executable, "-P", "-m", "topic_crawler.crawl.child", *role],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": path},
+            env={**os.environ, **ONE_THREAD, "PYTHONPATH": path},
             start_new_session=True,  # Ctrl-C is for the crawl, which then finishes what it has
         )
-        self.unsent = recipe
+        self.unsent = options
 
     def ask(self, job: object) -> Any:
         assert self.child.stdin and self.child.stdout

@@ -14,15 +14,17 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
+from topic_crawler import urls
 from topic_crawler.arguments import Arguments
-from topic_crawler.crawl.requests import REDIRECTS, redirect_target, resource_request
+from topic_crawler.crawl.requests import reply_of, resource_request
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.context import Context
-from topic_crawler.page import urls
-from topic_crawler.reasons import Reason, Refusal
+from topic_crawler.fetch.statuses import redirect_target
+from topic_crawler.frontier.scope import Scope
+from topic_crawler.reasons import FetchError, Reason
 
 _BROWSERS = (
     "chromium",
@@ -48,8 +50,12 @@ def configure_browser(settings: BaseSettings) -> None:
         raise CrawlError(
             "Rendering needs Chromium: put it on PATH, or name it with -s CHROMIUM_PATH=..."
         )
-    sealed = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-quic",
-              "--force-webrtc-ip-handling-policy=disable_non_proxied_udp"]  # fmt: skip
+    sealed = [
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--no-proxy-server",
+        "--disable-quic",
+        "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    ]
     options = {
         "executable_path": browser,
         "args": sealed,
@@ -69,8 +75,8 @@ def _can_sandbox() -> bool:
 
 
 class Renderer:
-    def __init__(self, crawler: Crawler, arguments: Arguments, context: Context) -> None:
-        self._crawler, self._arguments, self._context = crawler, arguments, context
+    def __init__(self, crawler: Crawler, arguments: Arguments, scope: Scope) -> None:
+        self._crawler, self._arguments, self._scope = crawler, arguments, scope
         self._handler: Any = None
         self._starting = asyncio.Lock()
         self._places = asyncio.Semaphore(_PAGES_AT_ONCE)
@@ -88,8 +94,8 @@ class Renderer:
                 self._handler = handler
         return self._handler
 
-    async def render(self, shell: Response) -> bytes:
-        """The page's markup, in UTF-8, once its scripts have run."""
+    async def render(self, shell: Response) -> Response:
+        """The page once its scripts have run."""
         load = _Load(shell, self)
         meta = {
             "verbatim_url": True,
@@ -111,17 +117,24 @@ class Renderer:
                     markup: str = await load.page.content()
             except Exception as error:
                 cause = str(error).partition("\n")[0] or "it ran out of time"
-                raise Refusal(Reason.NEEDS_JAVASCRIPT, f"rendering failed: {cause}") from error
+                raise FetchError(Reason.NEEDS_JAVASCRIPT, f"rendering failed: {cause}") from error
             finally:
                 await load.close()
         self._crawler.stats.inc_value("rendered")
         if 0 < self._arguments.max_bytes < len(markup):
-            raise Refusal(Reason.TOO_LARGE, "once rendered")
-        return markup.encode(errors="replace")
+            raise FetchError(Reason.TOO_LARGE, "once rendered")
+        body = markup.encode(errors="replace")
+        # A shell's validators say nothing of what its scripts fetch, so they are not kept.
+        headers = {
+            "Content-Type": "text/html; charset=utf-8",
+            "Content-Length": len(body),
+            "X-Robots-Tag": shell.headers.getlist("X-Robots-Tag"),
+        }
+        return shell.replace(headers=headers, body=body, encoding="utf-8")
 
     async def resource(self, page_url: str, asked: Any) -> Response | None:
         """What the browser asked for, by way of the downloader; None if the rules forbid it."""
-        url, scope = urls.resolve(asked.url), self._context.scope
+        url, scope = urls.resolve(asked.url), self._scope
         if asked.url in self._scripts:
             return self._scripts[asked.url]
         method, body = asked.method, asked.post_data_buffer or b""
@@ -133,11 +146,11 @@ class Renderer:
             headers = {k: v for k, v in asked.headers.items() if k in ("accept", "content-type")}
             request = resource_request(url).replace(method=method, body=body, headers=headers)
             response = await self._crawler.engine.download_async(request)
-            if response.status not in REDIRECTS:
+            if (target := redirect_target(url, reply_of(response))) is None:
                 if asked.resource_type == "script" and response.status == 200:
                     self._remember(asked.url, response)
                 return response
-            url, method, body = redirect_target(response), "GET", b""
+            url, method, body = target, "GET", b""
         return None
 
     def _remember(self, url: str, script: Response) -> None:
@@ -170,7 +183,7 @@ class _Load:
             if response is None and route.request.resource_type in _NEEDED_FOR_TEXT and self._left:
                 self._left -= 1
                 async with self._one_at_a_time:
-                    with suppress(Refusal):
+                    with suppress(FetchError, IgnoreRequest):
                         if not self.page.is_closed():
                             response = await self._renderer.resource(self._url, route.request)
             if response is None:

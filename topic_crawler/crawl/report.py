@@ -3,12 +3,15 @@
 import asyncio
 import shlex
 import sys
+import time
 from collections import Counter
 
-from topic_crawler.crawl.run import Run
+from topic_crawler.admin.status import topic_words
+from topic_crawler.crawl.tasks import StoreCalls
+from topic_crawler.crawl.writer import Writer
 from topic_crawler.errors import CrawlError
+from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.frontier import Stop
-from topic_crawler.frontier.status import topic_words
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.pages import KEPT
 from topic_crawler.store.records import Kind
@@ -27,78 +30,92 @@ _WHY = {
 _ADVICE = {Reason.CERTIFICATE: " (to crawl it all the same, name it in insecure_hosts)"}
 
 
+_REDRAW, _LOG_LINE = 0.3, 60.0  # seconds between progress lines: on a terminal, and elsewhere
+
+
 class Report:
-    def __init__(self, run: Run) -> None:
-        self._run, self._store = run, run.frontier.store
+    def __init__(self, context: Context, calls: StoreCalls, writer: Writer) -> None:
+        self._context, self._calls, self._writer = context, calls, writer
+        self._store, self._arguments = context.store, context.arguments
         self._live = sys.stderr.isatty()
-        self._task: asyncio.Task[None] | None = None
+        self._started = time.monotonic()
+        self._has_told_topic = False
+        self.missing_from_feed = 0
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._started
 
     def begin(self) -> None:
-        earlier = self._run.frontier.pages_at_start
+        earlier = self._context.counters["pages"]
         verb = f"Resuming after {count(earlier, 'page')} in" if earlier else "Crawling into"
         say(f"{verb} {self._store.db.location}")
-        self._task = asyncio.ensure_future(self._show_progress())
 
-    async def topic(self) -> None:
-        words = await self._run.call(topic_words, self._run.frontier.context)
-        self._clear()
-        say(f"Topic: {', '.join(words) or 'unclear, as the seeds have no text; give keywords'}")
+    async def run(self) -> None:
+        """One line that redraws itself on a terminal, and a line a minute in a log."""
+        logged = 0.0
+        while True:
+            await asyncio.sleep(_REDRAW)
+            await self.tell_topic()
+            if self._live:
+                print(f"\r{self._progress():79.79}", end="", file=sys.stderr, flush=True)
+            elif self._elapsed > logged + _LOG_LINE:
+                logged = self._elapsed
+                say(self._progress())
+
+    async def tell_topic(self) -> None:
+        if self._context.snapshot and not self._has_told_topic:
+            self._has_told_topic = True
+            words = await self._calls(topic_words, self._context)
+            self._clear()
+            say(f"Topic: {', '.join(words) or 'unclear, as the seeds have no text; give keywords'}")
+
+    def _progress(self) -> str:
+        counters = self._context.counters
+        pages, relevant = counters["pages"], counters["relevant"]
+        return (
+            f"{pages:,} pages | {relevant:,} on topic | harvest {relevant / max(1, pages):.0%} | "
+            f"queue {counters['waiting']:,} | {self._writer.new_pages / self._elapsed:.1f} pages/s"
+        )
 
     def _clear(self) -> None:
         if self._live:
             print(f"\r{' ' * 79}\r", end="", file=sys.stderr)
 
-    async def _show_progress(self) -> None:
-        """One line that redraws itself on a terminal, and a line a minute in a log."""
-        run = self._run
-        while True:
-            await asyncio.sleep(0.3 if self._live else 60)
-            counters = run.frontier.context.counters
-            pages, relevant = counters["pages"], counters["relevant"]
-            line = (
-                f"{pages:,} pages | {relevant:,} on topic | "
-                f"harvest {relevant / max(1, pages):.0%} | "
-                f"queue {counters['waiting']:,} | {run.committed / run.elapsed:.1f} pages/s"
-            )
-            print(
-                f"\r{line:79.79}" if self._live else f"{line}\n",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+    def failed(self) -> None:
+        self._clear()
+        say(f"Stopped because {_WHY[Stop.FAULT]}.")
 
     def end(self, reason: str) -> None:
         """Raises `CrawlError` if no seed could be fetched."""
-        if self._task:
-            self._task.cancel()
         self._clear()
         if reason == Stop.NO_SEED:
             raise CrawlError(f"No seed could be fetched: {self._what_became_of_seeds()}.")
-        run, store = self._run, self._store
-        why = _WHY.get(reason, f"of {reason}")
-        if run.arguments.refresh is not None and reason in (Stop.BUDGET, Stop.EXHAUSTED):
+        store = self._store
+        why = _WHY.get(reason, f"of {reason}. Run the same command to resume")
+        if self._arguments.refresh is not None and reason in (Stop.BUDGET, Stop.EXHAUSTED):
             why = "the refresh is done"
         say(f"Stopped because {why}.")
-        if reason == Stop.FAULT:
-            return
-        counters, reasons = store.notes.counters(), Counter[str]()
+        counters, reasons = store.metadata.counters(), Counter[str]()
         for state, name, number in store.queue.tally():
             reasons[name or ""] += number
             reasons["failed"] += number * (state == State.FAILED)
         pages = counters["pages"]
         say(
-            f"{count(pages, 'page')} ({run.committed:,} in this run, {run.elapsed:.0f} s), "
+            f"{count(pages, 'page')} ({self._writer.new_pages:,} in this run, {self._elapsed:.0f} s), "
             f"{counters['relevant']:,} on topic "
             f"(harvest rate {counters['relevant'] / max(1, pages):.0%}), "
             f"{count(reasons[Reason.DUPLICATE], 'duplicate')}, {store.pages.count(KEPT):,} kept. "
             f"{reasons['failed']:,} failed, {counters['waiting']:,} waiting."
         )
-        if run.arguments.refresh is not None:
-            seen = store.queue.outcomes_since(store.db.now() - run.elapsed - 0.001)
+        if self._arguments.refresh is not None:
+            seen = store.queue.outcomes_since(store.db.now() - self._elapsed - 0.001)
             say(
                 f"Revisits: {seen['unchanged']:,} unchanged, {seen['changed']:,} changed, "
                 f"{seen[Reason.GONE]:,} gone."
             )
+        if self.missing_from_feed:
+            say(f"The feed lacks {self.missing_from_feed:,} earlier pages, which `export` has.")
         self._remark(reasons[Reason.NEEDS_JAVASCRIPT])
         place = shlex.quote(store.db.location)
         say(
@@ -112,7 +129,7 @@ class Report:
             say(f"Paused {host.name}: {host.paused}{_ADVICE.get(Reason(host.paused or ''), '')}.")
         if len(paused) > 5:
             say(f"{len(paused) - 5:,} more hosts are paused; `topic-crawler status` lists them.")
-        if scripted and not self._run.arguments.render:
+        if scripted and not self._arguments.render:
             say(
                 f"{count(scripted, 'page')} could not be read without JavaScript: "
                 "install the 'javascript' extra and Chromium, and run again with render=true."

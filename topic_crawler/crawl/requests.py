@@ -1,56 +1,83 @@
-"""Making Scrapy requests, and reading where and when a response says to ask next."""
+"""Between Scrapy's requests, responses and exceptions, and the frontier's leases and results."""
 
-import time
-from email.utils import parsedate_to_datetime
+import logging
 from typing import Any
-from urllib.parse import quote_from_bytes
 
-from scrapy import Request
-from scrapy.crawler import Crawler
+from scrapy import Request, Spider, exceptions
 from scrapy.http import Response
 
-from topic_crawler.frontier.visits import Visit
-from topic_crawler.page import urls
+from topic_crawler.crawl.seen import AlreadyFetched
+from topic_crawler.fetch.reply import Reply
+from topic_crawler.fetch.statuses import Moved
+from topic_crawler.frontier.results import Failed, Lease, Redirected, already_fetched
+from topic_crawler.reasons import FetchError, Reason
 
-REDIRECTS = (301, 302, 303, 307, 308)
-_PRINTABLE = bytes(range(32, 127))
+LEASE = "lease"  # in a request's meta
+# The frontier retries and follows redirects itself, so Scrapy's middlewares leave these alone.
+_OURS = {
+    "verbatim_url": True,
+    "dont_retry": True,
+    "dont_redirect": True,
+    "handle_httpstatus_all": True,
+}
+# What the user's middlewares, and download handlers other than ours, raise.
+_REASONS: dict[type[Exception], Reason] = {
+    exceptions.IgnoreRequest: Reason.IGNORED,
+    exceptions.DownloadTimeoutError: Reason.TIMEOUT,
+    exceptions.DownloadCancelledError: Reason.TOO_LARGE,
+    exceptions.CannotResolveHostError: Reason.NETWORK,
+    exceptions.DownloadConnectionRefusedError: Reason.NETWORK,
+    exceptions.DownloadFailedError: Reason.NETWORK,
+    exceptions.ResponseDataLossError: Reason.NETWORK,
+}
+logger = logging.getLogger(__name__)
 
 
-def request_for(visit: Visit, crawler: Crawler) -> Request:
+def lease_of(request: Request) -> Lease | None:
+    return request.meta.get(LEASE)
+
+
+def lease_request(lease: Lease, spider: Spider) -> Request:
     headers = {}
-    if visit.revisit and not visit.hops:
+    if lease.revisit and not lease.hops:
         validators = {
-            "If-None-Match": visit.revisit.etag,
-            "If-Modified-Since": visit.revisit.last_modified,
+            "If-None-Match": lease.revisit.etag,
+            "If-Modified-Since": lease.revisit.last_modified,
         }
         headers = {name: value for name, value in validators.items() if value}
-    spider: Any = crawler.spider
-    meta = {"visit": visit, "verbatim_url": True}
     return Request(
-        visit.url, spider.parse, headers=headers, meta=meta, errback=spider.failed, dont_filter=True
+        lease.url,
+        callback=spider.parse,
+        errback=getattr(spider, "_lease_failed"),  # noqa: B009 - only `TopicSpider` has it
+        headers=headers,
+        meta={LEASE: lease, **_OURS},
+        dont_filter=True,
     )
 
 
 def resource_request(url: str, **meta: Any) -> Request:
     """For what is not a page: robots.txt, or something that a browser loads."""
-    return Request(url, meta={"verbatim_url": True, "resource": True, **meta}, dont_filter=True)
+    return Request(url, meta={**_OURS, **meta}, dont_filter=True)
 
 
-def location_target(location: bytes | None, base: str) -> str | None:
-    """Bytes beyond ASCII are escaped as they are, whatever encoding they are in."""
-    return urls.resolve(quote_from_bytes(location, _PRINTABLE), base) if location else None
+def reply_of(response: Response) -> Reply:
+    headers = [(name, value) for name, values in response.headers.items() for value in values]
+    return Reply(response.status, headers, response.body)
 
 
-def redirect_target(response: Response) -> str | None:
-    return location_target(response.headers.get("Location"), response.url)
+def as_fetch_error(error: BaseException) -> FetchError:
+    if isinstance(error, FetchError):
+        return error
+    for kind, reason in _REASONS.items():
+        if isinstance(error, kind):
+            return FetchError(reason, str(error))
+    logger.error("A middleware or the download handler failed", exc_info=error)
+    return FetchError(Reason.BROKEN, repr(error))
 
 
-def retry_after(response: Response) -> float:
-    """In seconds; 0 if the header is missing or makes no sense."""
-    value = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
-    if value.isascii() and value.isdigit():
-        return float(value[:12])
-    try:
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return 0.0
+def result_of_error(lease: Lease, error: BaseException) -> Redirected | Failed:
+    if isinstance(error, AlreadyFetched):
+        return already_fetched(lease)
+    if isinstance(error, Moved):
+        return Redirected(lease, error.target)
+    return Failed(lease, as_fetch_error(error))

@@ -1,47 +1,196 @@
 """Scrapy's scheduler, over the durable frontier."""
 
+import heapq
+import itertools
+import math
+import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 from typing import Self
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
+from scrapy.dupefilters import BaseDupeFilter
+from scrapy.exceptions import CloseSpider
+from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.misc import build_from_crawler, load_object
+from twisted.internet.defer import Deferred
 
-from topic_crawler.crawl.requests import request_for
-from topic_crawler.crawl.run import Run, run_of
+from topic_crawler import urls
+from topic_crawler.crawl.inflight import PATIENCE, InFlightLimit
+from topic_crawler.crawl.requests import LEASE, lease_of, lease_request
+from topic_crawler.crawl.tasks import StoreCalls, Supervisor, wait_for_event
+from topic_crawler.crawl.wiring import wiring_of
+from topic_crawler.crawl.writer import Writer
+from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.frontier import HEARTBEAT, Frontier, Stop
+from topic_crawler.frontier.results import Delivery, Failed, FetchResult, Lease
+from topic_crawler.reasons import FetchError, Reason
+
+_IDLE_POLL = 0.005, 0.25  # seconds, at least and at most
 
 
 class FrontierScheduler(BaseScheduler):
-    """Hands out URLs that the run has leased: the best ones, of hosts that are ready now."""
+    """Leases the best URLs of the hosts that are ready, and says when the crawl is over.
 
-    def __init__(self, run: Run, crawler: Crawler) -> None:
-        self._run, self._crawler = run, crawler
-        self._continued: deque[Request] = deque()  # redirects, and others' requests
+    A request that the user's code yields joins the frontier, if it is a plain GET for a page. One
+    with a callback of its own waits here in memory, as it would in Scrapy's scheduler.
+    """
+
+    def __init__(
+        self,
+        crawler: Crawler,
+        frontier: Frontier,
+        context: Context,
+        calls: StoreCalls,
+        supervisor: Supervisor,
+        in_flight: InFlightLimit,
+        writer: Writer,
+        dupefilter: BaseDupeFilter,
+        catch_up: Callable[[], Awaitable[bool]],
+    ) -> None:
+        """`catch_up` does what may yet lead to more URLs, and says whether there was any to do."""
+        self._crawler, self._frontier, self._context = crawler, frontier, context
+        self._calls, self._supervisor, self._in_flight = calls, supervisor, in_flight
+        self._writer, self._dupefilter, self._catch_up = writer, dupefilter, catch_up
+        self._leased: deque[Request] = deque()
+        self._theirs: list[tuple[int, int, Request]] = []  # a heap
+        self._order = itertools.count()
+        self._requested: dict[str, int] = {}  # URLs for the frontier, with their depths
+        self._started, self._renewed = time.monotonic(), -math.inf
+        self._stop: Stop | None = None
+        self._limit: Stop | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(run_of(crawler), crawler)
+        wiring = wiring_of(crawler)
+        scheduler = cls(
+            crawler=crawler,
+            frontier=wiring.frontier,
+            context=wiring.context,
+            calls=wiring.calls,
+            supervisor=wiring.supervisor,
+            in_flight=wiring.in_flight,
+            writer=wiring.writer,
+            dupefilter=build_from_crawler(
+                load_object(crawler.settings["DUPEFILTER_CLASS"]), crawler
+            ),
+            catch_up=wiring.catch_up,
+        )
+        crawler.signals.connect(scheduler._start, signals.engine_started)
+        crawler.signals.connect(scheduler._give_reason, signals.spider_idle)
+        return scheduler
 
-    def open(self, spider: Spider) -> None:
-        self._run.wake_engine = self._wake
-
-    def _wake(self) -> None:
-        # An idle engine asks again only after five seconds, and has no public way to be woken.
-        if slot := self._crawler.engine._slot:
-            slot.nextcall.schedule()
-
-    def has_pending_requests(self) -> bool:
-        """The run decides when the crawl is over, as other workers may yet find links."""
-        return True
+    # What the engine calls
 
     def enqueue_request(self, request: Request) -> bool:
-        self._continued.append(request)
+        lease, spider = lease_of(request), self._crawler.spider
+        if lease and self._in_flight.is_downloading(lease):  # a redirect, or a middleware's retry
+            self._leased.appendleft(request)
+            return True
+        request.meta.pop(LEASE, None)  # it came along with a copy of `response.meta`
+        if not (url := urls.resolve(request.url)):
+            return False
+        self._stop = None
+        if spider and request.method == "GET" and request.callback in (None, spider.parse):
+            self._requested[url] = request.meta.get("depth", 1)
+            self._in_flight.changed.set()
+            return True
+        if not request.dont_filter and (
+            self._context.scope.screen_host(urls.host(url))
+            or self._dupefilter.request_seen(request)
+        ):
+            return False
+        heapq.heappush(self._theirs, (-request.priority, next(self._order), request))
         return True
 
     def next_request(self) -> Request | None:
-        if self._continued:
-            return self._continued.popleft()
-        if not self._run.leased:
-            return None
-        self._crawler.stats.inc_value("scheduler/dequeued")
-        return request_for(self._run.leased.popleft(), self._crawler)
+        if self._leased:
+            self._crawler.stats.inc_value("scheduler/dequeued")
+            return self._leased.popleft()
+        return heapq.heappop(self._theirs)[2] if self._theirs and not self._limit else None
+
+    def has_pending_requests(self) -> bool:
+        """The engine asks only when it is neither downloading nor scraping."""
+        if self._leased or (self._theirs and not self._limit):
+            return True
+        for lease in self._in_flight.older_than(0):
+            self._writer.complete(self._lost(lease))
+        return bool(self._in_flight) or not (self._stop or self._limit)
+
+    def _give_reason(self, spider: Spider) -> None:
+        raise CloseSpider(str(self._limit or self._stop))
+
+    def _lost(self, lease: Lease) -> FetchResult:
+        """The result of a lease whose request or item a component has dropped without a word."""
+        if parsed := self._in_flight.parsed.get(lease):
+            parsed.delivery = Delivery(dropped=True) if parsed.verdict.is_firm else None
+            return parsed
+        return Failed(lease, FetchError(Reason.IGNORED, "its request or response was dropped"))
+
+    # Leasing
+
+    def _start(self) -> None:
+        self._supervisor.spawn(self._lease_continually())
+
+    async def _lease_continually(self) -> None:
+        while True:
+            await self._keep_house()
+            wait = PATIENCE if self._limit or not self._may_lease() else await self._lease()
+            self._wake_engine()
+            await wait_for_event(self._in_flight.changed, wait)
+
+    def _may_lease(self) -> bool:
+        engine = self._crawler.engine
+        return engine.running and not engine.paused and not (engine._slot and engine._slot.closing)
+
+    def _wake_engine(self) -> None:
+        # An idle engine asks again only after five seconds, and has no public way to be woken.
+        if (slot := self._crawler.engine._slot) and not slot.closing:
+            slot.nextcall.schedule()
+
+    async def _keep_house(self) -> None:
+        """Queues the user's URLs, renews and times out leases, and watches the run's limits."""
+        arguments, now = self._context.arguments, time.monotonic()
+        await self._queue_requested()
+        if now - self._renewed > min(HEARTBEAT, arguments.lease_time / 4):
+            self._renewed = now
+            for lease in self._in_flight.older_than(arguments.deadline):
+                late = Failed(lease, FetchError(Reason.TIMEOUT, "a component held it too long"))
+                self._writer.complete(self._in_flight.parsed.get(lease, late))
+            await self._calls(self._frontier.renew, self._in_flight.identities())
+            if 0 < arguments.max_disk <= await self._calls(self._context.store.db.size):
+                self._limit = self._limit or Stop.DISK
+        if 0 < arguments.max_time <= now - self._started:
+            self._limit = self._limit or Stop.TIME
+
+    async def _queue_requested(self) -> None:
+        if self._requested:
+            requested, self._requested = self._requested, {}
+            await self._calls(self._frontier.request, requested)
+
+    async def _lease(self) -> float:
+        """Fills the free places. Returns how long to wait if nothing happens meanwhile."""
+        in_flight, spider = self._in_flight, self._crawler.spider
+        assert spider is not None
+        if (room := in_flight.room(self._context.counters["pages"])) > 0:
+            busy, slow = in_flight.busy(), in_flight.slow()
+            for lease in await self._calls(self._frontier.lease, room, busy, slow):
+                in_flight.enter(lease)
+                self._leased.append(lease_request(lease, spider))
+        if in_flight:
+            self._stop = None
+            return PATIENCE / 2
+        outlook = await self._calls(self._frontier.outlook)
+        if isinstance(outlook, Stop) and not await self._catch_up() and not self._requested:
+            outlook = await self._calls(self._frontier.outlook)
+            self._stop = outlook if isinstance(outlook, Stop) and not self._requested else None
+            return _IDLE_POLL[1] if self._stop else 0
+        self._stop = None
+        return 0 if isinstance(outlook, Stop) else min(max(outlook, _IDLE_POLL[0]), _IDLE_POLL[1])
+
+    def close(self, reason: str) -> "Deferred[None]":
+        """URLs that were asked for as the crawl closed wait for the next run."""
+        self._dupefilter.close(reason)
+        return deferred_from_coro(self._supervisor.attempt(self._queue_requested()))

@@ -8,12 +8,12 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.statscollectors import StatsCollector
 
+from topic_crawler import urls
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
-from topic_crawler.page import urls
 
 
 class AlreadyFetched(IgnoreRequest):
-    pass
+    """A request for a page that has been fetched."""
 
 
 class SeenMiddleware:
@@ -37,13 +37,10 @@ class SeenMiddleware:
         url = urls.resolve(request.url) if request.method == "GET" else None
         return url and urls.key(url)
 
-    def _drop(self, request: Request) -> None:
-        self._stats.inc_value("bloom/dropped")
-        raise AlreadyFetched(request.url)
-
     async def process_request(self, request: Request) -> None:
         if not request.dont_filter and (key := self._key(request)) and key in self._bloom:
-            self._drop(request)
+            self._stats.inc_value("bloom/dropped")
+            raise AlreadyFetched(request.url)
 
     def process_response(self, request: Request, response: Response) -> Response:
         if 200 <= response.status < 300 and (key := self._key(request)):

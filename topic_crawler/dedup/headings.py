@@ -11,7 +11,7 @@ import mmh3
 import numpy as np
 
 from topic_crawler.dedup.detector import Document
-from topic_crawler.page.words import Memo, simplify
+from topic_crawler.language.words import Memo, simplify
 
 _SEPARATOR = re.compile(
     r"\s[-–—·»]\s|[|｜_【】\[\]：]|:\s|(?<=[^\x00-\x7f])\s?[-–—]|[-–—](?=[^\x00-\x7f])"

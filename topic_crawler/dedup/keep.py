@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from topic_crawler.page import urls
+from topic_crawler import urls
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from functools import cache
 from html import escape
 from pathlib import Path
 
-from topic_crawler.page import urls
+from topic_crawler import urls
 
 SEEDS = ["http://solar.test/", "http://guangfu.test/"]
 KEYWORDS = ["solar", "photovoltaic", "光伏", "太阳能"]

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from statistics import fmean, stdev
 
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.evaluate.replay import Replay
 from topic_crawler.evaluate.webs import FrozenWeb
-from topic_crawler.frontier.visits import Visit
-from topic_crawler.inputs.request import Request
-from topic_crawler.page import urls
+from topic_crawler.frontier.frontier import Stop
+from topic_crawler.frontier.results import Failed, FetchResult, Parsed
+from topic_crawler.inputs.job import Job
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.reasons import Reason
-from topic_crawler.store.records import Kind
+from topic_crawler.store.pages import RELEVANT
 
 _DRAWN_SEEDS = 5
 _DEFAULT_BUDGET = 1000
@@ -34,7 +35,7 @@ class Experiment:
     """Sets hold URL keys. `on_topic` is from full labels, and `targets` is a withheld few."""
 
     web: FrozenWeb
-    request: Request
+    job: Job
     on_topic: set[str] | None = None
     targets: set[str] = field(default_factory=set)
     given: set[str] = field(default_factory=set)  # pages shown as examples, which count for nothing
@@ -42,10 +43,10 @@ class Experiment:
     repeats: int = 1
 
     def seed_sets(self) -> list[list[str]]:
-        if self.request.seeds and self.repeats == 1:
-            return [self.request.seeds]
+        if self.job.seeds and self.repeats == 1:
+            return [self.job.seeds]
         known = sorted((self.on_topic or self.targets) & self.web.pages.keys() - self.given)
-        size = len(self.request.seeds) or _DRAWN_SEEDS
+        size = len(self.job.seeds) or _DRAWN_SEEDS
         if len(known) <= size:
             raise CrawlError(
                 f"Drawing {size} seeds needs more pages known to be on topic than {len(known)}: "
@@ -79,11 +80,11 @@ def _ratio(part: int, whole: int) -> float:
     return part / whole if whole else 0.0
 
 
-def _costs_a_page(visit: Visit) -> bool:
+def _costs_a_page(result: FetchResult) -> bool:
     """A response that turns out to be no use was fetched all the same."""
-    if visit.refusal:
-        return visit.refusal.reason != Reason.ROBOTS
-    return bool(visit.reading and not visit.reading.is_listing and visit.entry.kind < Kind.POSITIVE)
+    if isinstance(result, Failed):
+        return result.error.reason != Reason.ROBOTS
+    return isinstance(result, Parsed) and result.is_page
 
 
 def crawl_once(
@@ -91,28 +92,27 @@ def crawl_once(
 ) -> Outcome:
     web, budget = experiment.web, experiment.pages()
     arguments = replace(
-        experiment.request.arguments,
+        experiment.job.arguments,
         strategy=variant.strategy,
         without=variant.without,
         max_pages=0,
     )
-    replay = Replay.start(web, replace(experiment.request, arguments=arguments, seeds=seeds))
+    replay = Replay(web, replace(experiment.job, arguments=arguments, seeds=seeds))
     given = experiment.given | set(map(urls.key, seeds))
     fetched: list[str] = []
-    for visit in replay.visits():
-        key = urls.key(visit.url)
-        if key in web.pages and key not in given and _costs_a_page(visit):
+    for result in replay.results():
+        key = urls.key(result.lease.url)
+        if key in web.pages and key not in given and _costs_a_page(result):
             if len(fetched) == budget:
+                replay.close(Stop.BUDGET)
                 break
             fetched.append(key)
             tick(1)
     tick(budget - len(fetched))
-    with replay.frontier.store as store:
+    with replay.store as store:
         if not store.pages.last():
             raise CrawlError("None of the seeds is a page of that web.")
-        accepted = {
-            urls.key(row.url) for batch in store.pages.batches("relevant = 1") for row in batch
-        }
+        accepted = {urls.key(row.url) for batch in store.pages.batches(RELEVANT) for row in batch}
 
     accepted &= set(fetched)
     wanted = accepted if experiment.on_topic is None else experiment.on_topic - given

@@ -1,72 +1,96 @@
-"""One crawl of a frozen web, through the same frontier as a live one, with no clock or network."""
+"""One crawl of a frozen web, by the same rules as a live one, with no clock or network."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
+from topic_crawler import urls
+from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.evaluate.webs import FrozenWeb
+from topic_crawler.fetch.reply import Reply
+from topic_crawler.fetch.robots_policy import RobotsPolicy
+from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
+from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.frontier.frontier import Frontier, Stop
-from topic_crawler.frontier.reading import Reader, Reading
-from topic_crawler.frontier.visits import Visit
-from topic_crawler.inputs.request import Request
-from topic_crawler.page import robots, urls
-from topic_crawler.reasons import Reason, Refusal
+from topic_crawler.frontier.opening import begin_run
+from topic_crawler.frontier.parser import Parser
+from topic_crawler.frontier.results import (
+    Failed,
+    FetchResult,
+    Lease,
+    Parsed,
+    Redirected,
+    already_fetched,
+    parsed_or_redirected,
+)
+from topic_crawler.frontier.retries import WORTH_A_NEW_RUN
+from topic_crawler.inputs.job import Job
+from topic_crawler.learning.cycles import Learner
+from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.database import SQLite
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 
 
-@dataclass
 class Replay:
-    web: FrozenWeb
-    frontier: Frontier
-    reader: Reader
+    """Fetches one page at a time, and learns at once."""
 
-    @classmethod
-    def start(cls, web: FrozenWeb, request: Request, store: Store | None = None) -> Self:
+    def __init__(self, web: FrozenWeb, job: Job, store: Store | None = None) -> None:
         """Without a store, the crawl is held in memory."""
-        arguments = replace(
-            request.arguments, delay=0.0, raw="all" if store else "none", retries=0, max_wait=0.0
+        raw = "all" if store else "none"
+        arguments = replace(job.arguments, delay=0.0, raw=raw, retries=0, max_wait=0.0)
+        self.store = store or Store(SQLite(None))
+        self.context = context = begin_run(self.store, replace(job, arguments=arguments))
+        self._web, self._parser = web, Parser(context.setup.parser_options())
+        self._frontier = Frontier(context, MultiLayerBloomFilter(10_000, error_rate=0.01))
+        self._learner = Learner(context, self._frontier.policy.max_pages)
+        self._redirects = RedirectPolicy(context.arguments, context.scope)
+        self._robots = RobotsPolicy(
+            self._download, context.arguments.user_agent, context.scope, HostThrottle(0)
         )
-        frontier = Frontier(store or Store(SQLite(None)), replace(request, arguments=arguments))
-        return cls(web, frontier, frontier.context.setup.reader())
 
-    def visits(self) -> Iterator[Visit]:
-        """Crawls to the end, and yields each visit just before its commit."""
-        frontier = self.frontier
-        rules: dict[str, robots.Robots] = {}
-        while True:
-            if lesson := frontier.lesson():
-                frontier.adopt(lesson, lesson.learn())
-                while frontier.rescore():
-                    pass
-            visits = frontier.lease(1, Counter())
-            if not visits and isinstance(stop := frontier.outlook(), Stop):
-                frontier.close(stop)
-                return
-            for visit in visits:
-                self._fetch(visit, rules)
-                yield visit
-                frontier.commit([visit])
+    def results(self) -> Iterator[FetchResult]:
+        """Crawls to the end, and yields each result just before its commit."""
+        frontier = self._frontier
+        with asyncio.Runner() as runner:
+            while True:
+                self._learner.catch_up()
+                leases = frontier.lease(1, Counter())
+                if not leases and isinstance(stop := frontier.outlook(), Stop):
+                    self.close(stop)
+                    return
+                for lease in leases:
+                    result = runner.get_loop().run_until_complete(self._fetch(lease))
+                    lease.crawl_delay = None
+                    yield result
+                    if isinstance(result, Parsed):
+                        result.duplicate = frontier.duplicates.check(result.content.sketch)
+                    frontier.complete([result])
 
-    def _fetch(self, visit: Visit, rules: dict[str, robots.Robots]) -> None:
-        url, host = visit.url, urls.host(visit.url)
-        if host not in rules:
-            found = self.web.get(f"http://{host}/robots.txt")
-            body = found.body if found and found.status == 200 else b""
-            rules[host] = robots.Robots(url, body, self.frontier.context.arguments.user_agent)
-        visit.sitemaps = rules[host].sitemaps
-        listing = visit.entry.kind == Kind.LISTING
-        outcome = (
-            self.web.read(url, self.reader, listing)
-            if rules[host].allows(url)
-            else Refusal(Reason.ROBOTS)
-        )
-        if isinstance(outcome, Reading):
-            visit.reading = outcome
-        elif isinstance(outcome, str):
-            visit.moved_to = outcome
-        else:  # a frozen web never recovers, so there is nothing to wait for
-            is_challenge = outcome.reason == Reason.CHALLENGE
-            visit.refusal = Refusal(Reason.REFUSED) if is_challenge else outcome
+    def close(self, stop: Stop) -> None:
+        """Gives the final verdicts."""
+        self._learner.catch_up(at_close=True)
+        self._frontier.release(stop)
+
+    async def _download(self, url: str) -> Reply:
+        return self._web.reply(url)
+
+    async def _fetch(self, lease: Lease) -> FetchResult:
+        fetched = self._frontier.fetched
+        try:
+            while True:
+                key = urls.key(lease.url)
+                if not fetched.is_exempt(lease, key) and fetched.holds(key):
+                    return already_fetched(lease)
+                await self._robots.check(lease.url, lease)
+                if is_final(lease, (reply := await self._download(lease.url)).status):
+                    is_listing = lease.record.kind == Kind.LISTING
+                    content = self._web.parse(lease.url, self._parser, is_listing)
+                    return parsed_or_redirected(lease, content)
+                self._redirects.follow(lease, reply)
+        except Moved as moved:
+            return Redirected(lease, moved.target)
+        except FetchError as error:  # a frozen web never recovers, so there is nothing to wait for
+            may_pass = error.reason in WORTH_A_NEW_RUN
+            return Failed(lease, FetchError(Reason.REFUSED, str(error)) if may_pass else error)

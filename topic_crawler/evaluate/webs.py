@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.reading import Fetched, Reader, Reading
-from topic_crawler.page import urls
-from topic_crawler.reasons import Reason, Refusal
+from topic_crawler.fetch.reply import Reply
+from topic_crawler.frontier.parser import Parser, ParseResult, RawResponse
+from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.store import Store, is_url
 
 
@@ -27,12 +28,12 @@ class Response:
 
 
 class FrozenWeb:
-    """Responses by URL key. They and their readings wait in a private temporary file."""
+    """Responses by URL key. They and their parses wait in a private temporary file."""
 
     def __init__(self, responses: Iterable[Response]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._responses: dict[str, int] = {}
-        self._readings: dict[str, int] = {}
+        self._parsed: dict[str, int] = {}
         self.pages: dict[str, str] = {}  # from key to URL, for those that answer 200
         for response in responses:
             key = urls.key(response.url)
@@ -50,28 +51,24 @@ class FrozenWeb:
         self._file.seek(place)
         return pickle.load(self._file)
 
-    def get(self, url: str) -> Response | None:
-        place = self._responses.get(urls.key(url))
-        return None if place is None else self._load(place)
+    def reply(self, url: str) -> Reply:
+        if (place := self._responses.get(urls.key(url))) is None:
+            return Reply(404, [], b"")
+        response: Response = self._load(place)
+        headers = [(k.encode(), v.encode("latin-1", "replace")) for k, v in response.headers]
+        return Reply(response.status, headers, response.body)
 
-    def read(self, url: str, reader: Reader, listing: bool = False) -> Reading | Refusal | str:
-        """The page, why there is none, or where it has moved. Always give the same reader."""
+    def parse(self, url: str, parser: Parser, is_listing: bool = False) -> ParseResult:
+        """Raises `FetchError` if the response is no page. Always give the same parser."""
         key = urls.key(url)
-        if key not in self._readings:
-            self._readings[key] = self._spool(self._read(url, reader, listing))
-        outcome: Reading | Refusal | str = self._load(self._readings[key])
+        if key not in self._parsed:
+            reply = self.reply(url)
+            response = RawResponse(url, reply.text_headers(), reply.body, is_listing)
+            self._parsed[key] = self._spool(parser.parse_all([response])[0])
+        outcome: ParseResult | FetchError = self._load(self._parsed[key])
+        if isinstance(outcome, FetchError):
+            raise outcome
         return outcome
-
-    def _read(self, url: str, reader: Reader, listing: bool) -> Reading | Refusal | str:
-        if (response := self.get(url)) is None:
-            return Refusal(Reason.NOT_FOUND)
-        fetched = Fetched(url, response.headers, response.body, listing)
-        if 300 <= response.status < 400:
-            return urls.resolve(fetched.header("location"), url) or Refusal(Reason.BROKEN)
-        if response.status != 200:
-            return Refusal(Reason.NOT_FOUND, str(response.status))
-        (outcome,) = reader.read_all([fetched])
-        return outcome if isinstance(outcome, Refusal) else outcome.page.forward or outcome
 
     def close(self) -> None:
         self._file.close()

@@ -4,24 +4,24 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, fields
 from operator import itemgetter
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
+from topic_crawler.export.columns import cell, user_columns
 from topic_crawler.export.selection import Selection
 from topic_crawler.frontier.graph import page_graph
 from topic_crawler.frontier.scope import domain
 from topic_crawler.outputs import write_csv
-from topic_crawler.page import urls
+from topic_crawler.page import STANDARD_FIELDS, Page, timestamp
 from topic_crawler.reasons import Reason
-from topic_crawler.store.pages import Page, timestamp
 from topic_crawler.store.store import Store
 
 _HUBS = 50
-_COLUMNS = [column.name for column in fields(Page)]
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def json_line(record: Any) -> bytes:
@@ -39,20 +39,33 @@ def jsonl(store: Store, selection: Selection, file: BinaryIO) -> int:
     return _lines(file, (json_line(page.as_dict()) for page in selection.pages(store)))
 
 
+def _table(page: Page, columns: dict[str, type]) -> dict[str, Any]:
+    own = {name: cell(page.fields.get(name), kind) for name, kind in columns.items()}
+    return {name: getattr(page, name) for name in STANDARD_FIELDS} | own
+
+
 def csv(store: Store, selection: Selection, file: BinaryIO) -> int:
-    return write_csv(file, _COLUMNS, map(astuple, selection.pages(store)))
+    columns = user_columns(store, selection)
+    rows = (_table(page, columns).values() for page in selection.pages(store))
+    return write_csv(file, [*STANDARD_FIELDS, *columns], rows)
 
 
 def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
     import pyarrow
     import pyarrow.parquet
 
+    columns = user_columns(store, selection)
     kinds: dict[Any, Any] = {float: pyarrow.float64(), bool: pyarrow.bool_(), int: pyarrow.int32()}
-    schema = pyarrow.schema([(f.name, kinds.get(f.type, pyarrow.string())) for f in fields(Page)])
+    standard = [(name, kinds.get(Page.__annotations__[name])) for name in STANDARD_FIELDS]
+    own = [
+        (name, pyarrow.int64() if kind is int else kinds.get(kind))
+        for name, kind in columns.items()
+    ]
+    schema = pyarrow.schema([(name, kind or pyarrow.string()) for name, kind in standard + own])
     count = 0
     with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in filter(None, selection.batches(store)):
-            records = [page.as_dict() for page in store.pages.publish(batch)]
+            records = [_table(page, columns) for page in store.pages.publish(batch)]
             writer.write_table(pyarrow.Table.from_pylist(records, schema))
             count += len(records)
     return count
@@ -82,6 +95,16 @@ def warc(store: Store, selection: Selection, file: BinaryIO) -> int:
                 warc_headers_dict={"WARC-Date": f"{timestamp(row.fetched_at)[:19]}Z"},
             )
             writer.write_record(record)
+            if own := store.pages.user_fields([row.number]).get(row.number):
+                about = writer.create_warc_record(
+                    row.url,
+                    "metadata",
+                    payload=io.BytesIO(line := json_line(own)),
+                    length=len(line),
+                    warc_content_type="application/json",
+                    warc_headers_dict={"WARC-Refers-To": record.rec_headers["WARC-Record-ID"]},
+                )
+                writer.write_record(about)
             count += 1
     return count
 
@@ -91,17 +114,25 @@ def graphml(store: Store, selection: Selection, file: BinaryIO) -> int:
     import networkx
 
     scored, network = page_graph(store), networkx.DiGraph()
-    names = {}
-    for row in (row for batch in selection.batches(store) for row in batch):
-        if (node := row.number - 1) < scored.graph.pages:
+    names, columns = {}, user_columns(store, selection)
+    for batch in selection.batches(store):
+        fields = store.pages.user_fields(row.number for row in batch)
+        for row in (row for row in batch if row.number <= scored.graph.pages):
+            node, own = row.number - 1, fields.get(row.number, {})
+            values = {name: cell(own.get(name), kind) for name, kind in columns.items()}
+            values |= {
+                "title": own.get("title", row.title),
+                "relevance": round(row.relevance, 4),
+                "hub": float(scored.hubs[node]),
+                "authority": float(scored.authorities[node]),
+            }
+            attributes = {
+                name: _NOT_XML.sub("", value) if isinstance(value, str) else value
+                for name, value in values.items()
+                if value is not None
+            }
             names[node] = row.url
-            network.add_node(
-                row.url,
-                title=re.sub("[\ufffe\uffff]", "", row.title),
-                relevance=round(row.relevance, 4),
-                hub=float(scored.hubs[node]),
-                authority=float(scored.authorities[node]),
-            )
+            network.add_nodes_from([(row.url, attributes)])
     sources, targets = scored.graph.sources, scored.graph.targets
     inside = np.isin(sources, list(names)) & np.isin(targets, list(names))
     edges = zip(sources[inside].tolist(), targets[inside].tolist(), strict=True)
@@ -128,15 +159,15 @@ def documents(store: Store, selection: Selection, file: BinaryIO) -> int:
     site = selection.site and domain(selection.site)
     found = [
         {
-            "url": entry.url,
-            "anchor": entry.anchors.partition("\n")[0],
-            "score": round(entry.score - entry.tier, 4),
+            "url": record.url,
+            "anchor": record.anchors.partition("\n")[0],
+            "score": round(record.score - record.tier, 4),
         }
         for batch in store.queue.batches()
-        for entry in batch
-        if entry.reason == Reason.DOCUMENT
-        and entry.score - entry.tier >= (selection.min_relevance or 0)
-        and (not site or urls.within(urls.host(entry.url), site))
+        for record in batch
+        if record.reason == Reason.DOCUMENT
+        and record.score - record.tier >= (selection.min_relevance or 0)
+        and (not site or urls.within(urls.host(record.url), site))
     ]
     return _lines(file, map(json_line, sorted(found, key=itemgetter("score"), reverse=True)))
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
+from topic_crawler import urls
 from topic_crawler.frontier.scope import domain
-from topic_crawler.page import urls
-from topic_crawler.store.pages import KEPT, Page, day_of
+from topic_crawler.page import Page
+from topic_crawler.store.pages import DISTINCT, INDEXABLE, KEPT, day_of
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
@@ -22,16 +23,12 @@ class Selection:
 
     def batches(self, store: Store) -> Iterator[list[PageRow]]:
         if self.everything:
-            condition = "coalesce(withheld, '') <> 'noindex'"
+            condition = INDEXABLE
         else:
-            condition = KEPT if self.min_relevance is None else "surplus = 0 AND withheld IS NULL"
+            condition = KEPT if self.min_relevance is None else DISTINCT
         site = self.site and domain(self.site)
         first, last = self.after or date.min, self.before or date.max
-        for batch in store.pages.batches(
-            f"{condition} AND relevance >= ? AND changed_at >= ?",
-            self.min_relevance or 0.0,
-            self.since,
-        ):
+        for batch in store.pages.selected(condition, self.min_relevance or 0.0, self.since):
             yield [
                 row
                 for row in batch

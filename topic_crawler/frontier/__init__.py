@@ -1,1 +1,1 @@
-"""The loop itself: admit links, lease the next URL, judge and commit a page, re-score."""
+"""Lease a URL, complete or release it: admission, scope, retries and traps."""

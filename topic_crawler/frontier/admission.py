@@ -1,30 +1,40 @@
 """Admitting a page's links: new URLs join the frontier, and waiting ones gain evidence."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
+from topic_crawler import urls
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.frontier.context import Context
-from topic_crawler.frontier.reading import Reading
+from topic_crawler.frontier.parser import ParseResult
 from topic_crawler.frontier.scope import BY_PATH
-from topic_crawler.page import urls
 from topic_crawler.rank.evidence import Evidence, merge, pack, unpack
 from topic_crawler.reasons import Reason, State
-from topic_crawler.store.records import Entry, Kind, Tier
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.records import Kind, Tier, UrlRecord
 
 _ANCHORS = 4  # distinct ones kept for each URL, for search
 _RECENT = 50_000
 _SMALL_CRAWL = 10_000  # URLs
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What the links of one page have in common."""
+
+    parent: int | None
+    depth: int
+    tier: Tier
+
+
 @dataclass
-class Sorted:
+class KnownLinks:
     """A page's links by what the store knows of them. The integers are places in its lists."""
 
     new: list[int] = field(default_factory=list)
-    waiting: list[tuple[int, Entry]] = field(default_factory=list)
-    settled: list[tuple[int, Entry]] = field(default_factory=list)
+    waiting: list[tuple[int, UrlRecord]] = field(default_factory=list)
+    ended: list[tuple[int, UrlRecord]] = field(default_factory=list)
 
 
 class Admission:
@@ -35,183 +45,192 @@ class Admission:
     """
 
     def __init__(self, context: Context) -> None:
-        self._context, self._queue = context, context.store.queue
-        self._found = context.store.notes.counters()["found"]
+        self._context = context
+        self._found = context.store.metadata.counters()["found"]
         self._filter: MultiLayerBloomFilter | None = None
         if not context.store.db.shared and self._found <= _SMALL_CRAWL:
-            self._filter = MultiLayerBloomFilter(1_000_000, 0.02)
-            for entry in chain.from_iterable(self._queue.batches()):
-                self._filter.add(urls.key(entry.url))
+            self._filter = MultiLayerBloomFilter(capacity=1_000_000, error_rate=0.02)
+            for record in chain.from_iterable(context.store.queue.batches()):
+                self._filter.add(urls.key(record.url))
         self._recent: set[int] = set()  # quicker to ask than the filter
         self._nothing_to_add: set[tuple[int, str]] = set()
         # Scoring costs much the same for one link as for a hundred, so a batch's links wait here.
-        self._new: dict[int, Entry] = {}
-        self._changed: dict[int, Entry] = {}
+        self._unscored: dict[int, UrlRecord] = {}
 
-    def flush(self) -> None:
-        """Scores and writes the links admitted so far. Call it before the transaction ends."""
-        new, changed = list(self._new.values()), list(self._changed.values())
-        self.forget_pending()
-        self._context.score(new + changed)
-        self._queue.update(changed)
-        self.add(new)
-
-    def forget_pending(self) -> None:
-        self._new, self._changed = {}, {}
-
-    def add(self, entries: list[Entry]) -> None:
-        """Inserts URLs that the store lacks, numbering them in the order found."""
-        if entries and not entries[0].found:
-            self._number(entries)
-        self._queue.add(entries)
-        if self._filter is not None:
-            for entry in entries:
-                self._filter.add(urls.key(entry.url))
-
-    def _number(self, entries: list[Entry]) -> None:
-        last = self._context.store.notes.next("found", len(entries))
-        self._found += len(entries)
-        for found, entry in enumerate(entries, last - len(entries) + 1):
-            entry.found = found
-
-    def sort(self, reading: Reading, ignore: Collection[int] = ()) -> Sorted:
+    def begin(self, batch: Batch, contents: Iterable[ParseResult]) -> None:
+        """Looks up the links of all the batch's pages at once."""
+        self._unscored = {}
         for memory in (self._recent, self._nothing_to_add):
             if len(memory) > _RECENT:
                 memory.clear()
-        places = {
-            pair[0]: place
-            for place, pair in enumerate(zip(reading.identities, reading.anchors, strict=True))
-            if pair not in self._nothing_to_add and pair[0] not in ignore
-        }
-        maybe: Collection[int] = places
-        if self._context.counters["found"] > self._found:
+        if batch.counters["found"] > self._found:
             self._filter = None
+        targets = {
+            identity: content.targets[place]
+            for content in contents
+            for identity, place in self._worth_admitting(content).items()
+        }
+        absent: set[int] = set()
         if (seen := self._filter) is not None:
-            maybe = [
-                i
-                for i, p in places.items()
-                if i in self._recent or urls.key(reading.targets[p]) in seen
-            ]
-            self._recent.update(places)
-        known, links = self._queue.known(maybe), Sorted()
-        for identity, place in places.items():
-            entry = self._new.get(identity) or self._changed.get(identity) or known.get(identity)
-            if entry is None:
+            unfamiliar = targets.keys() - self._recent
+            absent = {i for i in unfamiliar if urls.key(targets[i]) not in seen}
+            self._recent.update(targets)
+        batch.load_urls(targets.keys() - absent, absent)
+
+    def finish(self, batch: Batch) -> None:
+        """Scores the links that the batch has admitted."""
+        records = [record for record in self._unscored.values() if record.evidence]
+        self._context.score(records)
+        for record in records:
+            batch.update_url(record)
+        self._found = batch.counters["found"]
+
+    def add(self, batch: Batch, record: UrlRecord) -> None:
+        """Adds a URL that the store lacks."""
+        batch.add_url(record)
+        if self._filter is not None:
+            self._filter.add(urls.key(record.url))
+
+    def _worth_admitting(self, content: ParseResult) -> dict[int, int]:
+        """From each link's id to its place, without the menu links that have been dealt with."""
+        pairs = enumerate(zip(content.identities, content.anchors, strict=True))
+        return {pair[0]: place for place, pair in pairs if pair not in self._nothing_to_add}
+
+    def sort(self, batch: Batch, content: ParseResult, ignore: Collection[int] = ()) -> KnownLinks:
+        links = KnownLinks()
+        for identity, place in self._worth_admitting(content).items():
+            if identity in ignore:
+                continue
+            if (record := batch.url(identity)) is None:
                 links.new.append(place)
-            elif entry.evidence and (entry.state == State.QUEUED or entry.reason in BY_PATH):
-                links.waiting.append((place, entry))
+            elif record.evidence and (record.state == State.QUEUED or record.reason in BY_PATH):
+                links.waiting.append((place, record))
             else:
-                links.settled.append((place, entry))
+                links.ended.append((place, record))
         return links
 
     def admit(
         self,
-        reading: Reading,
-        links: Sorted,
+        batch: Batch,
+        content: ParseResult,
+        links: KnownLinks,
         evidence: Evidence,
-        origin: Entry,
-        trapped: Collection[str],
+        origin: Origin,
+        trapped: Collection[str] = (),
     ) -> None:
-        """`origin` holds the depth, parent and tier of the links."""
-        new = []
-        for place, record in zip(links.new, pack(evidence[links.new]), strict=True):
-            url = reading.targets[place]
-            entry = Entry(reading.identities[place], url, urls.number(urls.host(url)))
-            entry.tier, entry.depth, entry.parent = origin.tier, origin.depth, origin.parent
-            entry.anchors, entry.evidence = reading.anchors[place], record
-            new.append(entry)
-        changed = self._merge(reading, links.waiting, evidence, origin.depth)
-        self._changed |= {entry.id: entry for entry in changed if entry.id not in self._new}
-        self._queue.update(self._add_anchors(reading, links.settled))
+        new = [
+            UrlRecord(
+                id=content.identities[place],
+                url=content.targets[place],
+                host=urls.number(urls.host(content.targets[place])),
+                tier=int(origin.tier),
+                depth=origin.depth,
+                parent=origin.parent,
+                anchors=content.anchors[place],
+                evidence=packed,
+            )
+            for place, packed in zip(links.new, pack(evidence[links.new]), strict=True)
+        ]
+        for record, reason in zip(new, self._screen(batch, new, trapped), strict=True):
+            if reason:
+                record.state, record.reason = int(State.SKIPPED), str(reason)
+            self.add(batch, record)
+        changed = self._merge(content, links.waiting, evidence, origin.depth)
+        self._unscored |= {record.id: record for record in new + changed}
+        self._add_anchors(batch, content, links.ended)
 
         # A better path to a URL that was skipped may bring it back.
-        skipped = [entry for entry in changed if entry.state == State.SKIPPED]
-        revived = [e for e in skipped if e.reason != Reason.TRAP or not evidence["barren"][0]]
-        if new:
-            self._number(new)
-            self._new |= {entry.id: entry for entry in new}
-        for entry, reason in self._screen(new + revived, trapped):
-            if entry.id in self._new:
-                entry.state = int(State.SKIPPED if reason else State.QUEUED)
-                entry.reason = reason and str(reason)
-            elif not reason:
-                self._queue.move(entry, State.QUEUED, None)
+        skipped = [
+            record
+            for record in changed
+            if record.state == State.SKIPPED
+            and (record.reason != Reason.TRAP or not evidence["no_novelty"][0])
+        ]
+        for record, reason in zip(skipped, self._screen(batch, skipped, trapped), strict=True):
+            if not reason:
+                batch.move_url(record, State.QUEUED)
 
     def _screen(
-        self, entries: list[Entry], trapped: Collection[str]
-    ) -> Iterator[tuple[Entry, Reason | None]]:
-        context, limit = self._context, self._context.arguments.max_host_pages
-        full = (
-            context.store.hosts.full({entry.host for entry in entries}, limit) if limit else set()
-        )
-        tunnels = unpack(entry.evidence for entry in entries)["tunnel"].tolist()
-        for entry, tunnel in zip(entries, tunnels, strict=True):
-            reason = context.scope.screen(entry.url, entry.depth, tunnel)
-            reason = reason or (Reason.TRAP if entry.url in trapped else None)
-            yield entry, reason or (Reason.HOST_FULL if entry.host in full else None)
+        self, batch: Batch, records: list[UrlRecord], trapped: Collection[str]
+    ) -> list[Reason | None]:
+        if not records:
+            return []
+        scope, limit = self._context.scope, self._context.arguments.max_host_pages
+        full = batch.full_hosts({record.host for record in records}, limit)
+        tunnels = unpack(record.evidence for record in records)["tunnel"].tolist()
+        return [
+            scope.screen(record.url, record.depth, tunnel)
+            or (Reason.TRAP if record.url in trapped else None)
+            or (Reason.HOST_FULL if record.host in full else None)
+            for record, tunnel in zip(records, tunnels, strict=True)
+        ]
 
     def _merge(
-        self, reading: Reading, waiting: list[tuple[int, Entry]], evidence: Evidence, depth: int
-    ) -> list[Entry]:
-        """The entries whose evidence changed."""
+        self,
+        content: ParseResult,
+        waiting: list[tuple[int, UrlRecord]],
+        evidence: Evidence,
+        depth: int,
+    ) -> list[UrlRecord]:
+        """The records whose evidence changed."""
         if not waiting:
             return []
-        records = unpack(entry.evidence for _, entry in waiting)
-        worth_writing = merge(records, evidence[[place for place, _ in waiting]]).tolist()
+        merged = unpack(record.evidence for _, record in waiting)
+        worth_writing = merge(merged, evidence[[place for place, _ in waiting]]).tolist()
         changed = []
-        for (place, entry), record, worth in zip(
-            waiting, pack(records), worth_writing, strict=True
+        for (place, record), packed, worth in zip(
+            waiting, pack(merged), worth_writing, strict=True
         ):
-            if _add_anchor(entry, reading.anchors[place]) or depth < entry.depth or worth:
-                entry.depth, entry.evidence = min(depth, entry.depth), record
-                changed.append(entry)
+            if _add_anchor(record, content.anchors[place]) or depth < record.depth or worth:
+                record.depth, record.evidence = min(depth, record.depth), packed
+                changed.append(record)
         return changed
 
-    def _add_anchors(self, reading: Reading, settled: list[tuple[int, Entry]]) -> list[Entry]:
-        self._nothing_to_add.update(
-            (entry.id, reading.anchors[place])
-            for place, entry in settled
-            if entry.state != State.QUEUED
-        )
-        changed = [
-            e
-            for place, e in settled
-            if e.state == State.DONE and _add_anchor(e, reading.anchors[place])
-        ]
-        if changed:
-            store = self._context.store
-            store.pages.touch([entry.id for entry in changed], store.notes.next("revision"))
-        return changed
+    def _add_anchors(
+        self, batch: Batch, content: ParseResult, ended: list[tuple[int, UrlRecord]]
+    ) -> None:
+        for place, record in ended:
+            anchor = content.anchors[place]
+            if record.state != State.QUEUED:
+                self._nothing_to_add.add((record.id, anchor))
+            if record.state == State.DONE and _add_anchor(record, anchor):
+                batch.update_url(record)
+                batch.touch_page(record.id)
 
-    def offer_listings(self, listings: list[str], depth: int, room: int) -> int:
+    def offer_listings(self, batch: Batch, listings: list[str], depth: int, room: int) -> int:
         """Queues at most `room` sitemaps and feeds that the store lacks, and says how many."""
-        wanted = {
-            urls.identity(url): url
-            for url in listings
-            if not self._context.scope.screen_resource(url)
-        }
-        self.flush()
-        known = self._queue.known(wanted)
-        tier = int(Tier.LISTING)
-        entries = [
-            Entry(
-                i,
-                url,
-                urls.number(urls.host(url)),
-                int(Kind.LISTING),
+        scope, tier = self._context.scope, int(Tier.LISTING)
+        wanted = {urls.identity(url): url for url in listings if not scope.screen_resource(url)}
+        batch.load_urls(wanted)
+        new = [identity for identity in wanted if batch.url(identity) is None][: max(0, room)]
+        for identity in new:
+            record = UrlRecord(
+                id=identity,
+                url=wanted[identity],
+                host=urls.number(urls.host(wanted[identity])),
+                kind=int(Kind.LISTING),
                 score=tier,
                 tier=tier,
                 depth=depth,
             )
-            for i, url in wanted.items()
-            if i not in known
-        ][: max(0, room)]
-        self.add(entries)
-        return len(entries)
+            self.add(batch, record)
+        return len(new)
+
+    def request(self, batch: Batch, url: str, depth: int) -> None:
+        """Queues a URL that the user's code asked for, ahead of links, unless it has ended."""
+        identity, tier = urls.identity(url), int(Tier.LISTING)
+        if (record := batch.url(identity)) is None:
+            record = UrlRecord(identity, url, urls.number(urls.host(url)), depth=depth)
+            if reason := self._context.scope.screen(url, depth):
+                record.state, record.reason = int(State.SKIPPED), str(reason)
+            self.add(batch, record)
+        if record.state == State.QUEUED and record.tier < tier:
+            record.tier = record.score = tier
+            batch.update_url(record)
 
 
-def _add_anchor(entry: Entry, anchor: str) -> bool:
-    if anchor in entry.anchors or entry.anchors.count("\n") >= _ANCHORS - 1:
+def _add_anchor(record: UrlRecord, anchor: str) -> bool:
+    if anchor in record.anchors or record.anchors.count("\n") >= _ANCHORS - 1:
         return False
-    entry.anchors = f"{entry.anchors}\n{anchor}".strip()
+    record.anchors = f"{record.anchors}\n{anchor}".strip()
     return True

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
-from topic_crawler.page import urls
 from topic_crawler.reasons import Reason
 
 _DOCUMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|epub|ps|caj|csv)$", re.I)
@@ -31,10 +31,15 @@ class Scope:
     def __init__(
         self, arguments: Arguments, own_hosts: frozenset[str], blocked: Iterable[str]
     ) -> None:
-        self._arguments, self._own_hosts = arguments, own_hosts
+        self._arguments = arguments
         self._allowed = list(map(domain, arguments.allowed_domains))
-        self._blocked = list(map(domain, (*arguments.blocked_domains, *blocked)))
         self._insecure = list(map(domain, arguments.insecure_hosts))
+        self.update(own_hosts, blocked)
+
+    def update(self, own_hosts: frozenset[str], blocked: Iterable[str]) -> None:
+        """Takes up seeds and blocks that were added while the crawl ran."""
+        self._own_hosts = own_hosts
+        self._blocked = list(map(domain, (*self._arguments.blocked_domains, *blocked)))
 
     def is_own(self, host: str) -> bool:
         """Whether the user named this host in a seed or an example."""

@@ -1,34 +1,45 @@
-"""Starting a crawl in a store, or resuming the one that is there."""
+"""A crawl's lasting settings: made from a job, saved in the store, and merged on a resume."""
 
 import json
 import uuid
 from dataclasses import dataclass, replace
 from typing import Self
 
+from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.dedup import finder
 from topic_crawler.dedup.detector import Detector
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.reading import Reader
+from topic_crawler.extract.html import Rules
+from topic_crawler.frontier.parser import ParserOptions
 from topic_crawler.frontier.scope import Scope
-from topic_crawler.inputs.request import Request
-from topic_crawler.page import lexicon, urls
-from topic_crawler.page.html import Rules
+from topic_crawler.inputs.job import Job
+from topic_crawler.language import lexicon
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.store.store import Store
-from topic_crawler.topic.given import Given
+from topic_crawler.topic.spec import TopicSpec
 
-_SCOPE = ("allowed_domains", "blocked_domains", "allow", "deny", "max_depth", "max_tunnel",
-          "max_host_pages", "allow_private", "trap_budget", "render")  # fmt: skip
+_SCOPE = (
+    "allowed_domains",
+    "blocked_domains",
+    "allow",
+    "deny",
+    "max_depth",
+    "max_tunnel",
+    "max_host_pages",
+    "allow_private",
+    "trap_budget",
+    "render",
+)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """A crawl's settings, as its store has them. Its examples are in the store, not in `given`."""
+    """A crawl's settings, as its store has them. Its examples are in the store, not in `topic`."""
 
     name: str  # unique to the crawl, wherever it is moved
     arguments: Arguments
-    given: Given
+    topic: TopicSpec
     examples_digest: int
     detector: Detector
     own_hosts: frozenset[str]  # of seeds and examples
@@ -36,12 +47,12 @@ class Setup:
 
     @classmethod
     def load(cls, store: Store) -> Self:
-        if not (saved := store.notes.get("setup")):
+        if not (saved := store.metadata.get("setup")):
             raise CrawlError(f"There is no crawl in {store.db.location}.")
         return cls(
             saved["name"],
             Arguments.read(saved["arguments"]),
-            Given(**saved["given"]),
+            TopicSpec(**saved["given"]),
             saved["examples_digest"],
             finder.restore(saved["detector"]),
             frozenset(saved["own_hosts"]),
@@ -49,7 +60,7 @@ class Setup:
         )
 
     def save(self, store: Store) -> None:
-        given = self.given
+        given = self.topic
         saved = {
             "name": self.name,
             "lexicon": lexicon.VERSION,
@@ -64,20 +75,26 @@ class Setup:
             "own_hosts": sorted(self.own_hosts),
             "blocked": self.blocked,
         }
-        store.notes.put("setup", saved)
-        store.notes.next("setups")
+        store.metadata.put("setup", saved)
+        store.metadata.next("setups")
 
     def scope(self) -> Scope:
         return Scope(self.arguments, self.own_hosts, self.blocked)
 
-    def reader_recipe(self) -> tuple[Rules, Detector, tuple[str, ...], bool]:
-        """The arguments of this crawl's `Reader`."""
+    def parser_options(self, needs_responses: bool = False) -> ParserOptions:
         own = self.arguments
-        rules = Rules(own.selector, own.max_links, own.max_nesting, own.max_url_length)
-        return rules, self.detector, tuple(self.given.dictionary), own.raw != "none"
+        return ParserOptions(
+            rules=Rules(own.selector, own.max_links, own.max_nesting, own.max_url_length),
+            detector=self.detector,
+            dictionary=tuple(self.topic.dictionary),
+            keeps_responses=own.raw != "none" or needs_responses,
+        )
 
-    def reader(self) -> Reader:
-        return Reader(*self.reader_recipe())
+    def same_judgement(self, other: "Setup") -> bool:
+        """Whether the stored verdicts and scores still stand."""
+        ours, theirs = self.arguments, other.arguments
+        names = ("threshold", "strategy", "without")
+        return all(getattr(ours, name) == getattr(theirs, name) for name in names)
 
     def same_scope(self, other: "Setup") -> bool:
         return all(
@@ -85,32 +102,32 @@ class Setup:
         )
 
 
-def new_setup(request: Request) -> Setup:
+def new_setup(job: Job) -> Setup:
     """Raises `CrawlError` for whatever can be found wrong without a store."""
-    arguments, given = request.arguments, request.given
+    arguments, given = job.arguments, job.topic
     Ranker(arguments.strategy, arguments.without)
-    examples = [given.positives, given.negatives, sorted(request.example_urls.items())]
+    examples = [given.positives, given.negatives, sorted(job.example_urls.items())]
     setup = Setup(
         uuid.uuid4().hex,
         arguments,
         replace(given, positives=[], negatives=[]),
         urls.number(json.dumps(examples)) if any(examples) else 0,
         finder.choose(arguments.dedup),
-        frozenset(map(urls.host, [*request.seeds, *request.example_urls])),
+        frozenset(map(urls.host, [*job.seeds, *job.example_urls])),
     )
     setup.scope()
     return setup
 
 
-def resumed_setup(store: Store, saved: Setup, request: Request) -> Setup:
+def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
     """What was stated now overrides what was saved, but the topic must be the same."""
-    asked, place = new_setup(request), store.db.location
+    asked, place = new_setup(job), store.db.location
     differences = {
-        "keywords": asked.given.keywords and set(asked.given.keywords) != set(saved.given.keywords),
-        "Dewey class": asked.given.dewey not in ("", saved.given.dewey),
-        "dictionary": asked.given.dictionary not in ([], saved.given.dictionary),
+        "keywords": asked.topic.keywords and set(asked.topic.keywords) != set(saved.topic.keywords),
+        "Dewey class": asked.topic.dewey not in ("", saved.topic.dewey),
+        "dictionary": asked.topic.dictionary not in ([], saved.topic.dictionary),
         "examples": asked.examples_digest not in (0, saved.examples_digest),
-        "seeds": request.seeds and not _shares_a_seed(store, request.seeds),
+        "seeds": job.seeds and not _shares_a_seed(store, job.seeds),
     }
     for name, differs in differences.items():
         if differs:
@@ -118,17 +135,17 @@ def resumed_setup(store: Store, saved: Setup, request: Request) -> Setup:
                 f"The crawl in {place} is on another topic (different {name}): "
                 "choose another folder or store."
             )
-    if "dedup" in request.stated and asked.arguments.dedup != saved.arguments.dedup:
+    if "dedup" in job.stated and asked.arguments.dedup != saved.arguments.dedup:
         raise CrawlError(
             f"The crawl in {place} uses dedup={saved.arguments.dedup}: "
             "change that with `topic-crawler dedup`."
         )
-    remembered = {k: v for k, v in saved.arguments.saved().items() if k not in request.stated}
-    arguments = replace(request.arguments, **remembered)
+    remembered = {k: v for k, v in saved.arguments.saved().items() if k not in job.stated}
+    arguments = replace(job.arguments, **remembered)
     return replace(saved, arguments=arguments, own_hosts=saved.own_hosts | asked.own_hosts)
 
 
 def _shares_a_seed(store: Store, seeds: list[str]) -> bool:
     """A crawl that has no page yet has no topic to lose, so mistyped seeds can be put right."""
     known = store.queue.known([urls.identity(seed) for seed in seeds]).values()
-    return any(entry.depth == 0 for entry in known) or not store.pages.last()
+    return any(record.depth == 0 for record in known) or not store.pages.last()

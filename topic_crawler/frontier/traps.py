@@ -2,30 +2,29 @@
 
 from collections.abc import Sequence
 
-from topic_crawler.page import urls
-from topic_crawler.store.queue import Queue
+from topic_crawler import urls
+from topic_crawler.store.batch import Batch
 
 
 def judge_novelty(
-    queue: Queue, budget: int, url: str, has_new_text: bool, new_links: Sequence[str]
+    batch: Batch, budget: int, url: str, has_new_text: bool, new_links: Sequence[str]
 ) -> tuple[bool, set[str]]:
-    """Whether a page is barren, and which of its new links lead further into a trap.
+    """Whether a page has nothing new, and which of its new links lead further into a trap.
 
-    A page is barren if its wording has been seen, and it has no new link to another shape of URL
-    that is still yielding. That keeps a plain list of articles alive, and lets a calendar die.
-    Only a barren page's links are refused, and only to shapes that have spent their budget.
+    A page has nothing new if its wording has been seen, and it has no new link to another URL
+    template that is still yielding. That keeps a plain list of articles alive, and lets a calendar
+    die. Only such a page's links are refused, and only to templates that have spent their budget.
     """
-    own = urls.number(urls.shape(url))
+    own = urls.number(urls.template(url))
     if has_new_text:
-        queue.set_barren(own, 0)
+        batch.set_streak(own, 0)
         return False, set()
-    shapes = {link: urls.number(urls.shape(link)) for link in new_links}
-    streaks = dict(queue.barren({own, *shapes.values()}))
-    others = [streaks.get(shape, 0) for shape in shapes.values() if shape != own]
-    # A list is one step behind the best of what it lists, so two empty shapes that lead to each
+    templates = {link: urls.number(urls.template(link)) for link in new_links}
+    streaks = batch.streaks({own, *templates.values()})
+    others = [streaks[template] for template in templates.values() if template != own]
+    # A list is one step behind the best of what it lists, so two empty templates that lead to each
     # other count up together.
-    streaks[own] = min([streaks.get(own, 0), *others]) + 1
-    queue.set_barren(own, streaks[own])
+    batch.set_streak(own, min([streaks[own], *others]) + 1)
     if min(others, default=budget) < budget:
         return False, set()
-    return True, {link for link, shape in shapes.items() if streaks.get(shape, 0) >= budget}
+    return True, {link for link, template in templates.items() if streaks[template] >= budget}

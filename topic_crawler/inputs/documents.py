@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from topic_crawler.errors import CrawlError
+from topic_crawler.extract.decoding import decode, is_binary
+from topic_crawler.extract.html import ExtractedPage, parse
+from topic_crawler.extract.metadata import find_date
 from topic_crawler.inputs.files import Warn, read_bytes, read_text, some
-from topic_crawler.page.credits import find_date
-from topic_crawler.page.decoding import decode, is_binary
-from topic_crawler.page.html import Page, parse
-from topic_crawler.reasons import Refusal
+from topic_crawler.reasons import FetchError
 
 _MARKUP = re.compile(r"<(?:!doctype|html|head|body|p|div|h1|title|article)[\s>]", re.I)
 
 
-def read_document(path: Path) -> Page:
+def read_document(path: Path) -> ExtractedPage:
     """The page's `url` is the file's path."""
     body = read_bytes(path, "file")
     if is_binary(body):
@@ -23,8 +23,8 @@ def read_document(path: Path) -> Page:
     is_html = "htm" in path.suffix.lower() or _MARKUP.search(decode(body[:4096])[0])
     try:
         page = parse("http://file.invalid/", body, "text/html" if is_html else "text/plain")
-    except Refusal as refusal:
-        raise CrawlError(f"{path} has {refusal.detail}.") from refusal
+    except FetchError as error:
+        raise CrawlError(f"{path} has {error.detail}.") from error
     if not page.text:
         raise CrawlError(f"{path} has no text.")
     page.url, page.links = str(path), []
@@ -32,7 +32,7 @@ def read_document(path: Path) -> Page:
     return page
 
 
-def read_folder(folder: Path, warn: Warn) -> Iterator[Page]:
+def read_folder(folder: Path, warn: Warn) -> Iterator[ExtractedPage]:
     """Every file in and under it, but hidden ones. Bad files are named together, and skipped."""
     bad = []
     for path in sorted(folder.rglob("*")):
@@ -45,7 +45,7 @@ def read_folder(folder: Path, warn: Warn) -> Iterator[Page]:
         warn(f"Skipped {some(bad)} in {folder}: empty, unreadable, or not text or HTML.")
 
 
-def read_records(path: Path, warn: Warn) -> Iterator[Page]:
+def read_records(path: Path, warn: Warn) -> Iterator[ExtractedPage]:
     """JSON lines, or one JSON array, of objects with `text`. Bad ones are named and skipped."""
     text = read_text(path, "file")
     try:
@@ -68,7 +68,7 @@ def read_records(path: Path, warn: Warn) -> Iterator[Page]:
             str(record.get(name) or "")
             for name in ("url", "title", "published", "canonical", "source")
         )
-        yield Page(
+        yield ExtractedPage(
             url or f"line {number}",
             title,
             record["text"],

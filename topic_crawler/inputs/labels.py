@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.files import Warn, read_text, some, table
 from topic_crawler.inputs.seeds import as_url, is_url
-from topic_crawler.page import urls
 
 _YES = frozenset("1 y yes true on on-topic relevant positive + 是 相关 对 真".split())
 _NO = frozenset("0 -1 n no false off off-topic irrelevant negative - 否 不相关 无关 错 假".split())

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.files import Warn, read_text, some, table
-from topic_crawler.page import urls
 
 _FILE_ENDING = r"(?:txt|csv|tsv|lst|list|toml|jsonl?|xlsx?|s?html?|php|aspx?|jsp|xml|pdf|dat|log)\b"
 _HOST = (

@@ -10,10 +10,10 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.page import urls
-from topic_crawler.page.html import Link
-from topic_crawler.page.lexicon import Numberer
-from topic_crawler.page.words import Memo
+from topic_crawler import urls
+from topic_crawler.extract.html import Link
+from topic_crawler.language.lexicon import Numberer
+from topic_crawler.language.words import Memo
 
 _ANCHOR, _PATH, _CONTEXT, _PARENTS = 10, 4, 14, 6
 _SATURATED = 12  # parents; after these, only a better one changes the record
@@ -35,7 +35,7 @@ RECORD = np.dtype(
         ("total", "<f2"),  # their summed relevance
         ("inherited", "<f2"),  # relevance passed down through off-topic pages, decaying
         ("tunnel", "u1"),  # off-topic pages since the last on-topic one
-        ("barren", "u1"),  # pages with nothing new since the last that had something
+        ("no_novelty", "u1"),  # pages with nothing new since the last that had something
     ]
 )
 Evidence = NDArray[Any]
@@ -94,7 +94,7 @@ def credit(
     relevance: float,
     relevant: bool,
     siblings: float,
-    barren: bool,
+    no_novelty: bool,
 ) -> None:
     """Records page `parent`, whose own evidence is `own`, as the one parent of its links."""
     evidence["parents"][:, 0], evidence["count"] = parent, 1
@@ -103,7 +103,7 @@ def credit(
     evidence["siblings"][:, 0] = siblings
     evidence["inherited"] = 0.5 * (relevance if relevant else float(own["inherited"][0]))
     evidence["tunnel"] = 0 if relevant else min(255, int(own["tunnel"][0]) + 1)
-    evidence["barren"] = min(255, int(own["barren"][0]) + 1) if barren else 0
+    evidence["no_novelty"] = min(255, int(own["no_novelty"][0]) + 1) if no_novelty else 0
 
 
 def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
@@ -114,7 +114,7 @@ def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
     weakest = held.argmin(axis=1)
     better = relevance > held[rows, weakest] + 0.05
     changed = better | (old["count"] < _SATURATED)
-    changed |= (new["tunnel"] < old["tunnel"]) | (new["barren"] < old["barren"])
+    changed |= (new["tunnel"] < old["tunnel"]) | (new["no_novelty"] < old["no_novelty"])
 
     retold = (new["context"][:, 0] > 0) & (
         (relevance > held.max(axis=1)) | (old["context"][:, 0] == 0)
@@ -128,6 +128,6 @@ def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
     for name in ("count", "total", "in_main"):
         old[name] += new[name]
     old["inherited"] = np.maximum(old["inherited"], new["inherited"])
-    for name in ("tunnel", "barren"):
+    for name in ("tunnel", "no_novelty"):
         old[name] = np.minimum(old[name], new[name])
     return np.asarray(changed)

@@ -7,7 +7,7 @@ that do well across many topics, and move away as far as this crawl's own result
 import numpy as np
 
 from topic_crawler.rank.signals import FEATURES
-from topic_crawler.topic.weights import Values, chance, weights
+from topic_crawler.topic.weights import Values, sigmoid, weights
 
 _PRIOR_PAGES = 60  # the shipped weights count for about as much as so many fetched pages
 
@@ -30,7 +30,7 @@ def learn_weights(features: Values, relevance: Values) -> Values:
     firmness = np.append(_PRIOR_PAGES * 0.2 * (features.var(axis=0) + 0.01), 1.0)
     learnt = prior.copy()
     for _ in range(8):  # Newton steps; the floor on curvature keeps them from overshooting
-        predicted = chance(rows @ learnt)
+        predicted = sigmoid(rows @ learnt)
         curvature = (rows.T * np.maximum(predicted * (1 - predicted), 0.1)) @ rows
         gradient = rows.T @ (worth - predicted) - firmness * (learnt - prior)
         learnt += np.linalg.solve(curvature + np.diag(firmness), gradient)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.topic.weights import Clues, Values, soft_logit
+from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 
 _STRANGER = 0.25  # what is expected of a page about which nothing is known
 _HOST_PRIOR, _FOLDER_PRIOR = 2, 3  # in pages
@@ -24,7 +24,7 @@ def shrunk(total: NDArray[Any] | float, count: NDArray[Any] | float) -> Values:
 
 
 @dataclass
-class Record:
+class SiteRecord:
     """Relevance summed by host or by folder."""
 
     keys: NDArray[np.int32]
@@ -45,7 +45,7 @@ class Record:
         usual = shrunk((self.totals / self.counts).sum(), len(self.keys))
         return np.asarray((totals + usual * _HOST_PRIOR) / (counts + _HOST_PRIOR))
 
-    def site_clues(self, totals: Values, counts: Values) -> Clues:
+    def site_features(self, totals: Values, counts: Values) -> FeatureMap:
         own = soft_logit(self.expected(totals, counts))
         return {"host": own, "crawl": np.full(len(own), self.overall)}
 
@@ -68,15 +68,15 @@ class Neighbourhood:
     # By URL id, sorted
     identities: NDArray[np.int64]
     by_text: Values  # relevance by the text alone
-    hosts: Record
-    folders: Record
+    hosts: SiteRecord
+    folders: SiteRecord
 
     def children(self, links: NDArray[np.int64]) -> float:
         """The mean relevance of those of a page's links that have been fetched."""
         places, found = find(self.identities, links)
         return float(shrunk(self.by_text[places[found]].sum(), int(found.sum())))
 
-    def sites(self, hosts: NDArray[np.int32], folders: NDArray[np.int32]) -> Clues:
+    def sites(self, hosts: NDArray[np.int32], folders: NDArray[np.int32]) -> FeatureMap:
         """How much better a link's host does than the crawl, and its folder than its host."""
         totals, counts = self.hosts.look_up(hosts)
         host = self.hosts.expected(totals, counts)

@@ -6,13 +6,13 @@ import numpy as np
 
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.rank.evidence import Evidence
-from topic_crawler.rank.knowledge import Knowledge
 from topic_crawler.rank.linkmodel import starting_weights
 from topic_crawler.rank.signals import FEATURES, SIGNALS, Links, graph_features, text_features
+from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.rank.strategies import BreadthFirst, load_strategy
-from topic_crawler.topic.weights import Values, chance
+from topic_crawler.topic.weights import Values, sigmoid
 
-_BARREN_DECAY = 0.7  # for each page with nothing new on the way to a link
+_NO_NOVELTY_DECAY = 0.7  # for each page with nothing new on the way to a link
 
 
 class Ranker:
@@ -25,25 +25,25 @@ class Ranker:
         self._off = [feature for name in without for feature in SIGNALS.get(name, ())]
         self._learns = "learning" not in without
 
-    def _weights(self, knowledge: Knowledge) -> Values:
-        return knowledge.link_weights if self._learns else starting_weights()
+    def _weights(self, snapshot: ModelSnapshot) -> Values:
+        return snapshot.link_weights if self._learns else starting_weights()
 
     def links(
         self,
-        knowledge: Knowledge,
+        snapshot: ModelSnapshot,
         evidence: Evidence,
         urls: list[str],
         order: Sequence[tuple[int, int]],
     ) -> Links:
         """`order` holds each link's place in the order of discovery, and its depth."""
-        features = text_features(evidence, knowledge.topic) | graph_features(
-            evidence, knowledge.graph
+        features = text_features(evidence, snapshot.topic) | graph_features(
+            evidence, snapshot.graph
         )
         features |= dict.fromkeys(self._off, np.zeros(len(urls)))
         features["found"], features["depth"] = np.array(order, dtype=float).T
-        features["barren"] = evidence["barren"].astype(float)
-        weights = self._weights(knowledge)
-        features["prediction"] = chance(feature_table(features) @ weights[:-1] + weights[-1])
+        features["no_novelty"] = evidence["no_novelty"].astype(float)
+        weights = self._weights(snapshot)
+        features["prediction"] = sigmoid(feature_table(features) @ weights[:-1] + weights[-1])
         return Links(urls, features)
 
     def scores(self, links: Links) -> Values:
@@ -54,12 +54,12 @@ class Ranker:
         except Exception as error:
             raise CrawlError(f"The strategy {self._name} failed: {error!r}.") from error
         if not isinstance(self._strategy, BreadthFirst):
-            scores = scores * _BARREN_DECAY ** links["barren"]
+            scores = scores * _NO_NOVELTY_DECAY ** links["no_novelty"]
         return np.asarray(np.clip(np.nan_to_num(scores), 0, 1))
 
-    def by_signal(self, knowledge: Knowledge, links: Links) -> list[dict[str, float]]:
+    def by_signal(self, snapshot: ModelSnapshot, links: Links) -> list[dict[str, float]]:
         """What each signal adds to the log-odds that the link model gives each link."""
-        weights = self._weights(knowledge)
+        weights = self._weights(snapshot)
         starts = np.cumsum([0, *map(len, SIGNALS.values())])[:-1]
         shares = np.add.reduceat(feature_table(links) * weights[:-1], starts, axis=1).round(2)
         base = round(float(weights[-1]), 2)

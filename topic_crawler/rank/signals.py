@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.page.lexicon import lexicon
+from topic_crawler.language.lexicon import lexicon
 from topic_crawler.rank.evidence import Evidence
 from topic_crawler.rank.neighbourhood import Neighbourhood, find
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.meaning import embed, unit
+from topic_crawler.topic.embedding import embed, unit
 from topic_crawler.topic.model import TopicModel
-from topic_crawler.topic.weights import Clues, Values, soft_logit
+from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 
 # Each signal, and the features that make it up. The order is that of the stored feature vectors.
 SIGNALS = {
@@ -48,7 +48,7 @@ class Links(Mapping[str, Values]):
     link model's `prediction`.
     """
 
-    def __init__(self, urls: list[str], features: Clues) -> None:
+    def __init__(self, urls: list[str], features: FeatureMap) -> None:
         self.urls = urls
         self._features = features
 
@@ -66,7 +66,7 @@ def _mean(values: NDArray[Any], weights: Values, prior: float = 0.0) -> Values:
     return np.asarray((values * weights).sum(axis=1) / (weights.sum(axis=1) + prior + 1e-9))
 
 
-def text_features(evidence: Evidence, topic: TopicModel) -> Clues:
+def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     anchor, context = np.hstack([evidence["anchor"], evidence["path"]]), evidence["context"]
     anchor_idf, context_idf = (np.minimum(lexicon().idf[words], 5) for words in (anchor, context))
     strength, around = topic.strength(anchor) * (anchor > 0), topic.strength(context)
@@ -95,7 +95,7 @@ def text_features(evidence: Evidence, topic: TopicModel) -> Clues:
     }
 
 
-def graph_features(evidence: Evidence, graph: Neighbourhood) -> Clues:
+def graph_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
     """A parent that the last cycle looked at is taken as judged then; any other as when fetched."""
     present = evidence["parents"] > 0
     places, found = find(graph.numbers, evidence["parents"])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.rank.signals import Links
-from topic_crawler.topic.weights import Values, chance
+from topic_crawler.topic.weights import Values, sigmoid
 
 
 class Strategy(Protocol):
@@ -45,7 +45,7 @@ class Bayes:
 
     def score(self, links: Links) -> Values:
         words = links["anchor_bayes"] + 0.7 * links["context_bayes"]
-        return chance(words + 0.6 * links["parent_mean"] - 0.2 * links["tunnel"])
+        return sigmoid(words + 0.6 * links["parent_mean"] - 0.2 * links["tunnel"])
 
 
 class BayesHits(Bayes):

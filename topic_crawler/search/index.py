@@ -10,11 +10,11 @@ import platformdirs
 import tantivy
 from filelock import FileLock
 
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.graph import page_graph
 from topic_crawler.frontier.setup import Setup
-from topic_crawler.page import urls
-from topic_crawler.page.words import HAN_RUN, Segmenter, simplify
+from topic_crawler.language.words import HAN_RUN, Segmenter, simplify
 from topic_crawler.search.terms import chinese_words, grams
 from topic_crawler.store.pages import day_of
 from topic_crawler.store.records import PageRow
@@ -54,7 +54,7 @@ def _folder(store: Store, setup: Setup) -> Path:
 class Index:
     def __init__(self, store: Store, setup: Setup) -> None:
         self._store, self._name = store, setup.name
-        self.segmenter = Segmenter(setup.given.dictionary)
+        self.segmenter = Segmenter(setup.topic.dictionary)
         self.schema = _schema()
         self.authority = np.zeros(0)  # by page number, from 1
         self._folder = _folder(store, setup)
@@ -67,7 +67,7 @@ class Index:
 
     def behind(self) -> int:
         """About how many changes `catch_up` has to make."""
-        return self._store.notes.counters()["revision"] - self._state()["revision"]
+        return self._store.metadata.counters()["revision"] - self._state()["revision"]
 
     def _state(self) -> dict[str, int]:
         try:
@@ -79,7 +79,7 @@ class Index:
         return {"revision": 0, "number": 0}
 
     def catch_up(self) -> None:
-        revision = self._store.notes.counters()["revision"]
+        revision = self._store.metadata.counters()["revision"]
         if revision == self._revision:
             return
         try:
@@ -98,7 +98,7 @@ class Index:
     def _update(self, state: dict[str, int]) -> None:
         pages, data = self._store.pages, self._folder / "tantivy"
         if (
-            not 0 < state["revision"] <= self._store.notes.counters()["revision"]
+            not 0 < state["revision"] <= self._store.metadata.counters()["revision"]
             or not data.is_dir()
         ):
             for stale in ("state.json", "authority.npy"):
@@ -112,7 +112,7 @@ class Index:
         if batch := pages.revised_after(state["revision"], state["number"]):
             writer, last = (
                 self._index.writer(100_000_000, 1),
-                self._store.notes.counters()["revision"],
+                self._store.metadata.counters()["revision"],
             )
             while batch:
                 self._write(writer, batch)

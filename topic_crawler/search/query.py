@@ -6,7 +6,7 @@ Any text is a valid query. What is not one of these forms is searched for as wor
 import re
 from dataclasses import dataclass, field
 
-from topic_crawler.page.words import CHUNK, STOP_WORDS, Segmenter, fold, is_chinese, simplify
+from topic_crawler.language.words import CHUNK, STOP_WORDS, Segmenter, fold, is_chinese, simplify
 from topic_crawler.search.terms import Phrase
 
 _PART = re.compile(

@@ -10,7 +10,7 @@ from tantivy import Occur
 
 from topic_crawler.frontier.scope import domain
 from topic_crawler.inputs.times import read_date
-from topic_crawler.page.words import CHUNK, is_chinese
+from topic_crawler.language.words import CHUNK, is_chinese
 from topic_crawler.search.index import Index, title_tag
 from topic_crawler.search.query import Query, parse_query
 from topic_crawler.search.snippets import snippet
@@ -183,10 +183,16 @@ class Search(Index):
         ]
         return [
             Hit(
-                row.url, row.title, *snippet(texts[number], wanted), round(score, 3),
-                round(row.relevance, 4), row.lang, day_of(row).isoformat(), row.dewey,
+                row.url,
+                row.title,
+                *snippet(texts[number], wanted),
+                round(score, 3),
+                round(row.relevance, 4),
+                row.lang,
+                day_of(row).isoformat(),
+                row.dewey,
                 [copy.url for copy in pages.copies(number)],
             )
             for number, score in scores.items()
             if not (row := rows[number]).withheld
-        ]  # fmt: skip
+        ]

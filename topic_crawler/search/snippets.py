@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from topic_crawler.page.words import CHUNK, HAN, HAN_RUN, fold, is_chinese, simplify, stem
+from topic_crawler.language.words import CHUNK, HAN, HAN_RUN, fold, is_chinese, simplify, stem
 
 Span = tuple[int, int]
 _WIDTH = 220  # characters, or half as many in Chinese

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain
 from operator import add
 
-from topic_crawler.page.words import (
+from topic_crawler.language.words import (
     CHUNK,
     HAN_RUN,
     Memo,

@@ -1,192 +1,189 @@
-"""The `topic` spider. It only carries things between Scrapy and the frontier."""
+"""The `topic` spider, which users may also subclass in projects of their own."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from dataclasses import replace
+import inspect
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import fields
+from difflib import get_close_matches
 from typing import Any, Self
 
-from scrapy import Spider, signals
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.http import Response
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.exceptions import DropItem
+from scrapy.http import HtmlResponse, Response, TextResponse
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from topic_crawler.crawl.assistants import Assistants
-from topic_crawler.crawl.feeds import EarlierPage, check_feeds, prepare_feeds
-from topic_crawler.crawl.pipelines import PageItem
+from topic_crawler.arguments import Arguments
+from topic_crawler.crawl import addon
+from topic_crawler.crawl.feeds import prepare_feeds
+from topic_crawler.crawl.items import PageItem
+from topic_crawler.crawl.pipelines import NotKept
+from topic_crawler.crawl.pool import ParserPool
 from topic_crawler.crawl.rendering import configure_browser
-from topic_crawler.crawl.report import Report
-from topic_crawler.crawl.responses import Moved
-from topic_crawler.crawl.run import Run
-from topic_crawler.crawl.seen import AlreadyFetched
-from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.frontier import Frontier
-from topic_crawler.frontier.reading import Fetched, Reading
+from topic_crawler.crawl.requests import LEASE, result_of_error
+from topic_crawler.crawl.wiring import Wiring
+from topic_crawler.errors import CrawlError, unknown
+from topic_crawler.extract.decoding import decode
+from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.opening import begin_run
+from topic_crawler.frontier.results import Parsed
 from topic_crawler.frontier.setup import new_setup
-from topic_crawler.frontier.visits import Visit
-from topic_crawler.inputs.request import read_request
-from topic_crawler.reasons import Reason, Refusal
-from topic_crawler.store.pages import KEPT, Page
-from topic_crawler.store.records import Kind
+from topic_crawler.inputs.job import read_job
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import say
 
-# Scrapy's users know these settings, so each stands for an argument that was not given.
-_SETTINGS = {
-    "DEPTH_LIMIT": "max_depth",
-    "DOWNLOAD_DELAY": "delay",
-    "DOWNLOAD_MAXSIZE": "max_bytes",
-    "DOWNLOAD_TIMEOUT": "timeout",
-    "REDIRECT_MAX_TIMES": "max_redirects",
-    "RETRY_TIMES": "retries",
-    "URLLENGTH_LIMIT": "max_url_length",
-    "USER_AGENT": "user_agent",
-}
-
-
-def _from_settings(settings: BaseSettings) -> dict[str, Any]:
-    stated = [
-        name
-        for name in _SETTINGS
-        if (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES["default"]
-    ]
-    return {
-        _SETTINGS[name]: settings[name]
-        for name in stated
-        if name != "DEPTH_LIMIT" or settings.getint(name)
-    }
-
-
-def _open(settings: BaseSettings, arguments: dict[str, Any]) -> Frontier:
-    request = read_request(_from_settings(settings) | arguments, say)
-    settings.set("DOWNLOAD_DELAY", 0, "cmdline")  # the frontier keeps the delay
-    check_feeds(settings)
-    new_setup(request)
-    if request.arguments.render:
-        configure_browser(settings)
-    store = Store.open(request.location, create=bool(request.seeds))
-    try:
-        per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-        frontier = store.db.persist(lambda: Frontier(store, request, per_host))
-        if frontier.context.arguments.render and not request.arguments.render:
-            configure_browser(settings)
-    except BaseException:
-        store.db.close()
-        raise
-    return frontier
+_ARGUMENTS = [field.name for field in fields(Arguments)]
+_MISSPELT = 0.85  # how like one of ours a subclass's own argument may be
 
 
 class TopicSpider(Spider):
+    """A focused crawl as a Scrapy spider. A subclass needs no settings.
+
+    Give the crawl's arguments with `-a` or as class attributes, and override `parse_page` to take
+    more from each on-topic page. After a run that failed, `error` says why.
+    """
+
     name = "topic"
-    run: Run
     error: CrawlError | None = None
+    _wiring: Wiring
+    _location: str
+
+    def parse_page(
+        self, response: TextResponse, item: dict[str, Any]
+    ) -> Iterable[Any] | AsyncIterator[Any]:
+        """Called for each on-topic page, before the pipelines. It may be an async generator.
+
+        Yield the item, changed or not, and any requests. If the item is not yielded, the page is
+        not kept, though its links are still followed.
+        """
+        return [item]
+
+    # Opening
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler, *_: Any, **arguments: Any) -> Self:
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         """Raises `CrawlError` for bad input, before any feed is opened."""
-        assistants = Assistants()
+        arguments = {name.replace("-", "_"): value for name, value in arguments.items()}
+        cls._check_names(arguments)
+        spider = super().from_crawler(crawler, *args, **arguments)
+        pool = ParserPool()  # its processes load while the crawl does
         try:
-            frontier = _open(crawler.settings, arguments)
+            context = spider._open()
+            has_own = type(spider).parse_page is not TopicSpider.parse_page
+            spider._wiring = Wiring(crawler, context, pool, spider._outputs if has_own else None)
         except BaseException:
-            assistants.close()
+            pool.close()
             raise
-        spider = super().from_crawler(crawler)
-        spider._begin(Run(frontier, assistants, crawler), prepare_feeds(crawler.settings))
+        crawler.signals.connect(spider._wiring.start, signals.engine_started)
+        crawler.signals.connect(spider._close, signals.spider_closed)
         return spider
 
-    def _begin(self, run: Run, overwrites: bool) -> None:
-        self.run, self._overwrites, self._report = run, overwrites, Report(run)
-        self._was_judged = run.frontier.context.knowledge is not None
-        self.crawler.signals.connect(self._opened, signals.engine_started)
+    @classmethod
+    def _check_names(cls, names: Iterable[str]) -> None:
+        """A subclass may have arguments of its own, and scrapyd adds some that begin with `_`."""
+        for name in names:
+            is_declared = hasattr(cls, name) or name in inspect.signature(cls).parameters
+            if name in _ARGUMENTS or name.startswith("_") or is_declared:
+                continue
+            if cls is TopicSpider or get_close_matches(name, _ARGUMENTS, 1, _MISSPELT):
+                raise unknown("argument", name, _ARGUMENTS)
 
-    def _opened(self) -> None:
-        self._report.begin()
-        self.run.start()
+    def _open(self) -> Context:
+        settings = self.settings
+        stated = {name: getattr(self, name) for name in _ARGUMENTS if hasattr(self, name)}
+        if self.start_urls:
+            stated.setdefault("seeds", self.start_urls)
+        job = read_job(stated, say, fallbacks=addon.arguments_in(settings))
+        self._location = job.location
+        new_setup(job)
+        self._set_attributes(job.arguments, stated)
+        prepare_feeds(settings, self)
+        if job.arguments.render:
+            configure_browser(settings)
+        store = Store.open(job.location, create=bool(job.seeds))
+        try:
+            context = store.db.persist(lambda: begin_run(store, job))
+            if context.arguments.render and not job.arguments.render:
+                configure_browser(settings)
+        except BaseException:
+            store.db.close()
+            raise
+        self._set_attributes(context.arguments, stated)
+        addon.install(settings, context.arguments)
+        return context
+
+    def _set_attributes(self, arguments: Arguments, stated: Iterable[str]) -> None:
+        """As in any spider, the arguments are attributes, which a feed's name may use."""
+        for name in set(_ARGUMENTS) - {"headers", *stated}:
+            value = getattr(arguments, name)
+            setattr(self, name, ",".join(value) if isinstance(value, tuple) else value)
+
+    @classmethod
+    def handles_request(cls, request: Request) -> bool:
+        """`scrapy fetch` and `scrapy shell` need no crawl, and use a plain spider."""
+        return False
 
     async def start(self) -> AsyncIterator[Any]:
-        """Feeds the pages that are owed: earlier runs', and those that waited for the topic."""
-        run = self.run
-        try:
-            await run.topic_known.wait()
-            await self._report.topic()
-            earlier = run.frontier.pages_at_start if self._was_judged else 0
-            number, last = 0 if self._overwrites else earlier, max(earlier, run.judged_late)
-            while batch := await run.call(self._kept, number, last):
-                for number, page in batch:
-                    yield (EarlierPage if number <= earlier else dict)(page.as_dict())
-                await asyncio.sleep(0)  # Scrapy would take all, before it feeds any or downloads
-            await asyncio.sleep(0)
-        except CrawlError:  # the run meets the same fault, and reports it
-            pass
-        finally:
-            run.backlog_fed.set()
+        """Yields nothing: the seeds are in the frontier."""
+        nothing: tuple[Any, ...] = ()
+        for output in nothing:
+            yield output
 
-    def _kept(self, after: int, last: int) -> list[tuple[int, Page]]:
-        pages = self.run.frontier.store.pages
-        rows = pages.where(
-            f"number > ? AND number <= ? AND {KEPT} ORDER BY number LIMIT 50", after, last
-        )
-        return [(row.number, page) for row, page in zip(rows, pages.publish(rows), strict=True)]
+    # Crawling
 
-    async def parse(self, response: Response, **_: Any) -> PageItem | None:
-        visit: Visit = response.meta["visit"]
-        self.run.downloaded(visit)
-        try:
-            if response.status != 304:
-                reading = await self._read(visit, response)
-                visit.moved_to = reading.page.forward
-                if not visit.moved_to:
-                    visit.reading = reading
-                    return PageItem(visit)
-        except Refusal as refusal:
-            visit.refusal = refusal
-        await self.run.settle(visit)
-        return None
-
-    async def _read(self, visit: Visit, response: Response) -> Reading:
-        headers = [
-            (k.decode("latin-1"), v.decode("latin-1"))
-            for k, values in response.headers.items()
-            for v in values
-        ]
-        fetched = Fetched(visit.url, headers, response.body, visit.entry.kind == Kind.LISTING)
-        try:
-            return await self.run.assistants.read(fetched)
-        except Refusal as refusal:
-            if refusal.reason != Reason.NEEDS_JAVASCRIPT or not self.run.arguments.render:
-                raise
-        self.run.window.resumed(visit)
-        body = await self.run.renderer.render(response)
-        # A shell's validators say nothing of what its scripts fetch, so they are not kept.
-        headers = [pair for pair in headers if pair[0].lower() == "x-robots-tag"]
-        headers += [
-            ("Content-Type", "text/html; charset=utf-8"),
-            ("Content-Length", str(len(body))),
-        ]
-        return await self.run.assistants.read(replace(fetched, headers=headers, body=body))
-
-    async def failed(self, failure: Failure) -> None:
-        failed: Any = failure
-        visit, error = failed.request.meta["visit"], failure.value
-        if isinstance(error, AlreadyFetched):
-            visit.moved_to = visit.hops.pop() if visit.hops else visit.url
-        elif isinstance(error, Moved):
-            visit.moved_to = error.args[0]
+    async def parse(self, response: Response, **_: Any) -> AsyncIterator[Any]:
+        wiring = self._wiring
+        result, response = await wiring.reader.read(response.meta[LEASE], response)
+        if not isinstance(result, Parsed) or not result.is_page:
+            await wiring.writer.complete(result)
+            return
+        wiring.in_flight.parsed[result.lease] = result
+        item = PageItem.of(result)
+        if result.is_deliverable and type(self).parse_page is not TopicSpider.parse_page:
+            async for output in self._outputs(response, item):
+                yield output
         else:
-            visit.refusal = (
-                error if isinstance(error, Refusal) else Refusal(Reason.BROKEN, repr(error))
-            )
-        await self.run.settle(visit)
+            yield item
 
-    async def closed(self, reason: str) -> None:
-        run = self.run
-        await run.close(reason)
+    async def _lease_failed(self, failure: Failure) -> None:
+        lease = getattr(failure, "request").meta[LEASE]  # noqa: B009 - Scrapy adds it
+        assert failure.value is not None
+        await self._wiring.writer.complete(result_of_error(lease, failure.value))
+
+    async def _outputs(self, response: Response, item: PageItem) -> AsyncIterator[Any]:
+        """What `parse_page` yields. The page's own item comes last, with all its changes."""
+        content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
+        encoding = decode(response.body, content_type)[1]
+        page = response.replace(cls=HtmlResponse, encoding=encoding)
+        is_kept = False
         try:
-            await run.call(self._report.end, reason)
+            outputs: Any = self.parse_page(page, item)
+            outputs = await outputs if inspect.iscoroutine(outputs) else outputs
+            if not isinstance(outputs, AsyncIterator):
+                outputs = as_async_generator(arg_to_iter(outputs))
+            async for output in outputs:
+                if output is item:
+                    is_kept = True
+                elif not is_kept and item.is_rebuilt_as(output):
+                    is_kept = True
+                    item.take_fields(output)
+                elif output is not None:
+                    if isinstance(output, Request):
+                        output.meta["depth"] = item.page.depth + 1
+                    yield output
+        except Exception:
+            if not is_kept:  # the page is stored all the same, and the next run offers it again
+                self._wiring.backlog.skip(item.page.url)
+                item.outcome = NotKept("parse_page failed")
+            yield item
+            raise
+        if not is_kept:
+            item.outcome = DropItem("parse_page did not yield it", log_level="DEBUG")
+        yield item
+
+    async def _close(self, reason: str) -> None:
+        try:
+            await self._wiring.close(reason)
         except CrawlError as error:
             self.error = error
-        self.error = run.error or self.error
-        counters = run.frontier.context.counters
-        for name in ("pages", "relevant", "waiting"):
-            self.crawler.stats.set_value(f"topic/{name}", counters[name])
-        run.frontier.store.db.close()

@@ -1,6 +1,6 @@
 """Hosts: when each may next be asked, and how its pages have turned out."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from topic_crawler.store.database import Database
 from topic_crawler.store.records import HOSTS, Host
@@ -12,9 +12,6 @@ class Hosts:
 
     def where(self, condition: str, *values: object) -> list[Host]:
         return [Host(*row) for row in self._db.rows(f"{HOSTS.select} WHERE {condition}", *values)]
-
-    def get(self, identity: int) -> Host:
-        return self.where("id = ?", identity)[0]
 
     def all(self) -> list[Host]:
         return self.where("true ORDER BY name")
@@ -54,18 +51,18 @@ class Hosts:
             [(s, s, host, s)[: 4 if unless else 3] for host, s in sorted(scores.items())],
         )
 
-    def save(self, host: Host) -> None:
+    def save(self, hosts: Iterable[Host]) -> None:
         """Writes all but `best`, which leasing maintains."""
-        self._db.run(
+        self._db.many(
             "UPDATE hosts SET next_at = ?, holder = ?, delay = ?, failures = ?, paused = ?, "
             "pages = ?, relevant = ?, listings = ?, unread = ? WHERE id = ?",
-            *HOSTS.values(host)[3:],
-            host.id,
+            [(*HOSTS.values(host)[3:], host.id) for host in hosts],
         )
 
-    def locked(self, identity: int) -> Host:
-        """A host that no lease can change until this transaction ends."""
-        return self.where(f"id = ? {'FOR UPDATE' if self._db.shared else ''}", identity)[0]
+    def locked(self, identities: Iterable[int]) -> list[Host]:
+        """Hosts that no lease can change until this transaction ends."""
+        lock = "FOR UPDATE" if self._db.shared else ""
+        return self.where(f"id {self._db.among} ORDER BY id {lock}", self._db.listed(identities))
 
     def recount(self) -> None:
         """Brings each host's count of on-topic pages up to date after pages were judged again."""

@@ -1,42 +1,34 @@
 """Committed pages: their rows, texts, sketches, features and raw responses."""
 
+import json
 import zlib
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import asdict, dataclass
-from datetime import UTC, date, datetime
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import date
+from enum import Enum
 from typing import Any
 
+from topic_crawler.page import Page, timestamp, with_changes
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import Database
 from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow
 
 _BATCH = 500
+
+# Conditions for `Pages.count` and `Pages.batches`
 KEPT = "relevant = 1 AND surplus = 0 AND withheld IS NULL"
+RELEVANT = "relevant = 1"
+DISTINCT = "surplus = 0 AND withheld IS NULL"
+NOT_WITHHELD = "withheld IS NULL"
+INDEXABLE = "coalesce(withheld, '') <> 'noindex'"
 
 
-@dataclass(frozen=True)
-class Page:
-    """A crawled page, as the feed, `export` and the Python API give it. Times are ISO 8601."""
+class Part(Enum):
+    """What a page has in a table of its own: that table, and its column."""
 
-    url: str
-    title: str
-    text: str
-    lang: str
-    relevance: float
-    relevant: bool
-    depth: int
-    fetched_at: str
-    duplicate_of: str | None
-    published: str | None
-    dewey: str | None
-    gone: bool
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+    TEXT = "texts", "text"
+    SKETCH = "sketches", "sketch"
+    RESPONSE = "responses", "response"
+    USER_FIELDS = "user_fields", "json"
 
 
 def day_of(row: PageRow) -> date:
@@ -44,19 +36,28 @@ def day_of(row: PageRow) -> date:
     return date.fromisoformat(row.published or timestamp(row.fetched_at)[:10])
 
 
-def published_form(row: PageRow, text: str, duplicate_of: str | None) -> Page:
+def as_page(row: PageRow, text: str, duplicate_of: str | None = None) -> Page:
     return Page(
-        row.url, row.title, text, row.lang, round(row.relevance, 4), bool(row.relevant), row.depth,
-        timestamp(row.fetched_at), duplicate_of, row.published, row.dewey,
-        row.withheld == Reason.GONE,
-    )  # fmt: skip
+        url=row.url,
+        title=row.title,
+        text=text,
+        lang=row.lang,
+        relevance=round(row.relevance, 4),
+        relevant=bool(row.relevant),
+        depth=row.depth,
+        fetched_at=timestamp(row.fetched_at),
+        duplicate_of=duplicate_of,
+        published=row.published,
+        dewey=row.dewey,
+        gone=row.withheld == Reason.GONE,
+    )
 
 
 def standing(row: PageRow) -> Reason:
     """What has become of a page, as the reason that its URL is done."""
     if row.withheld:
         return Reason(row.withheld)
-    if row.surplus:
+    if row.is_duplicate:
         return Reason.DUPLICATE
     return Reason.ON_TOPIC if row.relevant else Reason.OFF_TOPIC
 
@@ -73,6 +74,9 @@ class Pages:
     def by_id(self, identity: int) -> PageRow | None:
         return next(iter(self.where("id = ?", identity)), None)
 
+    def by_ids(self, identities: Iterable[int]) -> list[PageRow]:
+        return self.where(f"id {self._db.among}", self._db.listed(identities))
+
     def by_number(self, numbers: Iterable[int]) -> dict[int, PageRow]:
         rows = self.where(f"number {self._db.among} ORDER BY number", self._db.listed(numbers))
         return {row.number: row for row in rows}
@@ -85,16 +89,37 @@ class Pages:
             number = batch[-1].number
             yield batch
 
+    def selected(
+        self, condition: str, min_relevance: float, changed_since: float
+    ) -> Iterator[list[PageRow]]:
+        narrowed = f"{condition} AND relevance >= ? AND changed_at >= ?"
+        return self.batches(narrowed, min_relevance, changed_since)
+
+    def undelivered(self, revision: int, number: int, limit: int) -> list[PageRow]:
+        """Kept pages that no feed has had, in the order of their last change, after this one."""
+        return self.where(
+            f"delivered = 0 AND {KEPT} AND (revision, number) > (?, ?) "
+            "ORDER BY revision, number LIMIT ?",
+            *(revision, number, limit),
+        )
+
+    def delivered_numbers(self) -> list[int]:
+        sql = "SELECT number FROM pages WHERE delivered = 1 ORDER BY number"
+        return [number for (number,) in self._db.rows(sql)]
+
     def last(self) -> int:
         return int(self._db.value("SELECT coalesce(max(number), 0) FROM pages"))
 
     def count(self, condition: str) -> int:
         return int(self._db.value(f"SELECT count(*) FROM pages WHERE {condition}"))
 
-    def count_by_host(self, condition: str) -> dict[int, int]:
-        return dict(
-            self._db.rows(f"SELECT host, count(*) FROM pages WHERE {condition} GROUP BY host")
+    def originals_by_host(self) -> dict[int, int]:
+        """How many on-topic pages each host has that are nobody's copy."""
+        sql = (
+            "SELECT host, count(*) FROM pages WHERE relevant = 1 AND cluster = number "
+            "AND number NOT IN (SELECT cluster FROM pages WHERE cluster <> number) GROUP BY host"
         )
+        return dict(self._db.rows(sql))
 
     def urls_after(self, number: int, limit: int) -> list[tuple[int, str]]:
         sql = "SELECT number, url FROM pages WHERE number > ? ORDER BY number LIMIT ?"
@@ -175,35 +200,42 @@ class Pages:
         lines = (line.partition(": ") for line in head.decode("latin-1").split("\r\n")[1:])
         return [(name, value) for name, _, value in lines], body
 
+    def user_fields(self, numbers: Iterable[int]) -> dict[int, dict[str, Any]]:
+        """What the user's code added to these pages, or rewrote in them."""
+        saved = self._column("user_fields", "json", numbers)
+        return {number: json.loads(text) for number, text in saved.items()}
+
     def publish(self, rows: Collection[PageRow]) -> list[Page]:
-        texts = self.texts(row.number for row in rows)
-        best = self._column("pages", "url", {row.cluster for row in rows if row.surplus})
-        return [
-            published_form(row, texts[row.number], best[row.cluster] if row.surplus else None)
-            for row in rows
-        ]
+        numbers = [row.number for row in rows]
+        texts, changed = self.texts(numbers), self.user_fields(numbers)
+        best = self._column("pages", "url", {row.cluster for row in rows if row.is_duplicate})
+        pages = []
+        for row in rows:
+            page = as_page(row, texts[row.number], best[row.cluster] if row.is_duplicate else None)
+            pages.append(with_changes(page, changed[row.number]) if row.number in changed else page)
+        return pages
 
-    def save(self, row: PageRow) -> None:
-        self._db.run(PAGES.upsert, *PAGES.values(row))
+    def save(self, rows: Iterable[PageRow]) -> None:
+        self._db.many(PAGES.upsert, list(map(PAGES.values, rows)))
 
-    def save_features(self, features: Features) -> None:
-        self._db.run(FEATURES.upsert, *FEATURES.values(features))
+    def save_features(self, features: Iterable[Features]) -> None:
+        self._db.many(FEATURES.upsert, list(map(FEATURES.values, features)))
 
-    def _put(self, table: str, column: str, number: int, value: str | bytes | None) -> None:
-        if value is None:
-            self._db.run(f"DELETE FROM {table} WHERE number = ?", number)
-        else:
-            update = f"ON CONFLICT (number) DO UPDATE SET {column} = excluded.{column}"
-            self._db.run(f"INSERT INTO {table} VALUES (?, ?) {update}", number, value)
+    def save_parts(self, part: Part, values: Mapping[int, str | bytes | None]) -> None:
+        """By page number; None deletes one."""
+        table, column = part.value
+        update = f"ON CONFLICT (number) DO UPDATE SET {column} = excluded.{column}"
+        saved = [(number, value) for number, value in values.items() if value is not None]
+        self._db.many(f"INSERT INTO {table} VALUES (?, ?) {update}", saved)
+        deleted = [(number,) for number, value in values.items() if value is None]
+        self._db.many(f"DELETE FROM {table} WHERE number = ?", deleted)
 
-    def save_text(self, number: int, text: str) -> None:
-        self._put("texts", "text", number, text)
-
-    def save_sketch(self, number: int, sketch: bytes | None) -> None:
-        self._put("sketches", "sketch", number, sketch or None)
-
-    def save_response(self, number: int, response: bytes | None) -> None:
-        self._put("responses", "response", number, response or None)
+    def delete_responses(self, of_relevant_too: bool) -> None:
+        which = "true" if of_relevant_too else "relevant = 0"
+        self._db.run(
+            "DELETE FROM responses WHERE EXISTS "
+            f"(SELECT 1 FROM pages WHERE pages.number = responses.number AND {which})"
+        )
 
     def touch(self, identities: Collection[int], revision: int) -> None:
         sql = f"UPDATE pages SET revision = ? WHERE id {self._db.among}"

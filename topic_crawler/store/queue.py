@@ -3,54 +3,55 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from topic_crawler.page import urls
-from topic_crawler.page.html import printable
+from topic_crawler import urls
+from topic_crawler.extract.html import printable
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.database import Database
 from topic_crawler.store.hosts import Hosts
-from topic_crawler.store.notes import Notes
-from topic_crawler.store.records import REVISITS, URLS, Entry, Host, Kind, Revisit
+from topic_crawler.store.metadata import Metadata
+from topic_crawler.store.records import REVISITS, URLS, Host, Kind, Revisit, UrlRecord
 
 LOWEST_ID = -(2**63)
+_LONGEST_DETAIL = 4200  # characters, which is room for a URL
 
 
 class Queue:
-    """Changes belong in a transaction with `Lock.WRITE`. The counter `waiting` follows them."""
+    """The frontier's URLs. Change them through a `Batch`, which keeps the counters right."""
 
-    def __init__(self, database: Database, hosts: Hosts, notes: Notes) -> None:
-        self._db, self._hosts, self._notes = database, hosts, notes
+    def __init__(self, database: Database, hosts: Hosts, metadata: Metadata) -> None:
+        self._db, self._hosts, self._metadata = database, hosts, metadata
 
-    def _entries(self, where: str, *values: object) -> list[Entry]:
-        return [Entry(*row) for row in self._db.rows(f"{URLS.select} WHERE {where}", *values)]
+    def _entries(self, where: str, *values: object) -> list[UrlRecord]:
+        return [UrlRecord(*row) for row in self._db.rows(f"{URLS.select} WHERE {where}", *values)]
 
-    def get(self, identity: int) -> Entry | None:
+    def get(self, identity: int) -> UrlRecord | None:
         return next(iter(self._entries("id = ?", identity)), None)
 
-    def known(self, identities: Collection[int]) -> dict[int, Entry]:
+    def known(self, identities: Collection[int]) -> dict[int, UrlRecord]:
         if not identities:
             return {}
         return {e.id: e for e in self._entries(f"id {self._db.among}", self._db.listed(identities))}
 
-    def special(self, kind: Kind, limit: int = 1000) -> list[Entry]:
+    def special(self, kind: Kind, limit: int = 1000) -> list[UrlRecord]:
         """Seeds, listings or examples."""
         return self._entries("kind > 0 AND kind = ? ORDER BY found LIMIT ?", int(kind), limit)
 
-    def failed(self) -> list[Entry]:
+    def failed(self) -> list[UrlRecord]:
         return self._entries("state = 3")
 
-    def after(self, identity: int, limit: int) -> list[Entry]:
+    def after(self, identity: int, limit: int) -> list[UrlRecord]:
         """The next URLs by id, which is as good as a random sample."""
         return self._entries("id > ? ORDER BY id LIMIT ?", identity, limit)
 
-    def batches(self) -> Iterator[list[Entry]]:
+    def batches(self) -> Iterator[list[UrlRecord]]:
         identity = LOWEST_ID
         while batch := self.after(identity, 2000):
             identity = batch[-1].id
             yield batch
 
-    def best(self, limit: int, hosts: Sequence[Host] | None = None) -> list[Entry]:
-        entries = self.known(self.best_ids(limit, hosts)).values()
-        return sorted(entries, key=lambda entry: (-entry.score, entry.found))
+    def best(self, limit: int, hosts: Sequence[Host] | None = None) -> list[UrlRecord]:
+        records = self.known(self.best_ids(limit, hosts)).values()
+        return sorted(records, key=lambda record: (-record.score, record.found))
 
     def best_ids(self, limit: int, hosts: Sequence[Host] | None = None) -> list[int]:
         """The top of the frontier, among these hosts or else a bounded number of the best."""
@@ -67,53 +68,52 @@ class Queue:
             top = sorted(top, reverse=True)[:limit]
         return [identity for _, identity in top]
 
-    def add(self, entries: Sequence[Entry]) -> None:
+    def add(self, records: Sequence[UrlRecord]) -> None:
         """Inserts URLs that the store lacks."""
-        if not entries:
+        if not records:
             return
-        self._db.many(f"{URLS.insert} ON CONFLICT DO NOTHING", list(map(URLS.values, entries)))
-        self._notes.count({"waiting": sum(entry.state <= State.LEASED for entry in entries)})
-        self._hosts.add({entry.host: urls.host(entry.url) for entry in entries})
-        self._offer(entries)
+        self._db.many(f"{URLS.insert} ON CONFLICT DO NOTHING", list(map(URLS.values, records)))
+        self._hosts.add({record.host: urls.host(record.url) for record in records})
+        self._offer(records)
 
-    def update(self, entries: Sequence[Entry]) -> None:
+    def update(self, records: Sequence[UrlRecord]) -> None:
         """Writes new evidence and scores. It leaves states alone, as leasing may change them."""
         self._db.many(
             "UPDATE urls SET score = ?, tier = ?, depth = ?, anchors = ?, evidence = ? "
             "WHERE id = ?",
-            [(e.score, e.tier, e.depth, e.anchors, e.evidence, e.id) for e in entries],
+            [(e.score, e.tier, e.depth, e.anchors, e.evidence, e.id) for e in records],
         )
-        self._offer(entries)
+        self._offer(records)
 
-    def rescore(self, entries: Sequence[Entry]) -> None:
+    def rescore(self, records: Sequence[UrlRecord]) -> None:
         self._db.many(
             "UPDATE urls SET score = ? WHERE id = ? AND tier = ?",
-            [(entry.score, entry.id, entry.tier) for entry in entries],
+            [(record.score, record.id, record.tier) for record in records],
         )
-        self._offer(entries)
+        self._offer(records)
 
-    def move(self, entry: Entry, state: State, reason: str | None) -> None:
-        """Changes a URL's state, and writes all of its other fields too."""
-        self._notes.count({"waiting": (state <= State.LEASED) - (entry.state <= State.LEASED)})
-        entry.state, entry.reason = int(state), reason and str(reason)
-        self._db.run(URLS.upsert, *URLS.values(entry))
-        self._offer([entry])
+    def replace(self, records: Sequence[UrlRecord]) -> None:
+        """Writes every field, the state too."""
+        self._db.many(URLS.upsert, list(map(URLS.values, records)))
+        self._offer(records)
 
-    def relabel(self, identity: int, reason: Reason) -> None:
-        self._db.run("UPDATE urls SET reason = ? WHERE id = ? AND state = 2", str(reason), identity)
+    def relabel(self, reasons: Mapping[int, Reason]) -> None:
+        """Gives URLs that are done another reason."""
+        sql = "UPDATE urls SET reason = ? WHERE id = ? AND state = 2"
+        self._db.many(sql, [(str(reason), identity) for identity, reason in reasons.items()])
 
     def skip_host(self, host: int, reason: Reason) -> int:
         """Skips the host's waiting URLs, but for revisits."""
         sql = "UPDATE urls SET state = 4, reason = ? WHERE state = 0 AND host = ? AND tier < 8"
         skipped = self._db.run(sql, str(reason), host)
-        self._notes.count({"waiting": -skipped})
+        self._metadata.count({"waiting": -skipped})
         return skipped
 
-    def _offer(self, entries: Iterable[Entry]) -> None:
+    def _offer(self, records: Iterable[UrlRecord]) -> None:
         best: dict[int, float] = {}
-        for entry in entries:
-            if entry.state == 0 and entry.score > best.get(entry.host, -1):
-                best[entry.host] = entry.score
+        for record in records:
+            if record.state == 0 and record.score > best.get(record.host, -1):
+                best[record.host] = record.score
         self._hosts.raise_best(best)
 
     def opening(self, examples_only: bool = False) -> int:
@@ -131,9 +131,14 @@ class Queue:
         sql = "SELECT state, reason, count(*) FROM urls GROUP BY state, reason ORDER BY 3 DESC"
         return [(State(state), reason, count) for state, reason, count in self._db.rows(sql)]
 
-    def log(self, identity: int, reason: str, detail: str = "") -> None:
-        row = identity, self._db.now(), str(reason), printable(detail)[:4200]
-        self._db.run("INSERT INTO fetches VALUES (?, ?, ?, ?)", *row)
+    def log(self, fetches: Iterable[tuple[int, str, str]]) -> None:
+        """Each is a URL's id, the outcome and its detail."""
+        now = self._db.now()
+        rows = [
+            (identity, now, str(outcome), printable(detail)[:_LONGEST_DETAIL])
+            for identity, outcome, detail in fetches
+        ]
+        self._db.many("INSERT INTO fetches VALUES (?, ?, ?, ?)", rows)
 
     def history(self, identity: int) -> list[tuple[float, str, str]]:
         return self._db.rows(
@@ -148,8 +153,11 @@ class Queue:
         rows = self._db.rows(f"{REVISITS.select} WHERE id = ?", identity)
         return Revisit(*rows[0]) if rows else None
 
-    def plan(self, revisit: Revisit) -> None:
-        self._db.run(REVISITS.upsert, *REVISITS.values(revisit))
+    def plan(self, revisits: Mapping[int, Revisit | None]) -> None:
+        """None cancels a URL's revisit."""
+        self._db.many(REVISITS.upsert, [REVISITS.values(r) for r in revisits.values() if r])
+        cancelled = [(identity,) for identity, revisit in revisits.items() if not revisit]
+        self._db.many("DELETE FROM revisits WHERE id = ?", cancelled)
 
     def due(self, by: float) -> list[int]:
         return [row[0] for row in self._db.rows("SELECT id FROM revisits WHERE due <= ?", by)]
@@ -157,19 +165,19 @@ class Queue:
     def make_all_due(self) -> None:
         self._db.run("UPDATE revisits SET due = 0")
 
-    def unplan(self, identity: int) -> None:
-        self._db.run("DELETE FROM revisits WHERE id = ?", identity)
+    def known_wordings(self, wordings: Iterable[int]) -> set[int]:
+        sql = f"SELECT id FROM wordings WHERE id {self._db.among}"
+        return {row[0] for row in self._db.rows(sql, self._db.listed(wordings))}
 
-    def is_new_wording(self, wording: int) -> bool:
-        """Records a page's wording, and says whether it is the first with it."""
-        return bool(self._db.run("INSERT INTO wordings VALUES (?) ON CONFLICT DO NOTHING", wording))
+    def add_wordings(self, wordings: Iterable[int]) -> None:
+        sql = "INSERT INTO wordings VALUES (?) ON CONFLICT DO NOTHING"
+        self._db.many(sql, [(wording,) for wording in wordings])
 
-    def barren(self, shapes: Iterable[int]) -> Mapping[int, int]:
-        """For each shape of URL, how many of its latest pages had nothing new."""
+    def streaks(self, templates: Iterable[int]) -> dict[int, int]:
+        """For each URL template, how many of its latest pages had nothing new."""
         sql = f"SELECT id, barren FROM shapes WHERE id {self._db.among}"
-        return dict(self._db.rows(sql, self._db.listed(shapes)))
+        return dict(self._db.rows(sql, self._db.listed(templates)))
 
-    def set_barren(self, shape: int, count: int) -> None:
-        self._db.run("DELETE FROM shapes WHERE id = ?", shape)
-        if count:
-            self._db.run("INSERT INTO shapes VALUES (?, ?)", shape, count)
+    def save_streaks(self, streaks: Mapping[int, int]) -> None:
+        self._db.many("DELETE FROM shapes WHERE id = ?", [(template,) for template in streaks])
+        self._db.many("INSERT INTO shapes VALUES (?, ?)", [s for s in streaks.items() if s[1]])

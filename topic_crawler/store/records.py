@@ -1,4 +1,4 @@
-"""Rows as objects. The fields of each are its table's columns, in order."""
+"""Rows as objects, and the stored columns that each one's fields stand for."""
 
 from dataclasses import dataclass, fields
 from enum import IntEnum
@@ -25,7 +25,7 @@ class Tier(IntEnum):
 
 
 @dataclass(slots=True)
-class Entry:
+class UrlRecord:
     """A URL in the frontier."""
 
     id: int
@@ -79,10 +79,11 @@ class PageRow:
     relevant: int
     withheld: str | None  # why the page is no document
     cluster: int  # the number of the best copy of its text, which may be its own
-    surplus: int  # whether it is a copy beyond those that stay
+    is_duplicate: int  # whether it is a copy beyond those that stay
     fetched_at: float
     changed_at: float
     revision: int  # rises with every change that a search index must follow
+    delivered: int  # whether it has passed the user's pipelines and gone to the feeds
 
 
 @dataclass(slots=True)
@@ -109,9 +110,10 @@ class Revisit:
 class Table:
     """The statements that move one kind of record in and out of its table."""
 
-    def __init__(self, name: str, record: type[Any]) -> None:
-        key, *rest = columns = [column.name for column in fields(record)]
-        self.values = attrgetter(*columns)
+    def __init__(self, name: str, record: type[Any], stored: str) -> None:
+        """`stored` names the column of each of the record's fields, in their order."""
+        key, *rest = columns = stored.split()
+        self.values = attrgetter(*(field.name for field in fields(record)))
         self.select = f"SELECT {', '.join(f'{name}.{c}' for c in columns)} FROM {name}"
         self.insert = (
             f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
@@ -120,8 +122,21 @@ class Table:
         self.upsert = f"{self.insert} ON CONFLICT ({key}) DO UPDATE SET {updates}"
 
 
-URLS = Table("urls", Entry)
-HOSTS = Table("hosts", Host)
-PAGES = Table("pages", PageRow)
-FEATURES = Table("features", Features)
-REVISITS = Table("revisits", Revisit)
+URLS = Table(
+    "urls",
+    UrlRecord,
+    "id url host kind state reason score tier found depth tries hops parent anchors evidence",
+)
+HOSTS = Table(
+    "hosts",
+    Host,
+    "id name best next_at holder delay failures paused pages relevant listings unread",
+)
+PAGES = Table(
+    "pages",
+    PageRow,
+    "number id url host seed depth title lang published canonical source dewey relevance relevant "
+    "withheld cluster surplus fetched_at changed_at revision delivered",
+)
+FEATURES = Table("features", Features, "number via why signals profile links")
+REVISITS = Table("revisits", Revisit, "id due pause etag last_modified")

@@ -59,10 +59,20 @@ CREATE TABLE features (
 CREATE TABLE responses (number {INT} PRIMARY KEY, response {BLOB} NOT NULL);
 CREATE TABLE marks (number {INT} PRIMARY KEY, positive {INT} NOT NULL)
 """
-MIGRATIONS = [_FIRST]
+# Until a crawl had learnt its topic, which `cycles` counts, it had written no page to a feed.
+_DELIVERIES = """
+ALTER TABLE pages ADD COLUMN delivered {INT} NOT NULL DEFAULT 0;
+UPDATE pages SET delivered = 1 WHERE relevant = 1 AND surplus = 0 AND withheld IS NULL
+    AND EXISTS (SELECT 1 FROM counters WHERE name = 'cycles');
+CREATE INDEX pages_undelivered ON pages (revision, number)
+    WHERE delivered = 0 AND relevant = 1 AND surplus = 0 AND withheld IS NULL;
+INSERT INTO counters SELECT 'marks_applied', value FROM counters WHERE name = 'marks';
+CREATE TABLE user_fields (number {INT} PRIMARY KEY, json TEXT NOT NULL)
+"""
+MIGRATIONS = [_FIRST, _DELIVERIES]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
-    "sketches features responses marks"
+    "sketches features responses marks user_fields"
 ).split()
 
 

@@ -1,18 +1,20 @@
 """Opening a crawl's store, and copying one into another."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.store import schema
+from topic_crawler.store.batch import Batch
 from topic_crawler.store.database import FILE_NAME, Database, SQLite
 from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.leases import Leases
-from topic_crawler.store.notes import Notes
-from topic_crawler.store.pages import Pages, standing
+from topic_crawler.store.metadata import Metadata
+from topic_crawler.store.pages import Pages
 from topic_crawler.store.queue import Queue
-from topic_crawler.store.records import PageRow
 
 
 def is_url(location: str) -> bool:
@@ -46,9 +48,9 @@ class Store:
     def __init__(self, database: Database) -> None:
         database.persist(lambda: schema.migrate(database))
         self.db = database
-        self.notes = Notes(database)
+        self.metadata = Metadata(database)
         self.hosts = Hosts(database)
-        self.queue = Queue(database, self.hosts, self.notes)
+        self.queue = Queue(database, self.hosts, self.metadata)
         self.leases = Leases(database, self.hosts)
         self.pages = Pages(database)
 
@@ -74,19 +76,21 @@ class Store:
 
     def is_running(self) -> bool:
         """Whether a worker has shown signs of life lately, and none has reported a stop since."""
-        return bool(self.db.now() < (self.notes.get("alive_until") or 0))
+        return bool(self.db.now() < (self.metadata.get("alive_until") or 0))
 
-    def revise(self, row: PageRow) -> None:
-        """Writes a changed page, so that its URL's reason and search indexes follow."""
-        row.revision = self.notes.next("revision")
-        self.pages.save(row)
-        self.queue.relabel(row.id, standing(row))
+    @contextmanager
+    def batch(self) -> Iterator[Batch]:
+        """A transaction whose writes are gathered, and sent together at its end."""
+        with self.db.transaction():
+            batch = Batch(self.queue, self.hosts, self.pages, self.metadata, self.db.now())
+            yield batch
+            batch.flush()
 
     def copy_to(self, target: "Store") -> None:
         """Copies the whole crawl into an empty store, all at once or not at all."""
         self.db.claim()
         with self.db.transaction(), target.db.transaction():
-            if target.notes.get("setup"):
+            if target.metadata.get("setup"):
                 raise CrawlError(f"There is already a crawl in {target.db.location}.")
             target.db.run("DELETE FROM counters")
             for table in schema.TABLES:

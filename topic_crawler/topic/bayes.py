@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from topic_crawler.page.lexicon import Floats
+from topic_crawler.language.lexicon import Floats
 
 _SMOOTHING = 2e-6  # added to every word's probability
 

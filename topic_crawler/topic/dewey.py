@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.page.lexicon import Floats, Numberer, model_file
-from topic_crawler.page.words import Segmenter
-from topic_crawler.topic.meaning import embed
+from topic_crawler.language.lexicon import Floats, Numberer, model_file
+from topic_crawler.language.words import Segmenter
+from topic_crawler.topic.embedding import embed
 
 _SHARPNESS = 20.0
 _NEARNESS = (0.0, 0.25, 0.7, 1.0)  # by the number of leading digits shared

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from topic_crawler.page.lexicon import lexicon
-from topic_crawler.topic.fitting import Material, fit
+from topic_crawler.language.lexicon import lexicon
+from topic_crawler.topic.fitting import TrainingTexts, fit
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
 
@@ -39,15 +39,15 @@ def telling_words(
     return [spellings[int(numbers[place])].most_common(1)[0][0] for place in best]
 
 
-def cross_validate(material: Material, threshold: float) -> tuple[float | None, float | None]:
+def cross_validate(training: TrainingTexts, threshold: float) -> tuple[float | None, float | None]:
     """Precision and recall on held-out examples; None where there are too few to tell."""
-    sides = list(material.positives), list(material.negatives)
+    sides = list(training.positives), list(training.negatives)
     if len(sides[0]) < 2:
         return None, None
     accepted = [0, 0]
     for fold in range(_FOLDS):
         rest = [[p for n, p in enumerate(side) if n % _FOLDS != fold] for side in sides]
-        model = fit(replace(material, positives=rest[0], negatives=rest[1])).model
+        model = fit(replace(training, positives=rest[0], negatives=rest[1])).model
         for number, side in enumerate(sides):
             log_odds = model.log_odds(Texts(side[fold::_FOLDS]))
             accepted[number] += int(np.count_nonzero(1 / (1 + np.exp(-log_odds)) >= threshold))

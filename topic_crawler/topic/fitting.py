@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.page.lexicon import Floats, Ids, lexicon
+from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.topic.bayes import fit_bayes, tempered, word_weights
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.meaning import DIMENSIONS, embed
+from topic_crawler.topic.embedding import DIMENSIONS, embed
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Profile, Texts
-from topic_crawler.topic.weights import Values, blend, chance, soft_logit
+from topic_crawler.topic.weights import Values, blend, sigmoid, soft_logit
 
 Rows = NDArray[np.intp]
 
@@ -41,7 +41,7 @@ TUNING = Tuning()
 
 
 @dataclass
-class Material:
+class TrainingTexts:
     """`seeds` and `marks` refer to places in `crawled`."""
 
     keywords: Ids
@@ -60,8 +60,8 @@ class Fit:
     on_topic_seeds: list[int]
 
 
-def fit(material: Material) -> Fit:
-    return _Fitter(material).fit()
+def fit(training: TrainingTexts) -> Fit:
+    return _Fitter(training).fit()
 
 
 def _thinned(rows: Rows, most: int) -> Rows:
@@ -71,11 +71,11 @@ def _thinned(rows: Rows, most: int) -> Rows:
 class _Fitter:
     """The rows of its matrices are crawled pages, positives, negatives, then the keywords."""
 
-    def __init__(self, material: Material) -> None:
-        self.material = material
-        crawled, positives = len(material.crawled), len(material.positives)
-        profiles = [*material.crawled, *material.positives, *material.negatives]
-        self.texts = texts = Texts([*profiles, Profile.of([], material.keywords)])
+    def __init__(self, training: TrainingTexts) -> None:
+        self.training = training
+        crawled, positives = len(training.crawled), len(training.positives)
+        profiles = [*training.crawled, *training.positives, *training.negatives]
+        self.texts = texts = Texts([*profiles, Profile.of([], training.keywords)])
         self.crawled = np.arange(crawled)
         self.positives = np.arange(crawled, crawled + positives)
         self.negatives = np.arange(crawled + positives, len(profiles))
@@ -93,8 +93,8 @@ class _Fitter:
             centre=TUNING.centring
             * texts.vectors.sum(axis=0)
             / (texts.size + TUNING.general_pages),
-            keywords=material.keywords,
-            keyword_vector=embed(material.keywords),
+            keywords=training.keywords,
+            keyword_vector=embed(training.keywords),
             examples=texts.vectors[:0],
             dewey_nearness=dewey().nearness[0],
             bayes=per_word,
@@ -131,29 +131,29 @@ class _Fitter:
         seeds, stand_ins = self._choose_examples()
         given = np.concatenate([seeds, self.positives])
         self._anchor(np.concatenate([given, stand_ins]))
-        clues = model.clues(texts, self.tfidf)
-        clues["anchored"] = model.anchored(clues)
-        labels = np.where(texts.lengths > 0, chance(clues["anchored"]), 0)
+        features = model.features(texts, self.tfidf)
+        features["anchored"] = model.anchored(features)
+        labels = np.where(texts.lengths > 0, sigmoid(features["anchored"]), 0)
         labels[given], labels[self.negatives], labels[self.keyword_row] = 1, 0, 1
-        clues["grown"] = self._grow(labels, given)
-        log_odds = blend("text", clues)
+        features["grown"] = self._grow(labels, given)
+        log_odds = blend("text", features)
         log_odds = np.where(texts.lengths > 0, log_odds + self._correct(log_odds), -6.0)
         return Fit(model, log_odds[self.crawled], seeds.tolist())
 
     def _choose_examples(self) -> tuple[Rows, Rows]:
         """The seeds that are on topic, and crawled pages that make up for too few examples."""
-        material = self.material
+        training = self.training
         usable = self.texts.lengths > 0
-        usable[[row for row, positive in material.marks.items() if not positive]] = False
-        seeds = np.array([row for row in material.seeds if usable[row]], dtype=np.intp)
-        if not len(material.keywords):
+        usable[[row for row, positive in training.marks.items() if not positive]] = False
+        seeds = np.array([row for row in training.seeds if usable[row]], dtype=np.intp)
+        if not len(training.keywords):
             if len(self.positives) and len(seeds):  # with examples, a seed may be a mere start too
                 mean = self.texts.vectors[self.positives].mean(axis=0)
                 level = (self.texts.vectors[self.positives] @ mean).mean()
                 seeds = seeds[self.texts.vectors[seeds] @ mean > level / 2]
             return seeds, seeds[:0]
-        clues = self.model.keyword_clues(self.texts)
-        uses, means = clues["keywords"] * usable, clues["keyword_meaning"]
+        features = self.model.keyword_features(self.texts)
+        uses, means = features["keywords"] * usable, features["keyword_meaning"]
         agrees = (uses >= TUNING.agreeing) | (means >= TUNING.agreeing)
         # Where seeds were plainly chosen for the topic, one that lacks the keywords still belongs.
         if len(seeds) and agrees[seeds].mean() >= TUNING.agreeing_share:
@@ -170,8 +170,8 @@ class _Fitter:
         places = [classes.shares(model.keyword_vector)] if model.keyword_vector.any() else []
         if len(examples):
             places.append(classes.shares(texts.vectors[examples]).mean(axis=0))
-        if self.material.dewey:
-            model.dewey_nearness = classes.nearness[classes.numbers.index(self.material.dewey)]
+        if self.training.dewey:
+            model.dewey_nearness = classes.nearness[classes.numbers.index(self.training.dewey)]
         elif places:
             model.dewey_nearness = classes.nearness @ np.mean(places, axis=0)
 
@@ -195,7 +195,7 @@ class _Fitter:
                     if len(examples) > 1
                     else TUNING.lone_example
                 ),
-                model.keyword_clues(texts)["keywords"][examples].mean(),
+                model.keyword_features(texts)["keywords"][examples].mean(),
                 (classes.shares(model.examples) @ model.dewey_nearness).mean(),
             ],
             dtype=np.float32,
@@ -262,15 +262,15 @@ class _Fitter:
 
     def _correct(self, log_odds: Values) -> Values:
         """Kernel logistic regression on the marks, which starts from what the model believes."""
-        rows = np.array(list(self.material.marks), dtype=np.intp)
+        rows = np.array(list(self.training.marks), dtype=np.intp)
         if not len(rows):
             return np.zeros_like(log_odds)
         words, vectors, constant = TUNING.mark_spread
         kernel = self._kernel(rows, words, vectors) + constant
-        marks = np.array(list(self.material.marks.values()), dtype=float)
+        marks = np.array(list(self.training.marks.values()), dtype=float)
         dual = np.zeros(len(rows))
         for _ in range(15):  # Newton steps, damped because a mark may be a great surprise
-            belief = chance(log_odds[rows] + kernel @ dual)
+            belief = sigmoid(log_odds[rows] + kernel @ dual)
             curvature = np.maximum(belief * (1 - belief), 0.1)[:, None] * kernel + np.eye(len(rows))
             dual += np.linalg.solve(curvature, marks - belief - dual)
         model = self.model

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.page.lexicon import Floats, Ids, lexicon
+from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.meaning import unit
+from topic_crawler.topic.embedding import unit
 from topic_crawler.topic.profile import Texts
-from topic_crawler.topic.weights import Clues, Values, blend
+from topic_crawler.topic.weights import FeatureMap, Values, blend
 
 _PRIOR_PAGES = 20  # how many crawled pages the general IDF is worth
 
@@ -73,7 +73,7 @@ class TopicModel:
         """The part of a regression's weights that applies to vectors."""
         return weights[len(self.words) + 1 :][: len(self.centre)]
 
-    def keyword_clues(self, texts: Texts) -> Clues:
+    def keyword_features(self, texts: Texts) -> FeatureMap:
         density = texts.counts / np.maximum(texts.lengths, 30)[texts.rows]
         hits = texts.total(np.log1p(300 * density) * self.is_keyword[texts.words])
         in_title = np.bincount(texts.title_rows, self.is_keyword[texts.title_words], texts.size)
@@ -85,22 +85,22 @@ class TopicModel:
             "length": np.log(texts.lengths + 10) - 6,
         }
 
-    def clues(self, texts: Texts, tfidf: Floats) -> Clues:
+    def features(self, texts: Texts, tfidf: Floats) -> FeatureMap:
         """What the anchored stage goes by. A `gap` is measured from the examples' own level."""
-        clues = self.keyword_clues(texts)
+        features = self.keyword_features(texts)
         if not len(self.examples):
-            return clues
+            return features
         alike = self.centred(texts.vectors) @ self.centred(self.examples).T
         bayes = texts.total(texts.shares * self.bayes[self.column[texts.words]])
         nearness = dewey().shares(texts.vectors) @ self.dewey_nearness
-        return clues | {
+        return features | {
             "bayes": bayes,
             "bayes_gap": bayes - self.typical[0],
             "meaning": alike.mean(axis=1),
             "meaning_gap": alike.mean(axis=1) - self.typical[1],
             "nearest_example": alike.max(axis=1),
             "raw_meaning": texts.vectors @ self.examples.mean(axis=0),
-            "keyword_gap": np.log((clues["keywords"] + 0.1) / (self.typical[2] + 0.1)),
+            "keyword_gap": np.log((features["keywords"] + 0.1) / (self.typical[2] + 0.1)),
             "dewey_gap": np.log((nearness + 0.02) / (self.typical[3] + 0.02)),
             "contrast": self.linear(self.contrast, texts, tfidf),
         }
@@ -112,18 +112,18 @@ class TopicModel:
             return "keywords alone"
         return "keywords" if len(self.keywords) else "examples"
 
-    def anchored(self, clues: Clues) -> Values:
-        plain = blend(self.setting, clues)
+    def anchored(self, features: FeatureMap) -> Values:
+        plain = blend(self.setting, features)
         if not self.negatives:
             return plain
-        contrasted = blend(f"{self.setting} and negatives", clues)
+        contrasted = blend(f"{self.setting} and negatives", features)
         return plain + self.negatives * (contrasted - plain)
 
-    def stages(self, texts: Texts) -> Clues:
+    def stages(self, texts: Texts) -> FeatureMap:
         tfidf = self.tfidf(texts)
-        clues = self.clues(texts, tfidf)
-        return clues | {
-            "anchored": self.anchored(clues),
+        features = self.features(texts, tfidf)
+        return features | {
+            "anchored": self.anchored(features),
             "grown": self.linear(self.grown, texts, tfidf),
             "correction": self.linear(self.correction, texts, tfidf) + self.correction[-1],
         }

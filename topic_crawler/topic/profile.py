@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from topic_crawler.page.lexicon import Floats, Ids, lexicon
-from topic_crawler.topic.meaning import DIMENSIONS, embed
+from topic_crawler.language.lexicon import Floats, Ids, lexicon
+from topic_crawler.topic.embedding import DIMENSIONS, embed
 
 _MAX_WORDS = 300
 _TITLE_WEIGHT = 4

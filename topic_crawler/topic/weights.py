@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.page.lexicon import model_file
+from topic_crawler.language.lexicon import model_file
 
 Values = NDArray[np.floating[Any]]
-Clues = dict[str, Values]
+FeatureMap = dict[str, Values]
 
 
 @cache
@@ -21,15 +21,15 @@ def weights() -> dict[str, dict[str, float]]:
     return found
 
 
-def blend(name: str, clues: Mapping[str, Values]) -> Values:
+def blend(name: str, features: Mapping[str, Values]) -> Values:
     """Log-odds."""
     own = weights()[name]
     return np.asarray(
-        own["bias"] + sum(w * clues[clue] for clue, w in own.items() if clue != "bias")
+        own["bias"] + sum(w * features[clue] for clue, w in own.items() if clue != "bias")
     )
 
 
-def chance(log_odds: Values) -> Values:
+def sigmoid(log_odds: Values) -> Values:
     return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
 
 

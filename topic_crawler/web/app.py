@@ -9,12 +9,12 @@ from typing import Any
 from flask import Flask, Response, abort, jsonify, request
 from werkzeug.exceptions import HTTPException
 
+from topic_crawler import urls
+from topic_crawler.admin import steering
+from topic_crawler.admin.status import overview, story
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier import steering
 from topic_crawler.frontier.context import open_context
-from topic_crawler.frontier.status import overview, story
 from topic_crawler.inputs.times import read_date
-from topic_crawler.page import urls
 from topic_crawler.reasons import Reason
 from topic_crawler.search.searching import Filters, Search
 from topic_crawler.store.store import Store
@@ -163,7 +163,7 @@ def create_app(location: str, guard: Guard) -> Flask:
         )
         return {
             "pages": [page.as_dict() | {"text": page.text[:_EXCERPT]} for page in pages],
-            "marked": len(store.notes.marks()),
+            "marked": len(store.metadata.marks()),
             "on_topic": context.counters["relevant"],
             "learning": relearner.busy,
         }
@@ -178,6 +178,6 @@ def create_app(location: str, guard: Guard) -> Flask:
         )
         steering.mark(store, {row.number: body["on_topic"]})
         relearner.request()
-        return {"marked": len(store.notes.marks())}
+        return {"marked": len(store.metadata.marks())}
 
     return app

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from flask import Request, abort
 
-from topic_crawler.page import urls
+from topic_crawler import urls
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",

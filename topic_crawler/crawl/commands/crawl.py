@@ -2,8 +2,12 @@
 
 import argparse
 import asyncio
+import gc
+import sys
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
+from scrapy import signals
 from scrapy.cmdline import execute
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess
@@ -15,8 +19,16 @@ from topic_crawler.crawl.process import start_learner_early
 from topic_crawler.errors import CrawlError
 
 
+def _collect_less() -> None:
+    gc.freeze()  # what has been loaded lives to the end, and need not be looked at again
+    gc.set_threshold(20_000)
+
+
 class Command(crawl.Command):
     requires_project = False
+    default_settings: ClassVar[dict[str, Any]] = {
+        "ASYNCIO_EVENT_LOOP": None if sys.platform == "win32" else "uvloop.Loop"
+    }
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
@@ -30,6 +42,7 @@ class Command(crawl.Command):
         assert isinstance(process, AsyncCrawlerProcess)
         terminal.prepare()
         crawler = self._create_crawler(args[0])
+        crawler.signals.connect(_collect_less, signals.engine_started)
         crawling = asyncio.ensure_future(process.crawl(crawler, **opts.spargs))
         process.start()
         error = crawling.exception() if crawling.done() and not crawling.cancelled() else None

@@ -1,0 +1,1 @@
+"""Looking at a crawl and changing its course, whether it is running or stopped."""

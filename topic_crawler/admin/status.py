@@ -1,0 +1,148 @@
+"""How a crawl stands, and the story of one URL, as plain data."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from topic_crawler import urls
+from topic_crawler.errors import CrawlError
+from topic_crawler.frontier.context import Context
+from topic_crawler.language.words import Segmenter
+from topic_crawler.page import timestamp
+from topic_crawler.reasons import Reason, State
+from topic_crawler.store.pages import KEPT, standing
+from topic_crawler.store.records import Kind
+from topic_crawler.topic.explaining import telling_words
+
+_LISTED = 10
+_CURVE_POINTS = 60
+
+
+def topic_words(context: Context) -> list[str]:
+    """The topic's strongest words, as the seeds and examples spell them."""
+    store, given, snapshot = context.store, context.setup.topic, context.snapshot
+    if snapshot is None:
+        return []
+    segmenter = Segmenter(given.dictionary)
+    seeds = store.pages.texts(snapshot.on_topic_seeds[:30].tolist()).values()
+    texts = [segmenter.words(text[:10_000]) for text in seeds]
+    texts += [words["text"].split()[:2000] for words in store.metadata.examples(True)[:30]]
+    return telling_words(snapshot.topic, [*texts, given.keyword_words()])
+
+
+def top_hubs(context: Context, limit: int) -> list[dict[str, Any]]:
+    if context.snapshot is None:
+        return []
+    graph = context.snapshot.graph
+    best = [
+        place for place in np.argsort(-graph.hubs, kind="stable")[:limit] if graph.hubs[place] > 0
+    ]
+    rows = context.store.pages.by_number(graph.numbers[best].tolist())
+    return [
+        {"url": row.url, "title": row.title, "score": round(float(graph.hubs[place]), 3)}
+        for place in best
+        if (row := rows.get(int(graph.numbers[place])))
+    ]
+
+
+def _top_authorities(context: Context) -> list[dict[str, Any]]:
+    if (snapshot := context.snapshot) is None:
+        return []
+    scores = dict(
+        zip(snapshot.authorities.tolist(), snapshot.authority_scores.tolist(), strict=True)
+    )
+    records, found = context.store.queue.known(scores), []
+    for identity, score in scores.items():
+        if score > 0 and (record := records.get(identity)):
+            row = context.store.pages.by_id(identity)
+            title = row.title if row else record.anchors.partition("\n")[0]
+            found.append({"url": record.url, "title": title, "score": round(score, 3)})
+    return found[:_LISTED]
+
+
+def overview(context: Context) -> dict[str, Any]:
+    context.follow()
+    store, counters = context.store, context.counters
+    states = dict.fromkeys((state.name.lower() for state in State), 0)
+    reasons: list[dict[str, Any]] = []
+    for state, reason, count in store.queue.tally():
+        states[state.name.lower()] += count
+        if reason:
+            reasons.append({"state": state.name.lower(), "reason": reason, "count": count})
+    if bad := counters[Reason.BAD_LINK]:
+        reasons.append({"state": "skipped", "reason": str(Reason.BAD_LINK), "count": bad})
+    pages, waiting = counters["pages"], store.queue.best(_LISTED)
+    curve = store.pages.harvest_by_step(pages // _CURVE_POINTS + 1)
+    found = np.cumsum([relevant for _, relevant in curve]).tolist()
+    return {
+        "crawl": store.db.location,
+        "running": store.is_running(),
+        "stopped": store.metadata.get("stopped"),
+        "pages": pages,
+        "on_topic": counters["relevant"],
+        "kept": store.pages.count(KEPT),
+        "harvest": round(counters["relevant"] / pages, 4) if pages else 0.0,
+        "pages_per_second": round(store.pages.recent_rate(), 2),
+        "threshold": round(context.threshold, 3),
+        "topic": topic_words(context),
+        "states": states,
+        "reasons": reasons,
+        "curve": [
+            {"pages": n, "on_topic": total} for (n, _), total in zip(curve, found, strict=True)
+        ],
+        "hosts": [
+            {"host": h.name, "pages": h.pages, "on_topic": h.relevant}
+            for h in store.hosts.richest(_LISTED)
+        ],
+        "paused": [
+            {"host": h.name, "reason": h.paused, "until": timestamp(h.next_at)}
+            for h in store.hosts.paused()
+        ],
+        "hubs": top_hubs(context, _LISTED),
+        "authorities": _top_authorities(context),
+        "waiting": [
+            {
+                "url": e.url,
+                "anchor": e.anchors.partition("\n")[0],
+                "score": round(e.score - e.tier, 3),
+                "signals": why,
+            }
+            for e, why in zip(waiting, context.explain(waiting), strict=True)
+        ],
+    }
+
+
+def story(context: Context, url: str) -> dict[str, Any]:
+    store = context.store
+    if (record := store.queue.get(urls.identity(url))) is None:
+        raise CrawlError(f"The crawl has not met {url}.")
+    parent = store.pages.by_number([record.parent or 0]).get(record.parent or 0)
+    told: dict[str, Any] = {
+        "url": record.url,
+        "kind": Kind(record.kind).name.lower(),
+        "state": State(record.state).name.lower(),
+        "reason": record.reason,
+        "depth": record.depth,
+        "found_on": parent and parent.url,
+        "anchors": record.anchors.splitlines(),
+        "score": round(record.score - record.tier, 4) if record.evidence else None,
+        "signals": context.explain([record])[0],
+        "fetches": [
+            {"at": timestamp(at), "outcome": r, "detail": d}
+            for at, r, d in store.queue.history(record.id)
+        ],
+        "page": None,
+    }
+    if row := store.pages.by_id(record.id):
+        why = json.loads(store.pages.features([row.number])[row.number].why)
+        revisit = store.queue.revisit(row.id)
+        cluster = [*store.pages.by_number([row.cluster]).values(), *store.pages.copies(row.cluster)]
+        told |= {"score": why.pop("score", None), "signals": why}
+        told["page"] = store.pages.publish([row])[0].as_dict() | {
+            "number": row.number,
+            "standing": str(standing(row)),
+            "copies": [copy.url for copy in cluster if copy.number != row.number],
+            "next_revisit": revisit and timestamp(revisit.due),
+        }
+    return told

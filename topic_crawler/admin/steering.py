@@ -1,0 +1,54 @@
+"""Changing a crawl's course, whether it is running or stopped."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from topic_crawler import urls
+from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.queueing import queue_chosen, requeue_failed
+from topic_crawler.frontier.scope import domain
+from topic_crawler.frontier.setup import Setup
+from topic_crawler.learning.cycles import Learner
+from topic_crawler.reasons import Reason
+from topic_crawler.store.records import Kind
+from topic_crawler.store.store import Store
+
+
+def add_seeds(store: Store, seeds: list[str]) -> int:
+    with store.batch() as batch:
+        setup = Setup.load(store)
+        hosts = set(map(urls.host, seeds))
+        blocked = tuple(
+            name for name in setup.blocked if not any(urls.within(h, name) for h in hosts)
+        )
+        replace(setup, own_hosts=setup.own_hosts | hosts, blocked=blocked).save(store)
+        return queue_chosen(batch, seeds, Kind.SEED)
+
+
+def block(store: Store, names: Iterable[str]) -> int:
+    """Blocks domains, and says how many waiting URLs that skipped."""
+    domains = list(map(domain, names))
+    with store.batch() as batch:
+        setup = Setup.load(store)
+        replace(setup, blocked=tuple(dict.fromkeys([*setup.blocked, *domains]))).save(store)
+        hosts = [h for h in store.hosts.all() if any(urls.within(h.name, name) for name in domains)]
+        return sum(batch.skip_host(host.id, Reason.BLOCKED) for host in hosts)
+
+
+def retry(store: Store) -> tuple[int, int]:
+    """Says how many failed URLs and paused hosts will be tried again."""
+    with store.batch() as batch:
+        return requeue_failed(store, batch), store.hosts.unpause(but=Reason.RATE_LIMITED)
+
+
+def mark(store: Store, verdicts: Mapping[int, bool | None]) -> None:
+    """Records the user's verdicts on pages, by number. `relearn` then applies them to the rest."""
+    with store.batch() as batch:
+        for number, verdict in verdicts.items():
+            store.metadata.mark(number, verdict)
+        batch.count("marks")
+
+
+def relearn(context: Context) -> None:
+    """Applies new marks: fits the model again, and judges every stored page. Nothing is fetched."""
+    Learner(context).catch_up(at_close=True)

@@ -1,0 +1,105 @@
+"""Delivers stored pages that proved on topic after their commit, as if they had just arrived."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+from twisted.python.failure import Failure
+
+from topic_crawler.crawl.items import PageItem
+from topic_crawler.crawl.tasks import StoreCalls, Supervisor
+from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.frontier.results import Delivery
+
+_AT_ONCE = 50
+_POLL = 0.25  # seconds
+Outputs = Callable[[Response, PageItem], AsyncIterator[Any]]
+
+
+class Backlog:
+    def __init__(
+        self,
+        crawler: Crawler,
+        frontier: Frontier,
+        context: Context,
+        calls: StoreCalls,
+        supervisor: Supervisor,
+        outputs: Outputs | None,
+    ) -> None:
+        """`outputs` runs the user's `parse_page`, if there is one."""
+        self._crawler, self._frontier, self._context = crawler, frontier, context
+        self._calls, self._supervisor, self._outputs = calls, supervisor, outputs
+        self._cursor = 0, 0  # the revision and number of the last page looked at
+        self._skipped: set[str] = set()
+        self._one_at_a_time = asyncio.Lock()
+        self._unrecorded: dict[int, Delivery] = {}
+        self._recording: asyncio.Future[set[int]] | None = None
+
+    def skip(self, url: str) -> None:
+        """The user's code has failed on this page, and would only fail again in this run."""
+        self._skipped.add(url)
+
+    async def run(self) -> None:
+        while True:
+            await self.deliver()
+            await asyncio.sleep(_POLL)
+
+    async def deliver(self) -> bool:
+        """Says whether any page was waiting."""
+        async with self._one_at_a_time:
+            before = self._cursor
+            while self._context.snapshot and (pages := await self._calls(self._next_pages)):
+                wanted = [pair for pair in pages if pair[1].page.url not in self._skipped]
+                await asyncio.gather(*(self._deliver(*pair) for pair in wanted))
+            return self._cursor != before
+
+    def _next_pages(self) -> list[tuple[Response, PageItem]]:
+        if not self._context.is_judged:
+            return []
+        store = self._context.store.pages
+        if not (rows := store.undelivered(*self._cursor, _AT_ONCE)):
+            return []
+        pages: list[tuple[Response, PageItem]] = []
+        for row, page in zip(rows, store.publish(rows), strict=True):
+            headers, body = (self._outputs and store.response(row.number)) or ([], b"")
+            raw = [(name, value.encode("latin-1")) for name, value in headers]
+            request = Request(row.url, meta={"verbatim_url": True})
+            response = HtmlResponse(row.url, headers=raw, body=body, request=request)
+            pages.append((response, PageItem(page, row.number)))
+        self._cursor = rows[-1].revision, rows[-1].number
+        return pages
+
+    async def _deliver(self, response: Response, item: PageItem) -> None:
+        engine = self._crawler.engine
+        if self._outputs is None:
+            await engine.scraper.start_itemproc_async(item, response=response)
+            return
+        try:
+            async for output in self._outputs(response, item):
+                if isinstance(output, Request):
+                    engine.crawl(output)
+                else:
+                    await engine.scraper.start_itemproc_async(output, response=response)
+        except Exception:
+            assert response.request is not None
+            failure = Failure()  # type: ignore[no-untyped-call]
+            engine.scraper.handle_spider_error(failure, response.request, response)
+
+    async def record(self, number: int, delivery: Delivery) -> bool:
+        """Commits a delivery with the others of its moment. False if another worker was first."""
+        self._unrecorded[number] = delivery
+        self._recording = self._recording or asyncio.ensure_future(self._record_all())
+        return number in await self._recording
+
+    async def _record_all(self) -> set[int]:
+        await asyncio.sleep(0)
+        deliveries, self._unrecorded, self._recording = self._unrecorded, {}, None
+        try:
+            return await self._calls(self._frontier.record_deliveries, deliveries)
+        except Exception as error:
+            self._supervisor.fail(error)
+            return set()

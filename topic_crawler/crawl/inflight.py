@@ -1,0 +1,86 @@
+"""The leases that a worker has open, and how many more it may take.
+
+Each URL in flight was chosen without what the others in flight will show, and that costs harvest
+most when a crawl is young. So the limit starts low and rises. A download that is merely waiting
+for its server does not count against it, so slow hosts never hold quick ones back.
+"""
+
+import asyncio
+import time
+from collections import Counter
+
+from topic_crawler.frontier.results import Lease, Parsed
+
+_NARROWEST, _WIDEST = 3, 72
+_PAGES_PER_PLACE = 15
+PATIENCE = 0.1  # seconds, after which a download is taken to be waiting for its server
+_SLOW = 2.0
+
+
+class InFlightLimit:
+    def __init__(self, downloads: int, is_eager: bool) -> None:
+        """If `is_eager`, each finished download is worth a new look at the frontier."""
+        self._most_downloads, self._is_eager = downloads, is_eager
+        self.changed = asyncio.Event()  # there may be room, or something new to lease
+        self._departure = asyncio.Event()
+        self._since: dict[Lease, float] = {}
+        self._downloading: dict[Lease, float] = {}
+        self._slow: set[int] = set()
+        self.parsed: dict[Lease, Parsed] = {}  # pages on their way from the spider to the writer
+
+    def __len__(self) -> int:
+        return len(self._since)
+
+    def __contains__(self, lease: Lease) -> bool:
+        return lease in self._since
+
+    def enter(self, lease: Lease) -> None:
+        self._since[lease] = self._downloading[lease] = time.monotonic()
+
+    def is_downloading(self, lease: Lease) -> bool:
+        return lease in self._downloading
+
+    def resumed(self, lease: Lease) -> None:
+        """The page is downloading again, in a browser."""
+        self._downloading[lease] = time.monotonic()
+
+    def downloaded(self, lease: Lease) -> None:
+        self._downloading.pop(lease, None)
+        if self._is_eager or not self._downloading:
+            self.changed.set()
+
+    def leave(self, lease: Lease) -> None:
+        for leases in (self._since, self._downloading, self.parsed):
+            leases.pop(lease, None)
+        self.changed.set()
+        self._departure.set()
+        self._departure.clear()
+
+    async def next_departure(self) -> None:
+        """Waits until some lease has ended."""
+        await self._departure.wait()
+
+    def older_than(self, seconds: float) -> list[Lease]:
+        latest = time.monotonic() - seconds
+        return [lease for lease, since in self._since.items() if since <= latest]
+
+    def identities(self) -> list[int]:
+        return [lease.record.id for lease in self._since]
+
+    def note_latency(self, host: int, seconds: float) -> None:
+        (self._slow.add if seconds > _SLOW else self._slow.discard)(host)
+
+    def room(self, pages: int) -> int:
+        now = time.monotonic()
+        waiting = sum(now - since > PATIENCE for since in self._downloading.values())
+        limit = min(_NARROWEST + pages // _PAGES_PER_PLACE, _WIDEST)
+        return min(limit - len(self) + waiting, self._most_downloads - len(self._downloading))
+
+    def busy(self) -> Counter[int]:
+        """Downloads under way, by host."""
+        return Counter(lease.record.host for lease in self._downloading)
+
+    def slow(self) -> set[int]:
+        now = time.monotonic()
+        overdue = (lease for lease, since in self._downloading.items() if now - since > _SLOW)
+        return self._slow | {lease.record.host for lease in overdue}

@@ -1,0 +1,108 @@
+"""A few processes beside the crawl's own, which parse responses and do each cycle's learning."""
+
+import asyncio
+import pickle
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+from topic_crawler.crawl.process import Process, learner
+from topic_crawler.frontier.parser import ParseResult, ParserOptions, RawResponse
+from topic_crawler.learning.cycles import TrainingSet
+from topic_crawler.rank.snapshot import ModelSnapshot
+from topic_crawler.reasons import FetchError, Reason
+
+_COUNT = 2  # more would outrun the one process that commits
+_LEARNER = 0  # only this one loads scikit-learn
+_BATCH = 16
+_SHORTEST_TIMEOUT = 60.0  # a process's first job also waits for it to load
+_CRASHED = (EOFError, OSError, pickle.UnpicklingError)
+
+
+@dataclass
+class _Job:
+    response: RawResponse
+    outcome: "asyncio.Future[ParseResult | FetchError]"
+    alone: bool = False  # it was in a batch that crashed, so it may be the cause
+
+
+class ParserPool:
+    """A page that crashes or hangs the parser costs one process, which is replaced."""
+
+    def __init__(self) -> None:
+        """The processes start at once, and load while the crawl does."""
+        self._options, self._timeout = b"", _SHORTEST_TIMEOUT
+        self._all = [learner(), *(Process(learns=False) for _ in range(1, _COUNT))]
+        self._turns = [asyncio.Lock() for _ in self._all]
+        self._threads = ThreadPoolExecutor(_COUNT)
+        self._parsers: dict[int, asyncio.Task[None]] = {}
+        self._jobs: deque[_Job] = deque()
+        self._has_learnt = False
+
+    def configure(self, options: ParserOptions, timeout: float) -> None:
+        self._options, self._timeout = pickle.dumps(options), max(timeout, _SHORTEST_TIMEOUT)
+        for process in self._all:
+            process.unsent = self._options
+
+    async def _ask(self, place: int, job: object) -> Any:
+        loop, process = asyncio.get_running_loop(), self._all[place]
+        deadline = loop.call_later(self._timeout, process.child.kill)
+        try:
+            return await loop.run_in_executor(self._threads, process.ask, job)
+        except _CRASHED:
+            process.end()
+            self._all[place] = Process(place == _LEARNER, self._options)
+            raise
+        finally:
+            deadline.cancel()
+
+    async def learn(self, training_set: TrainingSet) -> ModelSnapshot:
+        async with self._turns[_LEARNER]:
+            try:
+                snapshot: ModelSnapshot = await self._ask(_LEARNER, training_set)
+            except _CRASHED:  # it may have been killed while idle; a second crash is the data's
+                snapshot = await self._ask(_LEARNER, training_set)
+        self._has_learnt = True
+        return snapshot
+
+    async def parse(self, response: RawResponse) -> ParseResult:
+        job = _Job(response, asyncio.get_running_loop().create_future())
+        self._jobs.append(job)
+        for place in reversed(range(_COUNT)):
+            # The learner is slower to load, and no seed should wait for it.
+            if place not in self._parsers and (place != _LEARNER or self._has_learnt):
+                self._parsers[place] = asyncio.ensure_future(self._parse_all(place))
+                break
+        if isinstance(outcome := await job.outcome, FetchError):
+            raise outcome
+        return outcome
+
+    async def _parse_all(self, place: int) -> None:
+        while self._jobs:
+            async with self._turns[place]:
+                if self._jobs:
+                    await self._parse_batch(place)
+        del self._parsers[place]
+
+    async def _parse_batch(self, place: int) -> None:
+        """Hands over what has piled up in one go, as each hand-over costs thread switches."""
+        jobs = self._jobs
+        batch = [jobs.popleft() for _ in range(1 if jobs[0].alone else min(len(jobs), _BATCH))]
+        try:
+            outcomes = await self._ask(place, [job.response for job in batch])
+        except _CRASHED:
+            if not batch[0].alone:
+                jobs.extendleft(replace(job, alone=True) for job in batch)
+                return
+            outcomes = [FetchError(Reason.TOO_COMPLEX, "the parser crashed or ran out of time")]
+        for job, outcome in zip(batch, outcomes, strict=True):
+            if not job.outcome.done():
+                job.outcome.set_result(outcome)
+
+    def close(self) -> None:
+        for task in self._parsers.values():
+            task.cancel()
+        for process in self._all:
+            process.end()
+        self._threads.shutdown()

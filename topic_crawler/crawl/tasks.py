@@ -1,0 +1,86 @@
+"""Work beside Scrapy's own: calls on the store, and loops that run as long as the crawl does."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.store.database import Database
+
+_T = TypeVar("_T")
+_UPKEEP_POLL = 0.003  # seconds
+logger = logging.getLogger(__name__)
+
+
+class StoreCalls:
+    """Runs work on the store, one piece at a time.
+
+    A shared store has a thread, so that downloads never wait for it. SQLite answers faster than a
+    thread could be handed the question.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._thread = ThreadPoolExecutor(1) if database.shared else None
+
+    async def __call__(self, function: Callable[..., _T], *values: Any) -> _T:
+        work = partial(self._database.persist, partial(function, *values))
+        if self._thread:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        while self._database.is_held_up():
+            await asyncio.sleep(_UPKEEP_POLL)
+        return work()
+
+    def close(self) -> None:
+        if self._thread:
+            self._thread.shutdown()
+        self._database.close()
+
+
+class Supervisor:
+    """Owns the crawl's background tasks. The first to fail ends the crawl, with its error."""
+
+    def __init__(self, on_failure: Callable[[], None]) -> None:
+        self.error: CrawlError | None = None
+        self._on_failure = on_failure
+        self._tasks: set[asyncio.Future[None]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Future[None]":
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    async def attempt(self, work: Coroutine[Any, Any, None]) -> None:
+        """Waits for work whose failure is the crawl's, and not its caller's."""
+        await asyncio.wait([self.spawn(work)])
+
+    def _ended(self, task: "asyncio.Future[None]") -> None:
+        self._tasks.remove(task)
+        if not task.cancelled() and (error := task.exception()):
+            self.fail(error)
+
+    def fail(self, error: BaseException) -> None:
+        if self.error is None:
+            logger.info("The crawl cannot go on", exc_info=error)
+            is_known = isinstance(error, CrawlError)
+            self.error = CrawlError(str(error) if is_known else f"The crawl failed: {error!r}.")
+            self._on_failure()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+async def wait_for_event(event: asyncio.Event, seconds: float) -> None:
+    """Returns when the event is set or the time is up, with the event cleared."""
+    timer = asyncio.get_running_loop().call_later(seconds, event.set)
+    try:
+        await event.wait()
+    finally:
+        timer.cancel()
+        event.clear()

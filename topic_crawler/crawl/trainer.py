@@ -1,0 +1,42 @@
+"""The learning cycles of a live crawl: the fit in a child process, the rest in short steps."""
+
+import asyncio
+from collections.abc import Callable
+
+from topic_crawler.crawl.pool import ParserPool
+from topic_crawler.crawl.tasks import StoreCalls, wait_for_event
+from topic_crawler.learning.cycles import Learner
+
+_POLL = 1.0  # seconds; marks and other workers' pages come with no signal
+_BETWEEN_STEPS = 0.001  # seconds, in which new leases go out and results are committed
+
+
+class Trainer:
+    def __init__(
+        self, learner: Learner, pool: ParserPool, calls: StoreCalls, on_model: Callable[[], None]
+    ) -> None:
+        self._learner, self._pool, self._calls, self._on_model = learner, pool, calls, on_model
+        self._news = asyncio.Event()
+        self._one_at_a_time = asyncio.Lock()
+
+    def note_commit(self) -> None:
+        self._news.set()
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(_BETWEEN_STEPS)
+            if not await self.cycle():
+                await wait_for_event(self._news, _POLL)
+
+    async def cycle(self, at_close: bool = False) -> bool:
+        """Does a whole cycle if one is due, and says whether one was."""
+        async with self._one_at_a_time:
+            training_set = await self._calls(self._learner.training_set, at_close)
+            if training_set is None:
+                return False
+            snapshot = await self._pool.learn(training_set)
+            await self._calls(self._learner.adopt, training_set, snapshot)
+            self._on_model()
+            while await self._calls(self._learner.step):
+                await asyncio.sleep(_BETWEEN_STEPS)
+            return True

@@ -1,0 +1,118 @@
+"""Builds the parts of one run and connects them. Each Scrapy component takes the few it needs."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from scrapy.crawler import Crawler
+
+from topic_crawler.crawl.backlog import Backlog, Outputs
+from topic_crawler.crawl.feeds import Refill
+from topic_crawler.crawl.inflight import InFlightLimit
+from topic_crawler.crawl.pool import ParserPool
+from topic_crawler.crawl.reading import ResponseReader
+from topic_crawler.crawl.rendering import Renderer
+from topic_crawler.crawl.report import Report
+from topic_crawler.crawl.tasks import StoreCalls, Supervisor
+from topic_crawler.crawl.trainer import Trainer
+from topic_crawler.crawl.writer import Writer
+from topic_crawler.dedup.bloom import MultiLayerBloomFilter
+from topic_crawler.errors import CrawlError
+from topic_crawler.fetch.throttle import HostThrottle
+from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.frontier import Frontier, Stop
+from topic_crawler.learning.cycles import Learner
+
+_UNLIMITED_DOWNLOADS = 1000
+_REFILL_AFTER_A_SIGNAL = 5.0  # seconds
+
+
+def wiring_of(crawler: Crawler) -> "Wiring":
+    if not isinstance(wiring := getattr(crawler.spider, "_wiring", None), Wiring):
+        raise CrawlError("This component works only with a TopicSpider.")
+    return wiring
+
+
+class Wiring:
+    def __init__(
+        self, crawler: Crawler, context: Context, pool: ParserPool, outputs: Outputs | None
+    ) -> None:
+        settings, store, arguments = crawler.settings, context.store, context.arguments
+        self._crawler, self._pool, self.context = crawler, pool, context
+        pool.configure(context.setup.parser_options(bool(outputs)), arguments.timeout)
+        self.calls = calls = StoreCalls(store.db)
+        self.supervisor = supervisor = Supervisor(on_failure=self._abort)
+        self.throttle = HostThrottle(arguments.delay)
+
+        # Hits are confirmed in the store, so a loose filter loses nothing.
+        bloom = MultiLayerBloomFilter(
+            capacity=settings.getint("BLOOM_CAPACITY", 100_000),
+            error_rate=settings.getfloat("BLOOM_ERROR_RATE", 0.01),
+        )
+        per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+        self.frontier = frontier = Frontier(context, bloom, per_host)
+        # A shared store may keep a lease waiting, so a few are taken before Scrapy has room.
+        downloads = settings.getint("CONCURRENT_REQUESTS") or _UNLIMITED_DOWNLOADS
+        ahead = 1 + downloads // 4 if store.db.shared else 0
+        self.in_flight = in_flight = InFlightLimit(downloads + ahead, is_eager=store.db.shared)
+
+        self._renderer = Renderer(crawler, arguments, context.scope)
+        self.reader = ResponseReader(pool, self._renderer, context, in_flight)
+        learner = Learner(context, frontier.policy.max_pages)
+        self._trainer = Trainer(learner, pool, calls, on_model=in_flight.changed.set)
+        self.writer = Writer(
+            frontier, calls, supervisor, in_flight, self.throttle, self._trainer.note_commit
+        )
+        self.backlog = Backlog(crawler, frontier, context, calls, supervisor, outputs)
+        self._refill = Refill(crawler, store.pages, calls)
+        self._report = Report(context, calls, self.writer)
+        self._closing: asyncio.Future[Any] | None = None
+
+    def start(self) -> None:
+        self._report.begin()
+        for loop in (self._trainer, self._refill, self.backlog, self._report):
+            self.supervisor.spawn(loop.run())
+
+    def _abort(self) -> None:
+        engine = self._crawler.engine
+        if engine.spider:
+            self._closing = asyncio.ensure_future(engine.close_spider_async(reason=str(Stop.FAULT)))
+
+    async def catch_up(self, at_close: bool = False) -> bool:
+        """Learns and delivers what is due, and says whether anything was."""
+        has_learnt = await self._trainer.cycle(at_close)
+        return await self.backlog.deliver() or has_learnt
+
+    async def finish(self) -> None:
+        """Gives the feeds all that they are owed."""
+
+        async def last_work() -> None:
+            await self.writer.flush()
+            await self.catch_up(at_close=True)
+            await self._report.tell_topic()
+            was_signalled = not self._crawler.crawling
+            seconds = _REFILL_AFTER_A_SIGNAL if was_signalled else float("inf")
+            self._report.missing_from_feed = await self._refill.finish(seconds)
+
+        self.context.store.db.patient = False
+        if self.supervisor.error is None:
+            await self.supervisor.attempt(last_work())
+
+    async def close(self, reason: str) -> None:
+        """Raises `CrawlError` if the run has failed."""
+        await self.supervisor.close()
+        await self._renderer.close()
+        self._pool.close()
+        try:
+            if self.supervisor.error:
+                # A store that has failed recovers its leases by itself.
+                with suppress(CrawlError):
+                    await self.calls(self.frontier.release, Stop.FAULT)
+                self._report.failed()
+                raise self.supervisor.error
+            await self.calls(self.frontier.release, reason)
+            await self.calls(self._report.end, reason)
+        finally:
+            for name in ("pages", "relevant", "waiting"):
+                self._crawler.stats.set_value(f"topic/{name}", self.context.counters[name])
+            self.calls.close()

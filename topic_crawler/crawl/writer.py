@@ -1,0 +1,92 @@
+"""The end of every lease: results are gathered, and committed in batches."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from topic_crawler import urls
+from topic_crawler.crawl.inflight import InFlightLimit
+from topic_crawler.crawl.tasks import StoreCalls, Supervisor, wait_for_event
+from topic_crawler.fetch.throttle import HostThrottle
+from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.frontier.results import FetchResult, Lease
+from topic_crawler.store.records import PageRow
+
+_LONGEST_WAIT = 0.1  # seconds; a commit of ten pages costs about as much as three of one
+_LARGEST_BATCH = 18  # no download starts during a commit to SQLite
+_WORTH_A_COMMIT = 0.25  # of the leases in flight
+_BETWEEN_COMMITS = 0.001  # seconds, in which the scheduler fills the places that one has freed
+_Pending = tuple[FetchResult, "asyncio.Future[PageRow | None]"]
+
+
+class Writer:
+    def __init__(
+        self,
+        frontier: Frontier,
+        calls: StoreCalls,
+        supervisor: Supervisor,
+        in_flight: InFlightLimit,
+        throttle: HostThrottle,
+        on_commit: Callable[[], None],
+    ) -> None:
+        self._frontier, self._calls, self._supervisor = frontier, calls, supervisor
+        self._in_flight, self._throttle, self._on_commit = in_flight, throttle, on_commit
+        self._pending: dict[Lease, _Pending] = {}
+        self._arrived = asyncio.Event()
+        self._is_writing = False
+        self.new_pages = 0
+
+    def complete(self, result: FetchResult) -> "asyncio.Future[PageRow | None]":
+        """Ends a lease with the next commit, and gives the page if it is new to the crawl.
+
+        Only a lease's first result counts.
+        """
+        lease = result.lease
+        if lease in self._pending:
+            return self._pending[lease][1]
+        committed = asyncio.get_running_loop().create_future()
+        if lease not in self._in_flight or self._supervisor.error:
+            self._in_flight.leave(lease)
+            committed.set_result(None)
+            return committed
+        self._in_flight.downloaded(lease)
+        self._pending[lease] = result, committed
+        self._arrived.set()
+        if not self._is_writing:
+            self._is_writing = True
+            self._supervisor.spawn(self._write())
+        return committed
+
+    async def flush(self) -> None:
+        await asyncio.gather(*(committed for _, committed in self._pending.values()))
+
+    async def _write(self) -> None:
+        try:
+            while self._pending:
+                deadline = time.monotonic() + _LONGEST_WAIT
+                while self._are_few() and (left := deadline - time.monotonic()) > 0:
+                    await wait_for_event(self._arrived, left)
+                await self._commit(list(self._pending.values())[:_LARGEST_BATCH])
+                if self._pending:
+                    await asyncio.sleep(_BETWEEN_COMMITS)
+        finally:
+            self._is_writing = False
+            for lease, (_, committed) in self._pending.items():  # the store has failed
+                self._in_flight.leave(lease)
+                committed.set_result(None)
+            self._pending.clear()
+
+    def _are_few(self) -> bool:
+        return len(self._pending) < _WORTH_A_COMMIT * len(self._in_flight)
+
+    async def _commit(self, batch: list[_Pending]) -> None:
+        results = [result for result, _ in batch]
+        for result in results:
+            result.lease.rested = self._throttle.rested(urls.host(result.lease.url))
+        rows = await self._calls(self._frontier.complete, results)
+        for (result, committed), row in zip(batch, rows, strict=True):
+            del self._pending[result.lease]
+            self._in_flight.leave(result.lease)
+            self.new_pages += row is not None
+            committed.set_result(row)
+        self._on_commit()

@@ -1,0 +1,1 @@
+"""HTTP without Scrapy: the client, host delays, robots.txt, statuses and redirects."""

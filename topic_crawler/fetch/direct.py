@@ -1,0 +1,94 @@
+"""Fetching a few named pages outside a crawl, by the same rules as in one."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+from topic_crawler import urls
+from topic_crawler.arguments import Arguments
+from topic_crawler.extract.html import ExtractedPage, parse
+from topic_crawler.fetch import robots
+from topic_crawler.fetch.client import Client, Limits, environment_proxy
+from topic_crawler.fetch.headers import ACCEPT, RequestHeaders
+from topic_crawler.fetch.reply import Reply
+from topic_crawler.fetch.robots_policy import RobotsPolicy
+from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
+from topic_crawler.fetch.throttle import HostThrottle
+from topic_crawler.frontier.results import Lease
+from topic_crawler.frontier.scope import Scope
+from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.store.records import Kind, UrlRecord
+
+
+class _Fetcher:
+    def __init__(self, arguments: Arguments, scope: Scope) -> None:
+        self._arguments, self._scope = arguments, scope
+        self.client, self._throttle = Client(), HostThrottle(arguments.delay)
+        self._headers = RequestHeaders(ACCEPT, arguments, scope)
+        self._redirects = RedirectPolicy(arguments, scope)
+        download = partial(self._download, is_page=False)
+        self._robots = RobotsPolicy(download, arguments.user_agent, scope, self._throttle)
+
+    async def _download(self, url: str, is_page: bool = True) -> Reply:
+        scheme, host, _, _ = urls.split(url)
+        limits = Limits(
+            timeout=self._arguments.timeout,
+            max_bytes=self._arguments.max_bytes if is_page else robots.MAX_BYTES,
+            is_page=is_page,
+            truncate=not is_page,
+            private_too=self._scope.may_be_private(host),
+            verify=not self._scope.is_insecure(host),
+        )
+        headers, proxy = self._headers.for_host(host), environment_proxy(scheme, host)
+        await self._throttle.acquire(host)
+        try:
+            return await self.client.fetch(url, headers, proxy, limits)
+        finally:
+            self._throttle.release(host)
+
+    async def fetch(self, url: str) -> tuple[str, Reply] | FetchError:
+        lease = Lease(UrlRecord(id=0, url=url, host=0, kind=int(Kind.SEED)))
+        while True:
+            try:
+                await self._robots.check(lease.url, lease)
+                reply = await self._download(lease.url)
+                if is_final(lease, reply.status):
+                    return lease.url, reply
+                self._redirects.follow(lease, reply)
+            except Moved as moved:
+                if reason := self._scope.screen_redirect(lease.url, moved.target, chosen=True):
+                    return FetchError(reason, moved.target)
+                lease.hops.append(moved.target)
+            except FetchError as error:
+                return error
+
+
+def fetch_all(
+    wanted: Sequence[str], arguments: Arguments
+) -> dict[str, tuple[str, Reply] | FetchError]:
+    """For each URL, where it ended and the response, or why there is none."""
+
+    async def in_turn() -> dict[str, tuple[str, Reply] | FetchError]:
+        fetcher = _Fetcher(arguments, Scope(arguments, frozenset(map(urls.host, wanted)), ()))
+        try:
+            return {url: await fetcher.fetch(url) for url in wanted}
+        finally:
+            await fetcher.client.close()
+
+    return asyncio.run(in_turn())
+
+
+def fetch_pages(wanted: Sequence[str], arguments: Arguments) -> dict[str, ExtractedPage | str]:
+    """For each URL, its page or why there is none."""
+
+    def read(outcome: tuple[str, Reply] | FetchError) -> ExtractedPage | str:
+        if isinstance(outcome, FetchError):
+            return str(outcome)
+        url, reply = outcome
+        try:
+            page = parse(url, reply.body, reply.header(b"content-type").decode("latin-1"))
+        except FetchError as error:
+            return str(error)
+        return page if page.text else str(Reason.EMPTY)
+
+    return {url: read(outcome) for url, outcome in fetch_all(wanted, arguments).items()}

@@ -1,0 +1,136 @@
+"""Clusters of near-duplicates in a store: finding a page's, leaving one, and choosing who stays."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from topic_crawler import urls
+from topic_crawler.dedup.detector import Detector, Document
+from topic_crawler.dedup.finder import Clusters, Finder, is_exact_copy, sketch
+from topic_crawler.dedup.keep import Copy, in_order
+from topic_crawler.frontier.results import DuplicateCheck
+from topic_crawler.frontier.setup import Setup
+from topic_crawler.language.lexicon import Numberer
+from topic_crawler.language.words import Segmenter
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.pages import NOT_WITHHELD, Pages, Part
+from topic_crawler.store.records import PageRow
+from topic_crawler.store.store import Store
+
+_BATCH = 20_000
+
+
+def _is_home(row: PageRow) -> bool:
+    return urls.split(row.url)[2:] == ("/", "")
+
+
+class DuplicateIndex:
+    """The sketches of a store's pages: all workers' commits, and nothing that was rolled back."""
+
+    def __init__(self, pages: Pages, detector: Detector, copies: int) -> None:
+        """`copies` is how many pages of a cluster stay."""
+        self._pages, self._copies = pages, copies
+        self._finder = Finder(detector, pages.sketches)
+        self._indexed = 0
+        self._recent: list[tuple[int, bytes]] = []
+
+    def catch_up(self) -> None:
+        while batch := self._pages.sketches_after(self._indexed, _BATCH):
+            self._finder.add(batch)
+            self._indexed = batch[-1][0]
+            if len(batch) < _BATCH:
+                break
+
+    def check(self, own: bytes, itself: int | None = None) -> DuplicateCheck:
+        """Looks for a committed page that this sketch is a copy of."""
+        return DuplicateCheck(self._finder.find(own, itself) if own else None, self._indexed)
+
+    def are_copies(self, one: bytes, other: bytes) -> bool:
+        return self._finder.first_match(one, [(0, other)]) is not None
+
+    def begin(self, checks: list[DuplicateCheck]) -> None:
+        """Reads what other workers have committed since these checks were made."""
+        oldest = min((check.compared_up_to for check in checks), default=self._indexed)
+        self._recent = self._pages.sketches_after(oldest, _BATCH)
+
+    def place(self, batch: Batch, row: PageRow, own: bytes, check: DuplicateCheck | None) -> bool:
+        """Puts a page in its cluster. Says whether it merely repeats its site's home page."""
+        first = check.original if check else None
+        if check and own and first is None:
+            unchecked = [pair for pair in self._recent if pair[0] > check.compared_up_to]
+            first = self._finder.first_match(own, unchecked)
+        original = self._pages.sketches([first]).get(first) if first else None
+        if not first or not original:
+            batch.save_part(Part.SKETCH, row.number, own or None)
+            if own and row.number <= self._indexed:
+                self._finder.add([(row.number, own)])
+            return False
+        (best,) = batch.numbered([batch.numbered([first])[0].cluster])
+        row.cluster = best.number
+        row.is_duplicate = int(self._copies == 1 or len(batch.cluster(best.number)) >= self._copies)
+        if best.host != row.host or not is_exact_copy(own, original):
+            return False
+        if _is_home(row):  # a site that answers unknown paths with its home page showed one first
+            row.cluster, row.is_duplicate = row.number, 0
+            _arrange(batch, [row, *batch.cluster(best.number)], self._copies)
+        return _is_home(best)
+
+    def leave(self, batch: Batch, row: PageRow) -> None:
+        """Takes a changed or vanished page out of its cluster. The next copy takes its place."""
+        rest = [member for member in batch.cluster(row.cluster) if member.number != row.number]
+        old = self._pages.sketches([row.number]).get(row.number)
+        batch.save_part(Part.SKETCH, row.number, None)
+        row.cluster, row.is_duplicate = row.number, 0
+        if rest:
+            _arrange(batch, rest, self._copies)
+            if old:
+                batch.save_part(Part.SKETCH, rest[0].number, old)
+                self._finder.add([(rest[0].number, old)])
+        batch.flush()
+
+
+def _arrange(batch: Batch, ranked: list[PageRow], stay: int) -> None:
+    # A feed that has had one copy of a text is not given another.
+    was_delivered = stay == 1 and any(row.delivered for row in ranked)
+    for place, row in enumerate(ranked):
+        if (row.cluster, row.is_duplicate) != (ranked[0].number, place >= stay):
+            row.cluster, row.is_duplicate = ranked[0].number, int(place >= stay)
+            row.delivered |= was_delivered and not row.is_duplicate
+            row.changed_at = batch.now
+            batch.save_page(row)
+
+
+def choose_canonical(store: Store, batch: Batch, policy: str, stay: int) -> None:
+    """Applies a keep policy to every cluster."""
+    batch.flush()
+    strengths = Counter(store.pages.originals_by_host() if policy == "site" else {})
+    for cluster in store.pages.clusters():
+        rows = {row.number: row for row in batch.cluster(cluster)}
+        copies = [
+            Copy(r.number, r.url, r.canonical, r.published, r.source, strengths[r.host])
+            for r in rows.values()
+        ]
+        ranked = [rows[copy.number] for copy in in_order(copies, policy)]
+        home = [row for row in ranked if _is_home(row) and row.host == ranked[0].host][:1]
+        _arrange(batch, home + [row for row in ranked if row not in home], stay)
+
+
+def documents(store: Store, setup: Setup) -> Iterator[tuple[PageRow, Document]]:
+    numberer = Numberer(Segmenter(setup.topic.dictionary))
+    for rows in store.pages.batches(NOT_WITHHELD):
+        texts = store.pages.texts(row.number for row in rows)
+        yield from ((row, Document(row.title, texts[row.number], numberer)) for row in rows)
+
+
+def recluster(store: Store, batch: Batch, setup: Setup, detector: Detector) -> Setup:
+    """Finds the clusters anew from the stored texts. Call `choose_canonical` after it."""
+    clusters = Clusters(detector)
+    for row, document in documents(store, setup):
+        own = sketch(detector, document)
+        first = clusters.place(row.number, own)
+        batch.save_part(Part.SKETCH, row.number, own if own and first == row.number else None)
+        if first != row.cluster:
+            row.cluster, row.is_duplicate = first, int(first != row.number)
+            row.changed_at = batch.now
+            batch.save_page(row)
+    return replace(setup, detector=detector)

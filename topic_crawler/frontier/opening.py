@@ -1,0 +1,55 @@
+"""Starting a crawl in a store, or resuming the one that is there."""
+
+import math
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.frontier import queueing
+from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.retries import WORTH_A_NEW_RUN
+from topic_crawler.frontier.setup import Setup, new_setup, resumed_setup
+from topic_crawler.inputs.job import Job
+from topic_crawler.reasons import Reason
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.records import Kind
+from topic_crawler.store.store import Store
+
+
+def begin_run(store: Store, job: Job) -> Context:
+    """On `CrawlError`, the store is as it was."""
+    store.db.claim()
+    with store.batch() as batch:
+        saved = Setup.load(store) if store.metadata.get("setup") else None
+        if saved is None and not job.seeds:
+            raise CrawlError(f"There is no crawl in {store.db.location} to resume: give seeds.")
+        setup = resumed_setup(store, saved, job) if saved else new_setup(job)
+        setup.save(store)
+        context = Context(store, setup)
+        if not store.db.shared:  # whoever held them is no longer running
+            store.leases.recall(setup.arguments.delay, math.inf)
+        if saved is None:
+            _add_examples(store, batch, job)
+        queueing.queue_chosen(batch, job.seeds, Kind.SEED)
+        if saved:
+            _resume(context, batch, saved)
+    context.follow()
+    if context.arguments.refresh is not None:
+        queueing.queue_revisits(context)
+    return context
+
+
+def _add_examples(store: Store, batch: Batch, job: Job) -> None:
+    for positive, examples in ((True, job.topic.positives), (False, job.topic.negatives)):
+        for number, words in enumerate(examples):
+            store.metadata.add_example(2 * number + positive, positive, words)
+            batch.count("given")
+    for url, positive in job.example_urls.items():
+        queueing.queue_chosen(batch, [url], Kind.POSITIVE if positive else Kind.NEGATIVE)
+
+
+def _resume(context: Context, batch: Batch, saved: Setup) -> None:
+    queueing.requeue_failed(context.store, batch, WORTH_A_NEW_RUN)
+    context.store.hosts.unpause(but=Reason.RATE_LIMITED)
+    if not context.setup.same_scope(saved):
+        queueing.rescreen(context, batch)
+    if not context.setup.same_judgement(saved):
+        batch.count("marks")

@@ -1,0 +1,153 @@
+"""All that can be made of a response without knowing the crawl: the costly, parallel part."""
+
+import re
+import zlib
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from topic_crawler import urls
+from topic_crawler.dedup.detector import Detector, Document
+from topic_crawler.dedup.finder import sketch
+from topic_crawler.extract.decoding import is_binary
+from topic_crawler.extract.html import ExtractedPage, Link, Rules, parse
+from topic_crawler.extract.listings import is_listing, parse_listing
+from topic_crawler.extract.soft_errors import soft_error
+from topic_crawler.language.lexicon import Numberer, lexicon
+from topic_crawler.language.words import Memo, Segmenter
+from topic_crawler.rank.evidence import Describer
+from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.topic.dewey import dewey
+from topic_crawler.topic.profile import Profile
+
+_CALENDAR_WORDS = (
+    "january february march april may june july august september october november december "
+    "jan feb mar apr jun jul aug sep oct nov dec "
+    "monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun "
+    "星期一 星期二 星期三 星期四 星期五 星期六 星期日 周一 周二 周三 周四 周五 周六 周日"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RawResponse:
+    """A successful response. The body is decompressed; header values are Latin-1 text."""
+
+    url: str
+    headers: list[tuple[str, str]]
+    body: bytes
+    listing: bool = False  # a sitemap or a feed was expected
+
+    def header(self, name: str) -> str:
+        return "\n".join(value for key, value in self.headers if key.lower() == name)
+
+
+@dataclass(slots=True)
+class ParseResult:
+    """A page, or a listing's entries. The links are in parallel lists, which cross pipes fast."""
+
+    page: ExtractedPage
+    identities: list[int] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    evidence: bytes = b""
+    is_listing: bool = False
+    profile: bytes = b""
+    sketch: bytes = b""
+    wording: int = 0  # a hash of the words used, blind to their order, numbers and dates
+    dewey: str | None = None
+    etag: str = ""
+    last_modified: str = ""
+    response: bytes = b""  # headers, a blank line and the body, compressed
+
+
+@dataclass(frozen=True)
+class ParserOptions:
+    rules: Rules
+    detector: Detector
+    dictionary: tuple[str, ...]
+    keeps_responses: bool
+
+
+class Parser:
+    """Turns responses into pages, with their words, fingerprints and link evidence."""
+
+    def __init__(self, options: ParserOptions) -> None:
+        self._options = options
+        self._numberer = Numberer(Segmenter(options.dictionary))
+        self._describe = Describer(self._numberer)
+        self._identities = Memo(urls.identity, 20_000)
+        self._is_calendar = np.zeros(lexicon().size, dtype=bool)
+        self._is_calendar[self._numberer(_CALENDAR_WORDS)] = True
+
+    def parse_all(self, batch: Sequence[RawResponse]) -> list[ParseResult | FetchError]:
+        """Takes each step for all before the next, which keeps its tables in the CPU's cache."""
+        outcomes: dict[int, ParseResult | FetchError] = {}
+        under_way = dict(enumerate(map(self._steps, batch)))
+        while under_way:
+            for place, steps in list(under_way.items()):
+                try:
+                    next(steps)
+                    continue
+                except StopIteration as end:
+                    outcomes[place] = end.value
+                except FetchError as error:
+                    outcomes[place] = error
+                except Exception as error:  # no page may stop a crawl; the log keeps the cause
+                    outcomes[place] = FetchError(Reason.BROKEN, repr(error))
+                del under_way[place]
+        return [outcomes[place] for place in range(len(batch))]
+
+    def _steps(self, response: RawResponse) -> Generator[None, None, ParseResult]:
+        content_type = response.header("content-type")
+        plain_list = response.listing and response.body.lstrip(b"\xef\xbb\xbf \r\n")[:4] == b"http"
+        if plain_list or is_listing(response.body):
+            listing = parse_listing(response.url, response.body, content_type)
+            parsed = ParseResult(
+                ExtractedPage(response.url, feeds=listing.sitemaps), is_listing=True
+            )
+            return self._finish(response, parsed, listing.links)
+        if response.listing:
+            raise FetchError(Reason.BAD_XML, "neither a sitemap nor a feed")
+        if is_binary(response.body) or re.match(r"\w+/(?!xhtml)[\w.+-]*xml", content_type):
+            raise FetchError(Reason.NOT_HTML, content_type)
+        robots = response.header("x-robots-tag")
+        page = parse(response.url, response.body, content_type, robots, self._options.rules)
+        if page.forward and urls.key(page.forward) == urls.key(page.url):
+            page.forward = None
+        if not page.forward and (reason := soft_error(page)):
+            raise FetchError(reason)
+        yield
+        links, page.links = page.links, []
+        document = Document(page.title, page.text, self._numberer)
+        title, words = self._numberer(page.title), document.words
+        parsed = self._finish(response, ParseResult(page), links)
+        yield
+        profile = Profile.of(title, words)
+        used = profile.words[~self._is_calendar[profile.words]]
+        parsed.profile, parsed.dewey = profile.pack(), dewey().classify(profile.vector)
+        parsed.wording = urls.number(used.astype("<i4").tobytes().hex())
+        yield
+        parsed.sketch = sketch(self._options.detector, document)
+        yield
+        if self._options.keeps_responses:
+            head = "".join(f"{name}: {value}\r\n" for name, value in response.headers)
+            parsed.response = zlib.compress(f"{head}\r\n".encode("latin-1") + response.body, 1)
+        return parsed
+
+    def _finish(self, response: RawResponse, parsed: ParseResult, links: list[Link]) -> ParseResult:
+        parsed.etag = _validator(response.header("etag"))
+        parsed.last_modified = _validator(response.header("last-modified"))
+        distinct: dict[int, Link] = {}
+        for link in links:
+            distinct.setdefault(self._identities[link.url], link)
+        distinct.pop(self._identities[parsed.page.url], None)
+        parsed.identities = list(distinct)
+        parsed.targets = [link.url for link in distinct.values()]
+        parsed.anchors = [link.anchor for link in distinct.values()]
+        parsed.evidence = self._describe(list(distinct.values())).tobytes()
+        return parsed
+
+
+def _validator(value: str) -> str:
+    return value if value.isascii() and value.isprintable() else ""

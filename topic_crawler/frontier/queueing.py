@@ -1,0 +1,85 @@
+"""Queueing URLs for a reason other than a link: seeds, retries, a wider scope, and revisits."""
+
+from collections.abc import Collection, Iterable
+
+from topic_crawler import urls
+from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.graph import page_graph
+from topic_crawler.frontier.results import identity
+from topic_crawler.frontier.scope import BY_SCOPE
+from topic_crawler.rank.evidence import unpack
+from topic_crawler.reasons import Reason, State
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.records import Kind, Tier, UrlRecord
+from topic_crawler.store.store import Store
+
+_REVISITS_AT_ONCE = 1000
+
+
+def queue_chosen(batch: Batch, chosen: Iterable[str], kind: Kind) -> int:
+    """Queues seeds or examples ahead of all links, and says how many."""
+    tier, queued = int(Tier.SEED if kind == Kind.SEED else Tier.FREE), 0
+    wanted = {identity(url, kind): url for url in chosen}
+    batch.load_urls(wanted)
+    for own, url in wanted.items():
+        if (record := batch.url(own)) is None:
+            record = UrlRecord(own, url, urls.number(urls.host(url)), state=int(State.SKIPPED))
+            batch.add_url(record)
+        is_queued_already = record.state == State.QUEUED and record.kind == kind
+        if is_queued_already or record.state in (State.DONE, State.LEASED):
+            continue
+        record.url, record.kind, record.tier, record.score = url, int(kind), tier, float(tier)
+        record.depth = record.tries = record.hops = 0
+        batch.move_url(record, State.QUEUED)
+        queued += 1
+    return queued
+
+
+def requeue_failed(store: Store, batch: Batch, reasons: Collection[Reason] | None = None) -> int:
+    """Without `reasons`, it takes every failed URL."""
+    batch.flush()
+    failed = [r for r in store.queue.failed() if reasons is None or r.reason in reasons]
+    for record in failed:
+        record.tries = record.hops = 0
+        batch.move_url(record, State.QUEUED)
+    return len(failed)
+
+
+def rescreen(context: Context, batch: Batch) -> None:
+    """Applies a changed scope to the URLs that wait or were skipped."""
+    scope, arguments = context.scope, context.arguments
+    undone = BY_SCOPE | ({Reason.NEEDS_JAVASCRIPT} if arguments.render else set())
+    batch.flush()
+    for records in context.store.queue.batches():
+        full = batch.full_hosts({record.host for record in records}, arguments.max_host_pages)
+        for record in records:
+            is_skipped = record.state == State.SKIPPED and record.reason in undone
+            if record.state != State.QUEUED and not is_skipped:
+                continue
+            if record.kind == Kind.PAGE and record.evidence:
+                tunnel = int(unpack([record.evidence])["tunnel"][0])
+                reason = scope.screen(record.url, record.depth, tunnel)
+            else:
+                reason = scope.screen_host(urls.host(record.url), chosen=True)
+            if not reason and record.host in full and record.tier < Tier.FREE:
+                reason = Reason.HOST_FULL
+            if reason or is_skipped:
+                batch.move_url(record, State.SKIPPED if reason else State.QUEUED, reason)
+        batch.flush_and_forget()
+
+
+def queue_revisits(context: Context) -> None:
+    """Queues what is due: feeds and sitemaps first, then pages, the best hubs first."""
+    store = context.store
+    if not (due := store.queue.due(store.db.now())):
+        return
+    scored = page_graph(store)
+    hubs = dict(zip(scored.graph.identities.tolist(), scored.hubs.tolist(), strict=True))
+    for start in range(0, len(due), _REVISITS_AT_ONCE):
+        with store.batch() as batch:
+            for record in store.queue.known(due[start : start + _REVISITS_AT_ONCE]).values():
+                allowed = not context.scope.screen_host(urls.host(record.url), chosen=True)
+                if allowed and record.state in (State.DONE, State.FAILED):
+                    record.tier, record.tries, record.hops = int(Tier.FREE), 0, 0
+                    record.score = Tier.FREE + (0.9 * hubs[record.id] if record.id in hubs else 1.0)
+                    batch.move_url(record, State.QUEUED)

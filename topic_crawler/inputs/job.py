@@ -1,0 +1,129 @@
+"""From raw arguments to all that a crawl is asked to do, with every file read and checked."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+from topic_crawler import urls
+from topic_crawler.arguments import Arguments
+from topic_crawler.errors import CrawlError
+from topic_crawler.inputs.documents import read_document, read_folder
+from topic_crawler.inputs.files import Warn, read_text
+from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
+from topic_crawler.language.words import Segmenter
+from topic_crawler.topic.dewey import dewey
+from topic_crawler.topic.spec import Example, TopicSpec, example
+
+_TOPIC_FILE_VERSION = 1
+_PATHS = ("seeds", "positives", "negatives", "model", "dictionary")
+
+
+@dataclass
+class Job:
+    """All that one run is asked to do."""
+
+    arguments: Arguments
+    stated: set[str]  # the arguments that the user gave this time
+    seeds: list[str] = field(default_factory=list)
+    topic: TopicSpec = field(default_factory=TopicSpec)
+    example_urls: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def location(self) -> str:
+        """The store's URL or folder."""
+        if location := self.arguments.store or self.arguments.out:
+            return location
+        if not self.seeds:
+            raise CrawlError(
+                "Give seeds, which are the URLs to start from, or the folder of a crawl to resume."
+            )
+        site = re.sub(r"[^\w.-]", "_", urls.host(min(self.seeds)))
+        digest = urls.number(" ".join(sorted(map(urls.key, self.seeds))))
+        return str(Path("crawls", f"{site[:60]}-{digest & 0xFFFFFF:06x}"))
+
+
+def read_topic_file(path: Path) -> dict[str, Any]:
+    """Paths in it are relative to the file."""
+    try:
+        values = tomllib.loads(read_text(path, "topic file").replace("\xa0", " "))
+    except tomllib.TOMLDecodeError as error:
+        raise CrawlError(f"The topic file {path} is not valid TOML: {error}.") from error
+    values = {name.lower().replace("-", "_"): value for name, value in values.items()}
+    if values.pop("version", _TOPIC_FILE_VERSION) not in (
+        _TOPIC_FILE_VERSION,
+        str(_TOPIC_FILE_VERSION),
+    ):
+        raise CrawlError(f"The topic file {path} is from a newer topic-crawler: upgrade.")
+
+    def beside(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(beside, value))
+        near = path.expanduser().parent / str(value)
+        is_path = value and "://" not in str(value) and (names_a_file(str(value)) or near.exists())
+        return str(near) if is_path and not str(value).startswith("~") else value
+
+    return {name: beside(value) if name in _PATHS else value for name, value in values.items()}
+
+
+def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | None = None) -> Job:
+    """An argument that `raw` lacks comes from its topic file, or else from `fallbacks`."""
+    raw = {name.replace("-", "_"): value for name, value in raw.items() if value is not None}
+    from_file = read_topic_file(Path(raw["topic"])) if raw.get("topic") else {}
+    raw = {**(fallbacks or {}), **from_file, **raw}
+    arguments = Arguments.read(raw)
+    if arguments.store and "://" not in arguments.store:
+        raise CrawlError(
+            "The store must be a URL that starts with postgresql://; for a folder, use out."
+        )
+    try:
+        LexborHTMLParser("<p>").css(arguments.selector or "p")
+    except SelectolaxError as error:
+        raise CrawlError(f"'{arguments.selector}' is not a CSS selector.") from error
+    job = Job(arguments, set(raw), read_urls(arguments.seeds, "seed", warn))
+
+    if arguments.model:
+        job.topic = TopicSpec.from_json(read_text(Path(arguments.model), "model"), arguments.model)
+    given = job.topic
+    given.keywords = list(dict.fromkeys([*given.keywords, *arguments.keywords]))
+    given.dewey = dewey().listed(arguments.dewey) if arguments.dewey else given.dewey
+    if arguments.dictionary:
+        lines = map(str.strip, read_text(Path(arguments.dictionary), "dictionary").split("\n"))
+        given.dictionary += [" ".join(line.split()) for line in lines if line and line[0] != "#"]
+    if given.keywords and not given.keyword_words():
+        raise CrawlError(
+            "The keywords are all stop words or numbers: give words that name the subject."
+        )
+    for value in arguments.positives:
+        given.positives += _examples(value, True, job, warn)
+    for value in arguments.negatives:
+        given.negatives += _examples(value, False, job, warn)
+    return job
+
+
+def _examples(value: str, positive: bool, job: Job, warn: Warn) -> list[Example]:
+    """Reads a folder or one page. URLs are noted in the request, for the crawl to fetch."""
+    path = Path(value).expanduser()
+    if names_a_file(value) and not path.exists():
+        raise CrawlError(f"The examples {value} do not exist.")
+    if names_a_file(value) and path.is_dir():
+        if not (pages := list(read_folder(path, warn))):
+            raise CrawlError(
+                f"The folder {value} has no usable examples: each must be HTML or text."
+            )
+    elif names_a_file(value) and not _lists_urls(path):
+        pages = [read_document(path)]
+    else:
+        job.example_urls |= dict.fromkeys(read_urls([value], "example", warn), positive)
+        return []
+    segmenter = Segmenter(job.topic.dictionary)
+    return [example(page.title, page.text, segmenter) for page in pages]
+
+
+def _lists_urls(path: Path) -> bool:
+    found, bad = parse_urls(read_text(path, "example file"))
+    return "htm" not in path.suffix.lower() and len(found) >= max(1, len(bad))

@@ -1,0 +1,1 @@
+"""Text to words: detection, segmenting, stems, stop words and frequencies."""

@@ -1,0 +1,55 @@
+"""A crawled page as users get it: in a feed, from `export`, and in Python."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+# The user's code may rewrite these. The other fields of a `Page` state what the crawl found.
+REWRITABLE = ("title", "text", "lang", "published", "dewey")
+
+
+@dataclass(frozen=True)
+class Page:
+    """A crawled page. Times are ISO 8601; `fields` holds what `parse_page` or a pipeline added."""
+
+    url: str
+    title: str
+    text: str
+    lang: str
+    relevance: float
+    relevant: bool
+    depth: int
+    fetched_at: str
+    duplicate_of: str | None
+    published: str | None
+    dewey: str | None
+    gone: bool
+    fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field by name, with the user's own after the crawler's."""
+        return {name: getattr(self, name) for name in STANDARD_FIELDS} | dict(self.fields)
+
+
+STANDARD_FIELDS = [name for name in Page.__annotations__ if name != "fields"]
+
+
+def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
+    """What the user's code has added to the page's item, or rewritten in it."""
+    added = {name: value for name, value in item.items() if name not in STANDARD_FIELDS}
+    return added | {
+        name: item[name]
+        for name in REWRITABLE
+        if isinstance(item.get(name), str) and item[name] != getattr(page, name)
+    }
+
+
+def with_changes(page: Page, changed: Mapping[str, Any]) -> Page:
+    added = {name: value for name, value in changed.items() if name not in STANDARD_FIELDS}
+    rewritten = {name: changed[name] for name in REWRITABLE if name in changed}
+    return replace(page, fields=added, **rewritten)
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")

@@ -1,1 +1,0 @@
-"""Bytes to a `Page`: decoding, URLs, links with their context, main text, words."""

@@ -1,0 +1,35 @@
+"""Word vectors: one space for English and Chinese, from a memory-mapped table."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.language.lexicon import Floats, Ids, lexicon, model_file
+
+DIMENSIONS = 160
+
+
+@cache
+def _table() -> NDArray[np.int8]:
+    return np.asarray(np.load(model_file("vectors.npy"), mmap_mode="r"))
+
+
+def _word_vectors(words: Ids) -> Floats:
+    """Vectors of equal length; zeros for words outside the table."""
+    rows = _table().take(np.where(words < lexicon().listed, words, 0), axis=0)
+    return rows.astype(np.float32)
+
+
+def unit(vectors: Floats) -> Floats:
+    length = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return np.asarray(vectors / np.maximum(length, 1e-9), dtype=np.float32)
+
+
+def embed(words: Ids, weights: Floats | float = 1.0) -> Floats:
+    """A text's meaning: the IDF-weighted mean of its words, as a unit vector.
+
+    `words` may also be a table, with one text in each row and 0 for no word.
+    """
+    scaled = np.asarray(weights * np.minimum(lexicon().idf[words], 6), dtype=np.float32)
+    return unit((scaled[..., None, :] @ _word_vectors(words))[..., 0, :])

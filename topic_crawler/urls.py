@@ -1,0 +1,131 @@
+"""URLs as a browser resolves them, and the key by which two URLs count as one page."""
+
+import ipaddress
+import re
+from functools import lru_cache
+from urllib.parse import quote, unquote
+
+import ada_url
+import mmh3
+
+_PARTS = re.compile(r"(https?)://(?:[^/]*@)?([^/]*)([^?]*)\??(.*)", re.S)
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
+_TRACKING = re.compile(
+    r"(?:amp;)?(?:utm_\w+|jsessionid|phpsessid|aspsessionid\w*|gclid|fbclid|msclkid|yclid|mc_[ce]id"
+    r"|spm|_ga)=",
+    re.I,
+)
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED = re.compile(r"[\w.~-]", re.A)
+_DEEPEST_TEMPLATE = 6
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
+    """The absolute http or https URL of a link, without its fragment, or None if it has none.
+
+    Browsers send a query in the encoding of the page that holds the link, and so does this.
+    """
+    if not href.isascii() and "?" in href and not encoding.startswith("utf"):
+        path, _, query = href.partition("#")[0].partition("?")
+        href = path + ("?" + _NON_ASCII.sub(lambda run: _escape(run[0], encoding), query))
+    try:
+        url = ada_url.join_url(base, href) if base else ada_url.normalize_url(href)
+    except ValueError:
+        return None
+    return url.partition("#")[0] if url.startswith(("http://", "https://")) else None
+
+
+def _escape(text: str, encoding: str) -> str:
+    return quote(text.encode(encoding, "xmlcharrefreplace"), safe="")
+
+
+def split(url: str) -> tuple[str, str, str, str]:
+    """Scheme, host with its port, path and query of a resolved URL."""
+    parts = _PARTS.match(url)
+    if parts is None:
+        raise ValueError(f"not an http or https URL: {url!r}")
+    return parts[1], parts[2], parts[3], parts[4]
+
+
+def host(url: str) -> str:
+    """The unit of politeness: the host name, with the port if it is not the default."""
+    return split(url)[1]
+
+
+def hostname(host: str) -> str:
+    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+
+
+def within(host: str, domain: str) -> bool:
+    """Whether a host is the domain or lies under it. A domain may name a port."""
+    return any(f".{name}".endswith(f".{domain}") for name in (host, hostname(host)))
+
+
+def key(url: str) -> str:
+    """Host, path and sorted query, without the scheme, session ids and tracking parameters.
+
+    >>> key("https://a.test/a;jsessionid=AB12?p=1&utm_source=x&b=%7e")
+    'a.test/a?b=~&p=1'
+    """
+    _, name, path, query = split(url)
+    if ";" in path:
+        path = _SESSION_IN_PATH.sub("", path)
+    if "%" in url:
+        path, query = _ESCAPE.sub(_one_spelling, path), _ESCAPE.sub(_one_spelling, query)
+    if query:
+        pairs = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
+        query = "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0]))
+    return f"{name}{path}?{query}" if query else name + path
+
+
+def _one_spelling(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if _UNRESERVED.match(character) else escape[0].upper()
+
+
+def number(text: str) -> int:
+    """A 64-bit number for a key or a host, the same on every machine."""
+    return mmh3.hash64(text)[0]
+
+
+def identity(url: str) -> int:
+    return number(key(url))
+
+
+def folder(url: str) -> str:
+    """The host and the first folder of the path: the part of a site that a URL belongs to."""
+    _, name, path, _ = split(url)
+    first, slash, _ = path[1:].partition("/")
+    return f"{name}/{re.sub(r'[0-9]+', '0', first) if slash else ''}"
+
+
+def template(url: str) -> str:
+    """What the URLs of one generated series share: folder, depth and their parameters' names.
+
+    A segment that repeats adds no depth, so `more/more/` has the shape of `more/`.
+    """
+    _, _, path, query = split(url)
+    depth = min(len(set(path.split("/")) - {""}), _DEEPEST_TEMPLATE)
+    names = {pair.partition("=")[0] for pair in query.split("&") if "=" in pair}
+    return f"{folder(url)}{depth}?{'&'.join(sorted(names))}"
+
+
+def wording(url: str) -> str:
+    """The part of a URL that may describe its page."""
+    path = re.sub(r"\.\w{2,5}$", "", split(url)[2])
+    return " ".join(re.findall(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])", unquote(path))[::-1])
+
+
+@lru_cache(maxsize=4096)
+def is_private(name: str) -> bool:
+    """Whether a host name is `localhost` or a literal address that is not a public one."""
+    try:
+        address = ipaddress.ip_address(name)
+    except ValueError:
+        return f".{name.rstrip('.')}".endswith(".localhost")
+    if isinstance(address, ipaddress.IPv6Address):
+        if address in ipaddress.IPv6Network("64:ff9b::/96"):
+            return is_private(str(ipaddress.IPv4Address(address.packed[12:])))
+        address = address.ipv4_mapped or address.sixtofour or address
+    return not address.is_global or address.is_multicast
