@@ -77,6 +77,8 @@ def test_subclass_in_a_new_project_adds_fields_and_requests_and_survives_a_resum
     project.run(spider="shop", seeds=None, colour="blue")
     again = {row["url"].removeprefix(A): row for row in project.fed()}
     assert again.pop("/2")["colour"] == "blue"
+    for row in (*again.values(), *fed.values()):
+        del row["relevance"]  # the latest model may differ
     assert again == fed
     assert "did you mean" in project.run(spider="shop", max_page=1, code=1, tracebacks=True)
 

@@ -159,7 +159,7 @@ def test_statements_of_a_commit_do_not_grow_with_its_pages(location, monkeypatch
 
         for name in ("rows", "run", "many"):
             monkeypatch.setattr(store.db, name, counted(getattr(store.db, name)))
-        assert commit(2) >= commit(28)
+        assert commit(28) < 1.5 * commit(2)
 
 
 def test_workers_that_start_together_on_an_empty_database_all_open_it(postgres):

@@ -96,7 +96,7 @@ def arguments_in(settings: BaseSettings) -> dict[str, Any]:
 
 
 def _merge(settings: BaseSettings, name: str, components: dict[str, Any]) -> None:
-    settings.set(name, settings.getdict(name) | components, settings.getpriority(name) or 0)
+    settings.set(name, settings.getdict(name) | components, "cmdline")
 
 
 def install(settings: BaseSettings, arguments: Arguments) -> None:

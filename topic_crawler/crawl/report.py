@@ -100,9 +100,9 @@ class Report:
         for state, name, number in store.queue.tally():
             reasons[name or ""] += number
             reasons["failed"] += number * (state == State.FAILED)
-        pages = counters["pages"]
+        pages, new = counters["pages"], self._writer.new_pages
         say(
-            f"{count(pages, 'page')} ({self._writer.new_pages:,} in this run, {self._elapsed:.0f} s), "
+            f"{count(pages, 'page')} ({new:,} in this run, {self._elapsed:.0f} s), "
             f"{counters['relevant']:,} on topic "
             f"(harvest rate {counters['relevant'] / max(1, pages):.0%}), "
             f"{count(reasons[Reason.DUPLICATE], 'duplicate')}, {store.pages.count(KEPT):,} kept. "
