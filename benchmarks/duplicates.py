@@ -25,8 +25,9 @@ from topic_crawler.dedup.finder import Clusters, choose, sketch
 from topic_crawler.dedup.shingling import shingles
 from topic_crawler.evaluate.webs import open_web
 from topic_crawler.extract.html import parse
+from topic_crawler.language.characters import HAN_RUN
 from topic_crawler.language.lexicon import Numberer
-from topic_crawler.language.words import HAN_RUN, Segmenter
+from topic_crawler.language.words import Segmenter
 from topic_crawler.terminal import table
 
 RUNS, RUN_LENGTH = 40, 20

@@ -12,7 +12,7 @@ import threading
 import time
 from itertools import accumulate
 
-from topic_crawler.language.lexicon import model_file
+from topic_crawler.language.vocabulary import model_file
 
 SUBJECTS, HOSTS, PAGES = 10, 2000, 10**9
 _WORDS, _LINKS, _NEAR_LINKS = 400, 30, 12

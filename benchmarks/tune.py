@@ -1,125 +1,187 @@
 """Fits models/weights.json on the topics of topics.toml, which share no label with the tasks.
 
-    uv run python -m benchmarks.tune WEBS_FOLDER [ROUNDS]
+    uv run python -m benchmarks.tune WEBS_FOLDER [ROUNDS [WEB_TO_LEAVE_OUT]]
 
-A round crawls every topic in every mode with the present weights. It notes the clues of each page
-before the crawl has learnt from it, and the features of a sample of waiting links. Logistic
-regression on the true labels then moves the weights halfway, because later stages take the earlier
-ones' output as a clue, and because the weights decide which pages are seen.
+A round crawls every topic with the present weights, from home and from on-topic seeds. It keeps
+each crawl's training set at two sizes, and the features of a sample of waiting links. Logistic
+regression on the true labels then fits each blend in turn, since the later ones take the earlier
+ones' output as a feature. The link weights move only part of the way, as they decide what is seen.
 """
 
 import json
 import multiprocessing
+import os
 import sys
-from collections import defaultdict
-from itertools import product
-from pathlib import Path
+from collections import Counter
+from dataclasses import dataclass, replace
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.webs import LabelledWeb
+from benchmarks.webs import from_examples, open_webs, tuning_tasks
 from topic_crawler import urls
 from topic_crawler.evaluate.replay import Replay
-from topic_crawler.language.lexicon import model_file
-from topic_crawler.topic.profile import Profile, Texts
+from topic_crawler.language.vocabulary import model_file
+from topic_crawler.language.words import Segmenter
+from topic_crawler.learning.training import Sampler, TrainingSet
+from topic_crawler.rank.learning import PageJudge
 from topic_crawler.topic.weights import sigmoid, weights
 
-_MOST_PAGES = 350
-_SHRINK = 0.003
-_AGAINST = {"length", "raw_meaning", "crawl", "parent_count", "tunnel"}
-_WEB_WEIGHT = {"wiki": 1.0, "mdn-zh": 2.0, "sina": 1.3}  # evens out their numbers of topics
-WEBS = {}
+_MOST_PAGES = 450
+_SHRINK = 0.004
+_LINK_STEP = 0.5
+_AGAINST = {"cosine", "parent_count", "tunnel"}
+_EITHER_WAY = {"length", "link_share", "crawl", "prevalence"}
+# A crawl in the first mode of each also serves to fit the others.
+_FROM_HOME, _FROM_SEEDS = (
+    ("keywords", "sentence"),
+    ("keywords", "seeds", "examples", "examples alone"),
+)
+WEBS, SAMPLES = {}, []
 
 
-def observe(job):
-    """For each blend, groups of (clues, labels) from one crawl."""
-    task, keywords, examples = job
+@dataclass
+class Sample:
+    task: object
+    mode: str
+    is_final: bool
+    training_set: TrainingSet
+    labels: np.ndarray
+    counts: np.ndarray  # whether a page was not given to the crawl, and has text
+
+
+def observe(task, modes):
+    """One crawl's samples of pages, and of waiting links."""
     web = WEBS[task.web]
-    request, shown, wanted = web.request(task, keywords, examples)
-    replay, seen = Replay(web.frozen, request), defaultdict(list)
-    context, last = replay.context, None
-    for count, result in enumerate(replay.results()):
-        snapshot, key = context.snapshot, urls.key(result.lease.url)
-        if count > _MOST_PAGES:
-            break
-        if not snapshot or not getattr(result, "is_page", False) or key in shown:
-            continue
-        texts, label = Texts([Profile.unpack(result.content.profile)]), np.array([key in wanted])
-        if not texts.lengths[0]:
-            continue
-        topic, stages = snapshot.topic, snapshot.topic.stages(texts)
-        children = snapshot.graph.children(np.array(result.content.identities, dtype=np.int64))
-        seen[topic.setting + " and negatives" * bool(topic.negatives)].append((stages, label))
-        seen["keywords alone"] += [(stages, label)] * keywords
-        seen["text"].append((stages, label))
-        seen["page"].append((snapshot.page_features(texts, [result.lease.url], [children]), label))
-        if snapshot is not last and count < 2 * len(wanted):
-            last, top = snapshot, context.store.queue.best(1200)
+    job, shown, wanted = web.job(task, modes[0])
+    budget = min(job.arguments.max_pages, _MOST_PAGES)
+    replay = Replay(web, replace(job, arguments=replace(job.arguments, max_pages=budget)))
+    context, cycle, sets, frontiers = replay.context, 0, [], []
+    for _ in replay.results():
+        pages = context.counters["pages"]
+        if context.snapshot and not sets and pages >= budget // 4:
+            sets.append(Sampler(context).gather())
+        if context.cycle != cycle and pages < 2 * len(wanted):
+            cycle, top = context.cycle, context.store.queue.best(900)
             top = [
-                e
-                for e in top[:150] + top[150::6]
-                if e.evidence and urls.key(e.url) in web.frozen.pages
+                r for r in top[:100] + top[100::8] if r.evidence and urls.key(r.url) in web.pages
             ]
-            labels = np.array([urls.key(entry.url) in wanted | shown for entry in top])
-            if labels.any():
-                seen["link"].append((dict(context.links(snapshot, top)), labels))
-    return task.web, seen
+            labels = np.array([urls.key(record.url) in wanted for record in top])
+            if labels.any() and not labels.all():
+                frontiers.append((task, dict(context.links(context.snapshot, top)), labels))
+    sets.append(Sampler(context).gather())
+    samples = []
+    for mode in modes:
+        job, shown, wanted = web.job(task, mode)
+        texts = job.topic.training_texts(Segmenter())
+        for own in sets:
+            keys = [urls.key(page.url) for page in own.pages]
+            has_text = [profile.length > 0 for profile in own.unpacked().crawled]
+            retold = replace(own, texts=replace(texts, seeds=own.texts.seeds))
+            labels, counts = ([key in keys_of for key in keys] for keys_of in (wanted, shown))
+            counts = ~np.array(counts) & has_text
+            samples.append(Sample(task, mode, own is sets[-1], retold, np.array(labels), counts))
+    return samples, frontiers
 
 
-def refit(name, crawls):
-    """Half a step towards the best fit, in which no clue of relevance may count against a page."""
-    present = weights()[name]
-    features = [clue for clue in present if clue != "bias"]
-    groups = [
-        (np.column_stack([found[clue] for clue in features]), labels, _WEB_WEIGHT[web] / size)
-        for web, seen in crawls
-        if (size := sum(len(labels) for _, labels in seen[name]))
-        for found, labels in seen[name]
-    ]
-    rows, labels = (np.concatenate([group[part] for group in groups]) for part in (0, 1))
-    sizes = [len(own) for _, own, _ in groups]
-    emphasis = np.repeat([weight for _, _, weight in groups], sizes)
+def page_features(place):
+    """For each blend that a sample bears on, its features."""
+    sample = SAMPLES[place]
+    judge = PageJudge(sample.training_set.unpacked(), sample.training_set.pages)
+    model, features = judge.fitted.model, judge.fitted.features
+    found = {"text": features, "page": judge.features}
+    found[model.setting + " with negatives" * bool(model.negatives)] = features
+    return {n: {k: v[sample.counts] for k, v in own.items()} for n, own in found.items()}
+
+
+def logistic(names, groups, has_own_biases=False):
+    """The best weights for groups of (task, features, labels), with each web counting alike.
+
+    No feature that speaks for a page may count against it.
+    """
+    rows = np.concatenate([np.column_stack([own[name] for name in names]) for _, own, _ in groups])
+    labels, sizes = np.concatenate([group[2] for group in groups]), [len(g[2]) for g in groups]
+    of_task = Counter(task.label for task, _, _ in groups)
+    of_web = Counter(web for web, _ in {(task.web, task.label) for task, _, _ in groups})
+    shares = [1 / of_task[task.label] / of_web[task.web] ** 0.6 for task, _, _ in groups]
+    emphasis = np.repeat(np.divide(shares, np.maximum(sizes, 1)), sizes)
     emphasis /= emphasis.sum()
-    # Only the order within one frontier matters, so for links each frontier has its own bias.
-    bias_of = np.repeat(np.arange(len(groups)) * (name == "link"), sizes)
+    bias_of = np.repeat(np.arange(len(groups)) * has_own_biases, sizes)
     bias_share = np.bincount(bias_of, emphasis)
     centre, scale = rows.mean(axis=0, dtype=float), rows.std(axis=0, dtype=float) + 1e-6
-    rows, count = (rows - centre) / scale, len(features)
+    rows, count = (rows - centre) / scale, len(names)
 
     def loss(values):
         slopes, biases = values[:count], values[count:] / np.sqrt(bias_share)
         log_odds = rows @ slopes + biases[bias_of]
         error = emphasis * (sigmoid(log_odds) - labels)
         value = emphasis @ (np.logaddexp(0, log_odds) - labels * log_odds)
-        gradients = (
-            error @ rows + _SHRINK * slopes,
-            np.bincount(bias_of, error) / np.sqrt(bias_share),
-        )
-        return value + _SHRINK * slopes @ slopes / 2, np.concatenate(gradients)
+        of_biases = np.bincount(bias_of, error) / np.sqrt(bias_share)
+        gradient = np.concatenate([error @ rows + _SHRINK * slopes, of_biases])
+        return value + _SHRINK * slopes @ slopes / 2, gradient
 
-    bounds = [(None, 0) if clue in _AGAINST else (0, None) for clue in features]
+    bounds = [
+        (None if n in _AGAINST | _EITHER_WAY else 0, 0 if n in _AGAINST else None) for n in names
+    ]
     start = np.zeros(count + len(bias_share))
     best = minimize(loss, start, jac=True, bounds=bounds + [(None, None)] * len(bias_share)).x
     slopes = best[:count] / scale
     bias = best[count:] @ np.sqrt(bias_share) - slopes @ centre
-    fitted = dict(zip([*features, "bias"], [*slopes.tolist(), float(bias)], strict=True))
-    return {clue: round((present[clue] + weight) / 2, 3) for clue, weight in fitted.items()}
+    return dict(zip([*names, "bias"], [*slopes.tolist(), float(bias)], strict=True))
 
 
-def tune(rounds):
-    for draw in range(rounds):
-        tasks = [task for web in WEBS.values() for task in web.tuning_tasks(draw)]
-        with multiprocessing.get_context("fork").Pool() as pool:
-            crawls = pool.map(observe, product(tasks, (False, True), (False, True)), 1)
-        fitted = {name: refit(name, crawls) for name in weights()}
-        model_file("weights.json").write_text(json.dumps(fitted, indent=1) + "\n")
-        weights.cache_clear()
-        print(f"round {draw + 1}: {fitted}", flush=True)
+def in_parallel(function, jobs):
+    with multiprocessing.get_context("fork").Pool() as pool:
+        return pool.starmap(function, jobs, 1)
+
+
+def _names(blend):
+    return [name for name in weights()[blend] if name != "bias"]
+
+
+def fit_pages(stages=("supervised", "text", "page")):
+    for stage in stages:
+        found = in_parallel(page_features, [(place,) for place in range(len(SAMPLES))])
+        for blend in (
+            set(weights()) - {"text", "page", "link"} if stage == "supervised" else [stage]
+        ):
+            groups = [
+                (sample.task, own[blend], sample.labels[sample.counts])
+                for sample, own in zip(SAMPLES, found, strict=True)
+                if blend in own and own[blend].keys() >= set(_names(blend))
+            ]
+            weights()[blend] = logistic(_names(blend), groups)
+
+
+def fit_links(frontiers):
+    # Only the order within one frontier matters, so each has its own bias.
+    best, present = logistic(_names("link"), frontiers, has_own_biases=True), weights()["link"]
+    weights()["link"] = {n: own + _LINK_STEP * (best[n] - own) for n, own in present.items()}
+
+
+def crawl_all(tasks, draw):
+    jobs = [(task, _FROM_HOME[:: 1 - 2 * ((n + draw) % 2)]) for n, task in enumerate(tasks)]
+    jobs += [(from_examples(WEBS[task.web], task, draw), _FROM_SEEDS) for task in tasks]
+    crawls = in_parallel(observe, jobs)
+    SAMPLES[:] = [sample for samples, _ in crawls for sample in samples]
+    return [frontier for _, frontiers in crawls for frontier in frontiers]
+
+
+def save():
+    rounded = {b: {n: round(value, 3) for n, value in own.items()} for b, own in weights().items()}
+    model_file("weights.json").write_text(json.dumps(rounded, indent=1) + "\n")
+
+
+def main(folder, rounds=1, left_out=None):
+    tasks = [task for task in tuning_tasks() if task.web != left_out]
+    WEBS.update(open_webs(folder, tasks))
+    for draw in range(int(rounds)):
+        fit_links(crawl_all(tasks, draw))
+        fit_pages()
+        save()
 
 
 if __name__ == "__main__":
-    for web in _WEB_WEIGHT:
-        WEBS[web] = LabelledWeb(Path(sys.argv[1], web))
-        WEBS[web].read_all()
-    tune(int(sys.argv[2]) if len(sys.argv) > 2 else 1)
+    main(*sys.argv[1:])

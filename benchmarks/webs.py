@@ -1,20 +1,22 @@
 """Labelled webs and crawl tasks on them, for the benchmarks.
 
-A folder of webs holds `tasks.toml`, and for each web a folder with `pages.warc.gz` (or `.xz`) and
-`labels.tsv`.
+A folder of webs holds `tasks.toml` and `home_tasks.toml`, and for each web a folder with
+`pages.warc.gz` (or `.xz`) and `labels.tsv`. If the variable PARSED_WEBS names a folder, each web's
+parsed pages are kept there; empty it after a change to the parser.
 """
 
+import os
+import pickle
 import random
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments, phrases
 from topic_crawler.evaluate.webs import open_web
-from topic_crawler.extract.html import ExtractedPage
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.frontier.parser import Parser
+from topic_crawler.frontier.parser import Parser, RawResponse
 from topic_crawler.frontier.setup import new_setup
 from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels, verdicts
@@ -22,8 +24,14 @@ from topic_crawler.language.words import Segmenter
 from topic_crawler.reasons import FetchError
 from topic_crawler.topic.spec import TopicSpec, example
 
-# What is given beside the seeds: keywords, and example pages.
-MODES = {"seeds": (False, False), "keywords": (True, False), "examples": (True, True)}
+# What is given beside the seeds
+MODES = {
+    "seeds": (),
+    "keywords": ("keywords",),
+    "sentence": ("about",),
+    "examples": ("keywords", "examples"),
+    "examples alone": ("examples",),
+}
 
 
 @dataclass
@@ -33,75 +41,96 @@ class Task:
     label: str
     keywords: list
     seeds: list
-    positives: list
-    negatives: list
+    positives: list = field(default_factory=list)
+    negatives: list = field(default_factory=list)
+    about: str = ""
     oracle: float = 1.0
 
 
+def _parse_all(folder):
+    """From each page's key to its URL, and to its pickled parse."""
+    web = open_web(str(next(folder.glob("pages.warc.*"))))
+    parser = Parser(new_setup(Job(Arguments(raw="none"), set())).parser_options())
+    parsed = {}
+    for key, url in web.pages.items():
+        reply = web.reply(url)
+        (outcome,) = parser.parse_all([RawResponse(url, reply.text_headers(), reply.body)])
+        parsed[key] = pickle.dumps(outcome)
+    return web.pages, parsed
+
+
 class LabelledWeb:
+    """Stands in for a `FrozenWeb`, with every page parsed and in memory, for forked workers."""
+
     def __init__(self, folder: Path):
-        self.name = folder.name
-        self.frozen = open_web(str(next(folder.glob("pages.warc.*"))))
-        self.labels = read_labels(folder / "labels.tsv", print)
-        self._examples = {}
+        self.name, self.labels = folder.name, read_labels(folder / "labels.tsv", print)
+        cache = os.environ.get("PARSED_WEBS") and Path(os.environ["PARSED_WEBS"], self.name)
+        if cache and cache.exists():
+            self.pages, self._parsed = pickle.loads(cache.read_bytes())
+        else:
+            self.pages, self._parsed = _parse_all(folder)
+            if cache:
+                cache.write_bytes(pickle.dumps((self.pages, self._parsed)))
+
+    def reply(self, url):
+        return Reply(200 if urls.key(url) in self.pages else 404, [], b"")
+
+    def parse(self, url, *_):
+        if isinstance(outcome := pickle.loads(self._parsed[urls.key(url)]), FetchError):
+            raise outcome
+        return outcome
 
     def on_topic(self, label):
         found = verdicts(self.labels, label)
-        return {key for key, wanted in found.items() if wanted and key in self.frozen.pages}
+        return {key for key, wanted in found.items() if wanted and key in self.pages}
 
-    def read_all(self):
-        """Reads every page into memory, so that forked workers need not share the web's file."""
-        parser = Parser(new_setup(Job(Arguments(raw="none"), set())).parser_options())
-        frozen, self._parsed = self.frozen, {}
-        for key, url in frozen.pages.items():
-            try:
-                self._parsed[key] = frozen.parse(url, parser)
-            except FetchError as error:
-                self._parsed[key] = error
+    def _examples(self, addresses):
+        parsed = (pickle.loads(self._parsed[urls.key(urls.resolve(url))]) for url in addresses)
+        pages = (own.page for own in parsed if not isinstance(own, FetchError))
+        return [example(page.title, page.text, Segmenter()) for page in pages]
 
-        def parse(url, *_):
-            if isinstance(outcome := self._parsed[urls.key(url)], FetchError):
-                raise FetchError(outcome.reason)
-            return outcome
+    def topic(self, task, mode):
+        topic = TopicSpec(list(task.keywords) if "keywords" in MODES[mode] else [])
+        topic.about = task.about if "about" in MODES[mode] else ""
+        if "examples" in MODES[mode]:
+            topic.positives, topic.negatives = map(self._examples, (task.positives, task.negatives))
+        return topic
 
-        frozen.parse = parse
-        frozen.reply = lambda url: Reply(200 if urls.key(url) in self._parsed else 404, [], b"")
-
-    def page(self, url):
-        return getattr(self._parsed[urls.key(urls.resolve(url))], "page", ExtractedPage(url))
-
-    def example(self, url):
-        if url not in self._examples:
-            page = self.page(url)
-            self._examples[url] = example(page.title, page.text, Segmenter())
-        return self._examples[url]
-
-    def job(self, task, keywords, examples, rounds=3, **arguments):
-        """The request, the keys of the pages given, and those of the on-topic pages not given."""
-        given = TopicSpec(list(task.keywords) if keywords else [])
-        if examples:
-            given.positives = list(map(self.example, task.positives))
-            given.negatives = list(map(self.example, task.negatives))
-        shown = {urls.key(url) for url in task.seeds + (task.positives if examples else [])}
+    def job(self, task, mode, **arguments):
+        """The job, the keys of the pages given, and those of the on-topic pages not given."""
+        given = task.seeds + (task.positives if "examples" in MODES[mode] else [])
+        shown = set(map(urls.key, given))
         wanted = self.on_topic(task.label) - shown
-        budget = {"max_pages": rounds * len(wanted) + len(shown)}
-        return Job(Arguments(**budget | arguments), set(), task.seeds, given), shown, wanted
-
-    def tuning_tasks(self, draw=0):
-        """The topics of `topics.toml`, with seeds and examples drawn from the labels."""
-        topics = tomllib.loads(Path(__file__).with_name("topics.toml").read_text("utf-8"))
-        for label, keywords in topics.get(self.name, {}).items():
-            chance, good = random.Random(f"{label}{draw}"), self.on_topic(label)
-            sides = sorted(good), sorted(self.frozen.pages.keys() - good)
-            on, off = (
-                [self.frozen.pages[key] for key in chance.sample(side, count)]
-                for side, count in zip(sides, (20, 150), strict=True)
-            )
-            name = label.rpartition("/")[2]
-            yield Task(name, self.name, label, phrases(keywords), on[:5], on[5:], off)
+        budget = {"max_pages": 3 * len(wanted) + len(shown)}
+        job = Job(Arguments(**budget | arguments), set(), task.seeds, self.topic(task, mode))
+        return job, shown, wanted
 
 
-def read_tasks(folder: Path):
+def open_webs(folder, tasks):
+    return {name: LabelledWeb(Path(folder, name)) for name in dict.fromkeys(t.web for t in tasks)}
+
+
+def read_tasks(path):
+    return [Task(**task) for task in tomllib.loads(Path(path).read_text("utf-8"))["task"]]
+
+
+def tuning_tasks():
+    """The topics of `topics.toml`, each as a task that starts from home."""
+    topics = tomllib.loads(Path(__file__).with_name("topics.toml").read_text("utf-8"))["topics"]
     return [
-        Task(**task) for task in tomllib.loads((folder / "tasks.toml").read_text("utf-8"))["task"]
+        Task(label, web, label, phrases(keywords), homes.split(), about=about)
+        for web, label, homes, keywords, about in topics
     ]
+
+
+def from_examples(web, task, draw):
+    """The task with seeds and examples drawn from its labels."""
+    chance, good = random.Random(f"{task.label}{draw}"), web.on_topic(task.label)
+    sides = sorted(good), sorted(web.pages.keys() - good)
+    counts = min(20, len(good) * 2 // 3), 150
+    on, off = (
+        [web.pages[key] for key in chance.sample(side, count)]
+        for side, count in zip(sides, counts, strict=True)
+    )
+    seeds = min(5, (len(on) + 1) // 2)
+    return replace(task, seeds=on[:seeds], positives=on[seeds:], negatives=off)

@@ -1,46 +1,48 @@
-"""Rebuilds words.tsv and vectors.npy. It takes about ten minutes on two cores.
+"""Rebuilds vocabulary.npy and vectors.npy. It takes about ten minutes on two cores.
 
-    uv run --with sentence-transformers --with wordfreq python models/build.py
+    uv run --with sentence-transformers python models/build.py
 
 Each word goes once through two sentence encoders. The multilingual one puts both languages in one
 space. The English one knows English better; a Chinese word gets its half by a linear map, fitted
 on the English words. The halves are joined, centred for each language, and reduced by PCA.
 """
 
-from collections import Counter
 from pathlib import Path
 
-import jieba
 import numpy as np
 import wordfreq
-from sentence_transformers import SentenceTransformer
 
-from topic_crawler.language.words import HAN_RUN, STOP_WORDS, simplify, stem
+from topic_crawler.language.characters import simplify
+from topic_crawler.language.frequencies import stem_frequencies
+from topic_crawler.language.stems import TAGGED, stem
+from topic_crawler.language.stopwords import STOP_WORDS
+from topic_crawler.language.vocabulary import stem_hash
 
 HERE = Path(__file__).parent
-ENGLISH_WORDS, CHINESE_WORDS, DIMENSIONS = 64_000, 64_000, 160
+ENGLISH_WORDS, CHINESE_WORDS, TAGGED_WORDS, DIMENSIONS = 64_000, 64_000, 30_000, 160
 
 
 def english() -> list[tuple[str, str, float]]:
     """Stem, its commonest spelling, and its frequency."""
-    totals, spelling = Counter(), {}
-    for word, frequency in wordfreq.get_frequency_dict("en", "large").items():
-        if word.isascii() and word.isalpha() and len(word) > 1 and word not in STOP_WORDS:
-            totals[stem(word)] += frequency
+    spelling = {}
+    for word in wordfreq.get_frequency_dict("en", "large"):
+        if word not in STOP_WORDS:
             spelling.setdefault(stem(word), word)
-    return [(key, spelling[key], total) for key, total in totals.most_common(ENGLISH_WORDS)]
+    commonest = stem_frequencies("en").most_common(ENGLISH_WORDS)
+    return [(key, spelling[key], total) for key, total in commonest]
 
 
 def chinese() -> list[tuple[str, str, float]]:
-    """The mean of wordfreq's and jieba's frequencies, for the words that jieba can produce."""
-    counts, total = jieba.Tokenizer.gen_pfdict(jieba.get_dict_file())
-    modern = wordfreq.get_frequency_dict("zh", "large")
-    totals = Counter()
-    for word in dict.fromkeys([*modern, *counts]):
-        usable = HAN_RUN.fullmatch(word) and (counts.get(word) or len(word) == 2)
-        if usable and word not in STOP_WORDS and simplify(word) == word:
-            totals[word] = (modern.get(word, 0) + counts.get(word, 0) / total) / 2
-    return [(word, word, frequency) for word, frequency in totals.most_common(CHINESE_WORDS)]
+    words = stem_frequencies("zh").most_common()
+    usable = [(w, w, own) for w, own in words if w not in STOP_WORDS and simplify(w) == w]
+    return usable[:CHINESE_WORDS]
+
+
+def write_vocabulary(with_vectors: list[tuple[str, str, float]]) -> None:
+    stems = [key for key, _, _ in with_vectors]
+    for lang in TAGGED:
+        stems += [key for key, _ in stem_frequencies(lang).most_common(TAGGED_WORDS)]
+    np.save(HERE / "vocabulary.npy", np.array(list(map(stem_hash, stems)), dtype="<u8"))
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -48,6 +50,8 @@ def unit(rows: np.ndarray) -> np.ndarray:
 
 
 def encode(model: str, words: list[tuple[str, str, float]]) -> np.ndarray:
+    from sentence_transformers import SentenceTransformer
+
     encoder = SentenceTransformer(f"sentence-transformers/{model}", device="cpu")
     rows = unit(encoder.encode([word for _, word, _ in words], batch_size=512))
     return unit(rows - np.average(rows, axis=0, weights=[f**0.5 for _, _, f in words]))
@@ -55,8 +59,7 @@ def encode(model: str, words: list[tuple[str, str, float]]) -> np.ndarray:
 
 def main() -> None:
     en, zh = english(), chinese()
-    lines = "".join(f"{key}\t{np.log10(f) + 9:.2f}\n" for key, _, f in en + zh)
-    (HERE / "words.tsv").write_text("word\tzipf\n" + lines, encoding="utf-8", newline="\n")
+    write_vocabulary(en + zh)
 
     own = encode("all-MiniLM-L6-v2", en)
     shared_en = encode("paraphrase-multilingual-MiniLM-L12-v2", en)

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from topic_crawler.admin.status import overview, story
-from topic_crawler.frontier.context import open_context
+from topic_crawler.admin.steering import open_context
 from topic_crawler.store.store import Store
 
 ROOT = Path(__file__).parent.parent

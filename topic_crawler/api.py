@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
+from topic_crawler.admin.steering import open_context
 from topic_crawler.export.selection import Selection
-from topic_crawler.frontier.setup import Setup
 from topic_crawler.page import Page
 from topic_crawler.search.searching import Filters, Hit, Search
 from topic_crawler.store.store import Store
@@ -23,7 +23,7 @@ class Crawl:
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self._store = Store.open(os.fspath(location))
-        self._setup = Setup.load(self._store)
+        self._setup = open_context(self._store).setup
         self._search: Search | None = None
 
     def pages(self, *, everything: bool = False) -> Iterator[Page]:

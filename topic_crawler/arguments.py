@@ -129,6 +129,8 @@ class Arguments:
         (), _several, "URLs with commas between, or a file of them", False
     )
     keywords: tuple[str, ...] = _argument((), phrases, "words or phrases, with commas between")
+    about: str = _argument("", _text, "the topic in a sentence or a paragraph", False)
+    not_about: str = _argument("", _text, "what is not wanted, in words or a sentence", False)
     positives: tuple[str, ...] = _argument(
         (), _several, "on-topic examples: a folder of HTML or text files, or URLs", False
     )
@@ -165,6 +167,7 @@ class Arguments:
     )
     revisit: float = _argument(86400.0, _deadline, "time until a page's first revisit")
     # Scope
+    languages: tuple[str, ...] = _argument((), phrases, "keep only pages in these, such as zh,en")
     allowed_domains: tuple[str, ...] = _argument(
         (), phrases, "crawl only these domains and their subdomains"
     )
@@ -247,6 +250,9 @@ class Arguments:
     def deadline(self) -> float:
         """Seconds after which a page is taken from a component that has not given it back."""
         return 10 * (self.timeout + self.delay)
+
+    def wants_language(self, lang: str) -> bool:
+        return not self.languages or lang in self.languages
 
     def saved(self) -> dict[str, Any]:
         """What a crawl remembers for its next run."""

@@ -22,6 +22,7 @@ class Reason(StrEnum):
     REDIRECT = "redirect"
     LISTING = "sitemap or feed"
     EXAMPLE = "example"
+    LANGUAGE = "other language"
     DROPPED = "dropped by pipeline"
     # Failed: worth another try later
     NOT_FOUND = "not found"
@@ -73,6 +74,7 @@ _DONE = {
     Reason.REDIRECT,
     Reason.LISTING,
     Reason.EXAMPLE,
+    Reason.LANGUAGE,
     Reason.DROPPED,
 }
 _FAILED = {

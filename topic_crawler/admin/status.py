@@ -8,27 +8,40 @@ import numpy as np
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.context import Context
-from topic_crawler.language.words import Segmenter
+from topic_crawler.language.characters import fold
+from topic_crawler.language.stems import stem
 from topic_crawler.page import timestamp
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.pages import KEPT, standing
 from topic_crawler.store.records import Kind
 from topic_crawler.topic.explaining import telling_words
 
+GUESSED = (
+    "That topic is a guess, as the seeds are home pages or lists. To give one, add keywords or "
+    "about, or run `topic-crawler topic CRAWL --keywords ...`."
+)
 _LISTED = 10
+_TOPIC_WORDS, _TELLING_PAGES = 12, 20
 _CURVE_POINTS = 60
 
 
 def topic_words(context: Context) -> list[str]:
-    """The topic's strongest words, as the seeds and examples spell them."""
-    store, given, snapshot = context.store, context.setup.topic, context.snapshot
+    """The topic's strongest words, as the user and the best pages spell them."""
+    store, topic, snapshot = context.store, context.setup.topic, context.snapshot
     if snapshot is None:
         return []
-    segmenter = Segmenter(given.dictionary)
-    seeds = store.pages.texts(snapshot.on_topic_seeds[:30].tolist()).values()
-    texts = [segmenter.words(text[:10_000]) for text in seeds]
+    segmenter, graph = context.setup.segmenter(), snapshot.graph
+    best = graph.numbers[np.argsort(-graph.relevance, kind="stable")[:_TELLING_PAGES]]
+    rows = [row for row in store.pages.by_number(best.tolist()).values() if row.relevant]
+    stored = store.pages.texts(row.number for row in rows)
+    texts = [segmenter.words(stored[row.number][:10_000], row.lang) for row in rows]
     texts += [words["text"].split()[:2000] for words in store.metadata.examples(True)[:30]]
-    return telling_words(snapshot.topic, [*texts, given.keyword_words()])
+    stated = topic.terms(segmenter)[: _TOPIC_WORDS // 2] if topic.keywords or topic.about else []
+    learnt = telling_words(
+        snapshot.topic, texts or [segmenter.words(" ".join(topic.terms(segmenter)))]
+    )
+    said = {stem(fold(word)) for term in stated for word in term.split()}
+    return [*stated, *(word for word in learnt if stem(fold(word)) not in said)][:_TOPIC_WORDS]
 
 
 def top_hubs(context: Context, limit: int) -> list[dict[str, Any]]:
@@ -86,6 +99,10 @@ def overview(context: Context) -> dict[str, Any]:
         "pages_per_second": round(store.pages.recent_rate(), 2),
         "threshold": round(context.threshold, 3),
         "topic": topic_words(context),
+        "topic_is_guessed": bool(context.snapshot and context.snapshot.is_guessed),
+        "keywords": context.setup.topic.keywords,
+        "about": context.setup.topic.about,
+        "not_about": context.setup.topic.not_about,
         "states": states,
         "reasons": reasons,
         "curve": [

@@ -1,6 +1,6 @@
 """Changing a crawl's course, whether it is running or stopped."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from topic_crawler import urls
@@ -8,10 +8,20 @@ from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.queueing import queue_chosen, requeue_failed
 from topic_crawler.frontier.scope import domain
 from topic_crawler.frontier.setup import Setup
-from topic_crawler.learning.cycles import Learner
+from topic_crawler.inputs.job import check_words
+from topic_crawler.learning.cycles import Learner, Occasion
 from topic_crawler.reasons import Reason
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
+
+
+def open_context(store: Store) -> Context:
+    """For commands that look at a crawl or steer it. It first applies what was left unapplied."""
+    context = Context(store, Setup.load(store))
+    context.follow()
+    if context.snapshot and not context.is_judged and not store.is_running():
+        relearn(context)
+    return context
 
 
 def add_seeds(store: Store, seeds: list[str]) -> int:
@@ -49,6 +59,25 @@ def mark(store: Store, verdicts: Mapping[int, bool | None]) -> None:
         batch.count("marks")
 
 
+def change_topic(
+    store: Store, keywords: Sequence[str] | None, about: str | None, not_about: str | None
+) -> None:
+    """Replaces those of the topic's words that are not None. `relearn` then applies them."""
+    with store.batch() as batch:
+        setup = Setup.load(store)
+        topic = replace(
+            setup.topic,
+            keywords=setup.topic.keywords if keywords is None else list(keywords),
+            about=setup.topic.about if about is None else about.strip(),
+            not_about=setup.topic.not_about if not_about is None else not_about.strip(),
+        )
+        check_words(topic)
+        if topic != setup.topic:
+            arguments = replace(setup.arguments, keywords=tuple(topic.keywords))
+            replace(setup, topic=topic, arguments=arguments).save(store)
+            batch.count("given")
+
+
 def relearn(context: Context) -> None:
-    """Applies new marks: fits the model again, and judges every stored page. Nothing is fetched."""
-    Learner(context).catch_up(at_close=True)
+    """Judges every stored page by the marks and the topic as they are now. Nothing is fetched."""
+    Learner(context).catch_up(Occasion.CORRECTION)

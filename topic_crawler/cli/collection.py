@@ -7,11 +7,11 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from topic_crawler.admin.steering import open_context
 from topic_crawler.arguments import share
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import WRITERS, json_line
 from topic_crawler.export.selection import Selection
-from topic_crawler.frontier.setup import Setup
 from topic_crawler.inputs.times import read_date, read_time
 from topic_crawler.outputs import replacing
 from topic_crawler.search.searching import Filters, Hit, Search
@@ -51,7 +51,7 @@ def search(options: Namespace) -> None:
         options.all,
     )
     with Store.open(options.crawl) as store:
-        index = Search(store, Setup.load(store))
+        index = Search(store, open_context(store).setup)
         if index.behind() > _WORTH_SAYING:
             say("Bringing the index up to date...")
         index.catch_up()
@@ -90,6 +90,7 @@ def export(options: Namespace) -> None:
     if path is None and kind in ("parquet", "warc") and sys.stdout.isatty():
         raise CrawlError(f"The {kind} format is binary: name a file with -o.")
     with Store.open(options.crawl) as store:
+        open_context(store)
         if path is None:
             WRITERS[kind](store, selection, sys.stdout.buffer)
             return

@@ -50,7 +50,7 @@ def _experiment(options: Namespace, job: Job, notes: list[str]) -> Experiment:
         )
         on_topic = {urls.key(url) for url, (_, wanted) in demo.articles().items() if wanted}
         job.seeds = job.seeds or demo.SEEDS
-        job.topic.keywords = job.topic.keywords or demo.KEYWORDS
+        job.topic.keywords = job.topic.keywords if job.topic.has_words else demo.KEYWORDS
         notes.append("This is the invented demo web: it shows the report, and proves nothing.")
     if options.labels:
         marks = verdicts(read_labels(Path(options.labels), say), options.label)
@@ -95,7 +95,7 @@ def evaluate(options: Namespace) -> None:
                 task, description="Crawling", total=budget * len(variants) * experiment.repeats
             )
             results = compare(experiment, variants, lambda pages: progress.advance(task, pages))
-    topic = options.label or ", ".join(job.topic.keywords) or "the seeds' topic"
+    topic = options.label or ", ".join(job.topic.keywords) or job.topic.about or "the seeds' topic"
     report = Report(
         topic, budget, experiment.repeats, experiment.on_topic is not None, notes, results
     )

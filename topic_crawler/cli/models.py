@@ -5,25 +5,26 @@ from argparse import Namespace
 from pathlib import Path
 
 from topic_crawler import urls
+from topic_crawler.admin.steering import open_context
 from topic_crawler.cli.parser import TOPIC_ARGUMENTS, stated
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
 from topic_crawler.extract.html import ExtractedPage
 from topic_crawler.fetch.direct import fetch_pages
-from topic_crawler.frontier.context import open_context
+from topic_crawler.frontier.context import Context
 from topic_crawler.inputs.documents import read_document
 from topic_crawler.inputs.job import Job, read_job
 from topic_crawler.inputs.seeds import as_url, names_a_file
 from topic_crawler.language.words import Segmenter
+from topic_crawler.learning.training import Sampler
 from topic_crawler.outputs import replacing
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.explaining import cross_validate, telling_words
 from topic_crawler.topic.fitting import TrainingTexts, fit
-from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
-from topic_crawler.topic.spec import TopicSpec, example, profile_of
+from topic_crawler.topic.spec import example, profile_of
 from topic_crawler.topic.weights import sigmoid
 
 _THRESHOLD = 0.4  # where there is no crawl to set one from
@@ -41,12 +42,11 @@ def _given(options: Namespace) -> tuple[Job, TrainingTexts]:
             )
         else:
             say(f"Skipped {url}: {page}.")
-    if not (given.positives or given.keywords or given.dewey):
+    if not (given.positives or given.has_words):
         raise CrawlError(
-            "Say what the topic is, with --keywords, --positives, --seeds, --dewey or --model."
+            "Say what the topic is, with --keywords, --about, --positives, --seeds, --dewey or --model."
         )
-    sides = (list(map(profile_of, side)) for side in (given.positives, given.negatives))
-    return job, TrainingTexts(given.keyword_numbers(), given.dewey, next(sides), next(sides))
+    return job, given.training_texts(segmenter)
 
 
 def _threshold(job: Job) -> float:
@@ -58,7 +58,9 @@ def train(options: Namespace) -> None:
     given = job.topic
     with replacing(Path(options.output)) as file:
         file.write(given.to_json().encode())
-    texts = [*(words["text"].split() for words in given.positives), given.keyword_words()]
+    segmenter = Segmenter(given.dictionary)
+    said = segmenter.words(" ".join(given.terms(segmenter)))
+    texts = [*(words["text"].split() for words in given.positives), said]
     precision, recall = cross_validate(training, _threshold(job))
     show(
         f"Learnt from {count(len(given.positives), 'positive')}, "
@@ -82,34 +84,39 @@ def _page(name: str, job: Job) -> ExtractedPage:
     return page
 
 
-def _from_crawl(options: Namespace) -> tuple[TopicModel, TopicSpec, float, ExtractedPage]:
-    """A page that the crawl has is not fetched again."""
+def _from_crawl(options: Namespace) -> tuple[Context, ExtractedPage, float | None]:
+    """A page that the crawl has is not fetched again, and has the relevance that it has there."""
     if stated(options, TOPIC_ARGUMENTS):
         raise CrawlError("Give either --crawl or a topic, not both.")
     with Store.open(options.crawl) as store:
         context, url = open_context(store), as_url(options.page)
         if context.snapshot is None:
             raise CrawlError(f"The crawl in {store.db.location} has not fetched its seeds yet.")
+        if context.was_fitted_by_an_earlier_release:
+            context.snapshot = Sampler(context).gather().learn()
         if url and (row := store.pages.by_id(urls.identity(url))):
-            page = ExtractedPage(row.url, row.title, store.pages.texts([row.number])[row.number])
-        else:
-            page = _page(options.page, Job(context.arguments, set()))
-    return context.snapshot.topic, context.setup.topic, context.threshold, page
+            text = store.pages.texts([row.number])[row.number]
+            return context, ExtractedPage(row.url, row.title, text), row.relevance
+    return context, _page(options.page, Job(context.arguments, set())), None
 
 
 def score(options: Namespace) -> None:
+    relevance, cut = None, 0.0
     if options.crawl:
-        model, given, threshold, page = _from_crawl(options)
+        context, page, relevance = _from_crawl(options)
+        assert context.snapshot is not None
+        model, cut, threshold = context.snapshot.topic, context.snapshot.cut, context.threshold
+        segmenter = context.setup.segmenter()
     else:
         job, training = _given(options)
-        model, given, threshold = fit(training).model, job.topic, _threshold(job)
-        page = _page(options.page, job)
-    words = example(page.title, page.text, Segmenter(given.dictionary))
+        model, threshold = fit(training).model, _threshold(job)
+        page, segmenter = _page(options.page, job), Segmenter(job.topic.dictionary)
+    words = example(page.title, page.text, segmenter)
     profile, spelt = profile_of(words), [f"{words['title']} {words['text']}".split()]
-    relevance, place = (
-        float(sigmoid(model.log_odds(Texts([profile])))[0]),
-        dewey().classify(profile.vector),
-    )
+    if relevance is None:
+        texts = Texts([profile])
+        relevance = float(sigmoid(model.log_odds(texts) + model.corrections(texts) - cut)[0])
+    place = dewey().classify(profile.vector)
     good, bad = telling_words(model, spelt), telling_words(model, spelt, against=True)
     if options.json:
         record = {

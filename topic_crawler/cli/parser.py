@@ -12,6 +12,8 @@ FORMATS = ("jsonl", "csv", "parquet", "warc", "graphml", "seeds", "documents")
 TOPIC_ARGUMENTS = (
     "seeds",
     "keywords",
+    "about",
+    "not_about",
     "positives",
     "negatives",
     "dewey",
@@ -181,6 +183,11 @@ def build_parser() -> argparse.ArgumentParser:
     )
     sub.add_argument("labels", metavar="LABELS", help="a table of URLs, each with 1 or 0")
     sub.add_argument("--label", help="the label that means on topic, if the file has named labels")
+
+    sub = command(
+        "topic", "steering:topic", "show a crawl's topic, or change its words and judge all again"
+    )
+    _crawl_arguments(sub, ("keywords", "about", "not_about"))
 
     sub = command("add", "steering:add", "add seeds to a crawl")
     sub.add_argument("seeds", nargs="+", metavar="SEED", help="URLs, or files of them")

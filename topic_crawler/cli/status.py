@@ -5,10 +5,10 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from topic_crawler.admin.status import overview, story
+from topic_crawler.admin.status import GUESSED, overview, story
+from topic_crawler.admin.steering import open_context
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
-from topic_crawler.frontier.context import open_context
 from topic_crawler.inputs.seeds import as_url
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, show, table
@@ -40,6 +40,8 @@ def _show_overview(found: Mapping[str, Any]) -> None:
     stopped = f"stopped ({found['stopped']})" if found["stopped"] else "stopped"
     show(f"{found['crawl']}: {'running' if found['running'] else stopped}")
     show(f"Topic: {', '.join(found['topic']) or 'not known yet'}")
+    if found["topic_is_guessed"]:
+        show(GUESSED)
     show(
         f"{count(found['pages'], 'page')}, {found['on_topic']:,} on topic (harvest rate "
         f"{found['harvest']:.0%}, at a threshold of {found['threshold']:.2f}), "

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from topic_crawler import urls
 from topic_crawler.admin import steering
+from topic_crawler.admin.status import topic_words
+from topic_crawler.admin.steering import open_context
 from topic_crawler.arguments import phrases
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.context import open_context
+from topic_crawler.frontier.context import Context
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
 from topic_crawler.store.store import Store, is_url
@@ -34,14 +36,38 @@ def mark(options: Namespace) -> None:
         if missing := len(marks) - len(known):
             say(f"Skipped {count(missing, 'URL')} that the crawl has not fetched.")
         context = open_context(store)
-        before = context.counters["relevant"]
+        before = store.pages.kept_numbers()
         steering.mark(store, known)
-        steering.relearn(context)
-        after, on = store.metadata.counters()["relevant"], sum(known.values())
-    show(
-        f"Marked {on:,} on topic and {len(known) - on:,} off. "
-        f"On-topic pages: {before:,} before, {after:,} now."
+        on = sum(known.values())
+        show(f"Marked {on:,} on topic and {len(known) - on:,} off. {_applied(context, before)}")
+
+
+def _applied(context: Context, before: set[int]) -> str:
+    steering.relearn(context)
+    now = context.store.pages.kept_numbers()
+    return (
+        f"Kept pages: {len(before):,} before, {len(now):,} now "
+        f"({len(now - before):,} in, {len(before - now):,} out)."
     )
+
+
+def topic(options: Namespace) -> None:
+    with Store.open(options.crawl) as store:
+        context = open_context(store)
+        if (options.keywords, options.about, options.not_about) != (None, None, None):
+            before = store.pages.kept_numbers()
+            keywords = None if options.keywords is None else phrases(options.keywords)
+            steering.change_topic(store, keywords, options.about, options.not_about)
+            show(_applied(context, before))
+        own = context.setup.topic
+        facts = {
+            "Keywords": ", ".join(own.keywords),
+            "About": own.about,
+            "Not about": own.not_about,
+            "Dewey class": own.dewey,
+            "Strongest words": ", ".join(topic_words(context)),
+        }
+    show("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
 
 
 def add(options: Namespace) -> None:

@@ -14,6 +14,7 @@ from topic_crawler.crawl.tasks import StoreCalls, Supervisor
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.results import Delivery
+from topic_crawler.frontier.verdicts import doubtful_range
 
 _AT_ONCE = 50
 _POLL = 0.25  # seconds
@@ -48,20 +49,26 @@ class Backlog:
             await self.deliver()
             await asyncio.sleep(_POLL)
 
-    async def deliver(self) -> bool:
-        """Says whether any page was waiting."""
+    async def deliver(self, at_close: bool = False) -> bool:
+        """Says whether any page was waiting. Doubtful ones wait for the close."""
         async with self._one_at_a_time:
-            before = self._cursor
-            while self._context.snapshot and (pages := await self._calls(self._next_pages)):
+            had_any = False
+            if at_close:
+                self._cursor = 0, 0
+            while self._context.snapshot and (
+                pages := await self._calls(self._next_pages, at_close)
+            ):
                 wanted = [pair for pair in pages if pair[1].page.url not in self._skipped]
                 await asyncio.gather(*(self._deliver(*pair) for pair in wanted))
-            return self._cursor != before
+                had_any |= bool(wanted)
+            return had_any
 
-    def _next_pages(self) -> list[tuple[Response, PageItem]]:
+    def _next_pages(self, at_close: bool) -> list[tuple[Response, PageItem]]:
         if not self._context.is_judged:
             return []
         store = self._context.store.pages
-        if not (rows := store.undelivered(*self._cursor, _AT_ONCE)):
+        least = 0.0 if at_close else doubtful_range(self._context)[1]
+        if not (rows := store.undelivered(*self._cursor, least, _AT_ONCE)):
             return []
         pages: list[tuple[Response, PageItem]] = []
         for row, page in zip(rows, store.publish(rows), strict=True):

@@ -42,7 +42,7 @@ class MarkDuplicates:
         return cls(wiring.frontier.duplicates, wiring.calls, wiring.in_flight, copies)
 
     async def process_item(self, item: Any) -> Any:
-        if (result := _fresh(item)) is None or result.withheld:
+        if (result := _fresh(item)) is None or not result.has_own_text:
             return item
         sketch = result.content.sketch
         # An original that is still on its way to the store must get there first.

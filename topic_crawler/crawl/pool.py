@@ -9,7 +9,7 @@ from typing import Any
 
 from topic_crawler.crawl.process import Process, learner
 from topic_crawler.frontier.parser import ParseResult, ParserOptions, RawResponse
-from topic_crawler.learning.cycles import TrainingSet
+from topic_crawler.learning.training import TrainingSet
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.reasons import FetchError, Reason
 

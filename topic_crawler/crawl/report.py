@@ -6,7 +6,7 @@ import sys
 import time
 from collections import Counter
 
-from topic_crawler.admin.status import topic_words
+from topic_crawler.admin.status import GUESSED, topic_words
 from topic_crawler.crawl.tasks import StoreCalls
 from topic_crawler.crawl.writer import Writer
 from topic_crawler.errors import CrawlError
@@ -68,7 +68,9 @@ class Report:
             self._has_told_topic = True
             words = await self._calls(topic_words, self._context)
             self._clear()
-            say(f"Topic: {', '.join(words) or 'unclear, as the seeds have no text; give keywords'}")
+            say(f"Topic: {', '.join(words) or 'unclear, as the seeds have no text'}")
+            if not words or self._context.snapshot.is_guessed:
+                say(GUESSED)
 
     def _progress(self) -> str:
         counters = self._context.counters

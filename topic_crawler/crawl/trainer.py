@@ -1,11 +1,13 @@
 """The learning cycles of a live crawl: the fit in a child process, the rest in short steps."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 
 from topic_crawler.crawl.pool import ParserPool
 from topic_crawler.crawl.tasks import StoreCalls, wait_for_event
-from topic_crawler.learning.cycles import Learner
+from topic_crawler.learning.cycles import Learner, Occasion
 
 _POLL = 1.0  # seconds; marks and other workers' pages come with no signal
 _BETWEEN_STEPS = 0.001  # seconds, in which new leases go out and results are committed
@@ -28,15 +30,19 @@ class Trainer:
             if not await self.cycle():
                 await wait_for_event(self._news, _POLL)
 
-    async def cycle(self, at_close: bool = False) -> bool:
-        """Does a whole cycle if one is due, and says whether one was."""
+    async def cycle(
+        self, occasion: Occasion = Occasion.CRAWLING, seconds: float = math.inf
+    ) -> bool:
+        """Does whatever is due, and says whether anything was. Steps stop after so many seconds."""
         async with self._one_at_a_time:
-            training_set = await self._calls(self._learner.training_set, at_close)
-            if training_set is None:
-                return False
-            snapshot = await self._pool.learn(training_set)
-            await self._calls(self._learner.adopt, training_set, snapshot)
-            self._on_model()
-            while await self._calls(self._learner.step):
+            training_set = await self._calls(self._learner.training_set, occasion)
+            if training_set:
+                snapshot = await self._pool.learn(training_set)
+                await self._calls(self._learner.adopt, training_set, snapshot)
+            has_worked, deadline = bool(training_set), time.monotonic() + seconds
+            while time.monotonic() < deadline and await self._calls(self._learner.step):
+                has_worked = True
                 await asyncio.sleep(_BETWEEN_STEPS)
-            return True
+            if has_worked:
+                self._on_model()
+            return has_worked

@@ -1,6 +1,7 @@
 """Builds the parts of one run and connects them. Each Scrapy component takes the few it needs."""
 
 import asyncio
+import math
 from contextlib import suppress
 from typing import Any
 
@@ -21,10 +22,10 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.frontier import Frontier, Stop
-from topic_crawler.learning.cycles import Learner
+from topic_crawler.learning.cycles import Learner, Occasion
 
 _UNLIMITED_DOWNLOADS = 1000
-_REFILL_AFTER_A_SIGNAL = 5.0  # seconds
+_AFTER_A_SIGNAL = 3.0  # seconds for judging all pages again, and as many for refilling a feed
 
 
 def wiring_of(crawler: Crawler) -> "Wiring":
@@ -78,20 +79,25 @@ class Wiring:
         if engine.spider:
             self._closing = asyncio.ensure_future(engine.close_spider_async(reason=str(Stop.FAULT)))
 
-    async def catch_up(self, at_close: bool = False) -> bool:
-        """Learns and delivers what is due, and says whether anything was."""
-        has_learnt = await self._trainer.cycle(at_close)
-        return await self.backlog.deliver() or has_learnt
+    async def catch_up(self) -> bool:
+        """When there is nothing to fetch: learns and delivers, and says whether it had to."""
+        if await self._trainer.cycle():
+            return True
+        # Seeds may yet stand in for sitemaps, or examples arrive; else these verdicts are final.
+        if not isinstance(await self.calls(self.frontier.outlook), Stop):
+            return True
+        has_learnt = await self._trainer.cycle(Occasion.CLOSE)
+        return await self.backlog.deliver(at_close=True) or has_learnt
 
     async def finish(self) -> None:
         """Gives the feeds all that they are owed."""
 
         async def last_work() -> None:
             await self.writer.flush()
-            await self.catch_up(at_close=True)
+            seconds = math.inf if self._crawler.crawling else _AFTER_A_SIGNAL
+            await self._trainer.cycle(Occasion.CLOSE, seconds)
+            await self.backlog.deliver(at_close=True)
             await self._report.tell_topic()
-            was_signalled = not self._crawler.crawling
-            seconds = _REFILL_AFTER_A_SIGNAL if was_signalled else float("inf")
             self._report.missing_from_feed = await self._refill.finish(seconds)
 
         self.context.store.db.patient = False

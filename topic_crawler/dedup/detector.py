@@ -9,8 +9,8 @@ from typing import ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from topic_crawler.language.characters import simplify
 from topic_crawler.language.lexicon import Ids, Numberer
-from topic_crawler.language.words import simplify
 
 Hashes = NDArray[np.uint64]
 _ASCII_NOISE = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -21,10 +21,11 @@ class Document:
     title: str
     text: str
     numberer: Numberer
+    lang: str = ""
 
     @cached_property
     def words(self) -> Ids:
-        return np.array(self.numberer(self.text), dtype=np.int32)
+        return np.array(self.numberer(self.text, self.lang), dtype=np.int32)
 
     @cached_property
     def simplified(self) -> str:

@@ -11,7 +11,8 @@ import mmh3
 import numpy as np
 
 from topic_crawler.dedup.detector import Document
-from topic_crawler.language.words import Memo, simplify
+from topic_crawler.language.characters import simplify
+from topic_crawler.language.memo import Memo
 
 _SEPARATOR = re.compile(
     r"\s[-–—·»]\s|[|｜_【】\[\]：]|:\s|(?<=[^\x00-\x7f])\s?[-–—]|[-–—](?=[^\x00-\x7f])"
@@ -39,7 +40,10 @@ def heading(document: Document) -> bytes:
 
     def places(text: str) -> list[int]:
         return list(
-            filter(None, map(_PLACES.__getitem__, document.numberer.segmenter.pieces(text)))
+            filter(
+                None,
+                map(_PLACES.__getitem__, document.numberer.segmenter.pieces(text, document.lang)),
+            )
         )
 
     early = places(document.text[: 2 * _OPENING])

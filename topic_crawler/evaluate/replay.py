@@ -26,7 +26,7 @@ from topic_crawler.frontier.results import (
 )
 from topic_crawler.frontier.retries import WORTH_A_NEW_RUN
 from topic_crawler.inputs.job import Job
-from topic_crawler.learning.cycles import Learner
+from topic_crawler.learning.cycles import Learner, Occasion
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.database import SQLite
 from topic_crawler.store.records import Kind
@@ -70,7 +70,7 @@ class Replay:
 
     def close(self, stop: Stop) -> None:
         """Gives the final verdicts."""
-        self._learner.catch_up(at_close=True)
+        self._learner.catch_up(Occasion.CLOSE)
         self._frontier.release(stop)
 
     async def _download(self, url: str) -> Reply:

@@ -10,7 +10,7 @@ from topic_crawler.extract import metadata
 from topic_crawler.extract.decoding import decode
 from topic_crawler.extract.layout import INVISIBLE, Anchor, Layout, lay_out
 from topic_crawler.extract.maintext import main_blocks
-from topic_crawler.language.words import language
+from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)")

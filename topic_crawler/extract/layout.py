@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
-from topic_crawler.language.words import Memo
+from topic_crawler.language.memo import Memo
 
 INVISIBLE = [
     "script",

@@ -3,7 +3,7 @@
 import re
 
 from topic_crawler.extract.html import ExtractedPage
-from topic_crawler.language.words import simplify
+from topic_crawler.language.characters import simplify
 from topic_crawler.reasons import Reason
 
 _NOTICE = 400  # bytes: a notice is short, whereas an article on the subject is not

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from topic_crawler.frontier.setup import Setup
+from topic_crawler.rank import stored
 from topic_crawler.rank.evidence import unpack
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.rank.signals import Links
@@ -40,13 +41,24 @@ class Context:
             self._setups = self.counters["setups"]
 
     def publish(self, snapshot: ModelSnapshot) -> None:
-        self.store.metadata.put_blob("knowledge", snapshot.pack())
+        self.store.metadata.put_blob("knowledge", stored.pack(snapshot))
         self.snapshot, self.cycle = snapshot, self.store.metadata.next("cycles")
+
+    @property
+    def edition(self) -> int:
+        """Rises with each change to what a model is fitted to: a page's text, or the topic."""
+        return self.counters["pages"] + self.counters["rewrites"] + self.counters["given"]
 
     @property
     def is_judged(self) -> bool:
         """Whether the stored verdicts reflect all that the user has said."""
-        return bool(self.snapshot) and self.counters["marks"] == self.counters["marks_applied"]
+        now = self.counters
+        is_applied = now["marks"] == now["marks_applied"] and now["given"] == now["given_learnt"]
+        return self.snapshot is not None and is_applied
+
+    @property
+    def was_fitted_by_an_earlier_release(self) -> bool:
+        return self.snapshot is not None and self.snapshot.edition == stored.NOT_CURRENT
 
     @property
     def threshold(self) -> float:
@@ -56,7 +68,7 @@ class Context:
 
     def links(self, snapshot: ModelSnapshot, records: Sequence[UrlRecord]) -> Links:
         evidence = unpack(e.evidence for e in records)
-        order = [(record.found, record.depth) for record in records]
+        order = [(record.id, record.found, record.depth) for record in records]
         return self.ranker.links(snapshot, evidence, [record.url for record in records], order)
 
     def score(self, records: Sequence[UrlRecord]) -> None:
@@ -79,11 +91,4 @@ class Context:
 
 def load_snapshot(store: Store) -> ModelSnapshot | None:
     packed = store.metadata.blob("knowledge")
-    return ModelSnapshot.unpack(packed) if packed else None
-
-
-def open_context(store: Store) -> Context:
-    """For commands that look at a crawl or steer it."""
-    context = Context(store, Setup.load(store))
-    context.follow()
-    return context
+    return stored.unpack(packed) if packed else None

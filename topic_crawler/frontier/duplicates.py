@@ -11,7 +11,6 @@ from topic_crawler.dedup.keep import Copy, in_order
 from topic_crawler.frontier.results import DuplicateCheck
 from topic_crawler.frontier.setup import Setup
 from topic_crawler.language.lexicon import Numberer
-from topic_crawler.language.words import Segmenter
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import NOT_WITHHELD, Pages, Part
 from topic_crawler.store.records import PageRow
@@ -116,10 +115,11 @@ def choose_canonical(store: Store, batch: Batch, policy: str, stay: int) -> None
 
 
 def documents(store: Store, setup: Setup) -> Iterator[tuple[PageRow, Document]]:
-    numberer = Numberer(Segmenter(setup.topic.dictionary))
+    numberer = Numberer(setup.segmenter())
     for rows in store.pages.batches(NOT_WITHHELD):
         texts = store.pages.texts(row.number for row in rows)
-        yield from ((row, Document(row.title, texts[row.number], numberer)) for row in rows)
+        for row in rows:
+            yield row, Document(row.title, texts[row.number], numberer, row.lang)
 
 
 def recluster(store: Store, batch: Batch, setup: Setup, detector: Detector) -> Setup:

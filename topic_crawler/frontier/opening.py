@@ -11,7 +11,18 @@ from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import Reason
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.records import Kind
-from topic_crawler.store.store import Store
+from topic_crawler.store.store import NoCrawl, Store
+
+
+def _needs_seeds(place: str) -> CrawlError:
+    return CrawlError(f"Give seeds, which are the URLs to start from: {place} has no crawl yet.")
+
+
+def open_store(job: Job) -> Store:
+    try:
+        return Store.open(job.location, create=bool(job.seeds))
+    except NoCrawl as error:
+        raise _needs_seeds(error.place) from error
 
 
 def begin_run(store: Store, job: Job) -> Context:
@@ -20,7 +31,7 @@ def begin_run(store: Store, job: Job) -> Context:
     with store.batch() as batch:
         saved = Setup.load(store) if store.metadata.get("setup") else None
         if saved is None and not job.seeds:
-            raise CrawlError(f"There is no crawl in {store.db.location} to resume: give seeds.")
+            raise _needs_seeds(store.db.location)
         setup = resumed_setup(store, saved, job) if saved else new_setup(job)
         setup.save(store)
         context = Context(store, setup)
@@ -51,5 +62,7 @@ def _resume(context: Context, batch: Batch, saved: Setup) -> None:
     context.store.hosts.unpause(but=Reason.RATE_LIMITED)
     if not context.setup.same_scope(saved):
         queueing.rescreen(context, batch)
+    if context.setup.topic != saved.topic:
+        batch.count("given")
     if not context.setup.same_judgement(saved):
         batch.count("marks")

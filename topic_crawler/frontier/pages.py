@@ -89,6 +89,7 @@ class PageWriter:
             return False
         self._duplicates.leave(batch, old)
         self._count_relevant(old, -1)
+        batch.count("rewrites")
         row = replace(result.row(old.number), seed=old.seed, depth=old.depth, changed_at=batch.now)
         row.delivered, features.profile = old.delivered, content.profile
         row.withheld = old.withheld if was_dropped else row.withheld
@@ -154,7 +155,7 @@ class PageWriter:
     ) -> None:
         batch, content, verdict = self._batch, result.content, result.verdict
         self._count_relevant(row, +1)
-        repeats_home = not row.withheld and self._duplicates.place(
+        repeats_home = result.has_own_text and self._duplicates.place(
             batch, row, content.sketch, result.duplicate
         )
         if result.delivery and standing(row) == Reason.ON_TOPIC:

@@ -11,11 +11,13 @@ from topic_crawler import urls
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import sketch
 from topic_crawler.extract.decoding import is_binary
-from topic_crawler.extract.html import ExtractedPage, Link, Rules, parse
+from topic_crawler.extract.html import ExtractedPage, Link, Rules, parse, printable
 from topic_crawler.extract.listings import is_listing, parse_listing
 from topic_crawler.extract.soft_errors import soft_error
+from topic_crawler.language.detection import language
 from topic_crawler.language.lexicon import Numberer, lexicon
-from topic_crawler.language.words import Memo, Segmenter
+from topic_crawler.language.memo import Memo
+from topic_crawler.language.words import Segmenter
 from topic_crawler.rank.evidence import Describer
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.topic.dewey import dewey
@@ -66,6 +68,7 @@ class ParserOptions:
     rules: Rules
     detector: Detector
     dictionary: tuple[str, ...]
+    multilingual: bool
     keeps_responses: bool
 
 
@@ -74,7 +77,7 @@ class Parser:
 
     def __init__(self, options: ParserOptions) -> None:
         self._options = options
-        self._numberer = Numberer(Segmenter(options.dictionary))
+        self._numberer = Numberer(Segmenter(options.dictionary, options.multilingual))
         self._describe = Describer(self._numberer)
         self._identities = Memo(urls.identity, 20_000)
         self._is_calendar = np.zeros(lexicon().size, dtype=bool)
@@ -103,8 +106,9 @@ class Parser:
         plain_list = response.listing and response.body.lstrip(b"\xef\xbb\xbf \r\n")[:4] == b"http"
         if plain_list or is_listing(response.body):
             listing = parse_listing(response.url, response.body, content_type)
+            lang = language(printable(" ".join(link.anchor for link in listing.links[:50])))
             parsed = ParseResult(
-                ExtractedPage(response.url, feeds=listing.sitemaps), is_listing=True
+                ExtractedPage(response.url, lang=lang, feeds=listing.sitemaps), is_listing=True
             )
             return self._finish(response, parsed, listing.links)
         if response.listing:
@@ -119,11 +123,11 @@ class Parser:
             raise FetchError(reason)
         yield
         links, page.links = page.links, []
-        document = Document(page.title, page.text, self._numberer)
-        title, words = self._numberer(page.title), document.words
+        document = Document(page.title, page.text, self._numberer, page.lang)
+        title, words = self._numberer(page.title, page.lang), document.words
         parsed = self._finish(response, ParseResult(page), links)
         yield
-        profile = Profile.of(title, words)
+        profile = Profile.of(title, words, _link_share(page.text, links))
         used = profile.words[~self._is_calendar[profile.words]]
         parsed.profile, parsed.dewey = profile.pack(), dewey().classify(profile.vector)
         parsed.wording = urls.number(used.astype("<i4").tobytes().hex())
@@ -145,8 +149,15 @@ class Parser:
         parsed.identities = list(distinct)
         parsed.targets = [link.url for link in distinct.values()]
         parsed.anchors = [link.anchor for link in distinct.values()]
-        parsed.evidence = self._describe(list(distinct.values())).tobytes()
+        parsed.evidence = self._describe(list(distinct.values()), parsed.page.lang).tobytes()
         return parsed
+
+
+def _link_share(text: str, links: list[Link]) -> float:
+    """How much of what the page says is its links' anchors, as against its own prose."""
+    anchors = sum(len(link.anchor) for link in links)
+    prose = max(0, len(text) - sum(len(link.anchor) for link in links if link.in_main))
+    return anchors / max(1, anchors + prose)
 
 
 def _validator(value: str) -> str:

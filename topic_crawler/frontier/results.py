@@ -43,6 +43,7 @@ class Verdict:
     relevant: bool = True
     siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
     is_firm: bool = False  # whether it may be acted on: a feed cannot take a page back
+    is_in_wanted_language: bool = True
     cycle: int = 0  # whose model gave it
 
 
@@ -80,7 +81,14 @@ class Parsed:
     def withheld(self) -> Reason | None:
         if self.content.page.noindex:
             return Reason.NOINDEX
-        return None if self.content.page.text else Reason.EMPTY
+        if not self.content.page.text:
+            return Reason.EMPTY
+        return None if self.verdict.is_in_wanted_language else Reason.LANGUAGE
+
+    @property
+    def has_own_text(self) -> bool:
+        """Whether it has a place among the clusters of near-duplicates."""
+        return self.withheld in (None, Reason.LANGUAGE)
 
     @property
     def is_deliverable(self) -> bool:

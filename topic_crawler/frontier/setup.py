@@ -15,6 +15,7 @@ from topic_crawler.frontier.parser import ParserOptions
 from topic_crawler.frontier.scope import Scope
 from topic_crawler.inputs.job import Job
 from topic_crawler.language import lexicon
+from topic_crawler.language.words import Segmenter
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.store.store import Store
 from topic_crawler.topic.spec import TopicSpec
@@ -44,6 +45,7 @@ class Setup:
     detector: Detector
     own_hosts: frozenset[str]  # of seeds and examples
     blocked: tuple[str, ...] = ()
+    lexicon: int = lexicon.VERSION  # of the word numbers
 
     @classmethod
     def load(cls, store: Store) -> Self:
@@ -57,16 +59,19 @@ class Setup:
             finder.restore(saved["detector"]),
             frozenset(saved["own_hosts"]),
             tuple(saved["blocked"]),
+            saved["lexicon"],
         )
 
     def save(self, store: Store) -> None:
         given = self.topic
         saved = {
             "name": self.name,
-            "lexicon": lexicon.VERSION,
+            "lexicon": self.lexicon,
             "arguments": self.arguments.saved(),
             "given": {
                 "keywords": given.keywords,
+                "about": given.about,
+                "not_about": given.not_about,
                 "dewey": given.dewey,
                 "dictionary": given.dictionary,
             },
@@ -81,19 +86,23 @@ class Setup:
     def scope(self) -> Scope:
         return Scope(self.arguments, self.own_hosts, self.blocked)
 
+    def segmenter(self) -> Segmenter:
+        return Segmenter(self.topic.dictionary, multilingual=self.lexicon > 1)
+
     def parser_options(self, needs_responses: bool = False) -> ParserOptions:
         own = self.arguments
         return ParserOptions(
             rules=Rules(own.selector, own.max_links, own.max_nesting, own.max_url_length),
             detector=self.detector,
             dictionary=tuple(self.topic.dictionary),
+            multilingual=self.lexicon > 1,
             keeps_responses=own.raw != "none" or needs_responses,
         )
 
     def same_judgement(self, other: "Setup") -> bool:
         """Whether the stored verdicts and scores still stand."""
         ours, theirs = self.arguments, other.arguments
-        names = ("threshold", "strategy", "without")
+        names = ("threshold", "languages", "strategy", "without")
         return all(getattr(ours, name) == getattr(theirs, name) for name in names)
 
     def same_scope(self, other: "Setup") -> bool:
@@ -120,10 +129,9 @@ def new_setup(job: Job) -> Setup:
 
 
 def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
-    """What was stated now overrides what was saved, but the topic must be the same."""
+    """What was stated now overrides what was saved. The topic's words may change, but no more."""
     asked, place = new_setup(job), store.db.location
     differences = {
-        "keywords": asked.topic.keywords and set(asked.topic.keywords) != set(saved.topic.keywords),
         "Dewey class": asked.topic.dewey not in ("", saved.topic.dewey),
         "dictionary": asked.topic.dictionary not in ([], saved.topic.dictionary),
         "examples": asked.examples_digest not in (0, saved.examples_digest),
@@ -142,7 +150,13 @@ def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
         )
     remembered = {k: v for k, v in saved.arguments.saved().items() if k not in job.stated}
     arguments = replace(job.arguments, **remembered)
-    return replace(saved, arguments=arguments, own_hosts=saved.own_hosts | asked.own_hosts)
+    words = {
+        name: getattr(asked.topic, name)
+        for name in ("keywords", "about", "not_about")
+        if name in job.stated or getattr(asked.topic, name)
+    }
+    topic, own_hosts = replace(saved.topic, **words), saved.own_hosts | asked.own_hosts
+    return replace(saved, arguments=arguments, topic=topic, own_hosts=own_hosts)
 
 
 def _shares_a_seed(store: Store, seeds: list[str]) -> bool:

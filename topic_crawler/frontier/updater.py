@@ -17,7 +17,6 @@ from topic_crawler.frontier.results import (
     identity,
 )
 from topic_crawler.frontier.retries import back_off, may_retry
-from topic_crawler.language.words import Segmenter
 from topic_crawler.reasons import FetchError, Reason, State
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import standing
@@ -157,7 +156,7 @@ class StatusUpdater:
             self._alias(lease, record, lease.url)
             final = self._record_for(lease.url, record)
         if record.kind >= Kind.POSITIVE:
-            segmenter = Segmenter(self._context.setup.topic.dictionary)
+            segmenter = self._context.setup.segmenter()
             words = example(content.page.title, content.page.text, segmenter)
             self._context.store.metadata.add_example(final.id, record.kind == Kind.POSITIVE, words)
             self._batch.count("given")

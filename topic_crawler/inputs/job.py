@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,10 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.documents import read_document, read_folder
 from topic_crawler.inputs.files import Warn, read_text
 from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
+from topic_crawler.language.detection import language_code
 from topic_crawler.language.words import Segmenter
 from topic_crawler.topic.dewey import dewey
+from topic_crawler.topic.query import Query
 from topic_crawler.topic.spec import Example, TopicSpec, example
 
 _TOPIC_FILE_VERSION = 1
@@ -76,6 +78,8 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
     from_file = read_topic_file(Path(raw["topic"])) if raw.get("topic") else {}
     raw = {**(fallbacks or {}), **from_file, **raw}
     arguments = Arguments.read(raw)
+    codes = (language_code(name) for part in arguments.languages for name in part.split())
+    arguments = replace(arguments, languages=tuple(dict.fromkeys(codes)))
     if arguments.store and "://" not in arguments.store:
         raise CrawlError(
             "The store must be a URL that starts with postgresql://; for a folder, use out."
@@ -94,15 +98,25 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
     if arguments.dictionary:
         lines = map(str.strip, read_text(Path(arguments.dictionary), "dictionary").split("\n"))
         given.dictionary += [" ".join(line.split()) for line in lines if line and line[0] != "#"]
-    if given.keywords and not given.keyword_words():
-        raise CrawlError(
-            "The keywords are all stop words or numbers: give words that name the subject."
-        )
+    given.about = arguments.about.strip() or given.about
+    given.not_about = arguments.not_about.strip() or given.not_about
+    check_words(given)
     for value in arguments.positives:
         given.positives += _examples(value, True, job, warn)
     for value in arguments.negatives:
         given.negatives += _examples(value, False, job, warn)
     return job
+
+
+def check_words(topic: TopicSpec) -> None:
+    segmenter = Segmenter(topic.dictionary)
+    has_wanted = topic.about or any(not keyword.startswith("-") for keyword in topic.keywords)
+    if has_wanted and not len(Query.of(topic.terms(segmenter), segmenter)):
+        raise CrawlError(
+            "The keywords are all stop words or numbers: give words that name the subject."
+            if topic.keywords
+            else "No word of `about` names a subject: say what the pages should be about."
+        )
 
 
 def _examples(value: str, positive: bool, job: Job, warn: Warn) -> list[Example]:

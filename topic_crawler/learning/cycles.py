@@ -1,23 +1,25 @@
-"""The second step of each cycle: learn from what was fetched, run HITS, and re-score."""
+"""When to learn, and applying what was learnt: judge stored pages again, and re-score links."""
 
 import logging
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 
 import numpy as np
 
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.queueing import queue_chosen
-from topic_crawler.rank.snapshot import GraphNode, ModelSnapshot, learn
+from topic_crawler.frontier.verdicts import SETTLED
+from topic_crawler.learning.judging import judge_again, with_marks
+from topic_crawler.learning.training import SAMPLE, Sampler, TrainingSet
+from topic_crawler.rank.snapshot import ModelSnapshot
+from topic_crawler.rank.stored import NOT_CURRENT
 from topic_crawler.reasons import Reason, State
-from topic_crawler.store.batch import Batch
 from topic_crawler.store.queue import LOWEST_ID
-from topic_crawler.store.records import Kind, PageRow, Tier, UrlRecord
-from topic_crawler.topic.fitting import TrainingTexts
-from topic_crawler.topic.profile import Profile, Texts
-from topic_crawler.topic.spec import profile_of
+from topic_crawler.store.records import Kind, Tier, UrlRecord
+from topic_crawler.topic.weights import sigmoid
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,8 @@ class Budget:
 
     growth: float = 0.06  # a cycle is this share of the pages so far,
     maturity: int = 500  # and the share rises by as much with each so many pages
-    shortest: int = 6
+    shortest: int = 3
     longest: int = 500
-    recent: int = 500  # learning looks at the latest pages,
-    confident: int = 150  # the most relevant earlier ones,
-    hubs: int = 50  # the best earlier hubs,
-    seeds: int = 200  # and the seeds and marked pages
-    marks: int = 500
-    links: int = 400  # of each page
     top: int = 1000  # re-scoring takes the top of the frontier,
     rolling: int = 2000  # and the next part of a tour of all URLs
     first_tour: int = 50_000
@@ -46,45 +42,52 @@ _STAND_IN_SEEDS = 10
 logger = logging.getLogger(__name__)
 
 
-@dataclass
-class TrainingSet:
-    """All that one cycle learns from. `learn` touches no store, so any process may run it."""
-
-    training: TrainingTexts  # without its crawled pages,
-    profiles: list[bytes]  # which stay packed, as that is quicker to send to another process
-    pages: list[GraphNode]
-    marks: int  # the store's count of marks when this was gathered
-
-    def learn(self) -> ModelSnapshot:
-        crawled = list(map(Profile.unpack, self.profiles))
-        return learn(replace(self.training, crawled=crawled), self.pages)
+class Occasion(Enum):
+    CRAWLING = auto()
+    CLOSE = auto()  # the verdicts are to be final
+    CORRECTION = auto()  # only what the user has changed is to be applied
 
 
 class Learner:
     """Says when a cycle is due and what to learn from, and applies what was learnt.
 
-    Applying it takes many short steps, between which a crawl can commit and lease.
+    Applying it takes many short steps, between which a crawl can commit and lease. The counters
+    `judged_pages`, `judged_edition` and `marks_applied` say what the last pass over all pages saw.
     """
 
     def __init__(self, context: Context, max_pages: int = 0) -> None:
         self._context, self._store, self._max_pages = context, context.store, max_pages
+        self._sampler = Sampler(context)
         self._steps: deque[Callable[[], None]] = deque()
-        self._examples: tuple[int, list[Profile], list[Profile]] = (0, [], [])
+        self._occasion = Occasion.CRAWLING
 
-    def training_set(self, at_close: bool = False) -> TrainingSet | None:
-        """What to learn from, if a cycle is due. Hand what is learnt to `adopt`."""
-        context = self._context
+    def training_set(self, occasion: Occasion = Occasion.CRAWLING) -> TrainingSet | None:
+        """What to learn from, if a cycle is due. Hand what is learnt to `adopt`.
+
+        Otherwise it plans the steps that new marks or the close need, if any.
+        """
+        context, self._occasion = self._context, occasion
+        at_close = occasion == Occasion.CLOSE
         context.follow()
-        if context.snapshot is None:
+        snapshot, counters = context.snapshot, context.counters
+        if snapshot is None:
             is_due = self._has_a_topic() if at_close else self._seeds_are_in()
+        elif counters["given"] != counters["given_learnt"] or snapshot.edition == NOT_CURRENT:
+            is_due = True
+        elif occasion == Occasion.CRAWLING:
+            is_due = self._claim()
         else:
-            is_due = not context.is_judged or (not at_close and self._claim())
-        return self._gather() if is_due else None
+            is_due = at_close and snapshot.edition != context.edition
+        if is_due:
+            return self._sampler.gather()
+        if snapshot and not self._steps and self._needs_judging(snapshot):
+            self._publish(snapshot, context.cycle)
+        return None
 
     def _seeds_are_in(self) -> bool:
         store, pages = self._store, self._context.counters["pages"]
         spent = 0 < self._max_pages <= pages
-        if pages >= BUDGET.seeds or (spent and not store.queue.opening(examples_only=True)):
+        if pages >= SAMPLE.seeds or (spent and not store.queue.opening(examples_only=True)):
             return True
         if store.queue.opening():
             return False
@@ -97,18 +100,17 @@ class Learner:
         return bool(pages) and not links
 
     def _has_a_topic(self) -> bool:
-        topic, pages = self._context.setup.topic, self._context.counters["pages"]
-        if topic.keywords or topic.dewey or self._store.metadata.examples(True):
+        pages = self._context.counters["pages"]
+        if self._context.setup.topic.has_words or self._store.metadata.examples(True):
             return pages > 0
         return any(self._store.pages.texts(range(1, pages + 1)).values())
 
     def _claim(self) -> bool:
         """Whether a cycle is due. If so, it is this worker's."""
-        metadata = self._store.metadata
         if self._context.counters["pages"] < self._context.counters["next_cycle"]:
             return False
         with self._store.db.transaction():
-            now = metadata.counters()
+            now = self._store.metadata.counters()
             if due := now["pages"] >= now["next_cycle"]:
                 self._plan_next(now["pages"], now["next_cycle"])
         return due
@@ -118,73 +120,62 @@ class Learner:
         length = min(max(BUDGET.shortest, int(pages * share)), BUDGET.longest)
         self._store.metadata.count({"next_cycle": pages + length - planned})
 
-    def _gather(self) -> TrainingSet:
-        store, context = self._store, self._context
-        counters, last = store.metadata.counters(), store.pages.last()
-        marks = dict(list(store.metadata.marks().items())[-BUDGET.marks :])
-        wanted = {*range(max(1, last - BUDGET.recent + 1), last + 1), *marks}
-        if snapshot := context.snapshot:
-            graph = snapshot.graph
-            for scores, most in ((graph.relevance, BUDGET.confident), (graph.hubs, BUDGET.hubs)):
-                wanted.update(graph.numbers[np.argsort(-scores, kind="stable")[:most]].tolist())
-            wanted.update(snapshot.on_topic_seeds[: BUDGET.seeds].tolist())
-        rows = [
-            r
-            for r in store.pages.by_number(wanted).values()
-            if not r.is_duplicate or r.number in marks
-        ]
-        rows = rows or list(store.pages.by_number(wanted).values())
-        features = store.pages.features(row.number for row in rows)
-
-        if self._examples[0] != counters["given"]:
-            sides = (
-                [profile_of(words) for words in store.metadata.examples(side)]
-                for side in (True, False)
-            )
-            self._examples = (counters["given"], next(sides), next(sides))
-        given = context.setup.topic
-        training = TrainingTexts(
-            given.keyword_numbers(),
-            given.dewey,
-            *self._examples[1:],
-            seeds=[place for place, row in enumerate(rows) if row.seed],
-            marks={at: marks[row.number] for at, row in enumerate(rows) if row.number in marks},
+    def _needs_judging(self, snapshot: ModelSnapshot) -> bool:
+        """A pass over all pages follows each doubling of the crawl, so its cost stays linear."""
+        counters = self._context.counters
+        if not self._context.is_judged:
+            return True
+        if self._occasion != Occasion.CRAWLING:
+            is_stale = counters["judged_edition"] != snapshot.edition
+            return is_stale and self._occasion == Occasion.CLOSE
+        pages, judged = counters["pages"], counters["judged_pages"]
+        return snapshot.edition != counters["judged_edition"] and (
+            pages >= 2 * judged or judged < SETTLED <= pages
         )
-        pages = []
-        for row in rows:
-            own = features[row.number]
-            links = np.frombuffer(own.links, "<i8")
-            links = links[:: len(links) // BUDGET.links + 1]
-            pages.append(GraphNode(row.number, row.id, own.via, row.url, links, own.signals))
-        profiles = [features[row.number].profile for row in rows]
-        return TrainingSet(training, profiles, pages, counters["marks"])
 
     def adopt(self, training_set: TrainingSet, snapshot: ModelSnapshot) -> None:
         """Publishes what was learnt, and plans the steps that apply it."""
-        store, context = self._store, self._context
-        with store.db.transaction():
-            now = store.metadata.counters()
-            is_first = not now["cycles"]
-            is_late = not is_first and not context.snapshot
-            if is_late or now["marks"] != training_set.marks:  # someone has, or will have, better
-                return
-            context.publish(snapshot)
-            if is_first:
-                self._plan_next(now["pages"], now["next_cycle"])
-        context.follow()
+        context = self._context
+        is_first = context.snapshot is None
+        if not self._publish(snapshot, None if context.snapshot else 0, training_set.given):
+            return
         logger.info(
-            "Cycle %d learnt from %d pages; the threshold is %.2f",
-            *(context.cycle, len(training_set.pages), context.threshold),
+            "Cycle %d learnt from %d pages, and keeps those with a chance over %.2f",
+            *(context.cycle, len(training_set.pages), sigmoid(np.array(snapshot.cut))),
         )
-        self._steps.clear()
-        if is_first or not context.is_judged:
-            for first in range(1, now["pages"] + 1, BUDGET.step):
-                last = min(first + BUDGET.step - 1, now["pages"])
-                self._steps.append(partial(self._judge_again, snapshot, range(first, last + 1)))
-            self._steps.append(partial(self._finish_judging, training_set.marks))
-        self._steps += [partial(self._rescore, part) for part in self._rescoring(is_first)]
         while is_first and self.step():  # until now, links had no scores at all
             pass
+
+    def _publish(
+        self, snapshot: ModelSnapshot, after: int | None, given: int | None = None
+    ) -> bool:
+        """It gives way if `after` is not the latest cycle, or a worker has a newer model."""
+        store, context = self._store, self._context
+        with store.batch() as batch:
+            context.follow(now := batch.counters)
+            is_older = context.snapshot is not None and context.snapshot.edition > snapshot.edition
+            if is_older or after not in (None, now["cycles"]):
+                return False
+            has_new_topic = given not in (None, now["given_learnt"])
+            if given is not None:
+                batch.count("given_learnt", given - now["given_learnt"])
+            if has_new_topic or not now["cycles"] or context.was_fitted_by_an_earlier_release:
+                batch.count("marks")  # no stored verdict stands
+            if not now["cycles"]:
+                self._plan_next(now["pages"], now["next_cycle"])
+            is_thorough = has_new_topic or not now["cycles"]
+            context.publish(with_marks(context, snapshot))
+        context.follow()
+        self._steps.clear()
+        self._steps += [partial(self._rescore, part) for part in self._rescoring(is_thorough)]
+        if self._needs_judging(snapshot):
+            pages = now["pages"]
+            for first in range(1, pages + 1, BUDGET.step):
+                numbers = range(first, min(first + BUDGET.step, pages + 1))
+                self._steps.append(partial(self._judge, numbers))
+            seen = {"judged_pages": pages, "judged_edition": int(snapshot.edition)}
+            self._steps.append(partial(self._note_judged, seen | {"marks_applied": now["marks"]}))
+        return True
 
     def step(self) -> bool:
         """Takes one short step of applying the latest model, if any is left."""
@@ -194,43 +185,26 @@ class Learner:
         self._steps.popleft()
         return True
 
-    def catch_up(self, at_close: bool = False) -> None:
-        """Does a whole cycle in this process, if one is due."""
-        if training_set := self.training_set(at_close):
+    def catch_up(self, occasion: Occasion = Occasion.CRAWLING) -> None:
+        """Does in this process whatever is due."""
+        if training_set := self.training_set(occasion):
             self.adopt(training_set, training_set.learn())
         while self.step():
             pass
 
-    def _finish_judging(self, marks: int) -> None:
+    def _judge(self, numbers: range) -> None:
         with self._store.batch() as batch:
-            batch.count("marks_applied", marks - batch.counters["marks_applied"])
+            self._context.follow(batch.counters)
+            judge_again(self._context, batch, batch.numbered(numbers))
+
+    def _note_judged(self, seen: dict[str, int]) -> None:
+        with self._store.batch() as batch:
+            for name, value in seen.items():
+                batch.count(name, value - batch.counters[name])
             self._store.hosts.recount()
         self._context.follow()
 
-    def _judge_again(self, snapshot: ModelSnapshot, numbers: range) -> None:
-        with self._store.batch() as batch:
-            self._judge(batch, snapshot, batch.numbered(numbers))
-
-    def _judge(self, batch: Batch, snapshot: ModelSnapshot, rows: list[PageRow]) -> None:
-        store, graph = self._store, snapshot.graph
-        features = store.pages.features(row.number for row in rows)
-        own = [features[row.number] for row in rows]
-        children = [graph.children(np.frombuffer(f.links, "<i8")) for f in own]
-        texts = Texts([Profile.unpack(f.profile) for f in own])
-        scores = snapshot.relevance(texts, [row.url for row in rows], children).tolist()
-        # The model learnt from its cycle's pages, so take what it would have said without each.
-        learnt = dict(zip(graph.numbers.tolist(), graph.relevance.tolist(), strict=True))
-        learnt |= {number: float(mark) for number, mark in store.metadata.marks().items()}
-        for row, score in zip(rows, scores, strict=True):
-            relevance = learnt.get(row.cluster, learnt.get(row.number, score))
-            relevant = int(relevance >= self._context.threshold)
-            if relevant != row.relevant or abs(relevance - row.relevance) > 0.005:
-                batch.count("relevant", relevant - row.relevant)
-                row.changed_at = store.db.now() if relevant != row.relevant else row.changed_at
-                row.relevance, row.relevant = relevance, relevant
-                batch.save_page(row)
-
-    def _rescoring(self, thorough: bool = False) -> list[list[int] | None]:
+    def _rescoring(self, thorough: bool) -> list[list[int] | None]:
         """The steps for `rescore`: some ids, or None for the next part of the tour."""
         found, step = self._context.counters["found"], BUDGET.step
         tour = BUDGET.first_tour if thorough else BUDGET.rolling

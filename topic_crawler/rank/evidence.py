@@ -3,6 +3,7 @@
 The record holds words and parents, not scores, so that any later model can score it again.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,11 +13,20 @@ from numpy.typing import NDArray
 
 from topic_crawler import urls
 from topic_crawler.extract.html import Link
-from topic_crawler.language.lexicon import Numberer
-from topic_crawler.language.words import Memo
+from topic_crawler.language.lexicon import Numberer, word_rules
+from topic_crawler.language.memo import Memo
+from topic_crawler.language.vocabulary import BUCKETS, WITH_VECTORS
 
 _ANCHOR, _PATH, _CONTEXT, _PARENTS = 10, 4, 14, 6
 _SATURATED = 12  # parents; after these, only a better one changes the record
+# An anchor that turns a list's page is marked by the last bucket's number, in its last place.
+NEXT_PAGE = WITH_VECTORS + BUCKETS - 1
+_NEXT_PAGE = re.compile(
+    r"\W*(?:\d{1,3}|[>›»→]+|next(?: page)?|older(?: \w+)?|more|下一?[页頁]|更多"
+    r"|次へ|次のページ|다음"
+    r"|weiter|nächste(?: seite)?|suivante?|siguiente|próxim[ao]|далее|следующая)\W*",
+    re.I,
+)
 
 RECORD = np.dtype(
     [
@@ -62,28 +72,48 @@ class Describer:
     """Makes the part of the evidence that a link itself gives. Sites repeat their links a lot."""
 
     def __init__(self, numberer: Numberer) -> None:
-        def middle(text: str) -> list[int]:
-            words = numberer(text)
+        self._numberer = numberer
+        self._memos = Memo(self._new_memos, 10)
+
+    def _new_memos(self, lang: str) -> tuple[Memo[list[int]], Memo[list[int]], Memo[list[int]]]:
+        def anchor(text: str) -> list[int]:
+            return _padded(self._numberer(text, lang), _ANCHOR)
+
+        def context(text: str) -> list[int]:
+            words = self._numberer(text, lang)
             return _padded(words[max(0, len(words) - _CONTEXT) // 2 :], _CONTEXT)
 
-        self._anchors = Memo(lambda text: _padded(numberer(text), _ANCHOR), 20_000)
-        self._contexts = Memo(middle, 5_000)
-        self._urls = Memo(
-            lambda url: (_padded(numberer(urls.wording(url)), _PATH), site_numbers(url)), 20_000
-        )
+        def path(url: str) -> list[int]:
+            return [*_padded(self._numberer(urls.wording(url), lang), _PATH), *site_numbers(url)]
 
-    def __call__(self, links: Sequence[Link]) -> Evidence:
+        return Memo(anchor, 20_000), Memo(context, 5_000), Memo(path, 20_000)
+
+    def __call__(self, links: Sequence[Link], lang: str) -> Evidence:
+        anchors, contexts, paths = self._memos[word_rules(lang)]
         values: list[int] = []
         for link in links:
-            path, site = self._urls[link.url]
-            values += self._anchors[link.anchor]
-            values += path
-            values += self._contexts[link.context]
-            values += (*site, link.in_main)
+            path = paths[link.url]
+            values += anchors[link.anchor]
+            values += path[:_PATH]
+            values += contexts[link.context]
+            values += (*path[_PATH:], link.in_main)
         width = _ANCHOR + _PATH + _CONTEXT + 3
         table = np.zeros((len(links), RECORD.itemsize // 4), dtype="<i4")
         table[:, :width] = np.array(values, dtype="<i4").reshape(-1, width)
-        return table.view(RECORD).ravel()
+        evidence: Evidence = table.view(RECORD).ravel()
+        _borrow_context(evidence)
+        paging = [place for place, link in enumerate(links) if _NEXT_PAGE.fullmatch(link.anchor)]
+        evidence["anchor"][paging, -1] = NEXT_PAGE
+        return evidence
+
+
+def _borrow_context(evidence: Evidence) -> None:
+    """In a list, a link has no words round it but the anchors before and after it."""
+    alone, half = evidence["context"][:, 0] == 0, _CONTEXT // 2
+    nearby = np.zeros_like(evidence["context"])
+    nearby[1:, :half] = evidence["anchor"][:-1, :half]
+    nearby[:-1, half:] = evidence["anchor"][1:, :half]
+    evidence["context"][alone] = nearby[alone]
 
 
 def credit(

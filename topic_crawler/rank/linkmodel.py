@@ -17,13 +17,11 @@ def starting_weights() -> Values:
     return np.array([weights()["link"][name] for name in [*FEATURES, "bias"]])
 
 
-def learn_weights(features: Values, relevance: Values) -> Values:
-    """The most probable weights, given each link's features and its page's relevance."""
+def learn_weights(features: Values, worth: Values) -> Values:
+    """The most probable weights, given each link's features and what its page was worth."""
     prior = starting_weights()
     if len(features) < 2:
         return prior
-    # Near misses lead to on-topic pages, and the root makes them count for more than far ones.
-    worth = np.sqrt(relevance)
     centre = features.mean(axis=0)
     rows = np.column_stack([features - centre, np.ones(len(features))])
     prior[-1] += prior[:-1] @ centre

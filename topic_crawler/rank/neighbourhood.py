@@ -45,10 +45,6 @@ class SiteRecord:
         usual = shrunk((self.totals / self.counts).sum(), len(self.keys))
         return np.asarray((totals + usual * _HOST_PRIOR) / (counts + _HOST_PRIOR))
 
-    def site_features(self, totals: Values, counts: Values) -> FeatureMap:
-        own = soft_logit(self.expected(totals, counts))
-        return {"host": own, "crawl": np.full(len(own), self.overall)}
-
     @property
     def overall(self) -> float:
         return float(
@@ -62,6 +58,7 @@ class SiteRecord:
 class Neighbourhood:
     # By page number, sorted
     numbers: NDArray[np.int64]
+    log_odds: Values  # before the user's marks, and as if the model had not learnt from the page
     relevance: Values
     siblings: Values  # the mean relevance of the fetched pages that it links to
     hubs: Values
@@ -77,13 +74,19 @@ class Neighbourhood:
         return float(shrunk(self.by_text[places[found]].sum(), int(found.sum())))
 
     def sites(self, hosts: NDArray[np.int32], folders: NDArray[np.int32]) -> FeatureMap:
-        """How much better a link's host does than the crawl, and its folder than its host."""
-        totals, counts = self.hosts.look_up(hosts)
-        host = self.hosts.expected(totals, counts)
-        folder_totals, folder_counts = self.folders.look_up(folders)
-        folder = (folder_totals + host * _FOLDER_PRIOR) / (folder_counts + _FOLDER_PRIOR)
-        return {
-            "host": soft_logit(host) - self.hosts.overall,
-            "host_share": np.log((counts + 0.5) / (self.hosts.counts.sum() + 0.5)),
-            "folder": soft_logit(folder) - soft_logit(host),
-        }
+        own = self.hosts.look_up(hosts), self.folders.look_up(folders)
+        return site_features(self.hosts, *own)
+
+
+def site_features(
+    hosts: SiteRecord, of_host: tuple[Values, Values], of_folder: tuple[Values, Values]
+) -> FeatureMap:
+    """How much better a URL's host does than the crawl, and its folder than its host."""
+    host = hosts.expected(*of_host)
+    folder = (of_folder[0] + host * _FOLDER_PRIOR) / (of_folder[1] + _FOLDER_PRIOR)
+    return {
+        "host": soft_logit(host) - hosts.overall,
+        "host_share": np.log((of_host[1] + 0.5) / (hosts.counts.sum() + 0.5)),
+        "folder": soft_logit(folder) - soft_logit(host),
+        "crawl": np.full(len(host), hosts.overall),
+    }

@@ -13,6 +13,7 @@ from topic_crawler.rank.strategies import BreadthFirst, load_strategy
 from topic_crawler.topic.weights import Values, sigmoid
 
 _NO_NOVELTY_DECAY = 0.7  # for each page with nothing new on the way to a link
+_OF_SIGNAL = np.array([[name in own for own in SIGNALS.values()] for name in FEATURES])
 
 
 class Ranker:
@@ -33,14 +34,16 @@ class Ranker:
         snapshot: ModelSnapshot,
         evidence: Evidence,
         urls: list[str],
-        order: Sequence[tuple[int, int]],
+        order: Sequence[tuple[int, int, int]],
     ) -> Links:
-        """`order` holds each link's place in the order of discovery, and its depth."""
+        """`order` holds each link's id, its place in the order of discovery, and its depth."""
         features = text_features(evidence, snapshot.topic) | graph_features(
             evidence, snapshot.graph
         )
+        identities, found, depths = np.array(order, dtype=np.int64).T
+        features["neighbours"] = snapshot.company.look_up(identities)["neighbours"]
         features |= dict.fromkeys(self._off, np.zeros(len(urls)))
-        features["found"], features["depth"] = np.array(order, dtype=float).T
+        features["found"], features["depth"] = found.astype(float), depths.astype(float)
         features["no_novelty"] = evidence["no_novelty"].astype(float)
         weights = self._weights(snapshot)
         features["prediction"] = sigmoid(feature_table(features) @ weights[:-1] + weights[-1])
@@ -60,8 +63,7 @@ class Ranker:
     def by_signal(self, snapshot: ModelSnapshot, links: Links) -> list[dict[str, float]]:
         """What each signal adds to the log-odds that the link model gives each link."""
         weights = self._weights(snapshot)
-        starts = np.cumsum([0, *map(len, SIGNALS.values())])[:-1]
-        shares = np.add.reduceat(feature_table(links) * weights[:-1], starts, axis=1).round(2)
+        shares = ((feature_table(links) * weights[:-1]) @ _OF_SIGNAL).round(2)
         base = round(float(weights[-1]), 2)
         return [dict(zip(SIGNALS, row, strict=True)) | {"base": base} for row in shares.tolist()]
 

@@ -7,17 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import lexicon
-from topic_crawler.rank.evidence import Evidence
+from topic_crawler.rank.evidence import NEXT_PAGE, Evidence
 from topic_crawler.rank.neighbourhood import Neighbourhood, find
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.embedding import embed, unit
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 
-# Each signal, and the features that make it up. The order is that of the stored feature vectors.
+# Each signal, and the features that make it up.
 SIGNALS = {
-    "anchor": ("anchor_bayes", "anchor_best_word", "anchor_as_title", "anchor_keyword"),
-    "context": ("context_bayes", "context_keyword", "in_main"),
+    "anchor": (
+        "anchor_bayes",
+        "anchor_best_word",
+        "anchor_as_title",
+        "anchor_keyword",
+        "anchor_terms",
+    ),
+    "context": ("context_bayes", "context_keyword", "in_main", "context_terms"),
     "meaning": (
         "anchor_meaning",
         "anchor_keyword_meaning",
@@ -33,11 +39,16 @@ SIGNALS = {
         "parent_focus",
         "tunnel",
     ),
-    "siblings": ("sibling_best", "sibling_mean"),
-    "hits": ("hub", "authority"),
+    "siblings": ("sibling_best", "sibling_mean", "neighbours"),
+    "hits": ("hub", "authority", "hub_paging"),
     "site": ("host", "host_share", "folder"),
 }
-FEATURES = [feature for features in SIGNALS.values() for feature in features]
+# The order of the stored feature vectors. A new feature goes at the end.
+FEATURES = """anchor_bayes anchor_best_word anchor_as_title anchor_keyword context_bayes
+context_keyword in_main anchor_meaning anchor_keyword_meaning anchor_grown_meaning context_meaning
+dewey parent_best parent_mean parent_total parent_count parent_focus tunnel sibling_best
+sibling_mean hub authority host host_share folder anchor_terms context_terms neighbours
+hub_paging""".split()
 
 
 class Links(Mapping[str, Values]):
@@ -66,6 +77,13 @@ def _mean(values: NDArray[Any], weights: Values, prior: float = 0.0) -> Values:
     return np.asarray((values * weights).sum(axis=1) / (weights.sum(axis=1) + prior + 1e-9))
 
 
+def _terms(rows: NDArray[Any], topic: TopicModel) -> Values:
+    """How much of the user's words each short text has. A whole phrase counts most."""
+    if not len(topic.query):
+        return np.zeros(len(rows))
+    return np.asarray(np.minimum(topic.query.in_rows(rows) @ topic.local_weights, 2))
+
+
 def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     anchor, context = np.hstack([evidence["anchor"], evidence["path"]]), evidence["context"]
     anchor_idf, context_idf = (np.minimum(lexicon().idf[words], 5) for words in (anchor, context))
@@ -74,10 +92,12 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     emphasis = np.where(np.arange(anchor.shape[1]) < evidence["anchor"].shape[1], 1.0, 0.3)
     anchor_idf = anchor_idf * emphasis
     vectors, nearby = embed(anchor, emphasis), embed(context)
-    examples = topic.examples if len(topic.examples) else topic.keyword_vector[None]
+    examples = topic.examples if len(topic.examples) else topic.query_vector[None]
     middle = unit(topic.centred(examples).mean(axis=0))
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
     return {
+        "anchor_terms": _terms(anchor, topic),
+        "context_terms": _terms(context, topic),
         "anchor_bayes": _mean(strength, anchor_idf, 2),
         "anchor_best_word": (strength * emphasis).max(axis=1),
         "anchor_as_title": _mean(topic.titles[topic.column[anchor]], anchor_idf, 2),
@@ -85,9 +105,8 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
         "context_bayes": _mean(around, context_idf, 8),
         "context_keyword": topic.is_keyword[context].any(axis=1).astype(float),
         "anchor_meaning": vectors @ middle,
-        "anchor_keyword_meaning": vectors
-        @ (topic.keyword_vector if len(topic.keywords) else middle),
-        "anchor_grown_meaning": vectors @ unit(topic.direction(topic.grown)),
+        "anchor_keyword_meaning": vectors @ (topic.query_vector if len(topic.query) else middle),
+        "anchor_grown_meaning": vectors @ unit(topic.direction(topic.regression)),
         "context_meaning": nearby @ middle,
         "dewey": np.log(nearness / max(float(topic.dewey_nearness.max()), 1e-3) + 0.1),
         "anchor_similarity": _mean((strength > 1) | topic.is_keyword[anchor], anchor_idf),
@@ -120,5 +139,7 @@ def graph_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
         "sibling_mean": soft_logit(_mean(siblings, focus, 0.02)),
         "hub": np.sqrt(hubs.max(axis=1)),
         "authority": np.log1p(10 * (hubs * relevance * focus).sum(axis=1)),
+        # The next page of a good hub is most likely as good a hub.
+        "hub_paging": (evidence["anchor"][:, -1] == NEXT_PAGE) * np.sqrt(hubs.max(axis=1)),
         "inherited": evidence["inherited"].astype(np.float32),
     }

@@ -14,13 +14,14 @@ from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.graph import page_graph
 from topic_crawler.frontier.setup import Setup
-from topic_crawler.language.words import HAN_RUN, Segmenter, simplify
-from topic_crawler.search.terms import chinese_words, grams
+from topic_crawler.language.characters import simplify
+from topic_crawler.language.words import Segmenter
+from topic_crawler.search.terms import PAIRED_RUN, chinese_words, grams
 from topic_crawler.store.pages import day_of
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
-_VERSION = 1
+_VERSION = 2
 _STALE_AUTHORITY = 1.1  # HITS runs again when the crawl has grown by this factor
 
 
@@ -159,12 +160,14 @@ class Index:
         tags += [f"site:{'.'.join(labels[start:])}" for start in range(len(labels))]
         tags += [f"dewey:{row.dewey[:digits]}" for digits in (1, 2, 3) if row.dewey]
         fields = {
-            "title": grams(row.title),
-            "text": grams(text),
-            "anchors": grams(anchors),
+            "title": grams(row.title, row.lang),
+            "text": grams(text, row.lang),
+            "anchors": grams(anchors, row.lang),
             "title_words": chinese_words(row.title, self.segmenter),
             "text_words": chinese_words(text, self.segmenter),
-            "characters": list("".join(HAN_RUN.findall("".join(set(simplify(row.title) + text))))),
+            "characters": list(
+                "".join(PAIRED_RUN.findall("".join(set(simplify(row.title) + text))))
+            ),
             "tags": tags,
             "site": [host],
             "lang": [row.lang],

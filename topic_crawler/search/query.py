@@ -5,13 +5,25 @@ Any text is a valid query. What is not one of these forms is searched for as wor
 
 import re
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
-from topic_crawler.language.words import CHUNK, STOP_WORDS, Segmenter, fold, is_chinese, simplify
-from topic_crawler.search.terms import Phrase
+from topic_crawler.language.characters import (
+    HAN_RUN,
+    HANGUL,
+    HIRAGANA,
+    KATAKANA,
+    fold,
+    simplify,
+)
+from topic_crawler.language.stems import spelling
+from topic_crawler.language.stopwords import STOP_WORDS
+from topic_crawler.language.words import Segmenter
+from topic_crawler.search.terms import CHUNK, Phrase
 
 _PART = re.compile(
     r'(?:(?<!\S)(-))?(?:(site|lang|dewey|after|before):(\S+)|["“]([^"“”]*)["”]|([^\s"“”]+))'
 )
+_JAPANESE_OR_KOREAN = re.compile(f"[{KATAKANA}{HIRAGANA}{HANGUL}]")
 _LONGEST = 1000  # characters
 
 
@@ -25,10 +37,20 @@ class Query:
     excluded_sites: list[str] = field(default_factory=list)
 
 
+def _words(chunk: str, segmenter: Segmenter) -> list[str]:
+    if HAN_RUN.fullmatch(chunk):
+        return segmenter.cut(chunk)
+    if _JAPANESE_OR_KOREAN.search(chunk):  # without the particles, which pages use otherwise
+        return list(map(spelling, segmenter.words(chunk, "ja"))) or [chunk]
+    return [chunk]
+
+
 def parse_query(text: str, segmenter: Segmenter) -> Query:
     query = Query()
     words: list[str] = []
-    for minus, name, value, quoted, bare in _PART.findall(simplify(text[:_LONGEST])):
+    for minus, name, value, quoted, bare in _PART.findall(
+        simplify(normalize("NFC", text[:_LONGEST]))
+    ):
         if name == "site" and minus:
             query.excluded_sites.append(value)
         elif name:
@@ -41,7 +63,7 @@ def parse_query(text: str, segmenter: Segmenter) -> Query:
             query.text += f" {quoted or bare}"
             query.phrases += [Phrase(quoted)] if quoted else []
             for chunk in CHUNK.findall(bare):
-                words += segmenter.cut(chunk) if is_chinese(chunk) else [chunk]
+                words += _words(chunk, segmenter)
     telling = [word for word in words if fold(word) not in STOP_WORDS]
     query.words = [Phrase(word) for word in dict.fromkeys(telling or words)]
     return query

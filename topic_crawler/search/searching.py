@@ -10,11 +10,12 @@ from tantivy import Occur
 
 from topic_crawler.frontier.scope import domain
 from topic_crawler.inputs.times import read_date
-from topic_crawler.language.words import CHUNK, is_chinese
+from topic_crawler.language.characters import is_chinese
+from topic_crawler.language.stems import LATIN
 from topic_crawler.search.index import Index, title_tag
 from topic_crawler.search.query import Query, parse_query
 from topic_crawler.search.snippets import snippet
-from topic_crawler.search.terms import Phrase
+from topic_crawler.search.terms import CHUNK, Phrase
 from topic_crawler.store.pages import day_of
 
 _FIELDS = {"title": 3.0, "text": 1.0, "anchors": 1.0}
@@ -74,21 +75,23 @@ class Search(Index):
         )
 
     def _phrase(self, phrase: Phrase) -> tantivy.Query:
-        positions = phrase.positions
+        """A query does not show its language, so it is stemmed for each that the index has."""
         needed = [self._term("characters", character) for character in phrase.characters]
+        searcher = self.searcher()
+        languages = ["", *(lang for lang in LATIN if searcher.doc_freq("lang", lang))]
+        variants = dict.fromkeys(tuple(phrase.positions(lang)) for lang in languages)
 
-        def within(name: str) -> tantivy.Query:
+        def within(name: str, positions: tuple[tuple[int, str], ...]) -> tantivy.Query:
             if len(positions) == 1:
                 return self._term(name, positions[0][1])
             return tantivy.Query.phrase_query(self.schema, name, list(positions))
 
-        if positions:
-            needed.append(
-                _any(
-                    tantivy.Query.boost_query(within(name), boost)
-                    for name, boost in _FIELDS.items()
-                )
-            )
+        if matches := [
+            tantivy.Query.boost_query(within(name, positions), boost)
+            for positions in filter(None, variants)
+            for name, boost in _FIELDS.items()
+        ]:
+            needed.append(_any(matches))
         return _all(needed)
 
     def _build(self, query: Query, filters: Filters, all_words: bool) -> tantivy.Query:
@@ -185,7 +188,7 @@ class Search(Index):
             Hit(
                 row.url,
                 row.title,
-                *snippet(texts[number], wanted),
+                *snippet(texts[number], wanted, row.lang),
                 round(score, 3),
                 round(row.relevance, 4),
                 row.lang,

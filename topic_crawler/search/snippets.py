@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from topic_crawler.language.words import CHUNK, HAN, HAN_RUN, fold, is_chinese, simplify, stem
+from topic_crawler.language.characters import simplify
+from topic_crawler.language.stems import spelling
+from topic_crawler.search.terms import CHUNK, PAIRED, PAIRED_RUN, is_paired, word_term
 
 Span = tuple[int, int]
 _WIDTH = 220  # characters, or half as many in Chinese
@@ -11,34 +13,34 @@ _SEARCHED = 50_000
 _MOST_MATCHES = 200
 
 
-def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int, str]]:
-    chinese = sorted((word for word in wanted if is_chinese(word)), key=len, reverse=True)
-    stems = {stem(fold(word)) for word in wanted if not is_chinese(word)}
+def _matches(text: str, wanted: Sequence[str], lang: str) -> list[tuple[int, int, str]]:
+    paired = sorted((word for word in wanted if is_paired(word)), key=len, reverse=True)
+    stems = {word_term(word, lang) for word in wanted if not is_paired(word)}
     found = []
-    if chinese:
-        matches = re.finditer("|".join(chinese), simplify(text))
+    if paired:
+        matches = re.finditer("|".join(paired), simplify(text))
         found += [(*match.span(), match[0]) for match in matches]
     if stems:
         # Stemming changes only a word's end, so its start picks the few words worth stemming.
         starts = {
             re.escape(form[: max(1, len(form) - 2)])
-            for form in (*stems, *wanted)
-            if not is_chinese(form)
+            for form in (*map(spelling, stems), *wanted)
+            if not is_paired(form)
         }
-        for start in re.finditer(rf"(?<![^\W_{HAN}])(?:{'|'.join(starts)})", text, re.I):
+        for start in re.finditer(rf"(?<![^\W_{PAIRED}])(?:{'|'.join(starts)})", text, re.I):
             word = CHUNK.match(text, start.start())
-            if word and (form := stem(fold(word[0]))) in stems:
+            if word and (form := word_term(word[0], lang)) in stems:
                 found.append((*word.span(), form))
                 if len(found) > _MOST_MATCHES:
                     break
     return sorted(found)[:_MOST_MATCHES]
 
 
-def snippet(text: str, wanted: Sequence[str]) -> tuple[str, list[Span]]:
+def snippet(text: str, wanted: Sequence[str], lang: str = "") -> tuple[str, list[Span]]:
     """An excerpt, and where in it the wanted words are."""
     text = text[:_SEARCHED]
-    width = _WIDTH // 2 if len("".join(HAN_RUN.findall(text[:200]))) > 40 else _WIDTH
-    matches, lead = _matches(text, wanted), width // 5
+    width = _WIDTH // 2 if len("".join(PAIRED_RUN.findall(text[:200]))) > 40 else _WIDTH
+    matches, lead = _matches(text, wanted, lang), width // 5
 
     def variety(first: int) -> int:
         reach = matches[first][0] + width - lead

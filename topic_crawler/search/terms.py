@@ -1,45 +1,67 @@
 """Text as the terms of the index.
 
-jieba reads 航天事业 as one word, and a search for 航天 must still find it. So Chinese is matched on
-overlapping pairs of characters, and its words, cut as the crawl cuts them, decide the ranking.
+jieba reads 航天事业 as one word, and a search for 航天 must still find it. So scripts without spaces
+are matched on overlapping pairs of characters, as is Korean, whose particles join their words.
+Chinese words, cut as the crawl cuts them, then decide the ranking. Other words are stemmed.
 """
 
+import re
 import unicodedata
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from operator import add
 
-from topic_crawler.language.words import (
-    CHUNK,
-    HAN_RUN,
-    Memo,
-    Segmenter,
-    fold,
-    is_chinese,
-    simplify,
-    stem,
+from topic_crawler.language import characters
+from topic_crawler.language.characters import HAN, HAN_RUN, fold, simplify
+from topic_crawler.language.memo import Memo
+from topic_crawler.language.stems import LATIN, stem
+from topic_crawler.language.words import Segmenter
+
+PAIRED = (
+    f"{HAN}々{characters.KATAKANA}{characters.HIRAGANA}{characters.HANGUL}{characters.UNSPACED}"
 )
+PAIRED_RUN = re.compile(f"[{PAIRED}]+")
+# A run of those scripts, a number such as 3.5, or a word such as C++
+CHUNK = re.compile(
+    rf"[{PAIRED}]+|[{characters.INDIC}]+|\d+(?:\.\d+)+|[^\W_{PAIRED}]+(?:\+\+|#(?!\w))?"
+)
+_CYRILLIC = re.compile(f"[{characters.CYRILLIC}]")
 
 
-def _grams(chunk: str) -> tuple[str, ...]:
+def is_paired(chunk: str) -> bool:
+    return PAIRED_RUN.match(chunk) is not None
+
+
+def stemming(lang: str) -> str:
+    """The language by whose rules a page's Latin letters are stemmed; '' is English."""
+    return lang if lang in LATIN else ""
+
+
+def word_term(word: str, lang: str) -> str:
+    tag = "ru" if _CYRILLIC.match(word) else stemming(lang)
+    return stem(f"{tag}:{unicodedata.normalize('NFKC', word).lower()}" if tag else fold(word))
+
+
+def _grams(lang: str, chunk: str) -> tuple[str, ...]:
     """A term for each position: the last character of a run has no partner, and stands alone."""
-    if is_chinese(chunk):
+    if is_paired(chunk):
         return (*map(add, chunk, chunk[1:]), chunk[-1])
-    return (stem(fold(chunk)),)
+    return (word_term(chunk, lang),)
 
 
-_GRAMS = Memo(_grams, 150_000, 16)
+_GRAMS = {lang: Memo(partial(_grams, lang), 150_000, 16) for lang in ("", *LATIN)}
 
 
-def grams(text: str) -> list[str]:
+def grams(text: str, lang: str = "") -> list[str]:
     chunks = CHUNK.findall(simplify(unicodedata.normalize("NFC", text)))
-    return list(chain.from_iterable(map(_GRAMS.__getitem__, chunks)))
+    return list(chain.from_iterable(map(_GRAMS[stemming(lang)].__getitem__, chunks)))
 
 
 def chinese_words(text: str, segmenter: Segmenter) -> list[str]:
-    return (
-        [] if text.isascii() else " ".join(segmenter.cut(" ".join(HAN_RUN.findall(text)))).split()
-    )
+    if text.isascii():
+        return []
+    return " ".join(segmenter.cut(" ".join(HAN_RUN.findall(text)))).split()
 
 
 @dataclass(frozen=True)
@@ -48,15 +70,11 @@ class Phrase:
 
     text: str
 
-    @property
-    def positions(self) -> list[tuple[int, str]]:
+    def positions(self, lang: str) -> list[tuple[int, str]]:
         """A lone last character may be half of a pair in the page, so is left to `characters`."""
-        return [
-            (at, gram)
-            for at, gram in enumerate(grams(self.text))
-            if len(gram) > 1 or not is_chinese(gram)
-        ]
+        terms = enumerate(grams(self.text, lang))
+        return [(at, gram) for at, gram in terms if len(gram) > 1 or not is_paired(gram)]
 
     @property
     def characters(self) -> list[str]:
-        return [run for run in HAN_RUN.findall(self.text) if len(run) == 1]
+        return [run for run in PAIRED_RUN.findall(self.text) if len(run) == 1]

@@ -26,11 +26,10 @@ from topic_crawler.crawl.wiring import Wiring
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.extract.decoding import decode
 from topic_crawler.frontier.context import Context
-from topic_crawler.frontier.opening import begin_run
+from topic_crawler.frontier.opening import begin_run, open_store
 from topic_crawler.frontier.results import Parsed
 from topic_crawler.frontier.setup import new_setup
 from topic_crawler.inputs.job import read_job
-from topic_crawler.store.store import Store
 from topic_crawler.terminal import say
 
 _ARGUMENTS = [field.name for field in fields(Arguments)]
@@ -101,7 +100,7 @@ class TopicSpider(Spider):
         prepare_feeds(settings, self)
         if job.arguments.render:
             configure_browser(settings)
-        store = Store.open(job.location, create=bool(job.seeds))
+        store = open_store(job)
         try:
             context = store.db.persist(lambda: begin_run(store, job))
             if context.arguments.render and not job.arguments.render:

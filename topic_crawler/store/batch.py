@@ -29,6 +29,7 @@ class _Writes:
         self.pages: dict[int, PageRow] = {}
         self.features: dict[int, Features] = {}
         self.parts: defaultdict[Part, dict[int, str | bytes | None]] = defaultdict(dict)
+        self.relevance: dict[int, float] = {}
         self.touched: set[int] = set()
         self.wordings: list[int] = []
         self.streaks: dict[int, int] = {}
@@ -153,6 +154,10 @@ class Batch:
         self._writes.pages[row.number] = row
         self._writes.reasons[row.id] = standing(row)
 
+    def save_relevance(self, row: PageRow) -> None:
+        """Saves a change so small that search indexes need not follow it."""
+        self._writes.relevance[row.number] = row.relevance
+
     def touch_page(self, identity: int) -> None:
         """Has search indexes read a page again, as its incoming anchors have changed."""
         self._writes.touched.add(identity)
@@ -205,6 +210,7 @@ class Batch:
         queue.add_wordings(writes.wordings)
         queue.save_streaks(writes.streaks)
         self._hosts.save(self._locked_hosts.values())
+        pages.save_relevance(writes.relevance)
         pages.save(writes.pages.values())
         pages.save_features(writes.features.values())
         for part, values in writes.parts.items():

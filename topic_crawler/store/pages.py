@@ -95,13 +95,23 @@ class Pages:
         narrowed = f"{condition} AND relevance >= ? AND changed_at >= ?"
         return self.batches(narrowed, min_relevance, changed_since)
 
-    def undelivered(self, revision: int, number: int, limit: int) -> list[PageRow]:
-        """Kept pages that no feed has had, in the order of their last change, after this one."""
+    def undelivered(self, revision: int, number: int, least: float, limit: int) -> list[PageRow]:
+        """Kept pages that no feed has had, by their last change, after this one.
+
+        `least` is the relevance that they must have.
+        """
         return self.where(
             f"delivered = 0 AND {KEPT} AND (revision, number) > (?, ?) "
-            "ORDER BY revision, number LIMIT ?",
-            *(revision, number, limit),
+            "AND relevance >= ? ORDER BY revision, number LIMIT ?",
+            *(revision, number, least, limit),
         )
+
+    def kept_numbers(self) -> set[int]:
+        return {number for (number,) in self._db.rows(f"SELECT number FROM pages WHERE {KEPT}")}
+
+    def seed_numbers(self, limit: int) -> list[int]:
+        sql = "SELECT number FROM pages WHERE seed = 1 ORDER BY number LIMIT ?"
+        return [number for (number,) in self._db.rows(sql, limit)]
 
     def delivered_numbers(self) -> list[int]:
         sql = "SELECT number FROM pages WHERE delivered = 1 ORDER BY number"
@@ -217,6 +227,10 @@ class Pages:
 
     def save(self, rows: Iterable[PageRow]) -> None:
         self._db.many(PAGES.upsert, list(map(PAGES.values, rows)))
+
+    def save_relevance(self, relevance: Mapping[int, float]) -> None:
+        sql = "UPDATE pages SET relevance = ? WHERE number = ?"
+        self._db.many(sql, [(own, number) for number, own in relevance.items()])
 
     def save_features(self, features: Iterable[Features]) -> None:
         self._db.many(FEATURES.upsert, list(map(FEATURES.values, features)))

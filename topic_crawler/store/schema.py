@@ -67,6 +67,8 @@ UPDATE pages SET delivered = 1 WHERE relevant = 1 AND surplus = 0 AND withheld I
 CREATE INDEX pages_undelivered ON pages (revision, number)
     WHERE delivered = 0 AND relevant = 1 AND surplus = 0 AND withheld IS NULL;
 INSERT INTO counters SELECT 'marks_applied', value FROM counters WHERE name = 'marks';
+INSERT INTO counters SELECT 'given_learnt', value FROM counters WHERE name = 'given';
+CREATE INDEX pages_seeds ON pages (number) WHERE seed = 1;
 CREATE TABLE user_fields (number {INT} PRIMARY KEY, json TEXT NOT NULL)
 """
 MIGRATIONS = [_FIRST, _DELIVERIES]

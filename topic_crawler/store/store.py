@@ -17,6 +17,12 @@ from topic_crawler.store.pages import Pages
 from topic_crawler.store.queue import Queue
 
 
+class NoCrawl(CrawlError):
+    def __init__(self, place: str) -> None:
+        super().__init__(f"There is no crawl in {place}.")
+        self.place = place
+
+
 def is_url(location: str) -> bool:
     return location.startswith(("postgresql://", "postgres://"))
 
@@ -36,7 +42,7 @@ def _connect(location: str, create: bool) -> Database:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / "crawl.lock").touch()
         elif not (folder / FILE_NAME).is_file():
-            raise CrawlError(f"There is no crawl in {location}.")
+            raise NoCrawl(location)
     except OSError as error:
         raise CrawlError(f"Cannot write to the folder {location}: {error.strerror}.") from error
     return SQLite(folder)
@@ -60,7 +66,7 @@ class Store:
         database = _connect(location, create)
         try:
             if not create and not database.persist(lambda: schema.version(database)):
-                raise CrawlError(f"There is no crawl in {database.location}.")
+                raise NoCrawl(database.location)
             return cls(database)
         except BaseException:
             database.close()

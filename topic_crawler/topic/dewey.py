@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.language.lexicon import Floats, Numberer, model_file
+from topic_crawler.language.lexicon import Floats, Numberer
+from topic_crawler.language.vocabulary import model_file
 from topic_crawler.language.words import Segmenter
 from topic_crawler.topic.embedding import embed
 

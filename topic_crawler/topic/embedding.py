@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.language.lexicon import Floats, Ids, lexicon, model_file
+from topic_crawler.language.lexicon import Floats, Ids, lexicon
+from topic_crawler.language.vocabulary import WITH_VECTORS, model_file
 
 DIMENSIONS = 160
 
@@ -17,7 +18,7 @@ def _table() -> NDArray[np.int8]:
 
 def _word_vectors(words: Ids) -> Floats:
     """Vectors of equal length; zeros for words outside the table."""
-    rows = _table().take(np.where(words < lexicon().listed, words, 0), axis=0)
+    rows = _table().take(np.where(words < WITH_VECTORS, words, 0), axis=0)
     return rows.astype(np.float32)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from topic_crawler.language.lexicon import lexicon
+from topic_crawler.language.stems import spelling
 from topic_crawler.topic.fitting import TrainingTexts, fit
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
@@ -36,7 +37,7 @@ def telling_words(
     worth = (-strength if against else strength) * [use[n] * spread[n] for n in use]
     worth *= np.minimum(lexicon().idf[numbers], 3)
     best = [place for place in np.argsort(-worth, kind="stable")[:count] if worth[place] > 0]
-    return [spellings[int(numbers[place])].most_common(1)[0][0] for place in best]
+    return [spelling(spellings[int(numbers[place])].most_common(1)[0][0]) for place in best]
 
 
 def cross_validate(training: TrainingTexts, threshold: float) -> tuple[float | None, float | None]:

@@ -1,21 +1,22 @@
 """Fits the page model to what the user gave and to a sample of crawled pages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from topic_crawler.language.lexicon import Floats, Ids, lexicon
+from topic_crawler.language.lexicon import Floats, lexicon
+from topic_crawler.language.vocabulary import WITH_VECTORS
 from topic_crawler.topic.bayes import fit_bayes, tempered, word_weights
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.embedding import DIMENSIONS, embed
-from topic_crawler.topic.model import TopicModel
+from topic_crawler.topic.embedding import DIMENSIONS
+from topic_crawler.topic.kernel import Ridge, Rows, sparse_rows
+from topic_crawler.topic.model import STANDARDISED, TopicModel
 from topic_crawler.topic.profile import Profile, Texts
-from topic_crawler.topic.weights import Values, blend, sigmoid, soft_logit
-
-Rows = NDArray[np.intp]
+from topic_crawler.topic.query import Query
+from topic_crawler.topic.seeds import example_seeds
+from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 
 
 @dataclass(frozen=True)
@@ -24,27 +25,26 @@ class Tuning:
     crawled_pages: int = 40  # and crawled pages as at most so many
     enough_negatives: int = 40
     centring: float = 0.7
-    vector_share: float = 0.5  # of the regression's kernel, beside 1 for words
-    given_noise: float = 0.3  # ridge penalties: the user's labels are trusted more than guesses
-    guess_noise: float = 1.0
-    base_rate: float = 0.1
-    regression_pages: int = 250  # the cost of a fit grows with the cube of this
-    agreeing: float = 0.35  # a page agrees with the keywords if it uses or means them this much
-    agreeing_share: float = 0.4
-    unrelated: float = 0.12
-    few_examples: int = 3
-    lone_example: tuple[float, float] = (0.35, 0.45)  # `typical` bayes and meaning, with no pairs
-    mark_spread: tuple[float, float, float] = (8.0, 4.0, 0.5)  # over words, vectors and all pages
+    given_penalty: float = 0.3  # in ridge regression: the user's labels are trusted more
+    guess_penalty: float = 1.0
+    best_pages: int = 120  # the regression takes the likeliest pages, and so many of the rest;
+    other_pages: int = 200  # its cost grows with the cube of their sum
+    expected_pages: int = 5  # what is expected of a feature counts as so many pages
+    rounds: int = 2
+    lone_example: tuple[float, float] = (0.35, 0.45)  # `typical` bayes and closeness, with no pairs
 
 
 TUNING = Tuning()
+# From the log-odds of the crawled pages' texts to those of the pages in their company
+InCompany = Callable[[Values], Values]
 
 
 @dataclass
 class TrainingTexts:
     """`seeds` and `marks` refer to places in `crawled`."""
 
-    keywords: Ids
+    query: Query
+    unwanted: Query
     dewey: str = ""
     positives: Sequence[Profile] = ()
     negatives: Sequence[Profile] = ()
@@ -55,13 +55,17 @@ class TrainingTexts:
 
 @dataclass
 class Fit:
+    """Its arrays are for the crawled pages, each judged as if the model had not learnt from it."""
+
     model: TopicModel
-    log_odds: Values  # of the crawled pages, each as if the model had not learnt from it
-    on_topic_seeds: list[int]
+    features: FeatureMap
+    log_odds: Values
+    example_seeds: list[int]
 
 
-def fit(training: TrainingTexts) -> Fit:
-    return _Fitter(training).fit()
+def fit(training: TrainingTexts, in_company: Callable[[list[int]], InCompany] | None = None) -> Fit:
+    """`in_company` is given the seeds that are examples."""
+    return _Fitter(training).fit(in_company)
 
 
 def _thinned(rows: Rows, most: int) -> Rows:
@@ -69,114 +73,123 @@ def _thinned(rows: Rows, most: int) -> Rows:
 
 
 class _Fitter:
-    """The rows of its matrices are crawled pages, positives, negatives, then the keywords."""
+    """The rows of its matrices are crawled pages, positives, negatives, then the user's words."""
 
     def __init__(self, training: TrainingTexts) -> None:
-        self.training = training
+        self.training, query = training, training.query
         crawled, positives = len(training.crawled), len(training.positives)
         profiles = [*training.crawled, *training.positives, *training.negatives]
-        self.texts = texts = Texts([*profiles, Profile.of([], training.keywords)])
+        self.texts = texts = Texts([*profiles, Profile.of([], query.distinct)])
         self.crawled = np.arange(crawled)
         self.positives = np.arange(crawled, crawled + positives)
         self.negatives = np.arange(crawled + positives, len(profiles))
-        self.keyword_row = len(profiles)
+        self.query_row = len(profiles)
 
         counts = np.bincount(texts.words, minlength=lexicon().size)
         words = np.flatnonzero(counts).astype(np.int32)
         self.width = len(words) + 1
         per_word = np.zeros(self.width, dtype=np.float32)
         regression = np.zeros(self.width + DIMENSIONS + 1, dtype=np.float32)
+        shared = texts.vectors.sum(axis=0) / (texts.size + TUNING.general_pages)
         self.model = TopicModel(
             words=words,
             pages_with=np.append(counts[words], 0).astype(np.float32),
             pages=float(texts.size),
-            centre=TUNING.centring
-            * texts.vectors.sum(axis=0)
-            / (texts.size + TUNING.general_pages),
-            keywords=training.keywords,
-            keyword_vector=embed(training.keywords),
+            centre=TUNING.centring * shared,
+            query=query,
+            query_vector=query.vector(),
+            local_weights=self._local_weights(),
+            unwanted=training.unwanted,
             examples=texts.vectors[:0],
             dewey_nearness=dewey().nearness[0],
             bayes=per_word,
             contrast=regression,
             negatives=0.0,
             typical=np.zeros(4, dtype=np.float32),
-            grown=regression,
-            grown_bayes=per_word,
+            regression=regression,
+            pseudo_bayes=per_word,
             titles=per_word,
+            scales=np.array(list(STANDARDISED.values()), dtype=np.float32),
+            levels=np.zeros(3, dtype=np.float32),
             correction=regression,
         )
         self.tfidf = self.model.tfidf(texts)
-        self.unit_rows = self._matrix(self.tfidf)
-        self.counts = self._with_general_words(self._matrix(texts.shares))
+        self.unit_rows = sparse_rows(self.model, texts, self.tfidf)
+        self.counts = self._with_general_words(sparse_rows(self.model, texts, texts.shares))
 
-    def _matrix(self, values: Floats) -> Any:
-        from scipy.sparse import csr_array
-
-        ends = np.searchsorted(self.texts.rows, np.arange(self.texts.size + 1)).astype(np.int32)
-        columns = self.model.column[self.texts.words]
-        return csr_array((values, columns, ends), shape=(self.texts.size, self.width))
+    def _local_weights(self) -> Floats:
+        query = self.training.query
+        if not len(query):
+            return query.weights
+        spread = query.presence(self.texts)[self.crawled].sum(axis=0)
+        share = spread / (len(self.crawled) + TUNING.general_pages)
+        weights = query.weights / (1 + 5 * share)
+        return np.asarray(weights / weights.max(), dtype=np.float32)
 
     def _with_general_words(self, matrix: Any) -> Any:
         """Adds a last row of general word frequencies, which stand in for off-topic pages."""
         from scipy.sparse import csr_array, vstack
 
         frequency = lexicon().frequency
-        general = frequency[self.model.words] / (frequency[: lexicon().listed].sum() / 2)
+        general = frequency[self.model.words] / (frequency[:WITH_VECTORS].sum() / 2)
         row = np.append(general, max(0.0, 1 - general.sum()))
         return vstack([matrix, csr_array(row[None])], format="csr")
 
-    def fit(self) -> Fit:
-        model, texts = self.model, self.texts
-        seeds, stand_ins = self._choose_examples()
-        given = np.concatenate([seeds, self.positives])
-        self._anchor(np.concatenate([given, stand_ins]))
-        features = model.features(texts, self.tfidf)
-        features["anchored"] = model.anchored(features)
-        labels = np.where(texts.lengths > 0, sigmoid(features["anchored"]), 0)
-        labels[given], labels[self.negatives], labels[self.keyword_row] = 1, 0, 1
-        features["grown"] = self._grow(labels, given)
-        log_odds = blend("text", features)
-        log_odds = np.where(texts.lengths > 0, log_odds + self._correct(log_odds), -6.0)
-        return Fit(model, log_odds[self.crawled], seeds.tolist())
+    def _standardised(self, features: FeatureMap) -> FeatureMap:
+        """Sets the model's scales from the crawled pages, and measures the features by them."""
+        pages, prior = self.crawled[self.texts.lengths[self.crawled] > 0], TUNING.expected_pages
+        for place, (name, (expected, spread)) in enumerate(STANDARDISED.items()):
+            if name in features:
+                values = features[name][pages]
+                mean = (values.sum() + prior * expected) / (len(pages) + prior)
+                variance = (((values - mean) ** 2).sum() + prior * spread**2) / (len(pages) + prior)
+                self.model.scales[place] = mean, np.sqrt(variance)
+        return self.model.standardised(features)
 
-    def _choose_examples(self) -> tuple[Rows, Rows]:
-        """The seeds that are on topic, and crawled pages that make up for too few examples."""
-        training = self.training
-        usable = self.texts.lengths > 0
-        usable[[row for row, positive in training.marks.items() if not positive]] = False
-        seeds = np.array([row for row in training.seeds if usable[row]], dtype=np.intp)
-        if not len(training.keywords):
-            if len(self.positives) and len(seeds):  # with examples, a seed may be a mere start too
-                mean = self.texts.vectors[self.positives].mean(axis=0)
-                level = (self.texts.vectors[self.positives] @ mean).mean()
-                seeds = seeds[self.texts.vectors[seeds] @ mean > level / 2]
-            return seeds, seeds[:0]
-        features = self.model.keyword_features(self.texts)
-        uses, means = features["keywords"] * usable, features["keyword_meaning"]
-        agrees = (uses >= TUNING.agreeing) | (means >= TUNING.agreeing)
-        # Where seeds were plainly chosen for the topic, one that lacks the keywords still belongs.
-        if len(seeds) and agrees[seeds].mean() >= TUNING.agreeing_share:
-            agrees = (uses > 0) | (means >= TUNING.unrelated)
-        seeds = seeds[agrees[seeds]]
-        if len(seeds) + len(self.positives) >= TUNING.few_examples:
-            return seeds, seeds[:0]
-        exemplary = (uses >= 2 * TUNING.agreeing) & (means >= TUNING.agreeing)
-        others = np.setdiff1d(self.crawled[exemplary[self.crawled]], seeds)
-        return seeds, others[np.argsort(-(uses * means)[others], kind="stable")[:5]]
+    def fit(self, in_company: Callable[[list[int]], InCompany] | None) -> Fit:
+        model, texts, training = self.model, self.texts, self.training
+        is_usable = texts.lengths > 0
+        is_usable[[row for row, positive in training.marks.items() if not positive]] = False
+        usable_seeds = np.array([row for row in training.seeds if is_usable[row]], dtype=np.intp)
+        seeds = example_seeds(texts, usable_seeds, self.positives, model.word_features(texts))
+        examples = np.concatenate([seeds, self.positives])
+        self._place_in_dewey(examples)
+        features = self._standardised(model.word_features(texts))
+        self._supervise(examples, features)
+        features |= model.example_features(texts, self.tfidf, features)
+        features |= self._standardised({"supervised": model.supervised(features)})
 
-    def _anchor(self, examples: Rows) -> None:
-        model, texts, classes = self.model, self.texts, dewey()
-        places = [classes.shares(model.keyword_vector)] if model.keyword_vector.any() else []
+        known = dict.fromkeys([*examples.tolist(), self.query_row], True)
+        known |= dict.fromkeys(self.negatives.tolist(), False) | training.marks
+        log_odds = model.by_text(texts, features)
+        labels = sigmoid(log_odds)
+        if len(self.crawled):
+            company = in_company(seeds.tolist()) if in_company else lambda by_text: by_text
+            rows, ridge = self._ridge_for(labels, known)
+            for _ in range(TUNING.rounds):
+                labels[list(known)] = list(known.values())
+                features |= self._regress(ridge, rows, labels)
+                log_odds = model.by_text(texts, features)
+                labels[self.crawled] = sigmoid(company(log_odds[self.crawled]))
+        labels[list(known)] = list(known.values())
+        self._learn_words(labels)
+        own = {name: values[self.crawled] for name, values in features.items()}
+        return Fit(model, own, log_odds[self.crawled], seeds.tolist())
+
+    def _place_in_dewey(self, examples: Rows) -> None:
+        model, classes = self.model, dewey()
+        places = [classes.shares(model.query_vector)] if model.query_vector.any() else []
         if len(examples):
-            places.append(classes.shares(texts.vectors[examples]).mean(axis=0))
+            places.append(classes.shares(self.texts.vectors[examples]).mean(axis=0))
         if self.training.dewey:
             model.dewey_nearness = classes.nearness[classes.numbers.index(self.training.dewey)]
         elif places:
             model.dewey_nearness = classes.nearness @ np.mean(places, axis=0)
 
+    def _supervise(self, examples: Rows, by_words: FeatureMap) -> None:
+        model, texts = self.model, self.texts
         on, off = np.zeros((2, texts.size + 1), dtype=np.float32)
-        on[examples if len(examples) else self.keyword_row] = 1
+        on[examples if len(examples) else self.query_row] = 1
         others = np.setdiff1d(self.crawled, examples)
         off[others] = min(1.0, TUNING.crawled_pages / max(1, len(others)))
         off[self.negatives], off[-1] = 1, TUNING.general_pages
@@ -188,27 +201,22 @@ class _Fitter:
 
         examples = _thinned(examples, 100)
         model.examples = texts.vectors[examples]
-        model.typical = np.array(
-            [
-                *(
-                    self._levels(examples, fitted, on.sum())
-                    if len(examples) > 1
-                    else TUNING.lone_example
-                ),
-                model.keyword_features(texts)["keywords"][examples].mean(),
-                (classes.shares(model.examples) @ model.dewey_nearness).mean(),
-            ],
-            dtype=np.float32,
+        alike = (
+            self._levels(examples, fitted, on.sum()) if len(examples) > 1 else TUNING.lone_example
         )
+        density = by_words["density"][examples].mean() if len(model.query) else 0.0
+        nearness = by_words["dewey_nearness"][examples].mean()
+        model.typical = np.array([*alike, density, nearness], dtype=np.float32)
         if len(self.negatives):
             rows = np.concatenate([examples, _thinned(self.negatives, 200)])
             positive = np.arange(len(rows)) < len(examples)
-            noise = np.where(positive, TUNING.given_noise, TUNING.guess_noise)
-            model.contrast, _ = self._ridge(rows, positive.astype(np.float32), noise)
+            penalties = np.where(positive, TUNING.given_penalty, TUNING.guess_penalty)
+            ridge = Ridge(self.unit_rows[rows], texts.vectors[rows], penalties)
+            model.contrast, _ = ridge.fit(positive.astype(np.float32))
             model.negatives = min(1.0, len(self.negatives) / TUNING.enough_negatives)
 
     def _levels(self, examples: Rows, fitted: Any, count: float) -> tuple[float, float]:
-        """How each example scores against the others, by naive Bayes and by meaning."""
+        """How each example scores against the others, by naive Bayes and by its embedding."""
         off, on = np.exp(fitted.feature_log_prob_)
         own = self.counts[examples].tocoo()
         rest = np.maximum(on[own.col] * count - own.data, 0) / (count - 1)
@@ -217,64 +225,37 @@ class _Fitter:
         alike = centred @ centred.T
         return float(bayes), float((alike.sum() - alike.trace()) / (alike.size - len(alike)))
 
-    def _kernel(self, rows: Rows, words: float, vectors: float) -> Values:
-        sparse, dense = self.unit_rows[rows], self.texts.vectors[rows]
-        return np.asarray(words * (sparse @ sparse.T).toarray() + vectors * dense @ dense.T)
+    def _ridge_for(self, labels: Values, known: dict[int, bool]) -> tuple[Rows, Ridge]:
+        sides = ([row for row in known if known[row] == side] for side in (True, False))
+        trusted = np.concatenate([_thinned(np.array(side, dtype=np.intp), 100) for side in sides])
+        guessed = np.setdiff1d(self.crawled, list(known))
+        best = guessed[np.argsort(-labels[guessed], kind="stable")[: TUNING.best_pages]]
+        rest = _thinned(np.setdiff1d(guessed, best), TUNING.other_pages)
+        rows = np.concatenate([trusted, best, rest])
+        is_trusted = (np.arange(len(rows)) < len(trusted)) & (rows != self.query_row)
+        penalties = np.where(is_trusted, TUNING.given_penalty, TUNING.guess_penalty)
+        return rows, Ridge(self.unit_rows[rows], self.texts.vectors[rows], penalties)
 
-    def _primal(
-        self, rows: Rows, dual: Values, words: float, vectors: float, constant: float
-    ) -> Floats:
-        by_word, by_dimension = self.unit_rows[rows].T @ dual, dual @ self.texts.vectors[rows]
-        parts = [words * by_word, vectors * by_dimension, [constant * dual.sum()]]
-        return np.concatenate(parts).astype(np.float32)
+    def _regress(self, ridge: Ridge, rows: Rows, labels: Values) -> FeatureMap:
+        model = self.model
+        model.regression, left_out = ridge.fit(labels[rows])
+        regression = model.linear(model.regression, self.texts, self.tfidf)
+        regression[rows] = left_out
+        own, predicted = labels[self.crawled], regression[self.crawled]
+        # Squaring the labels leaves each side to the pages that are surely on it.
+        off, on = (np.average(predicted, weights=side**2 + 1e-9) for side in (1 - own, own))
+        model.levels = np.array([off, on, own.mean() + 1e-6], dtype=np.float32)
+        self._standardised({"regression": regression})
+        return model.regression_features(regression)
 
-    def _ridge(self, rows: Rows, labels: Values, noise: Values) -> tuple[Floats, Values]:
-        """Weights over words and dimensions, and each row's prediction from all the others."""
-        inverse = np.linalg.inv(self._kernel(rows, 1, TUNING.vector_share) + np.diag(noise))
-        targets = labels - TUNING.base_rate
-        dual = inverse @ targets
-        return self._primal(
-            rows, dual, 1, TUNING.vector_share, 0
-        ), targets - dual / inverse.diagonal()
-
-    def _grow(self, labels: Values, given: Rows) -> Values:
+    def _learn_words(self, labels: Values) -> None:
+        """What each word says in an anchor."""
         model, texts = self.model, self.texts
-        trusted = np.concatenate([_thinned(given, 60), _thinned(self.negatives, 100)])
-        guessed = _thinned(np.setdiff1d(self.crawled, given), TUNING.regression_pages)
-        rows = np.concatenate([trusted, [self.keyword_row], guessed]).astype(np.intp)
-        noise = np.where(
-            np.arange(len(rows)) < len(trusted), TUNING.given_noise, TUNING.guess_noise
-        )
-        model.grown, left_out = self._ridge(rows, labels[rows], noise)
-        grown = model.linear(model.grown, texts, self.tfidf)
-        grown[rows] = left_out
-
-        # Squaring the labels leaves the on-topic class to the confident pages.
         on, off = np.append(labels**2, 0), np.append(1 - labels, TUNING.general_pages / 2)
-        model.grown_bayes = tempered(word_weights(fit_bayes(self.counts, on, off)))
-        model.grown_bayes[-1] = 0
+        model.pseudo_bayes = tempered(word_weights(fit_bayes(self.counts, on, off)))
+        model.pseudo_bayes[-1] = 0
         columns, mean = model.column[texts.title_words], float(labels.mean())
         total = np.bincount(columns, labels[texts.title_rows], self.width)
         record = (total + mean) / (np.bincount(columns, minlength=self.width) + 1)
         model.titles = (soft_logit(record) - soft_logit(mean)).astype(np.float32)
         model.titles[-1] = 0
-        return grown
-
-    def _correct(self, log_odds: Values) -> Values:
-        """Kernel logistic regression on the marks, which starts from what the model believes."""
-        rows = np.array(list(self.training.marks), dtype=np.intp)
-        if not len(rows):
-            return np.zeros_like(log_odds)
-        words, vectors, constant = TUNING.mark_spread
-        kernel = self._kernel(rows, words, vectors) + constant
-        marks = np.array(list(self.training.marks.values()), dtype=float)
-        dual = np.zeros(len(rows))
-        for _ in range(15):  # Newton steps, damped because a mark may be a great surprise
-            belief = sigmoid(log_odds[rows] + kernel @ dual)
-            curvature = np.maximum(belief * (1 - belief), 0.1)[:, None] * kernel + np.eye(len(rows))
-            dual += np.linalg.solve(curvature, marks - belief - dual)
-        model = self.model
-        model.correction = self._primal(rows, dual, words, vectors, constant)
-        return np.asarray(
-            model.linear(model.correction, self.texts, self.tfidf) + model.correction[-1]
-        )

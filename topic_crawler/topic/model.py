@@ -1,7 +1,7 @@
 """The page model: how likely a text is to be on topic. It scores with numpy alone.
 
-The anchored stage looks only at what the user gave. The grown stage also learns from crawled
-pages, as the anchored stage labels them. It never learns from its own guesses, so it cannot drift.
+The supervised stage looks only at what the user said. The pseudo-labelled stage also learns from
+crawled pages. Each cycle labels those anew from the supervised stage, so errors cannot pile up.
 """
 
 from dataclasses import dataclass
@@ -15,9 +15,22 @@ from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.embedding import unit
 from topic_crawler.topic.profile import Texts
+from topic_crawler.topic.query import Query
 from topic_crawler.topic.weights import FeatureMap, Values, blend
 
+NO_TEXT = -6.0  # the log-odds of a page with no words
 _PRIOR_PAGES = 20  # how many crawled pages the general IDF is worth
+_ENOUGH_TERMS = 4.0  # a page can use only so many terms, however many the user gives
+_UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not wanted
+# Features that are also measured against the crawl's other pages. For each: the mean and the
+# spread that are expected of it, until there are pages to tell.
+STANDARDISED = {
+    "density": (0.1, 0.15),
+    "local_density": (0.1, 0.15),
+    "query_closeness": (0.0, 0.2),
+    "supervised": (-2.0, 2.0),
+    "regression": (0.1, 0.2),
+}
 
 
 @dataclass
@@ -28,17 +41,21 @@ class TopicModel:
     pages_with: Floats  # in how many of the `pages` that were looked at
     pages: float
     centre: Floats  # what the vectors of this web's pages have in common
-    keywords: Ids
-    keyword_vector: Floats
-    examples: Floats  # the vectors of on-topic examples; none if there are only keywords
+    query: Query
+    query_vector: Floats
+    local_weights: Floats  # of the query's terms: less for one that is all over this web
+    unwanted: Query
+    examples: Floats  # the vectors of on-topic examples; none if there are only words
     dewey_nearness: Floats
     bayes: Floats
     contrast: Floats  # ridge regression of positives against negatives: words, then dimensions
     negatives: float  # from 0 to 1: how far there are enough of them for `contrast`
-    typical: Floats  # the examples' mean bayes, meaning, keyword and Dewey clues
-    grown: Floats  # ridge regression over crawled pages too, laid out as `contrast`
-    grown_bayes: Floats
+    typical: Floats  # the examples' mean bayes, closeness, density and Dewey features
+    regression: Floats  # over pseudo-labelled pages, laid out as `contrast`
+    pseudo_bayes: Floats
     titles: Floats  # how relevant the pages are whose titles hold each word, in log-odds
+    scales: Floats  # a mean and a spread for each of `STANDARDISED`
+    levels: Floats  # the regression's mean on pages labelled off topic and on; the share that is on
     correction: Floats  # what the user's marks add: as `contrast`, then a constant
 
     @cached_property
@@ -51,7 +68,7 @@ class TopicModel:
     @cached_property
     def is_keyword(self) -> NDArray[np.bool_]:
         flags = np.zeros(lexicon().size, dtype=bool)
-        flags[self.keywords] = True
+        flags[self.query.words] = True
         return flags
 
     def tfidf(self, texts: Texts) -> Floats:
@@ -73,35 +90,53 @@ class TopicModel:
         """The part of a regression's weights that applies to vectors."""
         return weights[len(self.words) + 1 :][: len(self.centre)]
 
-    def keyword_features(self, texts: Texts) -> FeatureMap:
-        density = texts.counts / np.maximum(texts.lengths, 30)[texts.rows]
-        hits = texts.total(np.log1p(300 * density) * self.is_keyword[texts.words])
-        in_title = np.bincount(texts.title_rows, self.is_keyword[texts.title_words], texts.size)
-        return {
-            # A page can use only so many keywords, however many the user lists.
-            "keywords": hits / np.clip(len(self.keywords), 2, 6),
-            "keyword_in_title": np.minimum(in_title, 1.0),
-            "keyword_meaning": texts.vectors @ self.keyword_vector,
-            "length": np.log(texts.lengths + 10) - 6,
+    def standardised(self, features: FeatureMap) -> FeatureMap:
+        """These features, with a z-score in the crawl for each that is `STANDARDISED`."""
+        scales = dict(zip(STANDARDISED, self.scales, strict=True))
+        return features | {
+            f"{name}_z": np.clip((features[name] - mean) / spread, -3, 4)
+            for name, (mean, spread) in scales.items()
+            if name in features
         }
 
-    def features(self, texts: Texts, tfidf: Floats) -> FeatureMap:
-        """What the anchored stage goes by. A `gap` is measured from the examples' own level."""
-        features = self.keyword_features(texts)
-        if not len(self.examples):
+    def word_features(self, texts: Texts) -> FeatureMap:
+        """What the user's words say of each text."""
+        nearness = dewey().shares(texts.vectors) @ self.dewey_nearness
+        features = {
+            "length": np.log(texts.lengths + 10) - 6,
+            "link_share": texts.link_shares,
+            "dewey_nearness": nearness,
+            "dewey": np.log(nearness / max(float(self.dewey_nearness.max()), 1e-3) + 0.1),
+        }
+        if not len(self.query):
             return features
+        presence, weights = self.query.presence(texts), self.query.weights
+        in_title = self.query.in_title(texts)
+        return features | {
+            "density": _share(presence, weights),
+            "local_density": _share(presence, self.local_weights),
+            "best_term": (presence * self.local_weights).max(axis=1),
+            "title": (in_title * self.local_weights).max(axis=1),
+            "query_cosine": texts.vectors @ self.query_vector,
+            "query_closeness": self.centred(texts.vectors) @ self.query_vector,
+        }
+
+    def example_features(self, texts: Texts, tfidf: Floats, by_words: FeatureMap) -> FeatureMap:
+        """What the examples say. A `gap` is measured from the examples' own level."""
+        if not len(self.examples):
+            return {}
         alike = self.centred(texts.vectors) @ self.centred(self.examples).T
         bayes = texts.total(texts.shares * self.bayes[self.column[texts.words]])
-        nearness = dewey().shares(texts.vectors) @ self.dewey_nearness
-        return features | {
+        density = by_words.get("density", np.zeros(texts.size))
+        return {
             "bayes": bayes,
             "bayes_gap": bayes - self.typical[0],
-            "meaning": alike.mean(axis=1),
-            "meaning_gap": alike.mean(axis=1) - self.typical[1],
+            "closeness": alike.mean(axis=1),
+            "closeness_gap": alike.mean(axis=1) - self.typical[1],
             "nearest_example": alike.max(axis=1),
-            "raw_meaning": texts.vectors @ self.examples.mean(axis=0),
-            "keyword_gap": np.log((features["keywords"] + 0.1) / (self.typical[2] + 0.1)),
-            "dewey_gap": np.log((nearness + 0.02) / (self.typical[3] + 0.02)),
+            "cosine": texts.vectors @ self.examples.mean(axis=0),
+            "density_gap": np.log((density + 0.03) / (self.typical[2] + 0.03)),
+            "dewey_gap": np.log((by_words["dewey_nearness"] + 0.02) / (self.typical[3] + 0.02)),
             "contrast": self.linear(self.contrast, texts, tfidf),
         }
 
@@ -109,31 +144,59 @@ class TopicModel:
     def setting(self) -> str:
         """Which blend suits the kinds of evidence that the user gave."""
         if not len(self.examples):
-            return "keywords alone"
-        return "keywords" if len(self.keywords) else "examples"
+            return "words"
+        return "words and examples" if len(self.query) else "examples"
 
-    def anchored(self, features: FeatureMap) -> Values:
+    def supervised(self, features: FeatureMap) -> Values:
+        if self.setting == "words" and not len(self.query):
+            return np.zeros(len(features["length"]))
         plain = blend(self.setting, features)
         if not self.negatives:
             return plain
-        contrasted = blend(f"{self.setting} and negatives", features)
+        contrasted = blend(f"{self.setting} with negatives", features)
         return plain + self.negatives * (contrasted - plain)
 
-    def stages(self, texts: Texts) -> FeatureMap:
-        tfidf = self.tfidf(texts)
-        features = self.features(texts, tfidf)
-        return features | {
-            "anchored": self.anchored(features),
-            "grown": self.linear(self.grown, texts, tfidf),
-            "correction": self.linear(self.correction, texts, tfidf) + self.correction[-1],
+    def regression_features(self, regression: Values) -> FeatureMap:
+        off, on, share = self.levels
+        return self.standardised({"regression": regression}) | {
+            "position": np.clip((regression - off) / max(on - off, 0.02), -1, 2),
+            "prevalence": np.full(len(regression), np.log(share + 0.02)),
         }
 
+    def penalty(self, texts: Texts) -> Values:
+        """For what the user does not want. A passing mention costs little."""
+        if not len(self.unwanted):
+            return np.zeros(texts.size)
+        weights = self.unwanted.weights / self.unwanted.weights.max()
+        strength = np.maximum(self.unwanted.presence(texts), 0.8 * self.unwanted.in_title(texts))
+        return np.asarray(_UNWANTED_PENALTY * ((strength * weights).max(axis=1)) ** 1.5)
+
     def log_odds(self, texts: Texts) -> Values:
-        """By the text alone."""
-        stages = self.stages(texts)
-        return np.where(texts.lengths > 0, blend("text", stages) + stages["correction"], -6.0)
+        """By the text alone, and before the user's marks."""
+        tfidf = self.tfidf(texts)
+        features = self.standardised(self.word_features(texts))
+        features |= self.example_features(texts, tfidf, features)
+        features |= self.standardised({"supervised": self.supervised(features)})
+        features |= self.regression_features(self.linear(self.regression, texts, tfidf))
+        return self.by_text(texts, features)
+
+    def by_text(self, texts: Texts, features: FeatureMap) -> Values:
+        # With no crawled pages there is nothing to pseudo-label.
+        log_odds = blend("text", features) if self.levels[2] else features["supervised"]
+        return np.where(texts.lengths > 0, log_odds - self.penalty(texts), NO_TEXT)
+
+    def corrections(self, texts: Texts) -> Values:
+        """What the user's marks add to the log-odds of each text."""
+        if not self.correction.any():
+            return np.zeros(texts.size)
+        constant = float(self.correction[-1])
+        return self.linear(self.correction, texts, self.tfidf(texts)) + constant
 
     def strength(self, words: NDArray[Any]) -> Floats:
         """Naive Bayes log-odds of each word."""
         columns = self.column[words]
-        return np.asarray((self.bayes[columns] + self.grown_bayes[columns]) / 2)
+        return np.asarray((self.bayes[columns] + self.pseudo_bayes[columns]) / 2)
+
+
+def _share(presence: Floats, weights: Floats) -> Values:
+    return np.asarray(presence @ weights / np.clip(weights.sum(), 0.1, _ENOUGH_TERMS))

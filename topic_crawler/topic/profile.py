@@ -22,9 +22,12 @@ class Profile:
     title: Ids
     vector: Floats
     length: int
+    link_share: float = 0.0  # of its anchors, in those and its prose together
 
     @classmethod
-    def of(cls, title: Sequence[int] | Ids, text: Sequence[int] | Ids) -> Self:
+    def of(
+        cls, title: Sequence[int] | Ids, text: Sequence[int] | Ids, link_share: float = 0.0
+    ) -> Self:
         heading, body = np.asarray(title, dtype=np.int32), np.asarray(text, dtype=np.int32)
         everything = np.concatenate([body, body[:_LEAD], *[heading] * _TITLE_WEIGHT])
         words, whole_counts = np.unique(everything, return_counts=True)
@@ -34,7 +37,14 @@ class Profile:
             telling = np.sort(np.argsort(-worth, kind="stable")[:_MAX_WORDS])
             words, counts = words[telling], counts[telling]
         vector = embed(words, counts**0.75).astype("<f2").astype(np.float32)
-        return cls(words, counts, np.unique(heading[:50]), vector, len(everything))
+        return cls(
+            words,
+            counts,
+            np.unique(heading[:50]),
+            vector,
+            len(everything),
+            round(link_share * 255) / 255,
+        )
 
     def pack(self) -> bytes:
         arrays = (
@@ -44,15 +54,18 @@ class Profile:
             (self.vector, "<f2"),
         )
         sizes = struct.pack("<HHI", len(self.words), len(self.title), self.length)
-        return sizes + b"".join(array.astype(kind).tobytes() for array, kind in arrays)
+        packed = b"".join(array.astype(kind).tobytes() for array, kind in arrays)
+        return sizes + packed + bytes([round(self.link_share * 255)])
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
         words, title, length = struct.unpack_from("<HHI", packed)
         numbers = np.frombuffer(packed, "<i4", words + title, 8)
         counts = np.frombuffer(packed, "<u2", words, 8 + numbers.nbytes).astype(np.float32)
-        vector = np.frombuffer(packed[-2 * DIMENSIONS :], "<f2").astype(np.float32)
-        return cls(numbers[:words], counts, numbers[words:], vector, length)
+        start = 8 + numbers.nbytes + 2 * words
+        vector = np.frombuffer(packed, "<f2", DIMENSIONS, start).astype(np.float32)
+        link_share = sum(packed[start + 2 * DIMENSIONS :]) / 255  # the first release stored none
+        return cls(numbers[:words], counts, numbers[words:], vector, length, link_share)
 
 
 class Texts:
@@ -70,6 +83,7 @@ class Texts:
         self.title_words = np.concatenate([none, *(p.title for p in profiles)])
         self.vectors = np.array([p.vector for p in profiles], np.float32).reshape(-1, DIMENSIONS)
         self.lengths = np.array([p.length for p in profiles], dtype=np.float32)
+        self.link_shares = np.array([p.link_share for p in profiles], dtype=np.float32)
 
     def total(self, values: Floats) -> Floats:
         """For each text, the sum of its entries' values."""

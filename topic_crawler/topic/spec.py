@@ -8,20 +8,27 @@ from typing import Any, Self
 import numpy as np
 
 from topic_crawler.errors import CrawlError
+from topic_crawler.language.characters import fold
+from topic_crawler.language.detection import language
 from topic_crawler.language.lexicon import Ids, lexicon
+from topic_crawler.language.stems import stem
 from topic_crawler.language.words import Segmenter
 from topic_crawler.topic.dewey import dewey
+from topic_crawler.topic.fitting import TrainingTexts
 from topic_crawler.topic.profile import Profile
+from topic_crawler.topic.query import Query
+from topic_crawler.topic.sentence import split_sentence, subject_words
 
-_FORMAT, _VERSION = "topic-crawler model", 1
+_FORMAT, _VERSION = "topic-crawler model", 2
 _EXAMPLE_WORDS = 5000
 Example = dict[str, str]  # "title" and "text", each as its words with spaces between
 
 
 def example(title: str, text: str, segmenter: Segmenter) -> Example:
+    lang = language(text or title)
     return {
-        "title": " ".join(segmenter.words(title)),
-        "text": " ".join(segmenter.words(text)[:_EXAMPLE_WORDS]),
+        "title": " ".join(segmenter.words(title, lang)),
+        "text": " ".join(segmenter.words(text, lang)[:_EXAMPLE_WORDS]),
     }
 
 
@@ -42,14 +49,34 @@ class TopicSpec:
     dictionary: list[str] = field(default_factory=list)
     positives: list[Example] = field(default_factory=list)
     negatives: list[Example] = field(default_factory=list)
+    about: str = ""
+    not_about: str = ""
 
-    def keyword_words(self) -> list[str]:
-        """A Dewey class lends its words to a topic that has no keywords."""
-        phrases = self.keywords or (dewey().words[self.dewey] if self.dewey else [])
-        return list(dict.fromkeys(Segmenter(self.dictionary).words(" ".join(phrases))))
+    @property
+    def has_words(self) -> bool:
+        return bool(self.keywords or self.about or self.dewey)
 
-    def keyword_numbers(self) -> Ids:
-        return np.unique(_numbers(self.keyword_words()))
+    def terms(self, segmenter: Segmenter) -> list[str]:
+        """The keywords and the words of `about`, or else those of the Dewey class."""
+        keywords = [keyword for keyword in self.keywords if not keyword.startswith("-")]
+        stated = [*keywords, *subject_words(split_sentence(self.about)[0], segmenter)]
+        return list(dict.fromkeys(stated or (dewey().words[self.dewey] if self.dewey else [])))
+
+    def unwanted_terms(self, segmenter: Segmenter) -> list[str]:
+        """A word that also names the topic, as in "solar power but not wind power", is not one."""
+        keywords = [keyword[1:] for keyword in self.keywords if keyword.startswith("-")]
+        said = subject_words(f"{self.not_about} {split_sentence(self.about)[1]}", segmenter)
+        wanted = set(map(stem, segmenter.words(" ".join(self.terms(segmenter)))))
+        return keywords + [word for word in said if stem(fold(word)) not in wanted]
+
+    def training_texts(self, segmenter: Segmenter) -> TrainingTexts:
+        return TrainingTexts(
+            query=Query.of(self.terms(segmenter), segmenter),
+            unwanted=Query.of(self.unwanted_terms(segmenter), segmenter),
+            dewey=self.dewey,
+            positives=list(map(profile_of, self.positives)),
+            negatives=list(map(profile_of, self.negatives)),
+        )
 
     def to_json(self) -> str:
         return json.dumps(
@@ -68,7 +95,16 @@ class TopicSpec:
             texts = [
                 e[part] for e in given.positives + given.negatives for part in ("title", "text")
             ]
-            " ".join([*texts, *given.keywords, *given.dictionary, given.dewey])
+            " ".join(
+                [
+                    *texts,
+                    *given.keywords,
+                    *given.dictionary,
+                    given.dewey,
+                    given.about,
+                    given.not_about,
+                ]
+            )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise CrawlError(f"{name} is not a topic model; `train` makes one.") from error
         return given

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.language.lexicon import model_file
+from topic_crawler.language.vocabulary import model_file
 
 Values = NDArray[np.floating[Any]]
 FeatureMap = dict[str, Values]

@@ -12,8 +12,8 @@ from werkzeug.exceptions import HTTPException
 from topic_crawler import urls
 from topic_crawler.admin import steering
 from topic_crawler.admin.status import overview, story
+from topic_crawler.admin.steering import open_context
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.context import open_context
 from topic_crawler.inputs.times import read_date
 from topic_crawler.reasons import Reason
 from topic_crawler.search.searching import Filters, Search

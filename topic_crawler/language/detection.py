@@ -1,0 +1,56 @@
+"""Which language a text is in: by its script where that tells, and else by CLD2."""
+
+import re
+
+import pycld2
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.language.characters import HAN_RUN
+
+_SAMPLE = 1500  # characters from the start, and as many from the middle
+_ENOUGH = 40  # letters; CLD2 only guesses at fewer
+_NOT_LETTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
+_KANA, _HANGUL = re.compile("[\u3040-\u30ff]"), re.compile("[\uac00-\ud7a3]")
+_CYRILLIC = re.compile("[\u0400-\u04ff]")
+_MODERN_CODES = {"iw": "he", "jw": "jv", "nb": "no"}  # CLD2 has the older ones
+_CODES = {name.lower(): code for name, code in pycld2.LANGUAGES}
+
+
+def primary(tag: str) -> str:
+    """The language of a tag such as `pt_BR`, or nothing if it is no tag."""
+    code = tag.strip().lower().replace("_", "-").partition("-")[0]
+    return _MODERN_CODES.get(code, code) if re.fullmatch("[a-z]{2,3}", code) else ""
+
+
+def language_code(name: str) -> str:
+    """From what a user types: a code, a tag, or the language's English name."""
+    code = primary(_CODES.get(name.strip().lower(), name))
+    if code not in set(map(primary, _CODES.values())):
+        raise CrawlError(f"'{name}' is not a language: give codes such as zh, en or de.")
+    return code
+
+
+def language(text: str, declared: str = "", short: bool = False) -> str:
+    """An ISO 639 code. What the page declares settles it only where the text cannot.
+
+    For a `short` text, such as a sentence, a guess is better than nothing.
+    """
+    middle = max(_SAMPLE, len(text) // 2)
+    sample, declared = f"{text[:_SAMPLE]} {text[middle : middle + _SAMPLE]}", primary(declared)
+    if not sample.isascii():
+        # Code and names in Latin letters may outnumber the prose of a technical page.
+        chinese = sum(map(len, HAN_RUN.findall(sample)))
+        if len(_KANA.findall(sample)) * 5 > chinese + (0 if short else 25):
+            return "ja"
+        if len(_HANGUL.findall(sample)) * 10 > max(len(sample), 10 * chinese):
+            return "ko"
+        if chinese * (50 if declared == "zh" else 10) > len(sample):
+            return "ja" if declared == "ja" else "zh"
+    letters = _NOT_LETTERS.sub(" ", sample)
+    is_reliable, _, guesses = pycld2.detect(letters, isPlainText=True, bestEffort=short)
+    guess = primary(guesses[0][1])
+    if (short or (is_reliable and len(sample) > _ENOUGH)) and guess not in ("un", "xx", "zh", ""):
+        return guess
+    if declared not in ("", "zh"):
+        return declared
+    return "ru" if len(_CYRILLIC.findall(sample)) * 2 > len(sample) else "en"

@@ -1,0 +1,98 @@
+"""Gathering what one cycle learns from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from topic_crawler.frontier.context import Context
+from topic_crawler.rank.learning import GraphNode, learn
+from topic_crawler.rank.snapshot import ModelSnapshot
+from topic_crawler.topic.fitting import TrainingTexts
+from topic_crawler.topic.profile import Profile
+
+
+@dataclass(frozen=True)
+class Sample:
+    """How many pages of each sort a cycle looks at, so that its cost does not grow."""
+
+    recent: int = 300
+    spread: int = 300  # evenly over the earlier ones, which keeps the threshold steady
+    confident: int = 120  # the most relevant of the last cycle's,
+    hubs: int = 50  # and its best hubs
+    seeds: int = 200
+    marks: int = 500
+    links: int = 600  # of each page
+
+
+SAMPLE = Sample()
+
+
+@dataclass
+class TrainingSet:
+    """All that one cycle learns from. `learn` touches no store, so any process may run it."""
+
+    texts: TrainingTexts  # without its crawled pages,
+    profiles: list[bytes]  # which stay packed, as that is quicker to send to another process
+    pages: list[GraphNode]
+    edition: int
+    given: int  # the store's count of changes to the topic
+
+    def unpacked(self) -> TrainingTexts:
+        return replace(self.texts, crawled=list(map(Profile.unpack, self.profiles)))
+
+    def learn(self) -> ModelSnapshot:
+        return learn(self.unpacked(), self.pages, self.edition)
+
+
+class Sampler:
+    def __init__(self, context: Context) -> None:
+        self._context, self._store = context, context.store
+        self._given: tuple[int, TrainingTexts] | None = None
+
+    def _what_the_user_gave(self) -> TrainingTexts:
+        setup, version = self._context.setup, self._context.counters["given"]
+        if self._given is None or self._given[0] != version:
+            examples = self._store.metadata.examples
+            topic = replace(setup.topic, positives=examples(True), negatives=examples(False))
+            self._given = version, topic.training_texts(setup.segmenter())
+        return self._given[1]
+
+    def _numbers(self) -> set[int]:
+        last = self._context.counters["pages"]
+        earlier = max(0, last - SAMPLE.recent)
+        # A stride that is a power of two keeps most of the sample from one cycle to the next.
+        stride = 1 << (earlier // SAMPLE.spread).bit_length()
+        wanted = {*range(earlier + 1, last + 1), *range(1, earlier + 1, stride)}
+        if snapshot := self._context.snapshot:
+            graph = snapshot.graph
+            for scores, most in ((graph.relevance, SAMPLE.confident), (graph.hubs, SAMPLE.hubs)):
+                wanted.update(graph.numbers[np.argsort(-scores, kind="stable")[:most]].tolist())
+        return wanted | set(self._store.pages.seed_numbers(SAMPLE.seeds))
+
+    def gather(self) -> TrainingSet:
+        context, store = self._context, self._store
+        marks = dict(list(store.metadata.marks().items())[-SAMPLE.marks :])
+        found = list(store.pages.by_number(self._numbers() | marks.keys()).values())
+        rows = [row for row in found if not row.is_duplicate or row.number in marks] or found
+        features = store.pages.features(row.number for row in rows)
+        texts = replace(
+            self._what_the_user_gave(),
+            seeds=[place for place, row in enumerate(rows) if row.seed],
+            marks={at: marks[row.number] for at, row in enumerate(rows) if row.number in marks},
+        )
+        pages = []
+        for row in rows:
+            own = features[row.number]
+            links = np.frombuffer(own.links, "<i8")
+            node = GraphNode(
+                number=row.number,
+                identity=row.id,
+                via=own.via,
+                url=row.url,
+                links=links[:: len(links) // SAMPLE.links + 1],
+                features=own.signals,
+                is_in_wanted_language=context.arguments.wants_language(row.lang),
+            )
+            pages.append(node)
+        profiles = [features[row.number].profile for row in rows]
+        return TrainingSet(texts, profiles, pages, context.edition, context.counters["given"])

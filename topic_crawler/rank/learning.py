@@ -1,0 +1,139 @@
+"""One cycle's learning: the page model, each page in its company, HITS, and the link model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.rank.company import Adjacency, Company
+from topic_crawler.rank.evidence import site_numbers
+from topic_crawler.rank.hits import Graph
+from topic_crawler.rank.linkmodel import learn_weights
+from topic_crawler.rank.neighbourhood import Neighbourhood, SiteRecord, shrunk, site_features
+from topic_crawler.rank.signals import FEATURES
+from topic_crawler.rank.snapshot import ModelSnapshot, page_log_odds
+from topic_crawler.topic.fitting import Fit, InCompany, TrainingTexts, fit
+from topic_crawler.topic.profile import Texts
+from topic_crawler.topic.seeds import are_starts
+from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
+
+THRESHOLD = 0.5
+_KNOWN_WEIGHT = 3  # of a seed or a marked page, in a site's record
+_LEADERS = 20
+_CUT_RANGE = 0.12, 0.5  # as probabilities
+_OTHER_LANGUAGE = 0.25  # how much of its relevance a page in an unwanted language passes on
+
+
+@dataclass(frozen=True, slots=True)
+class GraphNode:
+    """A fetched page's place in the graph."""
+
+    number: int
+    identity: int
+    via: int
+    url: str
+    links: NDArray[np.int64]
+    features: bytes  # of its link, when that was fetched; empty for a seed
+    is_in_wanted_language: bool = True
+
+
+def best_cut(probabilities: Values) -> float:
+    """The log-odds above which to keep pages, for the best F1 if the probabilities are true.
+
+    That threshold is half of the best expected F1, so it is lower where the topic is hard to tell.
+    """
+    found = np.cumsum(np.sort(probabilities)[::-1])
+    expected = 2 * found / (np.arange(1, len(found) + 1) + probabilities.sum())
+    threshold = np.clip(expected.max() / 2, *_CUT_RANGE)
+    return float(np.log(threshold / (1 - threshold)))
+
+
+class PageJudge:
+    """Judges a cycle's pages by their texts and by each other's. No page is its own company."""
+
+    def __init__(self, training: TrainingTexts, pages: Sequence[GraphNode]) -> None:
+        self.identities, self.aliases = np.array([(page.identity, page.via) for page in pages]).T
+        self.graph = Graph.of(self.identities, [page.links for page in pages], self.aliases)
+        self._adjacency = Adjacency(self.graph)
+        self._sites = np.array([site_numbers(page.url) for page in pages], dtype=np.int32).T
+        self.known = dict(training.marks)
+        self.fitted: Fit = fit(training, self._in_company)
+
+    def _in_company(self, example_seeds: list[int]) -> InCompany:
+        self.known = dict.fromkeys(example_seeds, True) | self.known
+        return self._judge
+
+    def _judge(self, text: Values) -> Values:
+        """Leaves its findings in the attributes, so those of the last round stay."""
+        graph, size = self.graph, self.graph.pages
+        self.by_text = by_text = sigmoid(text)
+        by_text[list(self.known)] = list(self.known.values())
+        inner = graph.targets < size
+        sources, targets = graph.sources[inner], graph.targets[inner]
+        totals = np.bincount(sources, by_text[targets], size)
+        self.children = shrunk(totals, np.bincount(sources, None, size))
+
+        weights = np.ones(size)
+        weights[list(self.known)] = _KNOWN_WEIGHT
+        self.hosts, self.folders = (SiteRecord.of(keys, by_text, weights) for keys in self._sites)
+        of_host, of_folder = (
+            (totals - by_text * weights, counts - weights)
+            for totals, counts in map(SiteRecord.look_up, (self.hosts, self.folders), self._sites)
+        )
+        self.of_nodes = self._adjacency.features(by_text)
+        self.features: FeatureMap = site_features(self.hosts, of_host, of_folder)
+        self.features |= {name: values[:size] for name, values in self.of_nodes.items()}
+        self.features |= {"text": text, "children": soft_logit(self.children)}
+        self.log_odds = page_log_odds(self.features)
+        return self.log_odds
+
+
+def learn(training: TrainingTexts, pages: Sequence[GraphNode], edition: int = 0) -> ModelSnapshot:
+    """`pages` are those of `training.crawled`, in order of number."""
+    judge = PageJudge(training, pages)
+    graph, known, fitted = judge.graph, judge.known, judge.fitted
+    cut = best_cut(sigmoid(judge.log_odds))
+    relevance = sigmoid(judge.log_odds)
+    relevance[list(known)] = list(known.values())
+    relevance *= [1 if page.is_in_wanted_language else _OTHER_LANGUAGE for page in pages]
+    hubs, authorities = graph.topical_hits(relevance)
+
+    numbers = np.array([page.number for page in pages])
+    names = np.concatenate([judge.identities, judge.aliases])
+    by_name = np.argsort(names, kind="stable")
+    leaders = np.argsort(-authorities, kind="stable")[:_LEADERS]
+    seeds = Texts([training.crawled[place] for place in fitted.example_seeds])
+    has_no_other_word = not len(training.query) and not training.positives
+    return ModelSnapshot(
+        topic=fitted.model,
+        graph=Neighbourhood(
+            numbers=numbers,
+            log_odds=judge.log_odds - cut,
+            relevance=relevance,
+            siblings=judge.children,
+            hubs=hubs[: graph.pages],
+            identities=names[by_name],
+            by_text=judge.by_text[by_name % graph.pages],
+            hosts=judge.hosts,
+            folders=judge.folders,
+        ),
+        company=Company.of(graph, judge.of_nodes),
+        link_weights=_link_weights(pages, relevance, hubs[: graph.pages]),
+        cut=cut,
+        threshold=THRESHOLD,
+        example_seeds=numbers[fitted.example_seeds],
+        is_guessed=float(has_no_other_word and are_starts(seeds, np.arange(seeds.size))),
+        authorities=graph.identities[leaders],
+        authority_scores=authorities[leaders],
+        edition=float(edition),
+    )
+
+
+def _link_weights(pages: Sequence[GraphNode], relevance: Values, hubs: Values) -> Values:
+    predicted = [place for place, page in enumerate(pages) if page.features]
+    size = 4 * len(FEATURES)  # an earlier release stored fewer features, and the rest count as 0
+    packed = b"".join(pages[place].features.ljust(size, b"\0") for place in predicted)
+    features = np.frombuffer(packed, "<f4").reshape(-1, len(FEATURES)).astype(float)
+    # Near misses lead to on-topic pages, and the root makes them count for more than far ones.
+    return learn_weights(features, np.sqrt(relevance[predicted]))

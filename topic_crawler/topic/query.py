@@ -1,0 +1,92 @@
+"""The user's words as terms to look for in a text.
+
+A few words do not show their language. So a term, which is a keyword or a word of a sentence, has
+a variant for the rules of each language, and a text holds the term if it holds any one variant.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.language.lexicon import Floats, Ids, lexicon
+from topic_crawler.language.stems import LATIN
+from topic_crawler.language.words import Segmenter
+from topic_crawler.topic.embedding import embed
+from topic_crawler.topic.profile import Texts
+
+_RULES = ("", *LATIN, "ja")
+_RAREST = 5.0  # a word's IDF counts up to this
+
+
+@dataclass
+class Query:
+    words: Ids  # those of every variant, in a row
+    variants: Ids  # where each variant starts in `words`
+    terms: Ids  # where each term starts in `variants`
+    weights: Floats  # of each term, from 0 to 1
+
+    @classmethod
+    def of(cls, phrases: Iterable[str], segmenter: Segmenter) -> Self:
+        words: list[int] = []
+        variants: list[int] = []
+        terms: list[int] = []
+        weights = []
+        for phrase in phrases:
+            cuts = (segmenter.words(phrase, lang) for lang in _RULES)
+            numbered = [tuple(dict.fromkeys(map(lexicon().number, cut))) for cut in cuts]
+            if not numbered[0] and not numbered[-1]:
+                continue
+            terms.append(len(variants))
+            own = list(dict.fromkeys(filter(None, numbered)))
+            for variant in own:
+                variants.append(len(words))
+                words += variant
+            # The language in which a word is commonest is most likely its own.
+            rarity = min(float(lexicon().idf[list(variant)].sum()) for variant in own)
+            weights.append(min(rarity, _RAREST) / _RAREST)
+        ids = (np.array(numbers, dtype=np.int32) for numbers in (words, variants, terms))
+        return cls(next(ids), next(ids), next(ids), np.array(weights, dtype=np.float32))
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    @cached_property
+    def distinct(self) -> Ids:
+        return np.unique(self.words)
+
+    def vector(self) -> Floats:
+        return embed(self.distinct)
+
+    def _table(self, rows: NDArray[Any], words: Ids, values: Floats | float, size: int) -> Floats:
+        """For each text and each of `words`, its value."""
+        places = np.minimum(self.distinct.searchsorted(words), len(self.distinct) - 1)
+        found = self.distinct[places] == words
+        table = np.zeros((size, len(self.distinct)), dtype=np.float32)
+        table[rows[found], places[found]] = np.broadcast_to(values, len(words))[found]
+        return table[:, self.distinct.searchsorted(self.words)]
+
+    def _by_term(self, by_word: NDArray[Any]) -> Floats:
+        """A phrase is there as often as its scarcest word, with a little for the others."""
+        scarcest = np.minimum.reduceat(by_word, self.variants, axis=1)
+        sizes = np.diff(self.variants, append=len(self.words))
+        mean = np.add.reduceat(by_word, self.variants, axis=1) / sizes
+        by_variant = 0.75 * scarcest + 0.25 * mean
+        return np.asarray(np.maximum.reduceat(by_variant, self.terms, axis=1), dtype=np.float32)
+
+    def presence(self, texts: Texts) -> Floats:
+        """For each text and term, from 0 to 1: how often it occurs, saturated as in BM25."""
+        counts = self._table(texts.rows, texts.words, texts.counts, texts.size)
+        half = 1.5 + texts.lengths[:, None] / 150
+        return self._by_term(counts / (counts + half))
+
+    def in_title(self, texts: Texts) -> Floats:
+        return self._by_term(self._table(texts.title_rows, texts.title_words, 1.0, texts.size))
+
+    def in_rows(self, rows: Ids) -> Floats:
+        """The same for a table with the words of a short text in each row."""
+        numbers = np.repeat(np.arange(len(rows), dtype=np.int32), rows.shape[1])
+        return self._by_term(self._table(numbers, rows.ravel(), 1.0, len(rows)))

@@ -1,0 +1,50 @@
+"""A topic as a sentence: which words name the subject, and which say what to leave out."""
+
+import re
+
+from topic_crawler.language.detection import language
+from topic_crawler.language.stems import spelling, stem
+from topic_crawler.language.words import Segmenter
+
+# A clause that says what is not wanted runs to the end of its sentence.
+_NOT_WANTED = re.compile(
+    r"(?:\bbut (?:not|no|nothing)\b|(?<=[,;.]) *(?:not|no|nothing)\b|\bexcept\b|\bexcluding\b"
+    r"|\b(?:do not|don.t) (?:want|need|include)\b|\bnot interested in\b"
+    r"|不要|不想要?|不需要|不包[括含]|不含|排除"
+    r"|\baber (?:nicht|keine?)\b|\baußer\b|\bmais pas\b|\bsauf\b|\bpero no\b|\bexcepto\b"
+    r"|\bmas não\b|\bexceto\b|\bно не\b|\bкроме\b)([^.;!?。；！？\n]*)",
+    re.I,
+)
+# What people say of the request and of pages as such, whatever their subject
+_OF_THE_REQUEST = {
+    "en": "want need like find get give show collect gather looking interested please everything "
+    "anything page article document documentation post site website web content information "
+    "material topic subject related relating concerning regarding including cover",
+    "zh": "我想 想 想要 需要 希望 请 帮 帮我 找 查找 寻找 收集 搜集 抓取 页面 网页 网站 "
+    "文章 文档 资料 内容 信息 主题 方面 相关 有关 包括 各种 全部",
+    "de": "möchte will suche finde alles seiten artikel dokumente informationen thema",
+    "fr": "veux voudrais cherche pages articles documents informations sujet concernant",
+    "es": "quiero busco páginas artículos documentos información tema acerca",
+    "pt": "quero procuro páginas artigos documentos informações tema",
+    "ru": "хочу нужны найти страницы статьи документы материалы информация теме",
+    "ja": "ページ 記事 文書 情報 関連 関",
+    "ko": "페이지 기사 문서 정보 자료 관련 관한 대한 찾고 싶습니다",
+}
+
+
+def split_sentence(about: str) -> tuple[str, str]:
+    """What is wanted, and what is not.
+
+    >>> split_sentence("Pythons, but not the programming language")
+    ('Pythons,', 'the programming language')
+    """
+    return _NOT_WANTED.sub(" ", about).strip(), " ".join(_NOT_WANTED.findall(about)).strip()
+
+
+def subject_words(sentence: str, segmenter: Segmenter) -> list[str]:
+    """The words that tell of the subject, each once."""
+    lang = language(sentence, short=True)
+    of_request = " ".join(_OF_THE_REQUEST.get(own, "") for own in ("en", lang))
+    ignored = set(map(stem, segmenter.words(of_request, lang)))
+    words = {stem(word): spelling(word) for word in segmenter.words(sentence, lang)}
+    return [word for key, word in words.items() if key not in ignored] or list(words.values())
