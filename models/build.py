@@ -1,10 +1,11 @@
-"""Rebuilds vocabulary.npy and vectors.npy. It takes about ten minutes on two cores.
+"""Rebuilds vocabulary.npy, vectors.npy and translations.npy. It takes 20 minutes on two cores.
 
     uv run --with sentence-transformers python models/build.py
 
 Each word goes once through two sentence encoders. The multilingual one puts both languages in one
 space. The English one knows English better; a Chinese word gets its half by a linear map, fitted
 on the English words. The halves are joined, centred for each language, and reduced by PCA.
+A common word of another language takes the vector of the English word nearest to it.
 """
 
 from pathlib import Path
@@ -20,6 +21,8 @@ from topic_crawler.language.vocabulary import stem_hash
 
 HERE = Path(__file__).parent
 ENGLISH_WORDS, CHINESE_WORDS, TAGGED_WORDS, DIMENSIONS = 64_000, 64_000, 30_000, 160
+TRANSLATED_WORDS, TRANSLATIONS, SURE = 11_000, 20_000, 0.55
+MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def english() -> list[tuple[str, str, float]]:
@@ -41,7 +44,7 @@ def chinese() -> list[tuple[str, str, float]]:
 def write_vocabulary(with_vectors: list[tuple[str, str, float]]) -> None:
     stems = [key for key, _, _ in with_vectors]
     for lang in TAGGED:
-        stems += [key for key, _ in stem_frequencies(lang).most_common(TAGGED_WORDS)]
+        stems += [key for key, _, _ in tagged(lang)]
     np.save(HERE / "vocabulary.npy", np.array(list(map(stem_hash, stems)), dtype="<u8"))
 
 
@@ -57,13 +60,36 @@ def encode(model: str, words: list[tuple[str, str, float]]) -> np.ndarray:
     return unit(rows - np.average(rows, axis=0, weights=[f**0.5 for _, _, f in words]))
 
 
+def tagged(lang: str) -> list[tuple[str, str, float]]:
+    spelling = {}
+    for word in wordfreq.get_frequency_dict(lang, "small"):
+        spelling.setdefault(stem(f"{lang}:{word}"), word)
+    commonest = stem_frequencies(lang).most_common(TAGGED_WORDS)
+    return [(key, spelling[key], total) for key, total in commonest]
+
+
+def write_translations(english_rows: np.ndarray) -> None:
+    """`english_rows` are the multilingual encoder's, for the commonest English words."""
+    numbers = []
+    for words in map(tagged, TAGGED):
+        own = np.zeros(len(words), dtype="<u2")
+        alike = encode(MULTILINGUAL, words[:TRANSLATED_WORDS]) @ english_rows.T
+        # Among near synonyms, the commoner word is the likelier translation.
+        nearest = (alike - 0.02 * np.log(np.arange(len(english_rows)) + 100)).argmax(axis=1)
+        is_sure = alike[np.arange(len(alike)), nearest] >= SURE
+        own[: len(alike)] = (nearest + 1) * is_sure
+        numbers.append(own)
+    np.save(HERE / "translations.npy", np.concatenate(numbers))
+
+
 def main() -> None:
     en, zh = english(), chinese()
     write_vocabulary(en + zh)
 
     own = encode("all-MiniLM-L6-v2", en)
-    shared_en = encode("paraphrase-multilingual-MiniLM-L12-v2", en)
-    shared_zh = encode("paraphrase-multilingual-MiniLM-L12-v2", zh)
+    shared_en = encode(MULTILINGUAL, en)
+    shared_zh = encode(MULTILINGUAL, zh)
+    write_translations(encode(MULTILINGUAL, en[:TRANSLATIONS]))
     common = slice(30_000)  # both encoders know these words well
     mapping = np.linalg.lstsq(shared_en[common], own[common], rcond=1e-3)[0]
     joined = np.block([[own, 0.5 * shared_en], [unit(shared_zh @ mapping), 0.5 * shared_zh]])

@@ -56,7 +56,7 @@ def test_trained_model_scores_files_and_urls_and_steers_a_crawl(cli, tmp_path, s
     crawler.run(model=model)
     assert crawler.fed() == []
 
-    model.write_text(model.read_text().replace('"version": 1', '"version": 2'))
+    model.write_text(model.read_text().replace('"version": 2', '"version": 3'))
     assert "newer" in cli("score", site.address, "--model", model, code=1).err
 
 

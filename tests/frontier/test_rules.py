@@ -148,7 +148,7 @@ def test_threshold_can_be_overridden_on_a_finished_crawl(replay, cli):
 
 @pytest.mark.parametrize(
     "change",
-    [{"seeds": ["http://b.test/"]}, {"given": TopicSpec(["cooking"])}, {"dedup": "imatch"}],
+    [{"seeds": ["http://b.test/"]}, {"given": TopicSpec(dewey="598")}, {"dedup": "imatch"}],
 )
 def test_another_topic_for_an_old_folder_is_refused_and_changes_nothing(replay, tmp_path, change):
     location, _ = replay(tree(5), given=TopicSpec(["solar"]))

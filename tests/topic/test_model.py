@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -7,11 +9,13 @@ from tests.sites import prose
 from topic_crawler.language.words import Segmenter
 from topic_crawler.topic.bayes import fit_bayes, word_weights
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.fitting import TrainingTexts, fit
+from topic_crawler.topic.fitting import fit
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.spec import TopicSpec, example, profile_of
 
-NO_KEYWORDS = TopicSpec().keyword_numbers()
+
+def training(keywords=(), **more):
+    return replace(TopicSpec(list(keywords)).training_texts(Segmenter()), **more)
 
 
 def profile(text):
@@ -33,9 +37,7 @@ def test_fast_scorer_agrees_with_scikit_learn():
 
 
 def test_model_does_not_drift_to_what_the_crawl_mostly_fetched():
-    fitted = fit(
-        TrainingTexts(NO_KEYWORDS, crawled=some("solar", 3) + some("cooking", 200), seeds=[0, 1, 2])
-    )
+    fitted = fit(training(crawled=some("solar", 3) + some("cooking", 200), seeds=[0, 1, 2]))
     on, off = fitted.model.log_odds(
         Texts([profile(prose(subject, "new")) for subject in ("solar", "cooking")])
     )
@@ -43,23 +45,28 @@ def test_model_does_not_drift_to_what_the_crawl_mostly_fetched():
 
 
 def test_with_keywords_a_seed_may_be_a_mere_starting_point():
-    keywords = TopicSpec(["solar", "photovoltaic"]).keyword_numbers()
     fitted = fit(
-        TrainingTexts(keywords, crawled=some("cooking", 2) + some("solar", 1), seeds=[0, 1, 2])
+        training(
+            ["solar", "photovoltaic"],
+            crawled=some("cooking", 2) + some("solar", 1),
+            seeds=[0, 1, 2],
+        )
     )
     assert fitted.on_topic_seeds == [2]
 
 
 def test_meaning_carries_a_topic_to_words_and_a_language_that_it_never_saw():
-    model = fit(TrainingTexts(TopicSpec(["bird", "feather"]).keyword_numbers())).model
+    model = fit(training(["bird", "feather"])).model
     texts = [
         "albatross petrel gull heron",
         "麻雀 燕子 海鸥 鹦鹉",
+        "Чайки, воробьи и орлы вьют гнёзда на скалах, а утки и гуси живут у воды.",
         "mortgage lender pension",
+        "Банк выдаёт кредиты и платит проценты по вкладам своих клиентов.",
         "银行 贷款 利率",
     ]
     scores = model.log_odds(Texts(list(map(profile, texts))))
-    assert min(scores[:2]) > max(scores[2:])
+    assert min(scores[:3]) > max(scores[3:])
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def _given(options: Namespace) -> tuple[Job, TrainingTexts]:
             say(f"Skipped {url}: {page}.")
     if not (given.positives or given.has_words):
         raise CrawlError(
-            "Say what the topic is, with --keywords, --about, --positives, --seeds, --dewey or --model."
+            "Say what the topic is: give --keywords, --about, --positives, --seeds or --model."
         )
     return job, given.training_texts(segmenter)
 

@@ -1,7 +1,7 @@
 """One cycle's learning: the page model, each page in its company, HITS, and the link model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,8 @@ from topic_crawler.rank.linkmodel import learn_weights
 from topic_crawler.rank.neighbourhood import Neighbourhood, SiteRecord, shrunk, site_features
 from topic_crawler.rank.signals import FEATURES
 from topic_crawler.rank.snapshot import ModelSnapshot, page_log_odds
-from topic_crawler.topic.fitting import Fit, InCompany, TrainingTexts, fit
-from topic_crawler.topic.profile import Texts
-from topic_crawler.topic.seeds import are_starts
+from topic_crawler.topic.fitting import TrainingTexts, fit
+from topic_crawler.topic.seeds import is_start
 from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 
 THRESHOLD = 0.5
@@ -55,18 +54,16 @@ class PageJudge:
     def __init__(self, training: TrainingTexts, pages: Sequence[GraphNode]) -> None:
         self.identities, self.aliases = np.array([(page.identity, page.via) for page in pages]).T
         self.graph = Graph.of(self.identities, [page.links for page in pages], self.aliases)
-        self._adjacency = Adjacency(self.graph)
-        self._sites = np.array([site_numbers(page.url) for page in pages], dtype=np.int32).T
-        self.known = dict(training.marks)
-        self.fitted: Fit = fit(training, self._in_company)
+        sites = np.array([site_numbers(page.url) for page in pages], dtype=np.int32).T
+        self.starts = [
+            seed
+            for seed in training.seeds
+            if is_start(pages[seed].url, training.crawled[seed].link_share)
+        ]
+        self.fitted = fit(replace(training, starts=self.starts))
+        self.known = dict.fromkeys(self.fitted.example_seeds, True) | training.marks
 
-    def _in_company(self, example_seeds: list[int]) -> InCompany:
-        self.known = dict.fromkeys(example_seeds, True) | self.known
-        return self._judge
-
-    def _judge(self, text: Values) -> Values:
-        """Leaves its findings in the attributes, so those of the last round stay."""
-        graph, size = self.graph, self.graph.pages
+        graph, size, text = self.graph, self.graph.pages, self.fitted.log_odds
         self.by_text = by_text = sigmoid(text)
         by_text[list(self.known)] = list(self.known.values())
         inner = graph.targets < size
@@ -76,17 +73,16 @@ class PageJudge:
 
         weights = np.ones(size)
         weights[list(self.known)] = _KNOWN_WEIGHT
-        self.hosts, self.folders = (SiteRecord.of(keys, by_text, weights) for keys in self._sites)
+        self.hosts, self.folders = (SiteRecord.of(keys, by_text, weights) for keys in sites)
         of_host, of_folder = (
             (totals - by_text * weights, counts - weights)
-            for totals, counts in map(SiteRecord.look_up, (self.hosts, self.folders), self._sites)
+            for totals, counts in map(SiteRecord.look_up, (self.hosts, self.folders), sites)
         )
-        self.of_nodes = self._adjacency.features(by_text)
+        self.of_nodes = Adjacency(graph).features(by_text)
         self.features: FeatureMap = site_features(self.hosts, of_host, of_folder)
         self.features |= {name: values[:size] for name, values in self.of_nodes.items()}
         self.features |= {"text": text, "children": soft_logit(self.children)}
         self.log_odds = page_log_odds(self.features)
-        return self.log_odds
 
 
 def learn(training: TrainingTexts, pages: Sequence[GraphNode], edition: int = 0) -> ModelSnapshot:
@@ -103,8 +99,6 @@ def learn(training: TrainingTexts, pages: Sequence[GraphNode], edition: int = 0)
     names = np.concatenate([judge.identities, judge.aliases])
     by_name = np.argsort(names, kind="stable")
     leaders = np.argsort(-authorities, kind="stable")[:_LEADERS]
-    seeds = Texts([training.crawled[place] for place in fitted.example_seeds])
-    has_no_other_word = not len(training.query) and not training.positives
     return ModelSnapshot(
         topic=fitted.model,
         graph=Neighbourhood(
@@ -123,7 +117,7 @@ def learn(training: TrainingTexts, pages: Sequence[GraphNode], edition: int = 0)
         cut=cut,
         threshold=THRESHOLD,
         example_seeds=numbers[fitted.example_seeds],
-        is_guessed=float(has_no_other_word and are_starts(seeds, np.arange(seeds.size))),
+        is_guessed=float(any(seed in judge.starts for seed in fitted.example_seeds)),
         authorities=graph.identities[leaders],
         authority_scores=authorities[leaders],
         edition=float(edition),

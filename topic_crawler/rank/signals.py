@@ -108,7 +108,7 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
         "anchor_keyword_meaning": vectors @ (topic.query_vector if len(topic.query) else middle),
         "anchor_grown_meaning": vectors @ unit(topic.direction(topic.regression)),
         "context_meaning": nearby @ middle,
-        "dewey": np.log(nearness / max(float(topic.dewey_nearness.max()), 1e-3) + 0.1),
+        "dewey": topic.dewey_fit(nearness, vectors + nearby) - 1,
         "anchor_similarity": _mean((strength > 1) | topic.is_keyword[anchor], anchor_idf),
         "context_similarity": _mean((around > 1) | topic.is_keyword[context], context_idf),
     }

@@ -1,6 +1,6 @@
 """Text as the terms of the index.
 
-jieba reads 航天事业 as one word, and a search for 航天 must still find it. So scripts without spaces
+jieba reads 航天事业 as one word, and a search for 航天 must still find it. So unspaced scripts
 are matched on overlapping pairs of characters, as is Korean, whose particles join their words.
 Chinese words, cut as the crawl cuts them, then decide the ranking. Other words are stemmed.
 """

@@ -1,4 +1,4 @@
-"""Word vectors: one space for English and Chinese, from a memory-mapped table."""
+"""Word vectors: one space for all languages, from a memory-mapped table."""
 
 from functools import cache
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import Floats, Ids, lexicon
-from topic_crawler.language.vocabulary import WITH_VECTORS, model_file
+from topic_crawler.language.vocabulary import BUCKETS, WITH_VECTORS, model_file
 
 DIMENSIONS = 160
 
@@ -16,10 +16,16 @@ def _table() -> NDArray[np.int8]:
     return np.asarray(np.load(model_file("vectors.npy"), mmap_mode="r"))
 
 
+@cache
+def _rows() -> NDArray[np.int32]:
+    """By word number, its row of the table. Another language's word has its translation's."""
+    own = [np.arange(WITH_VECTORS), np.zeros(BUCKETS), np.load(model_file("translations.npy"))]
+    return np.concatenate(own).astype(np.int32)
+
+
 def _word_vectors(words: Ids) -> Floats:
     """Vectors of equal length; zeros for words outside the table."""
-    rows = _table().take(np.where(words < WITH_VECTORS, words, 0), axis=0)
-    return rows.astype(np.float32)
+    return _table().take(_rows().take(words), axis=0).astype(np.float32)
 
 
 def unit(vectors: Floats) -> Floats:

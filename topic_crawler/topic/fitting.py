@@ -1,6 +1,6 @@
 """Fits the page model to what the user gave and to a sample of crawled pages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from topic_crawler.language.vocabulary import WITH_VECTORS
 from topic_crawler.topic.bayes import fit_bayes, tempered, word_weights
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.embedding import DIMENSIONS
-from topic_crawler.topic.kernel import Ridge, Rows, sparse_rows
+from topic_crawler.topic.kernel import Rows, ridge, sparse_rows
 from topic_crawler.topic.model import STANDARDISED, TopicModel
 from topic_crawler.topic.profile import Profile, Texts
 from topic_crawler.topic.query import Query
@@ -26,17 +26,14 @@ class Tuning:
     enough_negatives: int = 40
     centring: float = 0.7
     given_penalty: float = 0.3  # in ridge regression: the user's labels are trusted more
-    guess_penalty: float = 1.0
+    guess_penalty: float = 0.7
     best_pages: int = 120  # the regression takes the likeliest pages, and so many of the rest;
     other_pages: int = 200  # its cost grows with the cube of their sum
     expected_pages: int = 5  # what is expected of a feature counts as so many pages
-    rounds: int = 2
     lone_example: tuple[float, float] = (0.35, 0.45)  # `typical` bayes and closeness, with no pairs
 
 
 TUNING = Tuning()
-# From the log-odds of the crawled pages' texts to those of the pages in their company
-InCompany = Callable[[Values], Values]
 
 
 @dataclass
@@ -50,6 +47,7 @@ class TrainingTexts:
     negatives: Sequence[Profile] = ()
     crawled: Sequence[Profile] = ()
     seeds: Sequence[int] = ()
+    starts: Sequence[int] = ()  # the seeds that are home pages or lists
     marks: dict[int, bool] = field(default_factory=dict)
 
 
@@ -63,9 +61,14 @@ class Fit:
     example_seeds: list[int]
 
 
-def fit(training: TrainingTexts, in_company: Callable[[list[int]], InCompany] | None = None) -> Fit:
-    """`in_company` is given the seeds that are examples."""
-    return _Fitter(training).fit(in_company)
+def fit(training: TrainingTexts) -> Fit:
+    return _Fitter(training).fit()
+
+
+def _labels(log_odds: Values, known: dict[int, bool]) -> Values:
+    labels = sigmoid(log_odds)
+    labels[list(known)] = list(known.values())
+    return labels
 
 
 def _thinned(rows: Rows, most: int) -> Rows:
@@ -101,7 +104,7 @@ class _Fitter:
             local_weights=self._local_weights(),
             unwanted=training.unwanted,
             examples=texts.vectors[:0],
-            dewey_nearness=dewey().nearness[0],
+            dewey_nearness=np.full(len(dewey().numbers), 0.5, dtype=np.float32),
             bayes=per_word,
             contrast=regression,
             negatives=0.0,
@@ -146,12 +149,13 @@ class _Fitter:
                 self.model.scales[place] = mean, np.sqrt(variance)
         return self.model.standardised(features)
 
-    def fit(self, in_company: Callable[[list[int]], InCompany] | None) -> Fit:
+    def fit(self) -> Fit:
         model, texts, training = self.model, self.texts, self.training
         is_usable = texts.lengths > 0
         is_usable[[row for row, positive in training.marks.items() if not positive]] = False
         usable_seeds = np.array([row for row in training.seeds if is_usable[row]], dtype=np.intp)
-        seeds = example_seeds(texts, usable_seeds, self.positives, model.word_features(texts))
+        by_words = model.word_features(texts)
+        seeds = example_seeds(texts, usable_seeds, training.starts, self.positives, by_words)
         examples = np.concatenate([seeds, self.positives])
         self._place_in_dewey(examples)
         features = self._standardised(model.word_features(texts))
@@ -162,17 +166,10 @@ class _Fitter:
         known = dict.fromkeys([*examples.tolist(), self.query_row], True)
         known |= dict.fromkeys(self.negatives.tolist(), False) | training.marks
         log_odds = model.by_text(texts, features)
-        labels = sigmoid(log_odds)
         if len(self.crawled):
-            company = in_company(seeds.tolist()) if in_company else lambda by_text: by_text
-            rows, ridge = self._ridge_for(labels, known)
-            for _ in range(TUNING.rounds):
-                labels[list(known)] = list(known.values())
-                features |= self._regress(ridge, rows, labels)
-                log_odds = model.by_text(texts, features)
-                labels[self.crawled] = sigmoid(company(log_odds[self.crawled]))
-        labels[list(known)] = list(known.values())
-        self._learn_words(labels)
+            features |= self._regress(_labels(log_odds, known), known)
+            log_odds = model.by_text(texts, features)
+        self._learn_words(_labels(log_odds, known))
         own = {name: values[self.crawled] for name, values in features.items()}
         return Fit(model, own, log_odds[self.crawled], seeds.tolist())
 
@@ -211,8 +208,8 @@ class _Fitter:
             rows = np.concatenate([examples, _thinned(self.negatives, 200)])
             positive = np.arange(len(rows)) < len(examples)
             penalties = np.where(positive, TUNING.given_penalty, TUNING.guess_penalty)
-            ridge = Ridge(self.unit_rows[rows], texts.vectors[rows], penalties)
-            model.contrast, _ = ridge.fit(positive.astype(np.float32))
+            labels = positive.astype(np.float32)
+            model.contrast, _ = ridge(self.unit_rows[rows], texts.vectors[rows], penalties, labels)
             model.negatives = min(1.0, len(self.negatives) / TUNING.enough_negatives)
 
     def _levels(self, examples: Rows, fitted: Any, count: float) -> tuple[float, float]:
@@ -225,7 +222,8 @@ class _Fitter:
         alike = centred @ centred.T
         return float(bayes), float((alike.sum() - alike.trace()) / (alike.size - len(alike)))
 
-    def _ridge_for(self, labels: Values, known: dict[int, bool]) -> tuple[Rows, Ridge]:
+    def _regression_rows(self, labels: Values, known: dict[int, bool]) -> tuple[Rows, Values]:
+        """Which texts to regress on, and the penalty of each."""
         sides = ([row for row in known if known[row] == side] for side in (True, False))
         trusted = np.concatenate([_thinned(np.array(side, dtype=np.intp), 100) for side in sides])
         guessed = np.setdiff1d(self.crawled, list(known))
@@ -233,19 +231,19 @@ class _Fitter:
         rest = _thinned(np.setdiff1d(guessed, best), TUNING.other_pages)
         rows = np.concatenate([trusted, best, rest])
         is_trusted = (np.arange(len(rows)) < len(trusted)) & (rows != self.query_row)
-        penalties = np.where(is_trusted, TUNING.given_penalty, TUNING.guess_penalty)
-        return rows, Ridge(self.unit_rows[rows], self.texts.vectors[rows], penalties)
+        return rows, np.where(is_trusted, TUNING.given_penalty, TUNING.guess_penalty)
 
-    def _regress(self, ridge: Ridge, rows: Rows, labels: Values) -> FeatureMap:
-        model = self.model
-        model.regression, left_out = ridge.fit(labels[rows])
+    def _regress(self, labels: Values, known: dict[int, bool]) -> FeatureMap:
+        model, (rows, penalties) = self.model, self._regression_rows(labels, known)
+        model.regression, left_out = ridge(
+            self.unit_rows[rows], self.texts.vectors[rows], penalties, labels[rows]
+        )
         regression = model.linear(model.regression, self.texts, self.tfidf)
         regression[rows] = left_out
         own, predicted = labels[self.crawled], regression[self.crawled]
         # Squaring the labels leaves each side to the pages that are surely on it.
         off, on = (np.average(predicted, weights=side**2 + 1e-9) for side in (1 - own, own))
         model.levels = np.array([off, on, own.mean() + 1e-6], dtype=np.float32)
-        self._standardised({"regression": regression})
         return model.regression_features(regression)
 
     def _learn_words(self, labels: Values) -> None:

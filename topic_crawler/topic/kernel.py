@@ -11,7 +11,7 @@ from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import Values, sigmoid
 
 Rows = NDArray[np.intp]
-_VECTOR_SHARE = 0.5  # of ridge regression's kernel, beside 1 for words
+_VECTOR_SHARE = 0.35  # of ridge regression's kernel, beside 1 for words
 _BASE_RATE = 0.1
 _MARK_SPREAD = 4.0, 1.5, 0.05  # how far a mark reaches: by words, by vectors, and to all pages
 _NEWTON_STEPS = 15
@@ -39,18 +39,12 @@ class Kernel:
         return np.append(np.concatenate(parts), constant * dual.sum()).astype(np.float32)
 
 
-class Ridge:
-    """Ridge regression on fixed texts, which is quick to fit again to other labels."""
-
-    def __init__(self, tfidf: Any, vectors: Floats, penalties: Values) -> None:
-        self._kernel = Kernel(tfidf, vectors, 1.0, _VECTOR_SHARE)
-        self._inverse = np.linalg.inv(self._kernel.matrix + np.diag(penalties.astype(np.float32)))
-
-    def fit(self, labels: Values) -> tuple[Floats, Values]:
-        """The weights, and each text's prediction from all the others."""
-        targets = labels - _BASE_RATE
-        dual = self._inverse @ targets
-        return self._kernel.weights(dual), targets - dual / self._inverse.diagonal()
+def ridge(tfidf: Any, vectors: Floats, penalties: Values, labels: Values) -> tuple[Floats, Values]:
+    """Ridge regression's weights, and each text's prediction from all the others."""
+    kernel, targets = Kernel(tfidf, vectors, 1.0, _VECTOR_SHARE), labels - _BASE_RATE
+    inverse = np.linalg.inv(kernel.matrix + np.diag(penalties.astype(np.float32)))
+    dual = inverse @ targets
+    return kernel.weights(dual), targets - dual / inverse.diagonal()
 
 
 def fit_correction(model: TopicModel, marked: Texts, log_odds: Values, marks: Values) -> Floats:

@@ -1,7 +1,7 @@
 """The page model: how likely a text is to be on topic. It scores with numpy alone.
 
 The supervised stage looks only at what the user said. The pseudo-labelled stage also learns from
-crawled pages. Each cycle labels those anew from the supervised stage, so errors cannot pile up.
+crawled pages. It takes their labels from the supervised stage, never from itself, so cannot drift.
 """
 
 from dataclasses import dataclass
@@ -26,10 +26,8 @@ _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not
 # spread that are expected of it, until there are pages to tell.
 STANDARDISED = {
     "density": (0.1, 0.15),
-    "local_density": (0.1, 0.15),
     "query_closeness": (0.0, 0.2),
     "supervised": (-2.0, 2.0),
-    "regression": (0.1, 0.2),
 }
 
 
@@ -106,20 +104,24 @@ class TopicModel:
             "length": np.log(texts.lengths + 10) - 6,
             "link_share": texts.link_shares,
             "dewey_nearness": nearness,
-            "dewey": np.log(nearness / max(float(self.dewey_nearness.max()), 1e-3) + 0.1),
+            "dewey": self.dewey_fit(nearness, texts.vectors),
         }
         if not len(self.query):
             return features
         presence, weights = self.query.presence(texts), self.query.weights
         in_title = self.query.in_title(texts)
         return features | {
-            "density": _share(presence, weights),
-            "local_density": _share(presence, self.local_weights),
+            "density": presence @ weights / np.clip(weights.sum(), 0.1, _ENOUGH_TERMS),
             "best_term": (presence * self.local_weights).max(axis=1),
             "title": (in_title * self.local_weights).max(axis=1),
             "query_cosine": texts.vectors @ self.query_vector,
             "query_closeness": self.centred(texts.vectors) @ self.query_vector,
         }
+
+    def dewey_fit(self, nearness: Values, vectors: Floats) -> Values:
+        """Below 0 for a text that lies far from the topic's class; 0 if it has no place at all."""
+        relative = nearness / max(float(self.dewey_nearness.max()), 1e-3)
+        return np.asarray((np.log(relative + 0.1) + 1) * vectors.any(axis=-1))
 
     def example_features(self, texts: Texts, tfidf: Floats, by_words: FeatureMap) -> FeatureMap:
         """What the examples say. A `gap` is measured from the examples' own level."""
@@ -158,7 +160,8 @@ class TopicModel:
 
     def regression_features(self, regression: Values) -> FeatureMap:
         off, on, share = self.levels
-        return self.standardised({"regression": regression}) | {
+        return {
+            "regression": regression,
             "position": np.clip((regression - off) / max(on - off, 0.02), -1, 2),
             "prevalence": np.full(len(regression), np.log(share + 0.02)),
         }
@@ -196,7 +199,3 @@ class TopicModel:
         """Naive Bayes log-odds of each word."""
         columns = self.column[words]
         return np.asarray((self.bayes[columns] + self.pseudo_bayes[columns]) / 2)
-
-
-def _share(presence: Floats, weights: Floats) -> Values:
-    return np.asarray(presence @ weights / np.clip(weights.sum(), 0.1, _ENOUGH_TERMS))

@@ -4,7 +4,7 @@ A few words do not show their language. So a term, which is a keyword or a word 
 a variant for the rules of each language, and a text holds the term if it holds any one variant.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -22,6 +22,10 @@ _RULES = ("", *LATIN, "ja")
 _RAREST = 5.0  # a word's IDF counts up to this
 
 
+def _rarity(words: tuple[int, ...]) -> float:
+    return float(lexicon().idf[list(words)].sum())
+
+
 @dataclass
 class Query:
     words: Ids  # those of every variant, in a row
@@ -30,7 +34,8 @@ class Query:
     weights: Floats  # of each term, from 0 to 1
 
     @classmethod
-    def of(cls, phrases: Iterable[str], segmenter: Segmenter) -> Self:
+    def of(cls, phrases: Iterable[str], segmenter: Segmenter, chosen: Collection[str] = ()) -> Self:
+        """`chosen` are the keywords among them. Each was picked, so its rarity matters less."""
         words: list[int] = []
         variants: list[int] = []
         terms: list[int] = []
@@ -41,13 +46,14 @@ class Query:
             if not numbered[0] and not numbered[-1]:
                 continue
             terms.append(len(variants))
-            own = list(dict.fromkeys(filter(None, numbered)))
+            # The language in which a term is commonest is most likely its own, and comes first.
+            own = sorted(dict.fromkeys(filter(None, numbered)), key=_rarity)
             for variant in own:
                 variants.append(len(words))
                 words += variant
-            # The language in which a word is commonest is most likely its own.
-            rarity = min(float(lexicon().idf[list(variant)].sum()) for variant in own)
-            weights.append(min(rarity, _RAREST) / _RAREST)
+            weights.append(
+                (min(_rarity(own[0]), _RAREST) / _RAREST) ** (0.5 if phrase in chosen else 1)
+            )
         ids = (np.array(numbers, dtype=np.int32) for numbers in (words, variants, terms))
         return cls(next(ids), next(ids), next(ids), np.array(weights, dtype=np.float32))
 
@@ -59,7 +65,9 @@ class Query:
         return np.unique(self.words)
 
     def vector(self) -> Floats:
-        return embed(self.distinct)
+        ends = np.append(self.variants, len(self.words))
+        own = [self.words[ends[first] : ends[first + 1]] for first in self.terms]
+        return embed(np.concatenate([self.words[:0], *own]))
 
     def _table(self, rows: NDArray[Any], words: Ids, values: Floats | float, size: int) -> Floats:
         """For each text and each of `words`, its value."""

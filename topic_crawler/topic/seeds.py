@@ -1,21 +1,35 @@
 """Tells seeds that are examples of the topic from those that are only where the crawl starts."""
 
+import re
+from collections.abc import Collection
+
 import numpy as np
 
+from topic_crawler import urls
 from topic_crawler.topic.kernel import Rows
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import FeatureMap
 
-_MOSTLY_LINKS = 0.85  # a page with a larger share of anchors is a home page, a portal or a list
+# A seed with a larger share of anchors is a portal or a list; at the root of a site, less will do.
+_LIST_SHARE, _HOME_SHARE = 0.55, 0.25
+_HOME = re.compile(r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/)?(?:(?:index|default|home|main)\.\w+)?", re.I)
 _USES, _MEANS = 0.2, 0.35  # a page agrees with the user's words if it does either so much
 _UNRELATED = 0.12
 _MOST = 0.4  # of the seeds
 _SEVERAL = 3
 
 
-def example_seeds(texts: Texts, seeds: Rows, positives: Rows, by_words: FeatureMap) -> Rows:
-    """`seeds` and `positives` are places in `texts`."""
-    articles = seeds[texts.link_shares[seeds] < _MOSTLY_LINKS]
+def is_start(url: str, link_share: float) -> bool:
+    """Whether a page is a home page, a portal or a list, which is about no one thing."""
+    _, _, path, query = urls.split(url)
+    return link_share >= (_HOME_SHARE if _HOME.fullmatch(path) and not query else _LIST_SHARE)
+
+
+def example_seeds(
+    texts: Texts, seeds: Rows, starts: Collection[int], positives: Rows, by_words: FeatureMap
+) -> Rows:
+    """All are places in `texts`."""
+    articles = np.setdiff1d(seeds, list(starts)).astype(np.intp)
     if "density" not in by_words and not len(positives):
         # With nothing else to go by, even home pages must say what the topic is.
         return articles if len(articles) else seeds
@@ -31,8 +45,3 @@ def example_seeds(texts: Texts, seeds: Rows, positives: Rows, by_words: FeatureM
     if agrees[articles].mean() >= _MOST:
         agrees = (uses > 0) | (means >= _UNRELATED)
     return articles[agrees[articles]]
-
-
-def are_starts(texts: Texts, seeds: Rows) -> bool:
-    """Whether the topic had to be guessed from pages that are not about any one thing."""
-    return bool(len(seeds) and np.all(texts.link_shares[seeds] >= _MOSTLY_LINKS))

@@ -2,8 +2,10 @@
 
 import re
 
+from topic_crawler.language.characters import is_chinese
 from topic_crawler.language.detection import language
 from topic_crawler.language.stems import spelling, stem
+from topic_crawler.language.vocabulary import vocabulary
 from topic_crawler.language.words import Segmenter
 
 # A clause that says what is not wanted runs to the end of its sentence.
@@ -41,10 +43,18 @@ def split_sentence(about: str) -> tuple[str, str]:
     return _NOT_WANTED.sub(" ", about).strip(), " ".join(_NOT_WANTED.findall(about)).strip()
 
 
+def _halves(word: str) -> list[str]:
+    """jieba takes 体育新闻 for one word, which few pages on sport would have."""
+    halves = [word[:2], word[2:]]
+    is_compound = len(word) == 4 and is_chinese(word) and all(map(vocabulary().listed, halves))
+    return halves if is_compound else [word]
+
+
 def subject_words(sentence: str, segmenter: Segmenter) -> list[str]:
     """The words that tell of the subject, each once."""
     lang = language(sentence, short=True)
     of_request = " ".join(_OF_THE_REQUEST.get(own, "") for own in ("en", lang))
     ignored = set(map(stem, segmenter.words(of_request, lang)))
-    words = {stem(word): spelling(word) for word in segmenter.words(sentence, lang)}
+    parts = (part for word in segmenter.words(sentence, lang) for part in _halves(word))
+    words = {stem(word): spelling(word) for word in parts}
     return [word for key, word in words.items() if key not in ignored] or list(words.values())

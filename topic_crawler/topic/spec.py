@@ -71,7 +71,7 @@ class TopicSpec:
 
     def training_texts(self, segmenter: Segmenter) -> TrainingTexts:
         return TrainingTexts(
-            query=Query.of(self.terms(segmenter), segmenter),
+            query=Query.of(self.terms(segmenter), segmenter, self.keywords),
             unwanted=Query.of(self.unwanted_terms(segmenter), segmenter),
             dewey=self.dewey,
             positives=list(map(profile_of, self.positives)),
