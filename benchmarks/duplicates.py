@@ -7,13 +7,15 @@ runs of neighbours by URL or title, so that articles in one template and sibling
 meet. Half get a repost: the text in another template, with each of five edits made by the toss of a
 coin. A detector sees every original and then every repost. It is right when it puts a repost in
 its original's cluster, and wrong for any other merge. Pages of one web with the same text to the
-letter count once.
+letter count once. The last column is the recall of further reposts of the news articles, each with
+its first line cut, or with words of its own text for a headline.
 """
 
 import random
 import re
 import sys
 import time
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 
@@ -24,7 +26,7 @@ from topic_crawler.dedup.detector import Document
 from topic_crawler.dedup.finder import Clusters, choose, sketch
 from topic_crawler.dedup.shingling import shingles
 from topic_crawler.evaluate.webs import open_web
-from topic_crawler.extract.html import parse
+from topic_crawler.extraction.media import parse
 from topic_crawler.language.characters import HAN_RUN
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.language.words import Segmenter
@@ -49,14 +51,16 @@ def originals(folder, chance):
     ):  # its other pages are listings, many of them real copies of each other
         addresses = [url for url in addresses if re.search(r"/(doc|detail)-\w+\.shtml$", url)]
     elif folder.name == "mdn-zh":  # its URLs are opaque
-        addresses.sort(key=lambda url: re.search(rb"<title>(.*?)<", web.get(url).body, re.S)[1])
+        addresses.sort(key=lambda url: re.search(rb"<title>(.*?)<", web.reply(url).body, re.S)[1])
     starts = chance.sample(range(0, len(addresses), RUN_LENGTH), RUNS)
     pages = (
-        parse(url, web.get(url).body)
+        parse(url, web.reply(url).body)
         for start in starts
         for url in addresses[start : start + RUN_LENGTH]
     )
-    pages = {page.title: page for page in pages if len(page.text.encode()) >= 600}
+    pages = {
+        page.title: page for page in pages if len(page.text.encode()) >= 600 and page.kind != "list"
+    }
     return list({page.text: page for page in pages.values()}.values())
 
 
@@ -98,6 +102,15 @@ def repost(page, other, chance):
     return parse("http://repost.test/", html.encode())
 
 
+def rewritten(page, chance):
+    lines, title = page.text.split("\n"), page.title
+    if len(lines) > 4 and chance.random() < 0.5:
+        del lines[0]
+    else:
+        title = max(re.split("[，。]", chance.choice(lines[:3])), key=len)[:25]
+    return replace(page, title=title, text="\n".join(lines))
+
+
 def ours(spec):
     detector = choose(spec)
     clusters = Clusters(detector)
@@ -122,18 +135,23 @@ def datasketch():
     return place
 
 
-def measure(place, pages, truth):
+def measure(place, pages, truth, variants):
     numberer, began = Numberer(SEGMENTER), time.process_time()
     placed = [place(n, Document(page.title, page.text, numberer)) for n, page in enumerate(pages)]
     seconds = time.process_time() - began
     merged = [n for n, (first, _) in enumerate(placed) if first != n]
     right = sum(n in truth and placed[n][0] == placed[truth[n]][0] for n in merged)
     size = sum(size for _, size in placed) / len(pages)
+    found = [
+        place(len(pages) + n, Document(page.title, page.text, numberer))[0] == placed[source][0]
+        for n, (source, page) in enumerate(variants)
+    ]
     return (
         f"{right / len(merged):.3f}",
         f"{right / len(truth):.3f}",
         f"{len(pages) / seconds:.0f}",
         f"{size:.0f}",
+        f"{sum(found) / len(found):.3f}",
     )
 
 
@@ -146,11 +164,12 @@ def corpus(webs):
             truth[len(pages)] = pages.index(page)
             pages.append(repost(page, chance.choice(group), chance))
     print(f"{' + '.join(str(len(group)) for group in groups)} originals, {len(truth)} reposts")
-    return pages, truth
+    news = [pages.index(page) for page in chance.sample(groups[-1], 200)]
+    return pages, truth, [(source, rewritten(pages[source], chance)) for source in news]
 
 
 def main():
-    pages, truth = corpus(Path(sys.argv[1]))
+    sets = corpus(Path(sys.argv[1]))
     specs = (
         "simhash",
         "simhash:weights=position",
@@ -160,9 +179,9 @@ def main():
         "imatch",
         "spotsigs",
     )
-    rows = [(spec, *measure(ours(spec), pages, truth)) for spec in specs]
-    rows.append(("datasketch MinHashLSH", *measure(datasketch(), pages, truth)))
-    print(table(("detector", "precision", "recall", "pages/s", "bytes/page"), rows))
+    rows = [(spec, *measure(ours(spec), *sets)) for spec in specs]
+    rows.append(("datasketch MinHashLSH", *measure(datasketch(), *sets)))
+    print(table(("detector", "precision", "recall", "pages/s", "bytes/page", "rewritten"), rows))
 
 
 if __name__ == "__main__":

@@ -1,60 +1,39 @@
-"""Main text against labelled articles, beside trafilatura.
+"""The shipped extractor and trafilatura on the labelled sets, with their CPU time for a page.
 
-uv run --group benchmarks python -m benchmarks.extraction ARTICLES_FOLDER
+    uv run --group benchmarks python -m benchmarks.extraction TEXTS_FOLDER ARTICLES_FOLDER
+
+The shipped model was trained on these pages, so only its time counts here. `train_extractor`
+measures it on sites that it has not seen.
 """
 
-import gzip
-import json
-import re
 import sys
 import time
-from collections import Counter
-from pathlib import Path
-from statistics import fmean
 
-from topic_crawler.extract.html import parse
+from trafilatura import bare_extraction
 
-
-def shingles(text):
-    words = re.findall(r"\w+", text)
-    return Counter(tuple(words[i : i + 4]) for i in range(max(1, len(words) - 3)))
+from benchmarks.texts import read_all, scores, summary
+from topic_crawler.extraction.media import parse
+from topic_crawler.extraction.result import ExtractedPage
 
 
-def precision_and_recall(found, truth):
-    found, truth = shingles(found), shingles(truth)
-    shared = (found & truth).total()
-    return shared / found.total(), shared / truth.total()
+def trafilatura(url, body):
+    found = bare_extraction(body, url=url, with_metadata=True, include_comments=False)
+    if found is None:
+        return ExtractedPage(url)
+    return ExtractedPage(url, found.title or "", found.text or "", published=found.date)
 
 
-def f1(precision, recall):
-    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+def measure(extract, page):
+    began = time.process_time()
+    found = extract(page.url, page.body)
+    return {"ms": 1000 * (time.process_time() - began)} | scores(page, found)
 
 
-def articles(folder):
-    for name, row in json.loads((folder / "ground-truth.json").read_text("utf-8")).items():
-        body = gzip.decompress((folder / "html" / f"{name}.html.gz").read_bytes())
-        yield row["url"], body, row["articleBody"]
-
-
-def main():
-    import trafilatura
-
-    pages = list(articles(Path(sys.argv[1])))
-    extractors = {
-        "topic-crawler": lambda url, body: parse(url, body).text,
-        "trafilatura": lambda url, body: trafilatura.extract(body, include_comments=False) or "",
-    }
-    for name, extract in extractors.items():
-        began = time.process_time()
-        texts = [extract(url, body) for url, body, _ in pages]
-        cost = (time.process_time() - began) / len(pages) * 1000
-        scores = [precision_and_recall(t, page[2]) for t, page in zip(texts, pages, strict=True)]
-        precision, recall = (fmean(column) for column in zip(*scores, strict=True))
-        mean = fmean(f1(*score) for score in scores)
-        print(
-            f"{name:14} precision {precision:.3f} recall {recall:.3f} F1 {mean:.3f} {cost:.1f} ms"
-        )
+def main(texts, articles):
+    pages = read_all(texts, articles)
+    for name, extract in (("topic-crawler", parse), ("trafilatura", trafilatura)):
+        print(name, summary((page.source, measure(extract, page)) for page in pages), sep="\n")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -4,7 +4,7 @@
 
 Each task is crawled from its seeds and keywords for 3R pages. Then the page that Review offers
 first is marked by its label and the crawl is judged again, 30 times. Marked pages are right by
-definition, so F1 is also given for the others alone, and for judging again with no marks at all.
+definition, so F1 is also given for the others alone.
 """
 
 import sys
@@ -27,8 +27,8 @@ def f1(accepted, wanted):
 
 
 def measure(web, task):
-    request, shown, wanted = web.request(task, keywords=True, examples=False)
-    replay = Replay(web.frozen, request)
+    job, shown, wanted = web.job(task, "keywords")
+    replay = Replay(web, job)
     found = wanted & {urls.key(result.lease.url) for result in replay.results()}
     context, store, marked = replay.context, replay.store, set()
 
@@ -36,25 +36,24 @@ def measure(web, task):
         return {urls.key(row.url) for row in store.pages.where(RELEVANT)} - shown
 
     before = accepted()
-    steering.relearn(context)
-    unaided = accepted()
     for _ in range(_MARKS):
         (row,) = store.pages.least_sure(context.threshold, 1)
         marked.add(key := urls.key(row.url))
         steering.mark(store, {row.number: key in wanted | shown})
         steering.relearn(context)
-    sets = before, unaided, accepted()
-    return [f1(own, found) for own in sets] + [
-        f1(own - marked, found - marked) for own in sets[::2]
-    ]
+    sets = before, accepted()
+    return [f1(own, found) for own in sets] + [f1(own - marked, found - marked) for own in sets]
 
 
 def main(folder, name):
     web = LabelledWeb(Path(folder, name))
-    web.read_all()
-    rows = {task.name: measure(web, task) for task in read_tasks(Path(folder)) if task.web == name}
+    rows = {
+        task.name: measure(web, task)
+        for task in read_tasks(Path(folder, "tasks.toml"))
+        if task.web == name
+    }
     rows["mean"] = np.mean(list(rows.values()), axis=0)
-    header = "task", "before", "no marks", "after", "unmarked before", "unmarked after"
+    header = "task", "before", "after", "unmarked before", "unmarked after"
     print(table(header, [[task, *(f"{x:.3f}" for x in row)] for task, row in rows.items()]))
 
 

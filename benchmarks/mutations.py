@@ -19,7 +19,7 @@ BREAKS = {
         "ORDER BY found",
         "crawl/test_focus.py",
     ),
-    "hits": ("rank/snapshot.py", "hubs[:size]", "0 * hubs[:size]", "frontier"),
+    "hits": ("rank/learning.py", "hubs=hubs[", "hubs=0 * hubs[", "frontier"),
     "bloom": (
         "frontier/seen.py",
         "self.bloom.add(urls.key(url))",

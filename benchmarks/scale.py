@@ -22,7 +22,6 @@ import psutil
 from benchmarks import generated
 from tests.running import Crawler
 from topic_crawler import urls
-from topic_crawler.crawl.settings import EXTENSIONS
 from topic_crawler.store.store import Store
 
 _STALLS = {"benchmarks.stalls.Stalls": 0}
@@ -31,7 +30,7 @@ _STALLS = {"benchmarks.stalls.Stalls": 0}
 def watch(crawler, proxy, pages):
     proxy.log.clear()
     began, total, largest = time.monotonic(), 0, 0
-    words = "-O", crawler.feed, "-s", f"EXTENSIONS={json.dumps(EXTENSIONS | _STALLS)}"
+    words = "-O", crawler.feed, "-s", f"EXTENSIONS={json.dumps(_STALLS)}"
     process = crawler.start(*words, seeds=",".join(generated.SEEDS), max_pages=pages)
     parent = psutil.Process(process.pid)
     while process.poll() is None:

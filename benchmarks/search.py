@@ -33,7 +33,7 @@ _PAGES, _QUERIES = 2000, 2000
 
 
 def titles(folder):
-    for name, task in {task.web: task for task in read_tasks(Path(folder))}.items():
+    for name, task in {task.web: task for task in read_tasks(Path(folder, "tasks.toml"))}.items():
         web = open_web(str(next(Path(folder, name).glob("pages.warc.*"))))
         job = Job(Arguments(max_pages=_PAGES, threshold=0.0), set(), task.seeds)
         with closing(web), tempfile.TemporaryDirectory() as scratch:

@@ -1,6 +1,6 @@
 """Strategies, and hybrid with each signal off, on every task, replayed as `evaluate` replays.
 
-    uv run python -m benchmarks.strategies WEBS_FOLDER [MODE [PLOT.svg]]
+    uv run python -m benchmarks.strategies TASKS.toml [MODE [PLOT.svg]]
 
 R is the number of on-topic pages that the crawl was not given. Harvest is the on-topic share of the
 first R pages, and recall is the share of those R among the first 3R.
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.webs import MODES, LabelledWeb, read_tasks
+from benchmarks.webs import open_webs, read_tasks
 from topic_crawler.evaluate.chart import chart
 from topic_crawler.evaluate.measuring import Experiment, Variant, crawl_once
 from topic_crawler.rank.signals import SIGNALS
@@ -27,17 +27,15 @@ WEBS = {}
 def recall_curve(job):
     variant, task, mode = job
     web = WEBS[task.web]
-    request, shown, wanted = web.request(task, *MODES[mode])
-    experiment = Experiment(web.frozen, request, wanted, given=shown, budget=3 * len(wanted))
+    own, shown, wanted = web.job(task, mode)
+    experiment = Experiment(web, own, wanted, given=shown, budget=3 * len(wanted))
     recall = crawl_once(experiment, variant, task.seeds, lambda _: None).recall
     return [recall[step * len(wanted) // _STEPS - 1] for step in range(1, 3 * _STEPS + 1)]
 
 
-def main(folder, mode="keywords", plot=None):
-    tasks = read_tasks(Path(folder))
-    for name in dict.fromkeys(task.web for task in tasks):
-        WEBS[name] = LabelledWeb(Path(folder, name))
-        WEBS[name].read_all()
+def main(tasks_file, mode="keywords", plot=None):
+    tasks = read_tasks(tasks_file)
+    WEBS.update(open_webs(Path(tasks_file).parent, tasks))
     variants = [Variant(name) for name in STRATEGIES]
     variants += [Variant("hybrid", (signal,)) for signal in (*SIGNALS, "learning")]
     with multiprocessing.get_context("fork").Pool() as pool:

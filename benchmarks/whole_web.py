@@ -19,7 +19,7 @@ from tests.running import Crawler
 from tests.sites import Reply, Site
 from topic_crawler import urls
 from topic_crawler.evaluate.webs import open_web
-from topic_crawler.extract.html import parse
+from topic_crawler.extraction.media import parse
 from topic_crawler.reasons import Reason
 from topic_crawler.store.store import Store
 
@@ -31,9 +31,10 @@ def walk(web, seeds):
     texts, waiting = {}, list(map(urls.key, seeds))
     while waiting:
         if (key := waiting.pop()) in web.pages and key not in texts:
-            response = web.get(web.pages[key])
-            kind = next((v for k, v in response.headers if k.lower() == "content-type"), "")
-            page = parse(response.url, response.body, kind)
+            reply = web.reply(web.pages[key])
+            page = parse(
+                web.pages[key], reply.body, {k.lower(): v for k, v in reply.text_headers()}
+            )
             texts[key] = page.text
             waiting += [urls.key(link.url) for link in page.links]
     return texts
@@ -52,10 +53,8 @@ def crawl(web, seeds, folder):
 
     def answer(handler):
         with turn:
-            response = web.get(handler.url)
-        if response is None:
-            return Reply(status=404)
-        headers = {name.title(): v for name, v in response.headers if name.lower() in _SENT}
+            response = web.reply(handler.url)
+        headers = {name.title(): v for name, v in response.text_headers() if name.lower() in _SENT}
         return Reply(response.body, response.status, headers)
 
     with Site() as site:
@@ -67,7 +66,12 @@ def crawl(web, seeds, folder):
 
 
 def main(folder, name):
-    seeds = [seed for task in read_tasks(Path(folder)) if task.web == name for seed in task.seeds]
+    seeds = [
+        seed
+        for task in read_tasks(Path(folder, "tasks.toml"))
+        if task.web == name
+        for seed in task.seeds
+    ]
     web = open_web(str(next(Path(folder, name).glob("pages.warc.*"))))
     with tempfile.TemporaryDirectory() as scratch:
         crawler = crawl(web, seeds, Path(scratch))
@@ -86,7 +90,7 @@ def main(folder, name):
     garbled = [
         any(c >= "\u3400" and c not in right for c in page.title + page.text)
         for page in pages.values()
-        if (right := as_gbk(web.get(page.url).body))
+        if (right := as_gbk(web.reply(page.url).body))
     ]
     print(f"{sum(garbled)} of {len(garbled):,} GBK pages are garbled.")
 

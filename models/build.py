@@ -22,6 +22,7 @@ from topic_crawler.language.vocabulary import stem_hash
 HERE = Path(__file__).parent
 ENGLISH_WORDS, CHINESE_WORDS, TAGGED_WORDS, DIMENSIONS = 64_000, 64_000, 30_000, 160
 TRANSLATED_WORDS, TRANSLATIONS, SURE = 11_000, 20_000, 0.55
+CROWD, COMMON = 5, 1500
 MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
 
 
@@ -68,6 +69,13 @@ def tagged(lang: str) -> list[tuple[str, str, float]]:
     return [(key, spelling[key], total) for key, total in commonest]
 
 
+def without_doubtful(numbers: np.ndarray) -> np.ndarray:
+    """Words that the encoder does not know crowd round a few rare English ones."""
+    is_crowded = (np.bincount(numbers)[numbers] > CROWD) & (numbers > COMMON)
+    is_much_rarer = numbers > 2 * np.arange(len(numbers)) + 2 * COMMON
+    return numbers * ~(is_crowded | is_much_rarer)
+
+
 def write_translations(english_rows: np.ndarray) -> None:
     """`english_rows` are the multilingual encoder's, for the commonest English words."""
     numbers = []
@@ -78,7 +86,7 @@ def write_translations(english_rows: np.ndarray) -> None:
         nearest = (alike - 0.02 * np.log(np.arange(len(english_rows)) + 100)).argmax(axis=1)
         is_sure = alike[np.arange(len(alike)), nearest] >= SURE
         own[: len(alike)] = (nearest + 1) * is_sure
-        numbers.append(own)
+        numbers.append(without_doubtful(own))
     np.save(HERE / "translations.npy", np.concatenate(numbers))
 
 

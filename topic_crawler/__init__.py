@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from topic_crawler.api import Crawl, open_crawl, run_crawl
     from topic_crawler.errors import CrawlError
+    from topic_crawler.extraction.standalone import extract
     from topic_crawler.page import Page
     from topic_crawler.rank.signals import Links
     from topic_crawler.rank.strategies import Strategy
@@ -20,6 +21,7 @@ __all__ = [
     "Page",
     "Strategy",
     "TopicSpider",
+    "extract",
     "open_crawl",
     "run_crawl",
 ]
@@ -31,6 +33,7 @@ _MODULES = {
     "Page": "page",
     "Strategy": "rank.strategies",
     "TopicSpider": "spiders.topic",
+    "extract": "extraction.standalone",
     "open_crawl": "api",
     "run_crawl": "api",
 }

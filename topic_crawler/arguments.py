@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self, TypeVar
 
 from topic_crawler.errors import CrawlError, unknown
+from topic_crawler.reasons import Reason
 
 USER_AGENT = "topic-crawler/0.1 (focused crawler; obeys robots.txt)"
 _T = TypeVar("_T")
@@ -196,6 +197,8 @@ class Arguments:
     render: bool = _argument(False, _flag, "read pages that need JavaScript in Chromium")
     # What is stored
     selector: str = _argument("", _text, "a CSS selector for the main text, used where it matches")
+    documents: bool = _argument(True, _flag, "read PDF, Word, Excel and PowerPoint files")
+    lists: bool = _argument(False, _flag, "also keep pages that only list other pages")
     raw: str = _argument(
         "all",
         _one_of("all", "relevant", "none"),
@@ -253,6 +256,12 @@ class Arguments:
 
     def wants_language(self, lang: str) -> bool:
         return not self.languages or lang in self.languages
+
+    def unwanted(self, lang: str, kind: str) -> Reason | None:
+        """Why a page is not to be kept, whatever it is about."""
+        if not self.wants_language(lang):
+            return Reason.LANGUAGE
+        return Reason.LIST if kind == "list" and not self.lists else None
 
     def saved(self) -> dict[str, Any]:
         """What a crawl remembers for its next run."""

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 # The user's code may rewrite these. The other fields of a `Page` state what the crawl found.
-REWRITABLE = ("title", "text", "lang", "published", "dewey")
+REWRITABLE = ("title", "text", "markdown", "kind", "lang", "published", "dewey")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Page:
     dewey: str | None
     gone: bool
     fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    markdown: str = ""
+    kind: str = "article"
 
     def as_dict(self) -> dict[str, Any]:
         """Every field by name, with the user's own after the crawler's."""

@@ -24,6 +24,8 @@ class Reason(StrEnum):
     EXAMPLE = "example"
     LANGUAGE = "other language"
     DROPPED = "dropped by pipeline"
+    LIST = "list page"
+    PART = "part of an article"
     # Failed: worth another try later
     NOT_FOUND = "not found"
     SOFT_404 = "soft 404"
@@ -47,6 +49,9 @@ class Reason(StrEnum):
     PRIVATE = "private address"
     TRAP = "trap"
     DOCUMENT = "document"
+    SCANNED = "scanned document"
+    LOCKED = "locked document"
+    DAMAGED = "damaged document"
     NOT_HTML = "not a web page"
     TOO_LARGE = "too large"
     TOO_SLOW = "body too slow"
@@ -76,6 +81,8 @@ _DONE = {
     Reason.EXAMPLE,
     Reason.LANGUAGE,
     Reason.DROPPED,
+    Reason.LIST,
+    Reason.PART,
 }
 _FAILED = {
     Reason.NOT_FOUND,
@@ -91,6 +98,10 @@ _FAILED = {
     Reason.REDIRECT_LOOP,
     Reason.BROKEN,
 }
+
+
+# Pages that are withheld for these reasons still have a text of their own.
+BY_CHOICE = frozenset({Reason.LANGUAGE, Reason.LIST})
 
 
 class FetchError(Exception):

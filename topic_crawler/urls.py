@@ -36,6 +36,10 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     return url.partition("#")[0] if url.startswith(("http://", "https://")) else None
 
 
+def with_fragment(url: str, fragment: str) -> str:
+    return ada_url.join_url(url, fragment.encode(errors="replace").decode())
+
+
 def _escape(text: str, encoding: str) -> str:
     return quote(text.encode(encoding, "xmlcharrefreplace"), safe="")
 

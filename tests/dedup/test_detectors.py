@@ -14,7 +14,7 @@ from topic_crawler.dedup.keep import Copy, in_order
 from topic_crawler.dedup.shingling import Shingling
 from topic_crawler.demo.web import articles
 from topic_crawler.errors import CrawlError
-from topic_crawler.extract.html import parse
+from topic_crawler.extraction.media import parse
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.language.words import Segmenter
 
@@ -72,6 +72,17 @@ def test_sibling_reference_pages_stay_apart_and_a_retitled_repost_does_not():
     )
     texts = ("getInt()", first), ("getFloat()", second), ("Ten tips you need", f"By us. {first}")
     assert places("simhash", *texts) == [0, 1, 0]
+
+
+def test_rewritten_or_cut_repost_is_a_copy_and_the_next_of_a_series_is_not():
+    lead = "Village hall votes for panels after a long winter of debate."
+    texts = [
+        ("Village hall votes for panels, week 12", f"{lead}\n{ENGLISH}"),
+        ("Why one parish now makes its own power", f"Why one parish makes its power.\n{ENGLISH}"),
+        ("A small town and its new roof", ENGLISH),
+        ("Village hall votes for panels, week 13", f"{lead} Again.\n{ENGLISH}"),
+    ]
+    assert places("simhash", *texts) == [0, 0, 0, 3]
 
 
 def test_imatch_survives_an_added_word_and_can_use_the_corpus_own_lexicon():

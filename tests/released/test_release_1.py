@@ -13,6 +13,8 @@ from tests.released.surface import surface
 from tests.running import Crawler, json_lines
 from tests.sites import Reply
 from topic_crawler.demo import web as demo
+from topic_crawler.frontier.setup import Setup
+from topic_crawler.store.store import Store
 
 RELEASE = Path(__file__).with_name("v1")
 COMPONENTS = {
@@ -92,6 +94,18 @@ def test_stopped_crawl_resumes_with_its_pages_marks_and_fingerprints(stopped, de
     assert marked_off and all(pages[url].relevance == 0 for url in marked_off)
     kept = [url for url, page in pages.items() if page.relevant and not page.duplicate_of]
     assert sorted(row["url"] for row in crawler.fed()) == sorted(kept)
+
+
+def test_stopped_crawl_keeps_its_ways_and_can_be_read_again(stopped, cli):
+    crawler, then = stopped
+    with Store.open(crawler.location) as store:
+        arguments, marks = Setup.load(store).arguments, store.metadata.marks()
+        assert (arguments.documents, arguments.lists) == (False, True)
+        assert all(page.markdown for page in crawler.pages().values() if page.text)
+        cli("extract", crawler.location)
+        assert marks and store.metadata.marks() == marks
+    copies = {page["url"]: page["duplicate_of"] for page in then["export"]}
+    assert {url: crawler.pages()[url].duplicate_of for url in copies} == copies
 
 
 def test_topic_model_judges_pages(cli, tmp_path):

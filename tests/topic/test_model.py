@@ -52,7 +52,7 @@ def test_with_keywords_a_seed_may_be_a_mere_starting_point():
             seeds=[0, 1, 2],
         )
     )
-    assert fitted.on_topic_seeds == [2]
+    assert fitted.example_seeds == [2]
 
 
 def test_meaning_carries_a_topic_to_words_and_a_language_that_it_never_saw():

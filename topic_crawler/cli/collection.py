@@ -10,7 +10,7 @@ from pathlib import Path
 from topic_crawler.admin.steering import open_context
 from topic_crawler.arguments import share
 from topic_crawler.errors import CrawlError
-from topic_crawler.export.formats import WRITERS, json_line
+from topic_crawler.export.formats import WRITERS, json_line, markdown_folder
 from topic_crawler.export.selection import Selection
 from topic_crawler.inputs.times import read_date, read_time
 from topic_crawler.outputs import replacing
@@ -19,7 +19,14 @@ from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, plain, say, show
 
 _WORTH_SAYING = 2000  # pages to index
-_ENDINGS = {".csv": "csv", ".parquet": "parquet", ".warc": "warc", ".graphml": "graphml"}
+_UNITS = {"seeds": "link", "documents": "link", "chunks": "passage"}
+_ENDINGS = {
+    ".zip": "markdown",
+    ".csv": "csv",
+    ".parquet": "parquet",
+    ".warc": "warc",
+    ".graphml": "graphml",
+}
 
 
 def show_hits(hits: list[Hit], first: int = 1) -> None:
@@ -89,11 +96,16 @@ def export(options: Namespace) -> None:
     )
     if path is None and kind in ("parquet", "warc") and sys.stdout.isatty():
         raise CrawlError(f"The {kind} format is binary: name a file with -o.")
+    if path is None and kind == "markdown":
+        raise CrawlError("The markdown format is a file for each page: name a folder with -o.")
     with Store.open(options.crawl) as store:
         open_context(store)
         if path is None:
             WRITERS[kind](store, selection, sys.stdout.buffer)
             return
-        with replacing(path) as file:
-            written = WRITERS[kind](store, selection, file)
-    say(f"Wrote {count(written, 'link' if kind in ('seeds', 'documents') else 'page')} to {path}.")
+        if kind == "markdown" and path.suffix.lower() != ".zip":
+            written = markdown_folder(store, selection, path)
+        else:
+            with replacing(path) as file:
+                written = WRITERS[kind](store, selection, file)
+    say(f"Wrote {count(written, _UNITS.get(kind, 'page'))} to {path}.")

@@ -16,24 +16,22 @@ from topic_crawler.dedup.imatch import IMatch
 from topic_crawler.dedup.keep import Copy, in_order
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
-from topic_crawler.extract.html import ExtractedPage
+from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.frontier import duplicates
 from topic_crawler.frontier.setup import Setup
 from topic_crawler.inputs.documents import read_folder, read_records
 from topic_crawler.inputs.files import Warn
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.language.words import Segmenter
-from topic_crawler.store.database import FILE_NAME
 from topic_crawler.store.pages import NOT_WITHHELD
-from topic_crawler.store.store import Store, is_url
+from topic_crawler.store.store import Store, is_crawl
 from topic_crawler.terminal import count, say, show
 
 Cluster = tuple[list[str], list[str]]  # the copies that stay, and the others
 
 
 def dedup(options: Namespace) -> None:
-    is_crawl = is_url(options.source) or (Path(options.source).expanduser() / FILE_NAME).exists()
-    total, clusters = (_in_crawl if is_crawl else _in_files)(options)
+    total, clusters = (_in_crawl if is_crawl(options.source) else _in_files)(options)
     for keep, drop in clusters:
         if options.json:
             sys.stdout.buffer.write(json_line({"keep": keep, "duplicates": drop}))
@@ -64,11 +62,7 @@ def _in_crawl(options: Namespace) -> tuple[int, list[Cluster]]:
             or options.algorithm
             or options.own_lexicon
         ):
-            store.db.claim()
-            if store.db.shared and store.is_running():
-                raise CrawlError(
-                    "Stop the crawl's workers before changing how it treats duplicates."
-                )
+            store.claim_alone()
             with store.batch() as batch:
                 setup = Setup.load(store)
                 if options.algorithm or options.own_lexicon:
@@ -110,7 +104,9 @@ def _in_files(options: Namespace) -> tuple[int, list[Cluster]]:
     )
     clusters, groups = Clusters(detector), defaultdict[int, list[Copy]](list)
     for number, page in enumerate(pages(say)):
-        first = clusters.place(number, sketch(detector, Document(page.title, page.text, numberer)))
+        first = clusters.place(
+            number, sketch(detector, Document(page.title, page.text, numberer, kind=page.kind))
+        )
         groups[first].append(Copy(number, page.url, page.canonical, page.published, page.source))
     if not groups:
         raise CrawlError(f"There are no texts in {path}.")

@@ -9,7 +9,7 @@ from topic_crawler.admin.steering import open_context
 from topic_crawler.cli.parser import TOPIC_ARGUMENTS, stated
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
-from topic_crawler.extract.html import ExtractedPage
+from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.fetch.direct import fetch_pages
 from topic_crawler.frontier.context import Context
 from topic_crawler.inputs.documents import read_document

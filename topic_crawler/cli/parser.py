@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError, unknown
 
-FORMATS = ("jsonl", "csv", "parquet", "warc", "graphml", "seeds", "documents")
+FORMATS = ("jsonl", "csv", "parquet", "warc", "graphml", "seeds", "documents", "markdown", "chunks")
 TOPIC_ARGUMENTS = (
     "seeds",
     "keywords",
@@ -53,7 +53,7 @@ def _crawl_arguments(parser: argparse.ArgumentParser, names: Iterable[str] | Non
                 else ""
             )
             extra: dict[str, Any] = (
-                {"nargs": "?", "const": "true"} if entry.default is False else {}
+                {"nargs": "?", "const": "true"} if isinstance(entry.default, bool) else {}
             )
             flag = f"--{entry.name.replace('_', '-')}"
             parser.add_argument(flag, metavar="X", help=entry.metadata["help"] + default, **extra)
@@ -164,7 +164,9 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--format", choices=FORMATS, help="by default from the file's ending, or else jsonl"
     )
-    sub.add_argument("-o", "--output", metavar="FILE", help="by default, standard output")
+    sub.add_argument(
+        "-o", "--output", metavar="FILE", help="by default, standard output; a folder for markdown"
+    )
     sub.add_argument(
         "--all", action="store_true", help="add off-topic pages, duplicates and gone pages"
     )
@@ -216,6 +218,29 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _crawl_arguments(sub, ("keep", "copies"))
     sub.add_argument("--json", action="store_true", help="print one cluster a line")
+
+    sub = command(
+        "extract",
+        "extracting:extract",
+        "print the text of a file or URL, or read a crawl's stored pages again",
+        False,
+    )
+    sub.add_argument("source", metavar="SOURCE", help="a file, a URL or a crawl")
+    sub.add_argument(
+        "--format",
+        choices=("markdown", "text", "json"),
+        default="markdown",
+        help="default: %(default)s",
+    )
+    sub.add_argument(
+        "--json",
+        dest="format",
+        action="store_const",
+        const="json",
+        help="the same as --format json",
+    )
+    sub.add_argument("--url", help="where a file came from, which makes its links absolute")
+    _crawl_arguments(sub, ("selector",))
 
     sub = command(
         "train", "models:train", "save a topic model for reuse, and test it on its examples", False

@@ -66,6 +66,7 @@ def _show_story(found: Mapping[str, Any]) -> None:
         "Priority": found["score"],
         "By signal": ", ".join(f"{name} {value:+.2f}" for name, value in found["signals"].items()),
         "Title": page.get("title"),
+        "Kind": page.get("kind"),
         "Relevance": page.get("relevance"),
         "Dewey class": page.get("dewey"),
         "Published": page.get("published"),

@@ -13,8 +13,19 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
+from topic_crawler.extraction.model import shipped_model
 from topic_crawler.frontier.parser import Parser
 from topic_crawler.topic.dewey import dewey
+
+MOST_MEMORY = 1_500_000_000  # bytes
+
+
+def _cap_memory() -> None:
+    """A file that would blow up then costs this process, and not the machine."""
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
 
 
 def serve(learns: bool) -> None:
@@ -25,8 +36,10 @@ def serve(learns: bool) -> None:
     source = sys.stdin.buffer
     sink = os.fdopen(os.dup(sys.stdout.fileno()), "wb")  # buffered, whatever PYTHONUNBUFFERED says
     sys.stdout = sys.stderr
+    _cap_memory()
     # All is loaded while the first page is still on its way.
     dewey()
+    shipped_model()
     if learns:
         import_module("sklearn.naive_bayes")
         import_module("topic_crawler.learning.cycles")

@@ -46,6 +46,7 @@ class DownloadHandler:
             truncate=meta.get("truncate", False),
             private_too=self._scope.may_be_private(host),
             verify=self._verifies and not self._scope.is_insecure(host),
+            documents=self._arguments.documents,
         )
         proxy = environment_proxy(scheme, host) if self._uses_proxies else None
         cookies = request.cookies

@@ -21,7 +21,8 @@ class PageItem(dict[str, Any]):
 
     @classmethod
     def of(cls, result: Parsed) -> "PageItem":
-        return cls(as_page(result.row(), result.content.page.text), result)
+        page = result.content.page
+        return cls(as_page(result.row(), page.text, page.markdown), result)
 
     def is_rebuilt_as(self, other: Any) -> bool:
         """Whether the user's code has made this other item in its place, as the same URL shows."""

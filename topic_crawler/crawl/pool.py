@@ -66,7 +66,7 @@ class ParserPool:
         self._has_learnt = True
         return snapshot
 
-    async def parse(self, response: RawResponse) -> ParseResult:
+    async def parse(self, response: RawResponse) -> ParseResult | FetchError:
         job = _Job(response, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         for place in reversed(range(_COUNT)):
@@ -74,9 +74,7 @@ class ParserPool:
             if place not in self._parsers and (place != _LEARNER or self._has_learnt):
                 self._parsers[place] = asyncio.ensure_future(self._parse_all(place))
                 break
-        if isinstance(outcome := await job.outcome, FetchError):
-            raise outcome
-        return outcome
+        return await job.outcome
 
     async def _parse_all(self, place: int) -> None:
         while self._jobs:

@@ -45,7 +45,7 @@ class ResponseReader:
                 self._in_flight.resumed(lease)
                 response = await self._renderer.render(response)
                 self._in_flight.downloaded(lease)
-                content = await self._parse(lease, response)
+                content = await self._parse(lease, response, is_rendered=True)
         except FetchError as error:
             return Failed(lease, error), response
         result = parsed_or_redirected(lease, content)
@@ -53,9 +53,20 @@ class ResponseReader:
             await self._judge(result)
         return result, response
 
-    async def _parse(self, lease: Lease, response: Response) -> ParseResult:
-        headers, is_listing = reply_of(response).text_headers(), lease.record.kind == Kind.LISTING
-        return await self._pool.parse(RawResponse(lease.url, headers, response.body, is_listing))
+    async def _parse(
+        self, lease: Lease, response: Response, is_rendered: bool = False
+    ) -> ParseResult:
+        raw = RawResponse(
+            url=lease.url,
+            headers=reply_of(response).text_headers(),
+            body=response.body,
+            listing=lease.record.kind == Kind.LISTING,
+            boilerplate=lease.boilerplate,
+            is_rendered=is_rendered,
+        )
+        if isinstance(outcome := await self._pool.parse(raw), FetchError):
+            raise outcome
+        return outcome
 
     async def _judge(self, result: Parsed) -> None:
         """Pages come from the pool in batches, and the first of each judges them all."""

@@ -10,6 +10,7 @@ import logging
 import os
 import shutil
 from contextlib import suppress
+from html import escape
 from typing import Any
 
 from scrapy import Request
@@ -114,7 +115,7 @@ class Renderer:
                 async with asyncio.timeout(self._arguments.timeout):
                     await (await self._started()).download_request(Request(shell.url, meta=meta))
                     await load.page.wait_for_load_state("networkidle", timeout=0)
-                    markup: str = await load.page.content()
+                    markup: str = load.forward or await load.page.content()
             except Exception as error:
                 cause = str(error).partition("\n")[0] or "it ran out of time"
                 raise FetchError(Reason.NEEDS_JAVASCRIPT, f"rendering failed: {cause}") from error
@@ -172,6 +173,7 @@ class _Load:
         self._left = _MOST_RESOURCES
         self._one_at_a_time = asyncio.Lock()
         self.page: Any = None
+        self.forward = ""  # markup that leads on, if a script has left the page
 
     async def attach(self, page: Any, _: Request) -> None:
         self.page = page
@@ -180,12 +182,20 @@ class _Load:
     async def _answer(self, route: Any) -> None:
         with suppress(Exception):  # the page may have closed meanwhile
             response, self._shell = self._shell, None
-            if response is None and route.request.resource_type in _NEEDED_FOR_TEXT and self._left:
+            asked = route.request
+            if (
+                response is None
+                and asked.is_navigation_request()
+                and asked.frame == self.page.main_frame
+            ):
+                self.forward = f'<meta http-equiv="refresh" content="0;url={escape(asked.url)}">'
+                response = Response(asked.url, status=204)
+            if response is None and asked.resource_type in _NEEDED_FOR_TEXT and self._left:
                 self._left -= 1
                 async with self._one_at_a_time:
                     with suppress(FetchError, IgnoreRequest):
                         if not self.page.is_closed():
-                            response = await self._renderer.resource(self._url, route.request)
+                            response = await self._renderer.resource(self._url, asked)
             if response is None:
                 await route.abort("aborted")
             else:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +23,7 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.frontier import Frontier, Stop
+from topic_crawler.frontier.rereading import Rereader
 from topic_crawler.learning.cycles import Learner, Occasion
 
 _UNLIMITED_DOWNLOADS = 1000
@@ -86,8 +88,21 @@ class Wiring:
         # Seeds may yet stand in for sitemaps, or examples arrive; else these verdicts are final.
         if not isinstance(await self.calls(self.frontier.outlook), Stop):
             return True
+        await self._reread(math.inf)
         has_learnt = await self._trainer.cycle(Occasion.CLOSE)
         return await self.backlog.deliver(at_close=True) or has_learnt
+
+    async def _reread(self, seconds: float) -> None:
+        """Takes the site's boilerplate out of the pages that came before it was known."""
+        rereader, deadline = (
+            Rereader(self.context, self.frontier.duplicates),
+            time.monotonic() + seconds,
+        )
+        while time.monotonic() < deadline and (responses := await self.calls(rereader.responses)):
+            outcomes = await asyncio.gather(
+                *map(self._pool.parse, filter(None, responses.values()))
+            )
+            await self.calls(rereader.apply, responses, outcomes)
 
     async def finish(self) -> None:
         """Gives the feeds all that they are owed."""
@@ -95,6 +110,7 @@ class Wiring:
         async def last_work() -> None:
             await self.writer.flush()
             seconds = math.inf if self._crawler.crawling else _AFTER_A_SIGNAL
+            await self._reread(seconds if self._crawler.crawling else 0)
             await self._trainer.cycle(Occasion.CLOSE, seconds)
             await self.backlog.deliver(at_close=True)
             await self._report.tell_topic()

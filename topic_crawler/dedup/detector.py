@@ -22,6 +22,7 @@ class Document:
     text: str
     numberer: Numberer
     lang: str = ""
+    kind: str = "article"
 
     @cached_property
     def words(self) -> Ids:

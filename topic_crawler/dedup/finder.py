@@ -13,6 +13,7 @@ from topic_crawler.dedup.shingling import Shingling
 from topic_crawler.dedup.simhash import SimHash
 from topic_crawler.dedup.spotsigs import SpotSigs
 from topic_crawler.errors import CrawlError, unknown
+from topic_crawler.extraction.result import LIST
 
 _PRESETS: dict[str, Detector] = {
     "simhash": SimHash(),
@@ -57,7 +58,8 @@ def sketch(detector: Detector, document: Document) -> bytes:
     """A digest for exact copies, then the signature. Empty text has no sketch."""
     if not document.letters:
         return b""
-    signature = detector.signature(document)
+    # Two lists that share most of their entries are still different pages.
+    signature = b"" if document.kind == LIST else detector.signature(document)
     # A few words alone say little, so a very short text must have the same title too.
     exact = document.simplified.split() if signature else [document.title, *document.text.split()]
     return mmh3.hash_bytes(" ".join(exact).encode(errors="replace"))[:_DIGEST] + signature

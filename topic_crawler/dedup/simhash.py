@@ -28,7 +28,7 @@ class SimHash(Detector):
     radius: int = 20
     weights: str = "tfidf"  # or "position": frequency, with early words counting for more
     overlap: float = 0.45  # least Jaccard overlap of shingles; 0 turns the second check off
-    overlap_retitled: float = 0.8
+    overlap_retitled: float = 0.75
 
     def __post_init__(self) -> None:
         if self.bits not in (64, 128):

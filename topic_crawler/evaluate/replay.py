@@ -15,6 +15,7 @@ from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.frontier.frontier import Frontier, Stop
 from topic_crawler.frontier.opening import begin_run
 from topic_crawler.frontier.parser import Parser
+from topic_crawler.frontier.rereading import Rereader
 from topic_crawler.frontier.results import (
     Failed,
     FetchResult,
@@ -70,6 +71,7 @@ class Replay:
 
     def close(self, stop: Stop) -> None:
         """Gives the final verdicts."""
+        Rereader(self.context, self._frontier.duplicates).reread(self._parser)
         self._learner.catch_up(Occasion.CLOSE)
         self._frontier.release(stop)
 
@@ -86,7 +88,9 @@ class Replay:
                 await self._robots.check(lease.url, lease)
                 if is_final(lease, (reply := await self._download(lease.url)).status):
                     is_listing = lease.record.kind == Kind.LISTING
-                    content = self._web.parse(lease.url, self._parser, is_listing)
+                    content = self._web.parse(
+                        lease.url, self._parser, is_listing, lease.boilerplate
+                    )
                     return parsed_or_redirected(lease, content)
                 self._redirects.follow(lease, reply)
         except Moved as moved:

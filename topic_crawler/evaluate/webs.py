@@ -58,14 +58,22 @@ class FrozenWeb:
         headers = [(k.encode(), v.encode("latin-1", "replace")) for k, v in response.headers]
         return Reply(response.status, headers, response.body)
 
-    def parse(self, url: str, parser: Parser, is_listing: bool = False) -> ParseResult:
+    def parse(
+        self, url: str, parser: Parser, is_listing: bool, boilerplate: frozenset[int]
+    ) -> ParseResult:
         """Raises `FetchError` if the response is no page. Always give the same parser."""
-        key = urls.key(url)
-        if key not in self._parsed:
+
+        def read(known: frozenset[int]) -> ParseResult | FetchError:
             reply = self.reply(url)
-            response = RawResponse(url, reply.text_headers(), reply.body, is_listing)
-            self._parsed[key] = self._spool(parser.parse_all([response])[0])
+            return parser.parse_all(
+                [RawResponse(url, reply.text_headers(), reply.body, is_listing, known)]
+            )[0]
+
+        if (key := urls.key(url)) not in self._parsed:
+            self._parsed[key] = self._spool(read(frozenset()))
         outcome: ParseResult | FetchError = self._load(self._parsed[key])
+        if isinstance(outcome, ParseResult) and not boilerplate.isdisjoint(outcome.page.edges):
+            outcome = read(boilerplate)
         if isinstance(outcome, FetchError):
             raise outcome
         return outcome

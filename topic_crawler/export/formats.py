@@ -4,20 +4,25 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable
+from itertools import chain
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.columns import cell, user_columns
+from topic_crawler.export.markdown import chunks_of, markdown_file
 from topic_crawler.export.selection import Selection
 from topic_crawler.frontier.graph import page_graph
 from topic_crawler.frontier.scope import domain
-from topic_crawler.outputs import write_csv
+from topic_crawler.outputs import replacing, write_csv
 from topic_crawler.page import STANDARD_FIELDS, Page, timestamp
 from topic_crawler.reasons import Reason
+from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
 _HUBS = 50
@@ -37,6 +42,27 @@ def _lines(file: BinaryIO, lines: Iterable[bytes]) -> int:
 
 def jsonl(store: Store, selection: Selection, file: BinaryIO) -> int:
     return _lines(file, (json_line(page.as_dict()) for page in selection.pages(store)))
+
+
+def chunks(store: Store, selection: Selection, file: BinaryIO) -> int:
+    records = (chunk for page in selection.pages(store) for chunk in chunks_of(page))
+    return _lines(file, map(json_line, records))
+
+
+def markdown(store: Store, selection: Selection, file: BinaryIO) -> int:
+    """A ZIP archive with a file for each page."""
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        for page in selection.pages(store):
+            archive.writestr(*markdown_file(page))
+        return len(archive.filelist)
+
+
+def markdown_folder(store: Store, selection: Selection, folder: Path) -> int:
+    count = 0
+    for name, content in map(markdown_file, selection.pages(store)):
+        with replacing(folder / name) as file:
+            count += bool(file.write(content))
+    return count
 
 
 def _table(page: Page, columns: dict[str, type]) -> dict[str, Any]:
@@ -71,15 +97,20 @@ def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
     return count
 
 
+def _with_parts(store: Store, rows: list[PageRow]) -> list[PageRow]:
+    later = store.pages.continuations(row.number for row in rows)
+    return [*rows, *store.pages.by_number(chain(*later.values())).values()]
+
+
 def warc(store: Store, selection: Selection, file: BinaryIO) -> int:
     from warcio.statusandheaders import StatusAndHeaders
     from warcio.warcwriter import WARCWriter
 
-    if store.pages.last() and not store.pages.has_responses():
+    if store.pages.last() and not store.pages.count_responses():
         raise CrawlError("This crawl kept no raw responses, so there is nothing to put in a WARC.")
     writer, count = WARCWriter(file, gzip=True), 0
     writer.write_record(writer.create_warcinfo_record("", {"software": "topic-crawler"}))
-    for row in (row for batch in selection.batches(store) for row in batch):
+    for row in (row for batch in selection.batches(store) for row in _with_parts(store, batch)):
         if stored := store.pages.response(row.number):
             # WARC tools take headers for ASCII, so other bytes are escaped before the digest.
             escaped = [
@@ -173,5 +204,6 @@ def documents(store: Store, selection: Selection, file: BinaryIO) -> int:
 
 
 WRITERS: dict[str, Callable[[Store, Selection, BinaryIO], int]] = {
-    writer.__name__: writer for writer in (jsonl, csv, parquet, warc, graphml, seeds, documents)
+    writer.__name__: writer
+    for writer in (jsonl, csv, parquet, warc, graphml, seeds, documents, markdown, chunks)
 }

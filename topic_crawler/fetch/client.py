@@ -15,8 +15,9 @@ import certifi
 from yarl import URL
 
 from topic_crawler import urls
-from topic_crawler.extract import listings
-from topic_crawler.extract.decoding import is_binary
+from topic_crawler.extraction import listings
+from topic_crawler.extraction.decoding import is_binary
+from topic_crawler.extraction.documents import is_document
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.reasons import FetchError, Reason
 
@@ -26,6 +27,7 @@ _PAGE_TYPES = re.compile(
 _DOCUMENT_TYPES = re.compile(
     r"pdf|msword|ms-excel|ms-powerpoint|officedocument|opendocument|epub|rtf|csv"
 )
+_MAY_BE_A_DOCUMENT = re.compile(r"(?!image|audio|video|font|text|.*(?:script|json))")
 _SNIFFED = 1024
 _ERROR_BODY = 64 * 1024
 _LONGEST_HEADER = 64 * 1024
@@ -41,6 +43,7 @@ class Limits:
     truncate: bool = False  # whether too long a body is cut short, and not refused
     private_too: bool = False
     verify: bool = True
+    documents: bool = True
 
 
 class _PrivateAddress(OSError):
@@ -173,8 +176,10 @@ async def _read(response: aiohttp.ClientResponse, url: str, limits: Limits) -> b
     most, truncate = (limits.max_bytes, limits.truncate) if successful else (_ERROR_BODY, True)
     sniffing = successful and limits.is_page
     kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    if sniffing and not _PAGE_TYPES.search(kind):
-        raise FetchError(Reason.DOCUMENT if _DOCUMENT_TYPES.search(kind) else Reason.NOT_HTML, kind)
+    refusal = FetchError(Reason.DOCUMENT if _DOCUMENT_TYPES.search(kind) else Reason.NOT_HTML, kind)
+    is_page_type = bool(_PAGE_TYPES.search(kind))
+    if sniffing and not is_page_type and not (limits.documents and _MAY_BE_A_DOCUMENT.match(kind)):
+        raise refusal
     expected, body = response.content_length or 0, bytearray()
     if most and not truncate and expected > max(most, listings.MAX_BYTES):
         raise FetchError(Reason.TOO_LARGE, f"{expected} bytes")
@@ -183,10 +188,11 @@ async def _read(response: aiohttp.ClientResponse, url: str, limits: Limits) -> b
         if sniffing and (len(body) >= _SNIFFED or response.content.at_eof()):
             sniffing, head = False, bytes(body[:2048])
             packed = head.startswith(listings.GZIP) and re.search(r"sitemap|\.xml|\.txt", url)
-            if is_binary(head) and not packed:
-                raise FetchError(
-                    Reason.DOCUMENT if head.startswith(b"%PDF") else Reason.NOT_HTML, kind
-                )
+            if is_document(head):
+                if not limits.documents:
+                    raise FetchError(Reason.DOCUMENT, kind)
+            elif not is_page_type or (is_binary(head) and not packed):
+                raise refusal
             if most and listings.is_listing(head):
                 most = max(most, listings.MAX_BYTES)
         if most and (len(body) > most or (expected > most and not sniffing and not truncate)):

@@ -6,7 +6,8 @@ from functools import partial
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
-from topic_crawler.extract.html import ExtractedPage, parse
+from topic_crawler.extraction.media import parse
+from topic_crawler.extraction.result import ExtractedPage, Rules
 from topic_crawler.fetch import robots
 from topic_crawler.fetch.client import Client, Limits, environment_proxy
 from topic_crawler.fetch.headers import ACCEPT, RequestHeaders
@@ -86,7 +87,8 @@ def fetch_pages(wanted: Sequence[str], arguments: Arguments) -> dict[str, Extrac
             return str(outcome)
         url, reply = outcome
         try:
-            page = parse(url, reply.body, reply.header(b"content-type").decode("latin-1"))
+            headers = {name.lower(): value for name, value in reply.text_headers()}
+            page = parse(url, reply.body, headers, Rules(arguments.selector))
         except FetchError as error:
             return str(error)
         return page if page.text else str(Reason.EMPTY)

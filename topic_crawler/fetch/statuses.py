@@ -6,8 +6,8 @@ from urllib.parse import quote_from_bytes
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
-from topic_crawler.extract.decoding import decode
-from topic_crawler.extract.soft_errors import mentions_challenge
+from topic_crawler.extraction.decoding import decode
+from topic_crawler.extraction.soft_errors import mentions_challenge
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.frontier.results import Lease
 from topic_crawler.frontier.scope import Scope

@@ -12,7 +12,7 @@ from topic_crawler.frontier.results import DuplicateCheck
 from topic_crawler.frontier.setup import Setup
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.store.batch import Batch
-from topic_crawler.store.pages import NOT_WITHHELD, Pages, Part
+from topic_crawler.store.pages import WITH_TEXT, Pages, Part
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
@@ -116,10 +116,10 @@ def choose_canonical(store: Store, batch: Batch, policy: str, stay: int) -> None
 
 def documents(store: Store, setup: Setup) -> Iterator[tuple[PageRow, Document]]:
     numberer = Numberer(setup.segmenter())
-    for rows in store.pages.batches(NOT_WITHHELD):
+    for rows in store.pages.batches(WITH_TEXT):
         texts = store.pages.texts(row.number for row in rows)
         for row in rows:
-            yield row, Document(row.title, texts[row.number], numberer, row.lang)
+            yield row, Document(row.title, texts[row.number], numberer, row.lang, row.kind)
 
 
 def recluster(store: Store, batch: Batch, setup: Setup, detector: Detector) -> Setup:

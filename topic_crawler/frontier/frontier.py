@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.frontier.admission import Admission
+from topic_crawler.frontier.boilerplate import boilerplate_of
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.duplicates import DuplicateIndex, choose_canonical
 from topic_crawler.frontier.pages import PageWriter, record_delivery
@@ -75,11 +76,15 @@ class Frontier:
     def lease(self, count: int, busy: Counter[int], slow: Collection[int] = ()) -> list[Lease]:
         """The best URLs of the hosts that are ready. `busy` counts downloads by host."""
         floor = max(self._floor(), self._least_worth_fetching(slow))
+        records = self._store.leases.take(self.policy, count, floor, busy)
+        lines = self._store.hosts.lines({record.host for record in records})
         return [
             Lease(
-                record, self._store.queue.revisit(record.id) if record.tier == Tier.FREE else None
+                record,
+                self._store.queue.revisit(record.id) if record.tier == Tier.FREE else None,
+                boilerplate_of(lines[record.host]),
             )
-            for record in self._store.leases.take(self.policy, count, floor, busy)
+            for record in records
         ]
 
     def _least_worth_fetching(self, slow: Collection[int]) -> float:
@@ -116,6 +121,8 @@ class Frontier:
             batch.load_pages(ends)
             batch.load_hosts({record.host for record in records})
             batch.load_wordings(result.content.wording for result in parsed)
+            batch.load_series({result.content.series.article for result in parsed} - {0})
+            batch.site_lines({result.lease.record.host for result in parsed})
             admission.begin(batch, (result.content for result in parsed))
             self.duplicates.begin([result.duplicate for result in parsed if result.duplicate])
             pages = PageWriter(batch, context, admission, self.duplicates, explanations)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from topic_crawler.frontier import boilerplate, series
 from topic_crawler.frontier.admission import Admission, Origin
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.duplicates import DuplicateIndex
@@ -59,6 +60,8 @@ class PageWriter:
         features = Features(row.number, record.id, why, signals, content.profile, _links(content))
         self._write(result, record, row, features)
         batch.host(record.host).pages += 1
+        if result.has_own_text and not row.is_duplicate and not content.series.has_pager:
+            boilerplate.observe(batch, row, content.page.edges, result.lease.boilerplate)
         pause = self._arguments.revisit * (1 if row.relevant or row.seed else _OFF_TOPIC_PAUSE)
         batch.plan_revisit(
             row.id, Revisit(row.id, batch.now + pause, pause, content.etag, content.last_modified)
@@ -79,10 +82,10 @@ class PageWriter:
         features = store.pages.features([old.number])[old.number]
         old_links = set(np.frombuffer(features.links, "<i8").tolist())
         features.links = _links(content)
-        was_dropped = old.withheld == Reason.DROPPED
+        stays_withheld = old.withheld in (Reason.DROPPED, Reason.PART)
         before = store.pages.texts([old.number])[old.number], old.title
         if (content.page.text, content.page.title) == before and (
-            was_dropped or result.withheld == old.withheld
+            stays_withheld or result.withheld == old.withheld
         ):
             batch.save_features(features)
             self._admit(content, record, old, old.relevance, True, old_links)
@@ -92,7 +95,7 @@ class PageWriter:
         batch.count("rewrites")
         row = replace(result.row(old.number), seed=old.seed, depth=old.depth, changed_at=batch.now)
         row.delivered, features.profile = old.delivered, content.profile
-        row.withheld = old.withheld if was_dropped else row.withheld
+        row.withheld = old.withheld if stays_withheld else row.withheld
         if (mark := store.metadata.marks().get(row.number)) is not None:
             row.relevance, row.relevant = float(mark), int(mark)
         if result.duplicate:  # its old cluster has just been rearranged
@@ -163,6 +166,9 @@ class PageWriter:
         batch.save_page(row)
         batch.save_features(features)
         batch.save_part(Part.TEXT, row.number, content.page.text)
+        batch.save_part(Part.MARKDOWN, row.number, content.page.markdown)
+        if content.series.article:
+            series.join(batch, row, content.series)
         # A page that may yet be delivered needs its response, for `parse_page`.
         is_wanted = self._arguments.raw == "all" or not verdict.is_firm
         is_wanted |= self._arguments.raw == "relevant" and verdict.relevant
@@ -172,6 +178,8 @@ class PageWriter:
         is_novel = batch.is_new_wording(content.wording) and not row.is_duplicate
         if not repeats_home:
             self._admit(content, record, row, verdict.siblings, is_novel, old_links)
+        for url in content.series.others if row.relevant else ():
+            self._admission.request(batch, url, row.depth)
         self._note_listings(result.lease, content.page.feeds)
 
     def _origin(self, record: UrlRecord, parent: int | None, promising: bool) -> Origin:

@@ -3,17 +3,18 @@
 import re
 import zlib
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import sketch
-from topic_crawler.extract.decoding import is_binary
-from topic_crawler.extract.html import ExtractedPage, Link, Rules, parse, printable
-from topic_crawler.extract.listings import is_listing, parse_listing
-from topic_crawler.extract.soft_errors import soft_error
+from topic_crawler.extraction.listings import is_listing, parse_listing
+from topic_crawler.extraction.media import parse
+from topic_crawler.extraction.result import DOCUMENT, ExtractedPage, Link, Rules, printable
+from topic_crawler.extraction.soft_errors import soft_error
+from topic_crawler.frontier.series import Series, series_of
 from topic_crawler.language.detection import language
 from topic_crawler.language.lexicon import Numberer, lexicon
 from topic_crawler.language.memo import Memo
@@ -23,6 +24,7 @@ from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.profile import Profile
 
+_BEARING_ON_THE_TEXT = ("content-type", "x-robots-tag", "refresh")
 _CALENDAR_WORDS = (
     "january february march april may june july august september october november december "
     "jan feb mar apr jun jul aug sep oct nov dec "
@@ -39,6 +41,8 @@ class RawResponse:
     headers: list[tuple[str, str]]
     body: bytes
     listing: bool = False  # a sitemap or a feed was expected
+    boilerplate: frozenset[int] = frozenset()  # hashes of the lines that its host repeats
+    is_rendered: bool = False
 
     def header(self, name: str) -> str:
         return "\n".join(value for key, value in self.headers if key.lower() == name)
@@ -58,6 +62,7 @@ class ParseResult:
     sketch: bytes = b""
     wording: int = 0  # a hash of the words used, blind to their order, numbers and dates
     dewey: str | None = None
+    series: Series = field(default_factory=Series)
     etag: str = ""
     last_modified: str = ""
     response: bytes = b""  # headers, a blank line and the body, compressed
@@ -96,6 +101,8 @@ class Parser:
                     outcomes[place] = end.value
                 except FetchError as error:
                     outcomes[place] = error
+                except MemoryError:
+                    outcomes[place] = FetchError(Reason.TOO_COMPLEX, "it takes too much memory")
                 except Exception as error:  # no page may stop a crawl; the log keeps the cause
                     outcomes[place] = FetchError(Reason.BROKEN, repr(error))
                 del under_way[place]
@@ -113,19 +120,20 @@ class Parser:
             return self._finish(response, parsed, listing.links)
         if response.listing:
             raise FetchError(Reason.BAD_XML, "neither a sitemap nor a feed")
-        if is_binary(response.body) or re.match(r"\w+/(?!xhtml)[\w.+-]*xml", content_type):
+        if re.fullmatch(r"\w+/(?!xhtml)[\w.+-]*xml\s*(?:;.*)?", content_type):
             raise FetchError(Reason.NOT_HTML, content_type)
-        robots = response.header("x-robots-tag")
-        page = parse(response.url, response.body, content_type, robots, self._options.rules)
+        headers = {name: response.header(name) for name in _BEARING_ON_THE_TEXT}
+        rules = replace(self._options.rules, views=response.is_rendered)
+        page = parse(response.url, response.body, headers, rules, response.boilerplate)
         if page.forward and urls.key(page.forward) == urls.key(page.url):
             page.forward = None
-        if not page.forward and (reason := soft_error(page)):
+        if not page.forward and page.kind != DOCUMENT and (reason := soft_error(page)):
             raise FetchError(reason)
         yield
         links, page.links = page.links, []
-        document = Document(page.title, page.text, self._numberer, page.lang)
+        document = Document(page.title, page.text, self._numberer, page.lang, page.kind)
         title, words = self._numberer(page.title, page.lang), document.words
-        parsed = self._finish(response, ParseResult(page), links)
+        parsed = self._finish(response, ParseResult(page, series=series_of(page, links)), links)
         yield
         profile = Profile.of(title, words, _link_share(page.text, links))
         used = profile.words[~self._is_calendar[profile.words]]

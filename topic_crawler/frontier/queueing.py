@@ -49,6 +49,7 @@ def rescreen(context: Context, batch: Batch) -> None:
     """Applies a changed scope to the URLs that wait or were skipped."""
     scope, arguments = context.scope, context.arguments
     undone = BY_SCOPE | ({Reason.NEEDS_JAVASCRIPT} if arguments.render else set())
+    undone |= {Reason.DOCUMENT} if arguments.documents else set()
     batch.flush()
     for records in context.store.queue.batches():
         full = batch.full_hosts({record.host for record in records}, arguments.max_host_pages)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from topic_crawler import urls
 from topic_crawler.frontier.parser import ParseResult
-from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
 from topic_crawler.store.records import Kind, PageRow, Revisit, UrlRecord
 
 
@@ -20,6 +20,7 @@ class Lease:
 
     record: UrlRecord
     revisit: Revisit | None = None
+    boilerplate: frozenset[int] = frozenset()  # hashes of the lines that its host repeats
     hops: list[str] = field(default_factory=list)  # redirects followed; the last is the final URL
     crawl_delay: float | None = None
     sitemaps: list[str] = field(default_factory=list)
@@ -43,7 +44,7 @@ class Verdict:
     relevant: bool = True
     siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
     is_firm: bool = False  # whether it may be acted on: a feed cannot take a page back
-    is_in_wanted_language: bool = True
+    unwanted: Reason | None = None
     cycle: int = 0  # whose model gave it
 
 
@@ -83,12 +84,12 @@ class Parsed:
             return Reason.NOINDEX
         if not self.content.page.text:
             return Reason.EMPTY
-        return None if self.verdict.is_in_wanted_language else Reason.LANGUAGE
+        return self.verdict.unwanted
 
     @property
     def has_own_text(self) -> bool:
         """Whether it has a place among the clusters of near-duplicates."""
-        return self.withheld in (None, Reason.LANGUAGE)
+        return self.withheld is None or self.withheld in BY_CHOICE
 
     @property
     def is_deliverable(self) -> bool:
@@ -121,6 +122,7 @@ class Parsed:
             changed_at=self.fetched_at,
             revision=0,
             delivered=0,
+            kind=page.kind,
         )
 
 

@@ -9,6 +9,7 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.reasons import Reason
 
 _DOCUMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|epub|ps|caj|csv)$", re.I)
+_READABLE = re.compile(r"\.(?:pdf|docx|xlsx|pptx)$", re.I)
 _MEDIA = re.compile(
     r"\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|ico|svg|mp[34]|m4[av]|wav|flac|ogg|avi|mov|mkv|wmv"
     r"|webm|flv|swf|zip|rar|7z|tgz|bz2|xz|exe|msi|dmg|apk|iso|deb|rpm|woff2?|ttf)$",
@@ -71,7 +72,7 @@ class Scope:
         own, path = self._arguments, urls.split(url)[2]
         if reason := self.screen_resource(url):
             return reason
-        if _DOCUMENT.search(path):
+        if _DOCUMENT.search(path) and not (own.documents and _READABLE.search(path)):
             return Reason.DOCUMENT
         if _MEDIA.search(path):
             return Reason.NOT_HTML

@@ -10,7 +10,7 @@ from topic_crawler.arguments import Arguments
 from topic_crawler.dedup import finder
 from topic_crawler.dedup.detector import Detector
 from topic_crawler.errors import CrawlError
-from topic_crawler.extract.html import Rules
+from topic_crawler.extraction.result import Rules
 from topic_crawler.frontier.parser import ParserOptions
 from topic_crawler.frontier.scope import Scope
 from topic_crawler.inputs.job import Job
@@ -31,7 +31,10 @@ _SCOPE = (
     "allow_private",
     "trap_budget",
     "render",
+    "documents",
 )
+# A crawl from before these arguments goes on as it did, until it is told otherwise.
+_AS_FIRST_RELEASED = {"documents": False, "lists": True}
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Setup:
             raise CrawlError(f"There is no crawl in {store.db.location}.")
         return cls(
             saved["name"],
-            Arguments.read(saved["arguments"]),
+            Arguments.read(_AS_FIRST_RELEASED | saved["arguments"]),
             TopicSpec(**saved["given"]),
             saved["examples_digest"],
             finder.restore(saved["detector"]),
@@ -92,7 +95,9 @@ class Setup:
     def parser_options(self, needs_responses: bool = False) -> ParserOptions:
         own = self.arguments
         return ParserOptions(
-            rules=Rules(own.selector, own.max_links, own.max_nesting, own.max_url_length),
+            rules=Rules(
+                own.selector, own.max_links, own.max_nesting, own.max_url_length, own.documents
+            ),
             detector=self.detector,
             dictionary=tuple(self.topic.dictionary),
             multilingual=self.lexicon > 1,
@@ -102,7 +107,7 @@ class Setup:
     def same_judgement(self, other: "Setup") -> bool:
         """Whether the stored verdicts and scores still stand."""
         ours, theirs = self.arguments, other.arguments
-        names = ("threshold", "languages", "strategy", "without")
+        names = ("threshold", "languages", "lists", "strategy", "without")
         return all(getattr(ours, name) == getattr(theirs, name) for name in names)
 
     def same_scope(self, other: "Setup") -> bool:

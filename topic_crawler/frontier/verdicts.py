@@ -35,8 +35,8 @@ def judge(context: Context, results: Sequence[Parsed]) -> None:
             relevance=relevance,
             relevant=relevance >= threshold,
             siblings=siblings,
-            is_firm=not clearly_off <= relevance < clearly_on,
-            is_in_wanted_language=context.arguments.wants_language(page.content.page.lang),
+            is_firm=not (clearly_off <= relevance < clearly_on or page.content.series.has_pager),
+            unwanted=context.arguments.unwanted(page.content.page.lang, page.content.page.kind),
             cycle=cycle,
         )
 

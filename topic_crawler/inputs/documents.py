@@ -1,34 +1,29 @@
 """Texts in a user's own files: a folder of HTML or text files, or JSON lines."""
 
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.extract.decoding import decode, is_binary
-from topic_crawler.extract.html import ExtractedPage, parse
-from topic_crawler.extract.metadata import find_date
+from topic_crawler.extraction.dates import find_date
+from topic_crawler.extraction.documents import is_document
+from topic_crawler.extraction.result import ExtractedPage
+from topic_crawler.extraction.standalone import is_markup, read_body
 from topic_crawler.inputs.files import Warn, read_bytes, read_text, some
 from topic_crawler.reasons import FetchError
-
-_MARKUP = re.compile(r"<(?:!doctype|html|head|body|p|div|h1|title|article)[\s>]", re.I)
 
 
 def read_document(path: Path) -> ExtractedPage:
     """The page's `url` is the file's path."""
     body = read_bytes(path, "file")
-    if is_binary(body):
-        raise CrawlError(f"{path} is not text or HTML.")
-    is_html = "htm" in path.suffix.lower() or _MARKUP.search(decode(body[:4096])[0])
     try:
-        page = parse("http://file.invalid/", body, "text/html" if is_html else "text/plain")
+        page = read_body(body, "")
     except FetchError as error:
-        raise CrawlError(f"{path} has {error.detail}.") from error
+        raise CrawlError(f"Cannot read {path}: {error}.") from error
     if not page.text:
         raise CrawlError(f"{path} has no text.")
     page.url, page.links = str(path), []
-    page.title = page.title if is_html else ""
+    page.title = page.title if is_document(body) or is_markup(body) else ""
     return page
 
 
@@ -42,7 +37,7 @@ def read_folder(folder: Path, warn: Warn) -> Iterator[ExtractedPage]:
             except CrawlError:
                 bad.append(str(path.relative_to(folder)))
     if bad:
-        warn(f"Skipped {some(bad)} in {folder}: empty, unreadable, or not text or HTML.")
+        warn(f"Skipped {some(bad)} in {folder}: empty, unreadable, or not a page or a document.")
 
 
 def read_records(path: Path, warn: Warn) -> Iterator[ExtractedPage]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.extract.decoding import decode, is_binary
+from topic_crawler.extraction.decoding import decode, is_binary
 
 Warn = Callable[[str], None]
 _SHOWN = 10

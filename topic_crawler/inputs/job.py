@@ -12,8 +12,9 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.documents import is_document
 from topic_crawler.inputs.documents import read_document, read_folder
-from topic_crawler.inputs.files import Warn, read_text
+from topic_crawler.inputs.files import Warn, read_bytes, read_text
 from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
 from topic_crawler.language.detection import language_code
 from topic_crawler.language.words import Segmenter
@@ -84,10 +85,7 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
         raise CrawlError(
             "The store must be a URL that starts with postgresql://; for a folder, use out."
         )
-    try:
-        LexborHTMLParser("<p>").css(arguments.selector or "p")
-    except SelectolaxError as error:
-        raise CrawlError(f"'{arguments.selector}' is not a CSS selector.") from error
+    check_selector(arguments.selector)
     job = Job(arguments, set(raw), read_urls(arguments.seeds, "seed", warn))
 
     if arguments.model:
@@ -106,6 +104,13 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
     for value in arguments.negatives:
         given.negatives += _examples(value, False, job, warn)
     return job
+
+
+def check_selector(selector: str) -> None:
+    try:
+        LexborHTMLParser("<p>").css(selector or "p")
+    except SelectolaxError as error:
+        raise CrawlError(f"'{selector}' is not a CSS selector.") from error
 
 
 def check_words(topic: TopicSpec) -> None:
@@ -127,7 +132,7 @@ def _examples(value: str, positive: bool, job: Job, warn: Warn) -> list[Example]
     if names_a_file(value) and path.is_dir():
         if not (pages := list(read_folder(path, warn))):
             raise CrawlError(
-                f"The folder {value} has no usable examples: each must be HTML or text."
+                f"The folder {value} has no usable examples: each must be HTML, text or a document."
             )
     elif names_a_file(value) and not _lists_urls(path):
         pages = [read_document(path)]
@@ -139,5 +144,7 @@ def _examples(value: str, positive: bool, job: Job, warn: Warn) -> list[Example]
 
 
 def _lists_urls(path: Path) -> bool:
+    if is_document(read_bytes(path, "example file")):
+        return False
     found, bad = parse_urls(read_text(path, "example file"))
     return "htm" not in path.suffix.lower() and len(found) >= max(1, len(bad))

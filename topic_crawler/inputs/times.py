@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 from topic_crawler.arguments import seconds
 from topic_crawler.errors import CrawlError
-from topic_crawler.extract.metadata import find_date
+from topic_crawler.extraction.dates import find_date
 
 
 def read_date(text: str | None) -> date | None:

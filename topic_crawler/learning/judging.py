@@ -7,7 +7,7 @@ import numpy as np
 from topic_crawler.frontier.context import Context
 from topic_crawler.rank.neighbourhood import find
 from topic_crawler.rank.snapshot import ModelSnapshot
-from topic_crawler.reasons import Reason
+from topic_crawler.reasons import BY_CHOICE
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.records import PageRow
@@ -57,8 +57,9 @@ def judge_again(context: Context, batch: Batch, rows: list[PageRow]) -> None:
     for row, score in zip(rows, scores, strict=True):
         relevance = round(float(known.get(row.number, known.get(row.cluster, score))), 4)
         relevant, withheld = int(relevance >= threshold), row.withheld
-        if withheld in (None, Reason.LANGUAGE):
-            withheld = None if context.arguments.wants_language(row.lang) else str(Reason.LANGUAGE)
+        if withheld is None or withheld in BY_CHOICE:
+            reason = context.arguments.unwanted(row.lang, row.kind)
+            withheld = reason and str(reason)
         has_flipped = (relevant, withheld) != (row.relevant, row.withheld)
         change = abs(relevance - row.relevance)
         batch.count("relevant", relevant - row.relevant)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler import urls
-from topic_crawler.extract.html import Link
+from topic_crawler.extraction.result import Link
 from topic_crawler.language.lexicon import Numberer, word_rules
 from topic_crawler.language.memo import Memo
 from topic_crawler.language.vocabulary import BUCKETS, WITH_VECTORS

@@ -137,7 +137,7 @@ class Index:
     def _write(self, writer: tantivy.IndexWriter, rows: list[PageRow]) -> None:
         """Only the best copy of a text is indexed, which is how duplicates fold into one hit."""
         shown = [row for row in rows if row.cluster == row.number and not row.withheld]
-        texts = self._store.pages.texts(row.number for row in shown)
+        texts = self._store.pages.whole_texts([row.number for row in shown])
         entries = self._store.queue.known([row.id for row in shown])
         for row in rows:
             writer.delete_documents_by_query(

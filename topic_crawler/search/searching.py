@@ -180,7 +180,7 @@ class Search(Index):
 
     def _hits(self, scores: dict[int, float], query: Query) -> list[Hit]:
         pages = self._store.pages
-        rows, texts = pages.by_number(scores), pages.texts(scores)
+        rows, texts = pages.by_number(scores), pages.whole_texts(scores)
         wanted = [
             chunk for phrase in query.words + query.phrases for chunk in CHUNK.findall(phrase.text)
         ]

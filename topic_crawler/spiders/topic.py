@@ -24,7 +24,7 @@ from topic_crawler.crawl.rendering import configure_browser
 from topic_crawler.crawl.requests import LEASE, result_of_error
 from topic_crawler.crawl.wiring import Wiring
 from topic_crawler.errors import CrawlError, unknown
-from topic_crawler.extract.decoding import decode
+from topic_crawler.extraction.decoding import decode
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.opening import begin_run, open_store
 from topic_crawler.frontier.results import Parsed

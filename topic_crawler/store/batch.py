@@ -12,7 +12,15 @@ from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.metadata import Metadata
 from topic_crawler.store.pages import Pages, Part, standing
 from topic_crawler.store.queue import Queue
-from topic_crawler.store.records import Features, Host, PageRow, Revisit, UrlRecord
+from topic_crawler.store.records import (
+    Features,
+    Host,
+    PageRow,
+    Revisit,
+    SeriesRow,
+    SiteLines,
+    UrlRecord,
+)
 
 
 class _Writes:
@@ -28,9 +36,11 @@ class _Writes:
         self.revisits: dict[int, Revisit | None] = {}
         self.pages: dict[int, PageRow] = {}
         self.features: dict[int, Features] = {}
-        self.parts: defaultdict[Part, dict[int, str | bytes | None]] = defaultdict(dict)
+        self.parts: defaultdict[Part, dict[int, str | bytes | int | None]] = defaultdict(dict)
         self.relevance: dict[int, float] = {}
         self.touched: set[int] = set()
+        self.series: list[SeriesRow] = []
+        self.site_lines: dict[int, SiteLines] = {}
         self.wordings: list[int] = []
         self.streaks: dict[int, int] = {}
 
@@ -49,6 +59,8 @@ class Batch:
         self._locked_hosts: dict[int, Host] = {}
         self._pages_by_id: dict[int, PageRow | None] = {}
         self._pages_by_number: dict[int, PageRow] = {}
+        self._series: dict[int, dict[int, SeriesRow]] = {}
+        self._site_lines: dict[int, SiteLines] = {}
         self._wordings: set[int] = set()
         self._streaks: dict[int, int] = {}
 
@@ -112,6 +124,13 @@ class Batch:
     def host(self, identity: int) -> Host:
         return self._locked_hosts[identity]
 
+    def site_lines(self, hosts: set[int]) -> Mapping[int, SiteLines]:
+        self._site_lines |= self._hosts.lines(hosts - self._site_lines.keys())
+        return self._site_lines
+
+    def save_site_lines(self, lines: SiteLines) -> None:
+        self._writes.site_lines[lines.host] = lines
+
     def full_hosts(self, identities: set[int], limit: int) -> set[int]:
         """Those that have reached a limit on pages; 0 is no limit."""
         if not limit:
@@ -165,8 +184,21 @@ class Batch:
     def save_features(self, features: Features) -> None:
         self._writes.features[features.number] = features
 
-    def save_part(self, part: Part, number: int, value: str | bytes | None) -> None:
+    def save_part(self, part: Part, number: int, value: str | bytes | int | None) -> None:
         self._writes.parts[part][number] = value
+
+    def load_series(self, articles: set[int]) -> None:
+        missing = articles - self._series.keys()
+        self._series |= {article: {} for article in missing}
+        for row in self._pages.series(missing):
+            self._series[row.article][row.number] = row
+
+    def join_series(self, row: SeriesRow) -> list[SeriesRow]:
+        """Returns all the article's pages so far."""
+        self.load_series({row.article})
+        self._series[row.article][row.number] = row
+        self._writes.series.append(row)
+        return list(self._series[row.article].values())
 
     # What trap detection counts
 
@@ -210,6 +242,8 @@ class Batch:
         queue.add_wordings(writes.wordings)
         queue.save_streaks(writes.streaks)
         self._hosts.save(self._locked_hosts.values())
+        self._hosts.save_lines(writes.site_lines.values())
+        pages.save_series(writes.series)
         pages.save_relevance(writes.relevance)
         pages.save(writes.pages.values())
         pages.save_features(writes.features.values())

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from topic_crawler.store.database import Database
-from topic_crawler.store.records import HOSTS, Host
+from topic_crawler.store.records import HOSTS, SITE_LINES, Host, SiteLines
 
 
 class Hosts:
@@ -63,6 +63,14 @@ class Hosts:
         """Hosts that no lease can change until this transaction ends."""
         lock = "FOR UPDATE" if self._db.shared else ""
         return self.where(f"id {self._db.among} ORDER BY id {lock}", self._db.listed(identities))
+
+    def lines(self, identities: Collection[int]) -> dict[int, SiteLines]:
+        sql = f"{SITE_LINES.select} WHERE host {self._db.among}"
+        rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
+        return {host: SiteLines(host) for host in identities} | {r[0]: SiteLines(*r) for r in rows}
+
+    def save_lines(self, lines: Iterable[SiteLines]) -> None:
+        self._db.many(SITE_LINES.upsert, list(map(SITE_LINES.values, lines)))
 
     def recount(self) -> None:
         """Brings each host's count of on-topic pages up to date after pages were judged again."""

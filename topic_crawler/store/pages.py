@@ -5,12 +5,14 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from enum import Enum
+from itertools import chain
 from typing import Any
 
+from topic_crawler.extraction.markdown import from_text
 from topic_crawler.page import Page, timestamp, with_changes
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import Database
-from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow
+from topic_crawler.store.records import FEATURES, PAGES, SERIES, Features, PageRow, SeriesRow
 
 _BATCH = 500
 
@@ -19,13 +21,16 @@ KEPT = "relevant = 1 AND surplus = 0 AND withheld IS NULL"
 RELEVANT = "relevant = 1"
 DISTINCT = "surplus = 0 AND withheld IS NULL"
 NOT_WITHHELD = "withheld IS NULL"
-INDEXABLE = "coalesce(withheld, '') <> 'noindex'"
+WITH_TEXT = f"coalesce(withheld, '') IN ('', '{Reason.LANGUAGE}', '{Reason.LIST}')"
+INDEXABLE = f"coalesce(withheld, '') NOT IN ('{Reason.NOINDEX}', '{Reason.PART}')"
 
 
 class Part(Enum):
     """What a page has in a table of its own: that table, and its column."""
 
     TEXT = "texts", "text"
+    MARKDOWN = "markdowns", "markdown"
+    REREAD = "rereads", "wanted"
     SKETCH = "sketches", "sketch"
     RESPONSE = "responses", "response"
     USER_FIELDS = "user_fields", "json"
@@ -36,7 +41,7 @@ def day_of(row: PageRow) -> date:
     return date.fromisoformat(row.published or timestamp(row.fetched_at)[:10])
 
 
-def as_page(row: PageRow, text: str, duplicate_of: str | None = None) -> Page:
+def as_page(row: PageRow, text: str, markdown: str, duplicate_of: str | None = None) -> Page:
     return Page(
         url=row.url,
         title=row.title,
@@ -50,6 +55,8 @@ def as_page(row: PageRow, text: str, duplicate_of: str | None = None) -> Page:
         published=row.published,
         dewey=row.dewey,
         gone=row.withheld == Reason.GONE,
+        markdown=markdown,
+        kind=row.kind,
     )
 
 
@@ -60,6 +67,12 @@ def standing(row: PageRow) -> Reason:
     if row.is_duplicate:
         return Reason.DUPLICATE
     return Reason.ON_TOPIC if row.relevant else Reason.OFF_TOPIC
+
+
+def _joined(texts: dict[int, str], later: dict[int, list[int]], gap: str) -> dict[int, str]:
+    return texts | {
+        first: gap.join(texts[n] for n in (first, *rest)) for first, rest in later.items()
+    }
 
 
 class Pages:
@@ -98,10 +111,15 @@ class Pages:
     def undelivered(self, revision: int, number: int, least: float, limit: int) -> list[PageRow]:
         """Kept pages that no feed has had, by their last change, after this one.
 
-        `least` is the relevance that they must have.
+        `least` is the relevance that they must have. Unless it is 0, an article that runs over
+        several pages waits too, as more of it may come.
         """
+        is_whole = (
+            "NOT EXISTS (SELECT 1 FROM series WHERE series.number = pages.number AND pager = 1)"
+        )
         return self.where(
-            f"delivered = 0 AND {KEPT} AND (revision, number) > (?, ?) "
+            f"delivered = 0 AND {KEPT} AND {is_whole if least else 'true'} "
+            "AND (revision, number) > (?, ?) "
             "AND relevance >= ? ORDER BY revision, number LIMIT ?",
             *(revision, number, least, limit),
         )
@@ -175,6 +193,37 @@ class Pages:
     def texts(self, numbers: Iterable[int]) -> dict[int, str]:
         return self._column("texts", "text", numbers)
 
+    def continuations(self, numbers: Iterable[int]) -> dict[int, list[int]]:
+        """For those of these pages that begin an article, its later pages in order."""
+        later: dict[int, list[int]] = {}
+        for first, number in self._db.rows(
+            "SELECT head.number, part.number FROM series head "
+            "JOIN series part ON part.article = head.article AND part.place > head.place "
+            "JOIN pages ON pages.number = part.number "
+            f"WHERE head.number {self._db.among} AND withheld = '{Reason.PART}' "
+            "ORDER BY part.place",
+            self._db.listed(numbers),
+        ):
+            later.setdefault(first, []).append(number)
+        return later
+
+    def whole_texts(self, numbers: Collection[int]) -> dict[int, str]:
+        """Each with that of its continuations."""
+        later = self.continuations(numbers)
+        return _joined(self.texts([*numbers, *chain(*later.values())]), later, "\n")
+
+    def series(self, articles: Collection[int]) -> list[SeriesRow]:
+        sql = f"{SERIES.select} WHERE article {self._db.among}"
+        rows = self._db.rows(sql, self._db.listed(articles)) if articles else []
+        return [SeriesRow(*row) for row in rows]
+
+    def save_series(self, rows: Iterable[SeriesRow]) -> None:
+        self._db.many(SERIES.upsert, list(map(SERIES.values, rows)))
+
+    def to_reread(self, limit: int) -> list[int]:
+        sql = "SELECT number FROM rereads ORDER BY number LIMIT ?"
+        return [number for (number,) in self._db.rows(sql, limit)]
+
     def links(self, numbers: Iterable[int]) -> dict[int, bytes]:
         return self._column("features", "links", numbers)
 
@@ -198,8 +247,8 @@ class Pages:
         sql = f"{FEATURES.select} WHERE number {self._db.among}"
         return {row[0]: Features(*row) for row in self._db.rows(sql, self._db.listed(numbers))}
 
-    def has_responses(self) -> bool:
-        return bool(self._db.rows("SELECT 1 FROM responses LIMIT 1"))
+    def count_responses(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM responses"))
 
     def response(self, number: int) -> tuple[list[tuple[str, str]], bytes] | None:
         """The headers and the decompressed body, if they were kept."""
@@ -217,11 +266,18 @@ class Pages:
 
     def publish(self, rows: Collection[PageRow]) -> list[Page]:
         numbers = [row.number for row in rows]
-        texts, changed = self.texts(numbers), self.user_fields(numbers)
+        later, changed = self.continuations(numbers), self.user_fields(numbers)
+        texts = self.texts([*numbers, *chain(*later.values())])
+        stored = self._column("markdowns", "markdown", texts)  # the first release stored none
+        markdowns = {
+            number: stored.get(number) or from_text(text) for number, text in texts.items()
+        }
+        texts, markdowns = _joined(texts, later, "\n"), _joined(markdowns, later, "\n\n")
         best = self._column("pages", "url", {row.cluster for row in rows if row.is_duplicate})
         pages = []
         for row in rows:
-            page = as_page(row, texts[row.number], best[row.cluster] if row.is_duplicate else None)
+            original = best[row.cluster] if row.is_duplicate else None
+            page = as_page(row, texts[row.number], markdowns[row.number], original)
             pages.append(with_changes(page, changed[row.number]) if row.number in changed else page)
         return pages
 
@@ -235,7 +291,7 @@ class Pages:
     def save_features(self, features: Iterable[Features]) -> None:
         self._db.many(FEATURES.upsert, list(map(FEATURES.values, features)))
 
-    def save_parts(self, part: Part, values: Mapping[int, str | bytes | None]) -> None:
+    def save_parts(self, part: Part, values: Mapping[int, str | bytes | int | None]) -> None:
         """By page number; None deletes one."""
         table, column = part.value
         update = f"ON CONFLICT (number) DO UPDATE SET {column} = excluded.{column}"

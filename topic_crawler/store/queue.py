@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from topic_crawler import urls
-from topic_crawler.extract.html import printable
+from topic_crawler.extraction.result import printable
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.database import Database
 from topic_crawler.store.hosts import Hosts

@@ -84,6 +84,26 @@ class PageRow:
     changed_at: float
     revision: int  # rises with every change that a search index must follow
     delivered: int  # whether it has passed the user's pipelines and gone to the feeds
+    kind: str
+
+
+@dataclass(slots=True)
+class SeriesRow:
+    """A page that may be one of several over which an article runs."""
+
+    number: int
+    article: int  # a hash of what their URLs and titles share
+    place: int
+    has_pager: int
+
+
+@dataclass(slots=True)
+class SiteLines:
+    """Hashes of the outer lines of a host's latest pages, and of those that proved to repeat."""
+
+    host: int
+    recent: bytes = b""
+    boilerplate: bytes = b""
 
 
 @dataclass(slots=True)
@@ -136,7 +156,9 @@ PAGES = Table(
     "pages",
     PageRow,
     "number id url host seed depth title lang published canonical source dewey relevance relevant "
-    "withheld cluster surplus fetched_at changed_at revision delivered",
+    "withheld cluster surplus fetched_at changed_at revision delivered kind",
 )
 FEATURES = Table("features", Features, "number via why signals profile links")
+SERIES = Table("series", SeriesRow, "number article place pager")
+SITE_LINES = Table("site_lines", SiteLines, "host recent boilerplate")
 REVISITS = Table("revisits", Revisit, "id due pause etag last_modified")

@@ -60,7 +60,7 @@ CREATE TABLE responses (number {INT} PRIMARY KEY, response {BLOB} NOT NULL);
 CREATE TABLE marks (number {INT} PRIMARY KEY, positive {INT} NOT NULL)
 """
 # Until a crawl had learnt its topic, which `cycles` counts, it had written no page to a feed.
-_DELIVERIES = """
+_SECOND = """
 ALTER TABLE pages ADD COLUMN delivered {INT} NOT NULL DEFAULT 0;
 UPDATE pages SET delivered = 1 WHERE relevant = 1 AND surplus = 0 AND withheld IS NULL
     AND EXISTS (SELECT 1 FROM counters WHERE name = 'cycles');
@@ -69,12 +69,22 @@ CREATE INDEX pages_undelivered ON pages (revision, number)
 INSERT INTO counters SELECT 'marks_applied', value FROM counters WHERE name = 'marks';
 INSERT INTO counters SELECT 'given_learnt', value FROM counters WHERE name = 'given';
 CREATE INDEX pages_seeds ON pages (number) WHERE seed = 1;
-CREATE TABLE user_fields (number {INT} PRIMARY KEY, json TEXT NOT NULL)
+CREATE TABLE user_fields (number {INT} PRIMARY KEY, json TEXT NOT NULL);
+ALTER TABLE pages ADD COLUMN kind TEXT NOT NULL DEFAULT 'article';
+CREATE TABLE markdowns (number {INT} PRIMARY KEY, markdown TEXT NOT NULL);
+CREATE TABLE site_lines (
+    host {INT} PRIMARY KEY, recent {BLOB} NOT NULL, boilerplate {BLOB} NOT NULL
+);
+CREATE TABLE rereads (number {INT} PRIMARY KEY, wanted {INT} NOT NULL);
+CREATE TABLE series (
+    number {INT} PRIMARY KEY, article {INT} NOT NULL, place {INT} NOT NULL, pager {INT} NOT NULL
+);
+CREATE INDEX series_by_article ON series (article)
 """
-MIGRATIONS = [_FIRST, _DELIVERIES]
+MIGRATIONS = [_FIRST, _SECOND]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
-    "sketches features responses marks user_fields"
+    "sketches features responses marks user_fields markdowns site_lines rereads series"
 ).split()
 
 

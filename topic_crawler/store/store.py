@@ -27,6 +27,10 @@ def is_url(location: str) -> bool:
     return location.startswith(("postgresql://", "postgres://"))
 
 
+def is_crawl(location: str) -> bool:
+    return is_url(location) or (Path(location).expanduser() / FILE_NAME).exists()
+
+
 def _connect(location: str, create: bool) -> Database:
     if is_url(location):
         try:
@@ -83,6 +87,12 @@ class Store:
     def is_running(self) -> bool:
         """Whether a worker has shown signs of life lately, and none has reported a stop since."""
         return bool(self.db.now() < (self.metadata.get("alive_until") or 0))
+
+    def claim_alone(self) -> None:
+        """For a change to every page, during which nobody may crawl."""
+        self.db.claim()
+        if self.db.shared and self.is_running():
+            raise CrawlError(f"A crawl is running in {self.db.location}: stop its workers first.")
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:

@@ -4,10 +4,11 @@ from statistics import fmean
 
 import pytest
 
-from benchmarks.extraction import articles, f1, precision_and_recall
-from topic_crawler.extract.html import Rules, parse
-from topic_crawler.extract.listings import MAX_BYTES, parse_listing
-from topic_crawler.extract.soft_errors import soft_error
+from benchmarks.texts import read_articles, scores
+from topic_crawler.extraction.listings import MAX_BYTES, parse_listing
+from topic_crawler.extraction.media import parse
+from topic_crawler.extraction.result import Rules
+from topic_crawler.extraction.soft_errors import soft_error
 from topic_crawler.language.words import Segmenter
 from topic_crawler.reasons import FetchError, Reason
 
@@ -41,7 +42,7 @@ def test_article_keeps_its_paragraphs_title_date_and_source():
             "First story\nSecond story",
         ),
         ("<dl><dt>x<dd>The width.</dl><pre>f(x)\n  g()</pre>", "x\nThe width.\nf(x)\n  g()"),
-        ("<p>Un<b>closed <i>tags</b><table><td>one<td>two", "Unclosed tags\none two"),
+        ("<p>Un<b>closed <i>tags</b><table><td>one<td>two</table>", "Unclosed tags\none two"),
     ],
 )
 @pytest.mark.parametrize(
@@ -92,7 +93,7 @@ def test_links_with_their_anchors_and_context():
     ],
 )
 def test_robots_header_applies_only_when_meant_for_us(header, noindex):
-    assert parse("http://a.test/", b"<p>Text", robots=header).noindex is noindex
+    assert parse("http://a.test/", b"<p>Text", {"x-robots-tag": header}).noindex is noindex
 
 
 @pytest.mark.parametrize(
@@ -115,11 +116,8 @@ def test_notices_are_told_from_pages(html, expected):
 
 
 def test_main_text_of_labelled_articles(vectors):
-    pages = articles(vectors / "articles")
-    assert (
-        fmean(f1(*precision_and_recall(parse(url, body).text, truth)) for url, body, truth in pages)
-        >= 0.93
-    )
+    pages = read_articles(vectors / "articles")
+    assert fmean(scores(page, parse(page.url, page.body))["F1"] for page in pages) >= 0.95
 
 
 def test_segmentation_agrees_with_jieba_also_with_a_user_dictionary(tmp_path):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from lxml import etree
 
 from topic_crawler import urls
-from topic_crawler.extract.decoding import decode
-from topic_crawler.extract.html import Link, printable
+from topic_crawler.extraction.decoding import decode
+from topic_crawler.extraction.result import Link, printable
 from topic_crawler.reasons import FetchError, Reason
 
 # The limits of the sitemap protocol.

@@ -19,6 +19,10 @@ _OWN_LABEL = re.compile(
     rb"<(?:meta[^<>]{0,200}?charset|\?xml[^<>]{0,60}?encoding)\s*=\s*[\"']?\s*([\w:.-]+)", re.I
 )
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
+_ACCENTS = re.compile(rb"[A-Za-z][\xc0-\xff]{1,2}(?=[A-Za-z])")
+_SAMPLE = 200_000  # bytes
+_EUROS = {"gb18030": b"\x80", "big5hkscs": b"\xa3\xe1"}
 _MULTI_BYTE = frozenset({"utf-8", "euc_jp", *_SUPERSETS.values()})
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b", b"ID3")
@@ -48,12 +52,32 @@ def decode(body: bytes, content_type: str = "") -> tuple[str, str]:
     if not _damage(text) and not text.isascii():
         return text, "utf-8"
     # Any bytes pass as windows-1252, which servers claim by default, so that label proves nothing.
+    if labels[:1] == ["cp1252"] and _is_latin(body):
+        return _read(body, "cp1252"), "cp1252"
     trusted = [name for name in labels if name != "cp1252"]
     for name in trusted:
         text = _read(body, name)
         if not _damage(text) and (name not in ("gb18030", "big5hkscs") or _fluency(text) > 0.5):
             return text, name
     return _detect(body, labels)
+
+
+def _is_latin(body: bytes) -> bool:
+    """Accented letters come one or two at a time, within words; Chinese bytes come in runs."""
+    runs = len(_HIGH_BYTES.findall(body, 0, _SAMPLE))
+    return 2 * len(_ACCENTS.findall(body, 0, _SAMPLE)) > runs
+
+
+def _as_browsers_do(error: UnicodeError) -> tuple[str, int]:
+    """Python's codecs lack the euro signs that WHATWG's GBK and Big5 have."""
+    assert isinstance(error, UnicodeDecodeError)
+    euro = _EUROS.get(error.encoding)
+    if euro and error.object.startswith(euro, error.start):
+        return "€", error.start + len(euro)
+    return "\ufffd", error.end
+
+
+codecs.register_error("whatwg", _as_browsers_do)
 
 
 def _bare_utf16(head: bytes) -> str | None:
@@ -75,7 +99,7 @@ def _labels(body: bytes, content_type: str) -> Iterator[str]:
 def _read(body: bytes, name: str) -> str:
     """Decodes without the last character, if the body was cut inside it."""
     try:
-        return codecs.getincrementaldecoder(name)("replace").decode(body)
+        return codecs.getincrementaldecoder(name)("whatwg").decode(body)
     except UnicodeError:
         return body.decode(name, "replace")
 
@@ -90,7 +114,8 @@ def _is_everyday(character: str) -> bool:
     """Both national standards list punctuation and everyday characters before the rare ones."""
     simplified, traditional = (character.encode(name, "ignore") for name in ("gb2312", "big5"))
     return (
-        b"\xb0" <= simplified < b"\xd8"
+        character == "€"
+        or b"\xb0" <= simplified < b"\xd8"
         or b"\xa1" <= simplified < b"\xa4"
         or b"\xa4\x40" <= traditional < b"\xc6\xa0"
     )
@@ -109,7 +134,7 @@ def _detect(body: bytes, labels: list[str]) -> tuple[str, str]:
         if name in _MULTI_BYTE and _damage(text) < 0.1 and fluent and not text.isascii():
             return text, name
     # Accented letters stand alone among ASCII ones; Chinese bytes come in runs.
-    runs = re.findall(rb"[\x80-\xff]+", body[:200_000])
+    runs = _HIGH_BYTES.findall(body, 0, _SAMPLE)
     if sum(map(len, runs)) > 1.4 * len(runs):
         readings = [(_read(body, name), name) for name in ("gb18030", "big5hkscs")]
         best = max(readings, key=lambda reading: _fluency(reading[0]))

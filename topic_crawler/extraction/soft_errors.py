@@ -2,7 +2,7 @@
 
 import re
 
-from topic_crawler.extract.html import ExtractedPage
+from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.language.characters import simplify
 from topic_crawler.reasons import Reason
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topic_crawler.extract.decoding import decode
+from topic_crawler.extraction.decoding import decode
 
 SIMPLIFIED = "朱镕基说，我国的太阳能发电事业发展迅速，𠮷祥如意。"
 TRADITIONAL = "這裏嘅太陽能發電事業發展得很快，我們都很高興。"

@@ -1,0 +1,90 @@
+"""What a page declares for machines: in its head, its structured data and its scripts."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from html import unescape
+
+from selectolax.lexbor import LexborHTMLParser
+
+_STRUCTURED = re.compile(
+    r'"(@type|headline|name|articleBody|\w*[dD]ate\w*)"\s*:\s*\[?\s*("(?:[^"\\]++|\\.)*+")'
+)
+_SCRIPTED_DATE = re.compile(
+    r"""(ub(?:lish|date|Date|time)\w{0,12})\\?["']?\s?[:=]\s?\\?["'](\d[^"']{7,30})"""
+)
+_SEARCHED = 100_000  # characters of a script
+_MOST_VALUES = 500
+_SHORT_SCRIPT = 2000
+
+
+@dataclass(slots=True)
+class Head:
+    title: str = ""
+    lang: str = ""
+    base: str = ""
+    meta: dict[str, str] = field(default_factory=dict)  # by lower-case name
+    refresh: str = ""
+    links: list[tuple[str, str, str]] = field(default_factory=list)  # each rel, type and href
+    structured: list[tuple[str, str]] = field(default_factory=list)  # keys and values of JSON-LD
+    scripts: list[str] = field(default_factory=list)  # the short ones
+    scripted_dates: list[tuple[str, str]] = field(default_factory=list)
+    scripted: bool = False
+
+    def values(self, key: str) -> list[str]:
+        return [value for name, value in self.structured if name == key]
+
+
+def read_head(tree: LexborHTMLParser) -> Head:
+    """Call it before what is invisible is stripped."""
+    head = Head(lang=(tree.root and tree.root.attrs.get("lang")) or "")
+    for node in tree.css("meta[content], link[rel], base[href], title, script"):
+        get, tag = node.attributes.get, node.tag
+        if tag == "script":
+            head.scripted = True
+            _read_script(head, get("type") or "", node.text())
+        elif tag == "link":
+            rel, kind = ((get(name) or "").lower() for name in ("rel", "type"))
+            head.links.append((rel, kind, get("href") or ""))
+        elif tag == "base":
+            head.base = head.base or get("href") or ""
+        elif tag == "title":
+            if not head.title and not (node.parent and node.parent.tag in ("svg", "symbol", "g")):
+                head.title = " ".join(node.text().split())
+        elif (get("http-equiv") or "").lower() == "refresh":
+            if not (node.parent and node.parent.tag == "noscript"):
+                head.refresh = head.refresh or get("content") or ""
+        elif name := (get("name") or get("property") or get("itemprop") or "").lower():
+            content = get("content") or ""
+            if name == "robots" and name in head.meta:
+                head.meta[name] += f",{content}"
+            head.meta.setdefault(name, content)
+    return head
+
+
+def _read_script(head: Head, kind: str, source: str) -> None:
+    if "ld+json" not in kind:
+        head.scripts += [source] * (0 < len(source) < _SHORT_SCRIPT)
+        if not head.scripted_dates:
+            head.scripted_dates = _SCRIPTED_DATE.findall(source, 0, _SEARCHED)[:3]
+        return
+    # Sites often write JSON-LD that is not valid as a whole, so each value is read alone.
+    for key, literal in _STRUCTURED.findall(source)[: _MOST_VALUES - len(head.structured)]:
+        try:
+            head.structured.append((key, unescape(json.loads(literal, strict=False))))
+        except ValueError:
+            continue
+
+
+def directives(*values: str) -> set[str]:
+    """Robots directives for every crawler or for this one; `otherbot: noindex` is not for us."""
+    found = set()
+    for line in "\n".join(values).lower().splitlines():
+        ours = True
+        for directive in line.split(","):
+            name, colon, rest = (part.strip() for part in directive.partition(":"))
+            if colon and not name.startswith(("max-", "unavailable_after")):
+                ours, directive = name == "topic-crawler", rest
+            if ours and not name.startswith("max-"):
+                found.update(directive.split())
+    return found | {"noindex", "nofollow"} if "none" in found else found

@@ -1,0 +1,114 @@
+"""A page's links, each with its anchor and context, and where a page that only redirects leads."""
+
+import re
+from collections.abc import Container
+
+from topic_crawler import urls
+from topic_crawler.extraction.head import Head
+from topic_crawler.extraction.layout import Anchor, Layout, scripted_targets
+from topic_crawler.extraction.result import ExtractedPage, Link, Rules, printable
+from topic_crawler.reasons import FetchError, Reason
+
+LONGEST_ANCHOR = 120
+_CONTEXT = 80  # characters on each side of an anchor
+_RUNS_OF_CONTEXT, _RUNS_OF_ANCHOR = 6, 50
+_REFRESH = re.compile(r"\s*[\d.]*\s*[;,]\s*(?:url\s*=\s*)?[\"']?([^\"']+)", re.I)
+_CONDITIONAL = re.compile(r"\bif\s*\(|\bfunction\s+\w|click|\?\s")
+_VIEW = re.compile(r"#(?:/|!/?)[^/]")
+_LOGOUT = re.compile(
+    r"[/=](?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do|action|cgi))?/?(?:$|[?&])", re.I
+)
+_RANDOM = r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16,}(?=&|$)"
+_SESSION = re.compile(
+    rf"(?<=[?&])(?:sess(?:ion)?[-_]?(?:id)?|oscsid|zenid|cftoken)={_RANDOM}&?", re.I
+)
+# These names may also stand for a story, so they count only beside another number.
+_MAYBE_SESSION = re.compile(r"(?<=[?&])s(?:id)?=[a-f\d]{32}(?:&|$)")
+_OTHER_NUMBER = re.compile(r"[?&](?:[a-z]|[a-z]*id|topic|forum|thread|board)=\d+(?:&|$)")
+
+
+def without_session(url: str) -> str:
+    if _OTHER_NUMBER.search(url):
+        url = _MAYBE_SESSION.sub("", url)
+    return _SESSION.sub("", url).rstrip("?&")
+
+
+class Resolver(dict[str, str | None]):
+    """From each link as written to its absolute URL, or None if it is unusable."""
+
+    def __init__(self, base: str, encoding: str, rules: Rules) -> None:
+        self._base, self._encoding, self._rules = base, encoding, rules
+
+    def __missing__(self, href: str) -> str | None:
+        url = urls.resolve(href, self._base, self._encoding)
+        if (
+            url
+            and len(href) > 20
+            and "=" in url
+            and (bare := without_session(url)) != url.rstrip("?&")
+        ):
+            url = bare
+        if url and self._rules.views and (view := _VIEW.search(href)):
+            url = urls.with_fragment(url, href[view.start() :])
+        self[href] = url if url and len(url) <= self._rules.max_url_length else None
+        return self[href]
+
+    def with_fragment(self, href: str) -> str | None:
+        url, at = self[href], href.find("#")
+        return urls.with_fragment(url, href[at:]) if url and 0 <= at < len(href) - 1 else url
+
+
+def refresh_target(value: str) -> str | None:
+    """From a Refresh header or meta element."""
+    return found[1] if (found := _REFRESH.match(value)) else None
+
+
+def scripted_redirect(head: Head) -> str | None:
+    """Where a script leads, if that does not depend on anything."""
+    plain = [script for script in head.scripts if not _CONDITIONAL.search(script)]
+    targets = {target for script in plain for target in scripted_targets(script)}
+    return targets.pop() if len(targets) == 1 else None
+
+
+class LinkCollector:
+    def __init__(self, page: ExtractedPage, resolver: Resolver, rules: Rules) -> None:
+        self._page, self._resolver, self._rules = page, resolver, rules
+        self._links: dict[str, Link] = {}
+
+    def add(self, href: str, words: str = "") -> Link | None:
+        if not href or (href[0] == "#" and not (self._rules.views and _VIEW.match(href))):
+            return None
+        if (target := self._resolver[href]) is None:
+            self._page.bad_links += 1
+            return None
+        if (link := self._links.get(target)) is None:
+            if len(self._links) == self._rules.max_links:
+                raise FetchError(Reason.TOO_COMPLEX, f"more than {self._rules.max_links} links")
+            link = self._links[target] = Link(target)
+        if len(words) > len(link.anchor):
+            link.anchor = words[:LONGEST_ANCHOR]
+        return link
+
+    def add_all(self, layout: Layout, main: Container[int] = ()) -> None:
+        for anchor in layout.anchors:
+            own = layout.runs[anchor.start : min(anchor.end, anchor.start + _RUNS_OF_ANCHOR)]
+            words = " ".join("".join(own).split())
+            is_bait = anchor.is_hidden and not words and not anchor.label
+            if anchor.nofollow or is_bait:
+                continue
+            if link := self.add(anchor.href, printable(words or " ".join(anchor.label.split()))):
+                link.in_main = link.in_main or anchor.block in main
+                link.context = link.context or _context(layout, anchor)
+
+    def links(self) -> list[Link]:
+        self._links.pop(self._page.url, None)
+        return [link for url, link in self._links.items() if not _LOGOUT.search(url)]
+
+
+def _context(layout: Layout, anchor: Anchor) -> str:
+    if anchor.block >= len(layout.blocks):
+        return ""
+    block, runs = layout.blocks[anchor.block], layout.runs
+    before = "".join(runs[max(block.start, anchor.start - _RUNS_OF_CONTEXT) : anchor.start])
+    after = "".join(runs[anchor.end : min(block.end, anchor.end + _RUNS_OF_CONTEXT)])
+    return f"{before[-_CONTEXT:]} {after[:_CONTEXT]}".strip()

@@ -1,0 +1,59 @@
+"""Which blocks of a page are its main text.
+
+One network judges each block by its features, and a second judges it again by the first one's
+verdicts on the blocks round it. The blocks that give the best expected F1 are kept.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.extraction.features import Blocks
+from topic_crawler.extraction.model import Model, Table
+from topic_crawler.extraction.tables import DataTable
+
+_REPEAT = 60  # characters; a longer block that comes again is a copy for another size of screen
+_COMMENT_SHARE = 0.2  # the labelled sets disagree on comments, and we leave them out
+_SET_ASIDE_SHARE = 0.02
+_LONGEST_FOOTER = 1000
+_THRESHOLD_SHARE = 0.55  # of the best expected F1
+
+
+def probabilities(blocks: Blocks, model: Model) -> Table:
+    """For each block, the chance that it is content."""
+    first = model.networks["blocks"].probability(blocks.features(model))
+    chances = model.networks["context"].probability(blocks.context_features(first))
+    return np.where(blocks.follows_article, _COMMENT_SHARE * chances, chances)
+
+
+def _is_set_aside(blocks: Blocks) -> NDArray[np.bool_]:
+    """What the markup itself calls a footer or a menu, unless a missing end tag put it there."""
+    flags, prose = np.zeros(blocks.count, dtype=bool), blocks.in_boxes(blocks.prose).tolist()
+    for box, held in zip(blocks.layout.boxes, prose, strict=True):
+        if box.tag in ("footer", "nav") and held < max(_LONGEST_FOOTER, prose[0] / 2):
+            flags[box.start : box.end] = True
+    return flags
+
+
+def choose(blocks: Blocks, chances: Table, tables: list[DataTable]) -> list[int]:
+    """The numbers of the blocks that make up the main text, in order."""
+    sizes, layout = blocks.sizes, blocks.layout
+    chances = np.where(_is_set_aside(blocks), _SET_ASIDE_SHARE * chances, chances)
+    for number in reversed(range(blocks.count - 1)):
+        if layout.boxes[layout.blocks[number].box].tag == "dt":  # a term goes with its definition
+            chances[number] = max(chances[number], chances[number + 1])
+    for table in tables:  # a table with holes would be worse than none
+        cells = slice(table.start, table.end)
+        chances[cells] = chances[cells] @ sizes[cells] / sizes[cells].sum()
+    order = np.argsort(-chances)
+    found = (chances * sizes)[order].cumsum()
+    best = (2 * found / (sizes[order].cumsum() + found[-1])).max()
+    numbers = np.flatnonzero(chances >= min(_THRESHOLD_SHARE * best, chances.max())).tolist()
+
+    chosen, seen = [], set()
+    for number in numbers:
+        block = layout.blocks[number]
+        if block.text not in seen or layout.boxes[block.box].tag in ("pre", "td", "dd"):
+            chosen.append(number)
+        if len(block.text) > _REPEAT:
+            seen.add(block.text)
+    return chosen

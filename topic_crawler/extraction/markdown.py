@@ -1,0 +1,174 @@
+"""Chosen blocks as plain text and as Markdown (CommonMark, with GitHub's tables)."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import groupby
+
+from topic_crawler.extraction.layout import CODE, EMPHASIS, HEADINGS, PLAIN, STRONG, Block, Layout
+from topic_crawler.extraction.result import printable
+from topic_crawler.extraction.tables import DataTable
+
+_SPECIAL = re.compile(r"[\\`*\[\]<~]|&(?=#?\w+;)|_(?:(?<![^\W_]_)|(?![^\W_]))|!$")
+_MAYBE_SPECIAL = re.compile(r"[\\`*\[\]<~&_!]")
+_LINE_START = re.compile(r"^(\d{1,9}(?=[.)](?:\s|$))|(?=[#>+=|-]))")
+_BACKTICKS = re.compile("`+")
+_CODE_LANGUAGE = re.compile(r"(?:lang(?:uage)?-|highlight-|brush:\s*)(?!default)([\w+#]+)")
+_URL_ESCAPES = str.maketrans({c: f"%{ord(c):02X}" for c in "()<>\\| `"})
+_DEEPEST = 8  # lists and quotations
+
+
+def _escape_inline(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", text) if _MAYBE_SPECIAL.search(text) else text
+
+
+def _escape_start(line: str) -> str:
+    return line if line[:1].isalpha() else _LINE_START.sub(r"\1\\", line)
+
+
+def from_text(text: str) -> str:
+    """Plain text as Markdown that shows the same, with a paragraph for each line."""
+    lines = filter(None, map(str.strip, text.split("\n")))
+    return "\n\n".join(_escape_start(_escape_inline(line)) for line in lines)
+
+
+def _fence(code: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(code))])
+
+
+def _pieces(numbers: list[int], tables: list[DataTable]) -> Iterator[int | DataTable]:
+    """Block numbers, with a table in the place of its cells."""
+    within = {number: table for table in tables for number in range(table.start, table.end)}
+    last = None
+    for number in numbers:
+        if (table := within.get(number)) is None:
+            yield number
+        elif table is not last:
+            yield (last := table)
+
+
+def plain_text(layout: Layout, numbers: list[int], tables: list[DataTable]) -> str:
+    """A line for each block, and for each row of a table."""
+    blocks, lines = layout.blocks, []
+    for piece in _pieces(numbers, tables):
+        if isinstance(piece, int):
+            lines.append(blocks[piece].text)
+        else:
+            rows = (blocks[row[0].start : row[-1].end] for row in piece.rows)
+            lines += [" ".join(block.text for block in row) for row in rows]
+    return "\n".join(filter(None, lines))
+
+
+class MarkdownWriter:
+    def __init__(self, layout: Layout, resolve: Callable[[str], str | None]) -> None:
+        """`resolve` makes a link absolute."""
+        self._layout, self._resolve = layout, resolve
+        self._containers: dict[int, tuple[int, ...]] = {0: ()}
+        self._markers: dict[int, str] = {}  # of the list items begun
+        self._items: Counter[int] = Counter()  # by list
+
+    def write(self, numbers: list[int], tables: list[DataTable]) -> str:
+        blocks, boxes = self._layout.blocks, self._layout.boxes
+        parts, last_lists = [], set[int]()
+        for piece in _pieces(numbers, tables):
+            block = blocks[piece if isinstance(piece, int) else piece.start]
+            containers = self._around(block.box)
+            heading = next((boxes[n].tag for n in containers if boxes[n].tag in HEADINGS), "")
+            if isinstance(piece, DataTable):
+                lines = self._table(piece)
+            elif boxes[block.box].tag == "pre":
+                lines = self._code(block)
+            elif heading:
+                lines = [f"{'#' * int(heading[1])} {self._inline(block, STRONG)}"]
+            else:
+                lines = [_escape_start(self._inline(block))]
+            items = [n for n in containers if boxes[n].tag == "li"]
+            lists = {boxes[item].parent for item in items}
+            is_next_item = bool(lists & last_lists) and items[-1] not in self._markers
+            parts.append("\n" if is_next_item else "\n\n")
+            parts.append("\n".join([self._prefix(containers) + line for line in lines]))
+            last_lists = lists
+        return "".join(parts[1:])
+
+    def _around(self, box: int) -> tuple[int, ...]:
+        """The list items, quotations and headings that hold a box, from the outside."""
+        boxes, path = self._layout.boxes, []
+        while box not in self._containers:
+            path.append(box)
+            box = boxes[box].parent
+        containers = self._containers[box]
+        for box in reversed(path):
+            if boxes[box].tag in ("li", "blockquote", *HEADINGS) and len(containers) < _DEEPEST:
+                containers += (box,)
+            self._containers[box] = containers
+        return containers
+
+    def _prefix(self, containers: tuple[int, ...]) -> str:
+        """A list item's first line has its marker, and the others are indented as far."""
+        boxes, prefix = self._layout.boxes, ""
+        for number in containers:
+            box = boxes[number]
+            if box.tag == "blockquote":
+                prefix += "> "
+            elif number in self._markers:
+                prefix += " " * len(self._markers[number])
+            elif box.tag == "li":
+                self._items[box.parent] += 1
+                is_ordered = boxes[box.parent].tag == "ol"
+                self._markers[number] = f"{self._items[box.parent]}. " if is_ordered else "- "
+                prefix += self._markers[number]
+        return prefix
+
+    def _code(self, block: Block) -> list[str]:
+        boxes, fence = self._layout.boxes, _fence(block.text, 3)
+        own = boxes[block.box]
+        outer = boxes[own.parent]
+        names = f"{block.names} {own.names} {outer.names} {boxes[outer.parent].names}"
+        named = _CODE_LANGUAGE.search(names)
+        return [fence + (named[1] if named else ""), *block.text.split("\n"), fence]
+
+    def _table(self, table: DataTable) -> list[str]:
+        blocks = self._layout.blocks
+        rows = [
+            [" ".join(self._inline(blocks[n]) for n in cell).replace("|", "\\|") for cell in row]
+            for row in table.grid()
+        ]
+        width = max(map(len, rows))
+        rows[:1] = [rows[0] + [""] * (width - len(rows[0])), ["---"] * width]
+        return [f"| {' | '.join(row)} |" for row in rows]
+
+    def _inline(self, block: Block, implied: int = 0) -> str:
+        """`implied` are the styles that need no marks here."""
+        marks = self._layout.marks[block.start : block.end]
+        if marks.count(PLAIN) == len(marks):
+            return _escape_inline(block.text)
+        runs, parts = zip(marks, self._layout.runs[block.start : block.end], strict=True), []
+        for anchor, linked in groupby(runs, lambda pair: pair[0][0]):
+            text = "".join(
+                _styled("".join([run for _, run in alike]), styles & ~implied)
+                for styles, alike in groupby(linked, lambda pair: pair[0][1])
+            )
+            target = anchor and text.strip() and self._resolve(anchor.href)
+            parts.append(
+                _wrap(text, "[", f"]({target.translate(_URL_ESCAPES)})") if target else text
+            )
+        return printable(" ".join("".join(parts).split()))
+
+
+def _wrap(text: str, opening: str, closing: str) -> str:
+    """Leaves spaces outside the marks."""
+    before, after = " " * text[0].isspace(), " " * text[-1].isspace()
+    return f"{before}{opening}{text.strip()}{closing}{after}"
+
+
+def _styled(text: str, styles: int) -> str:
+    if not styles or not (core := text.strip()):
+        return _escape_inline(text)
+    if styles & CODE:
+        fence, padding = _fence(text, 1), " " * ("`" in text)
+        return _wrap(text, fence + padding, padding + fence)
+    # Next to punctuation, CommonMark may show the stars themselves.
+    if not (core[0].isalnum() and core[-1].isalnum()):
+        return _escape_inline(text)
+    stars = "**" * bool(styles & STRONG) + "*" * bool(styles & EMPHASIS)
+    return _wrap(_escape_inline(text), stars, stars)

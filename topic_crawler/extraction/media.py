@@ -1,0 +1,42 @@
+"""Bytes to a page, by the extractor that their content calls for."""
+
+from collections.abc import Collection, Mapping
+
+from topic_crawler.extraction.decoding import decode, is_binary
+from topic_crawler.extraction.documents import is_document, read_document
+from topic_crawler.extraction.head import directives
+from topic_crawler.extraction.html import read_html
+from topic_crawler.extraction.links import LONGEST_ANCHOR
+from topic_crawler.extraction.markdown import from_text
+from topic_crawler.extraction.model import shipped_model
+from topic_crawler.extraction.result import ExtractedPage, Rules, printable
+from topic_crawler.language.detection import language
+from topic_crawler.reasons import FetchError, Reason
+
+
+def parse(
+    url: str,
+    body: bytes,
+    headers: Mapping[str, str] | None = None,
+    rules: Rules | None = None,
+    boilerplate: Collection[int] = (),
+) -> ExtractedPage:
+    """`headers` go by lower-case name. Raises `FetchError` for what cannot be read."""
+    headers, rules = headers or {}, rules or Rules()
+    content_type = headers.get("content-type", "")
+    if is_document(body):
+        if not rules.documents:
+            raise FetchError(Reason.DOCUMENT, content_type)
+        page = read_document(url, body, rules)
+    elif is_binary(body):
+        raise FetchError(Reason.NOT_HTML, content_type)
+    elif content_type.lower().startswith("text/plain"):
+        text = printable("\n".join(decode(body, content_type)[0].splitlines())).strip()
+        title = text.partition("\n")[0][:LONGEST_ANCHOR]
+        page = ExtractedPage(url, title, text, language(text), from_text(text))
+    else:
+        markup, encoding = decode(body, content_type)
+        return read_html(url, markup, encoding, headers, rules, shipped_model(), boilerplate)
+    rights = directives(headers.get("x-robots-tag", ""))
+    page.noindex, page.links = "noindex" in rights, [] if "nofollow" in rights else page.links
+    return page

@@ -1,0 +1,58 @@
+"""What is read from a response, and the rules by which it is read."""
+
+import re
+from dataclasses import dataclass, field
+
+import mmh3
+
+ARTICLE, LIST, DOCUMENT = "article", "list", "document"
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ud800-\udfff\u200b\u2060\ufeff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """How to read pages: a CSS selector for the main text, and the limits on one page."""
+
+    selector: str = ""
+    max_links: int = 20_000
+    max_nesting: int = 5_000
+    max_url_length: int = 4_096
+    documents: bool = True
+    views: bool = False  # whether `#/` links lead to other pages, as in a rendered application
+
+
+@dataclass(slots=True)
+class Link:
+    url: str
+    anchor: str = ""
+    context: str = ""
+    in_main: bool = False
+
+
+@dataclass(slots=True)
+class ExtractedPage:
+    url: str
+    title: str = ""
+    text: str = ""
+    lang: str = "en"
+    markdown: str = ""
+    kind: str = ARTICLE
+    published: str | None = None
+    canonical: str | None = None
+    source: str | None = None
+    noindex: bool = False
+    scripted: bool = False
+    forward: str | None = None  # where a page that only redirects leads
+    links: list[Link] = field(default_factory=list)
+    bad_links: int = 0
+    feeds: list[str] = field(default_factory=list)
+    edges: list[int] = field(default_factory=list)  # hashes of its title and its outer lines
+
+
+def printable(text: str) -> str:
+    """Without invisible and control characters, which terminals obey and databases refuse."""
+    return text if text.isprintable() else _CONTROL.sub("", text)
+
+
+def line_hash(text: str) -> int:
+    return mmh3.hash(text.encode(errors="replace"), signed=False)

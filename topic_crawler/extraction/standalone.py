@@ -1,0 +1,64 @@
+"""`extract`, which needs no crawl."""
+
+import re
+from dataclasses import dataclass
+
+from topic_crawler import urls
+from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.decoding import decode
+from topic_crawler.extraction.media import parse
+from topic_crawler.extraction.result import ExtractedPage, Rules
+from topic_crawler.reasons import FetchError
+
+NOWHERE = "http://unknown.invalid/"
+_MARKUP = re.compile(
+    r"<(?:!doctype|\?xml|html|head|body|meta|script|p|div|h\d|title|article|main|section|table|ul|ol"
+    r"|pre|br|span|a)[\s>/]",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """What `extract` finds. `kind` is article, list or document; `published` is an ISO date."""
+
+    title: str
+    text: str
+    markdown: str
+    kind: str
+    published: str | None
+    lang: str
+    links: list[str]
+
+    @classmethod
+    def of(cls, page: ExtractedPage) -> "Extraction":
+        links = [link.url for link in page.links if not link.url.startswith(NOWHERE)]
+        markdown = page.markdown.replace(f"]({NOWHERE}", "](/")
+        return cls(page.title, page.text, markdown, page.kind, page.published, page.lang, links)
+
+
+def is_markup(body: bytes) -> bool:
+    return bool(_MARKUP.search(decode(body[:100_000])[0]))
+
+
+def read_body(body: bytes, url: str, selector: str = "") -> ExtractedPage:
+    """For bytes that came with no headers. Raises `FetchError`."""
+    if (address := urls.resolve(url or NOWHERE)) is None:
+        raise CrawlError(f"'{url}' is not an http or https URL.")
+    headers = {"content-type": "text/html" if is_markup(body) else "text/plain"}
+    return parse(address, body, headers, Rules(selector))
+
+
+def extract(body: bytes | str, url: str = "") -> Extraction:
+    """Reads HTML, plain text, or a PDF, Word, Excel or PowerPoint file.
+
+    `url` makes relative links absolute. Raises `CrawlError` for what cannot be read.
+
+    >>> extract(b"<h1>Bees</h1><p>A colony has <b>one</b> queen.</p>").markdown
+    'A colony has **one** queen.'
+    """
+    try:
+        own = body.encode("utf-8-sig", "replace") if isinstance(body, str) else bytes(body)
+        return Extraction.of(read_body(own, url))
+    except FetchError as error:
+        raise CrawlError(f"Cannot read {url or 'it'}: {error}.") from error

@@ -1,0 +1,158 @@
+"""A page's headline: the best of the parts of its declared titles, and of its likely blocks."""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from topic_crawler import urls
+from topic_crawler.extraction.features import Blocks
+from topic_crawler.extraction.model import Model, Table
+from topic_crawler.extraction.result import line_hash, printable
+
+_SEPARATOR = re.compile(
+    r"(\s+(?:[-–—·•»«>/]|::|--)\s+|\s*[|｜]\s*|:\s|(?<=[^\x00-\x7f])\s?[-–—_]+\s?|[-–—_]+(?=[^\x00-\x7f]))"
+)
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_TITLE_NAMES = re.compile("tit|head|subject|bt", re.I)
+_SOURCES = (
+    "title; title start; title end; title middle; og; og start; og end; og middle; "
+    "headline; name; h1; h2; h3; block"
+).split("; ")
+_LONGEST = 300
+_MOST_PARTS, _MOST_HEADINGS = 5, 12
+_BEFORE, _AFTER = 8, 3  # blocks round the start of the main text
+
+
+@dataclass(slots=True)
+class Candidate:
+    text: str
+    sources: set[str] = field(default_factory=set)
+    block: int | None = None
+    names: str = ""
+
+
+def letters(text: str) -> str:
+    """What two spellings of one headline have in common."""
+    return _NOT_LETTERS.sub("", text).lower()
+
+
+def _parts(title: str, source: str) -> list[tuple[str, str]]:
+    pieces = _SEPARATOR.split(title[:_LONGEST], _MOST_PARTS - 1)
+    cuts = range(1, len(pieces), 2)
+    return [
+        (title, source),
+        *(("".join(pieces[:cut]), f"{source} start") for cut in cuts),
+        *(("".join(pieces[cut + 1 :]), f"{source} end") for cut in cuts),
+        *((piece, f"{source} middle") for piece in pieces[2:-1:2]),
+    ]
+
+
+def text_start(blocks: Blocks, chances: Table) -> int:
+    """The block at which the main text is under way."""
+    mass = (np.maximum(chances - 0.2, 1e-4) * blocks.sizes).cumsum()
+    return int(mass.searchsorted(min(0.05 * mass[-1], 100)))
+
+
+def candidates(blocks: Blocks, start: int) -> dict[str, Candidate]:
+    """By their letters. One that is on the page is spelt as it is there."""
+    head, layout, found = blocks.head, blocks.layout, dict[str, Candidate]()
+    tags = [layout.boxes[block.box].tag for block in layout.blocks]
+    shown = [n for n, tag in enumerate(tags) if tag in ("h1", "h2", "h3")]
+    shown.sort(key=lambda n: (tags[n] != "h1", abs(n - start)))
+    near = range(max(0, start - _BEFORE), min(blocks.count, start + _AFTER))
+    quoted = [n for n, text in enumerate(blocks.texts) if len(text) > 5 and text in head.title]
+    for number in dict.fromkeys([*shown[:_MOST_HEADINGS], *near, *quoted[:_MOST_HEADINGS]]):
+        block = layout.blocks[number]
+        box, text = layout.boxes[block.box], block.text
+        if box.tag == "h1" and box.end - box.start > 1:  # it has line breaks
+            text = " ".join(blocks.texts[box.start : box.end])
+        if len(text) <= _LONGEST:
+            names = f"{block.names} {box.names} {layout.boxes[box.parent].names}"
+            own = found.setdefault(letters(text), Candidate(text, block=number, names=names))
+            own.sources.add(box.tag if box.tag in _SOURCES else "block")
+    declared = _parts(head.title, "title")
+    declared += _parts(head.meta.get("og:title") or head.meta.get("twitter:title", ""), "og")
+    declared += [(text, "headline") for text in head.values("headline")[:1]]
+    for text, source in declared:
+        found.setdefault(letters(text), Candidate(" ".join(text.split()))).sources.add(source)
+    for key in found.keys() & map(letters, head.values("name")[:_MOST_HEADINGS]):
+        found[key].sources.add("name")
+    found.pop("", None)
+    return found
+
+
+def title_features(
+    url: str, blocks: Blocks, chances: Table, start: int, found: dict[str, Candidate], model: Model
+) -> list[list[float]]:
+    head, (_, host, path, _) = blocks.head, urls.split(url)
+    title, slug, host = letters(head.title), letters(path), letters(host)
+    site = letters(head.meta.get("og:site_name", ""))
+    h1s = [key for key, own in found.items() if "h1" in own.sources]
+    is_quoted = any(own.block is not None and key in title for key, own in found.items())
+    page = [
+        min(len(h1s), 3),
+        any(key in title for key in h1s),
+        is_quoted,
+        math.log1p(len(title.encode())),
+        bool(_SEPARATOR.search(head.title)),
+    ]
+    rows = []
+    for key, own in found.items():
+        shown = [0.0] * 8
+        if own.block is not None:
+            ahead = start - own.block
+            shown = [
+                1,
+                ahead >= 0,
+                math.log1p(abs(ahead)),
+                ahead == 0,
+                chances[own.block],
+                blocks.link_share[own.block],
+                own.block / blocks.count,
+                bool(_TITLE_NAMES.search(own.names)),
+            ]
+        size = len(key.encode())
+        rows.append(
+            [
+                *(source in own.sources for source in _SOURCES),
+                *shown,
+                *model.cues["title names"][own.names],
+                *page,
+                math.log(size),
+                size < 12,
+                size > 120,
+                len(key) / len(title) if key in title else 0,
+                title.startswith(key),
+                len(_SEPARATOR.findall(own.text)),
+                "|" in own.text or "_" in own.text,
+                own.text.endswith((".", "。", ":", "：")),
+                sum(map(str.isdigit, key)) / len(key),
+                key in host or key == site,
+                bool(site and site in key) or host.removeprefix("www")[:6] in key,
+                key[:15] in slug,
+                key[-10:] in slug,
+                h1s[:1] == [key],
+                any(key != other and other in key for other in h1s),
+                any(key != other and key in other for other in h1s),
+            ]
+        )
+    return rows
+
+
+def headline(
+    url: str, blocks: Blocks, chances: Table, model: Model, boilerplate: Collection[int]
+) -> str:
+    """What many pages of the site have is taken only if there is nothing else."""
+    start = text_start(blocks, chances)
+    found = candidates(blocks, start)
+    if all(own.sources == {"block"} for own in found.values()):
+        return ""
+    scores = model.networks["title"].log_odds(
+        title_features(url, blocks, chances, start, found, model)
+    )
+    texts = [printable(own.text) for own in found.values()]
+    repeated = np.array([line_hash(text) in boilerplate for text in texts])
+    return texts[int((scores - 4 * repeated).argmax())]

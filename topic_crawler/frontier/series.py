@@ -1,0 +1,81 @@
+"""Articles that run over several pages: their URLs differ by a small number, and share a title."""
+
+import re
+from dataclasses import dataclass
+
+from topic_crawler import urls
+from topic_crawler.extraction.result import ARTICLE, ExtractedPage, Link
+from topic_crawler.extraction.titles import letters
+from topic_crawler.reasons import Reason
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.records import PageRow, SeriesRow
+
+MOST_PAGES = 50
+_NUMBERED = re.compile(
+    r"[?&](?:page|p|pn|pg|page_?n(?:o|um))=(\d\d?)(?=&|$)"
+    r"|(?:/page/|[_/-](?:p|page)?)(\d\d?)(?=(?:\.\w{2,5}|/)?$)",
+    re.I,
+)
+_PAGER = re.compile(
+    r"\W*(?:(?:page|第)?\s?\d\d?\s?[页頁]?"
+    r"|[上下]一?[页頁]|(?:next|prev(?:ious)?)(?: page)?|weiter|次へ)?\W*",
+    re.I,
+)
+_IN_TITLE = re.compile(
+    r"[(（\[]\s*\d\d?\s*[)）\]]|第\s*\d+\s*[页頁]|page \d+(?: of \d+)?|\d+/\d+\W*$", re.I
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """What a page shows of the article that it may be a part of. `article` is 0 if it is none."""
+
+    article: int = 0
+    place: int = 0
+    others: tuple[str, ...] = ()  # what its pager links to
+
+    @property
+    def has_pager(self) -> bool:
+        return bool(self.others)
+
+
+def _stem(url: str) -> tuple[str, int]:
+    """The URL's key without its page number, and that number, or else 0."""
+    key = urls.key(url)
+    found = _NUMBERED.search(key)
+    if not found or (place := int(found[1] or found[2])) > MOST_PAGES:
+        return key.rstrip("/"), 0
+    stem = key[: found.start()] + key[found.end() :]
+    return (stem if "?" in stem else stem.replace("&", "?", 1)).rstrip("/"), place
+
+
+def series_of(page: ExtractedPage, links: list[Link]) -> Series:
+    title = letters(_IN_TITLE.sub("", page.title))
+    if page.kind != ARTICLE or not title or not page.text:
+        return Series()
+    pager = {
+        link.url: _stem(link.url)
+        for link in links
+        if len(link.anchor) < 15 and _PAGER.fullmatch(link.anchor)
+    }
+    # The first page's own URL may end in a number too.
+    for stem, place in ((urls.key(page.url).rstrip("/"), 0), _stem(page.url)):
+        if others := tuple(url for url, (own, at) in pager.items() if own == stem and at != place):
+            break
+    return Series(urls.number(f"{stem} {title}"), place, others) if others or place else Series()
+
+
+def join(batch: Batch, row: PageRow, series: Series) -> None:
+    """Withholds all but the article's first page, which is given out with their text."""
+    own = SeriesRow(row.number, series.article, series.place, int(series.has_pager))
+    members = sorted(batch.join_series(own), key=lambda member: member.place)
+    if len(members) < 2 or not any(member.has_pager for member in members):
+        return
+    pages = batch.numbered(member.number for member in members)
+    pages = [
+        page for page in pages if not page.is_duplicate and page.withheld in (None, Reason.PART)
+    ]
+    for place, page in enumerate(pages):
+        if not place or not page.withheld:
+            page.withheld, page.changed_at = str(Reason.PART) if place else None, batch.now
+            batch.save_page(page)
