@@ -12,19 +12,23 @@ import threading
 import time
 from itertools import accumulate
 
-from topic_crawler.language.vocabulary import model_file
+import wordfreq
 
 SUBJECTS, HOSTS, PAGES = 10, 2000, 10**9
+_STOP_WORDS = 150
 _WORDS, _LINKS, _NEAR_LINKS = 400, 30, 12
-_ROWS = [line.split() for line in model_file("words.tsv").read_text("utf-8").splitlines()[1:]]
 
 
 class Language:
     def __init__(self, is_english):
-        rows = [(word, float(zipf)) for word, zipf in _ROWS if word.isascii() == is_english]
+        listed = wordfreq.get_frequency_dict("en" if is_english else "zh")
+        rows = [
+            row for row in listed.items() if row[0].isalpha() and row[0].isascii() == is_english
+        ]
+        rows = rows[_STOP_WORDS:64_000]
         self.space = " " * is_english
         self.words = [word for word, _ in rows]
-        weights = list(accumulate(10**zipf for _, zipf in rows))
+        weights = list(accumulate(frequency for _, frequency in rows))
         # Slicing one long text costs far less than drawing each page's words.
         self.stream = random.Random(0).choices(self.words, cum_weights=weights, k=2_000_000)
 

@@ -192,6 +192,13 @@ class _Maker:
         )
         return "".join(self.box("content", section) for section in sections)
 
+    def pager(self):
+        """Leads to the pages before and after, by their titles."""
+        back, up, on = (self.links([word], True) for word in self.wording["pager"])
+        rows = f"<tr><td>{back}<td>{up}<td>{on}<tr><td>{self.phrase()}<td><td>{self.phrase()}"
+        lines = f"<p>{back} {self.phrase()}<p>{on} {self.phrase()}"
+        return self.box("pager", self.chance.choice([f"<table>{rows}</table>", lines]))
+
     def above(self):
         menu = self.links(
             self.several(
@@ -291,6 +298,8 @@ class _Maker:
         main = choose(
             ["{}", "<div>{}</div>", "<div>{}</div>", "<main>{}</main>", "<table><tr><td>{}</table>"]
         ).format(main)
+        if self.toss(0.2):
+            main = self.pager() * self.toss(0.5) + main + self.pager()
         if self.is_bare:
             body = main + self.links(self.several(self.phrase, 1, 30)) * (
                 self.toss(0.6) and make != self.notice

@@ -26,7 +26,8 @@ from topic_crawler.evaluate.replay import Replay
 from topic_crawler.evaluate.webs import open_web
 from topic_crawler.frontier.setup import Setup
 from topic_crawler.inputs.job import Job
-from topic_crawler.search.searching import Filters, Search
+from topic_crawler.search.filters import Filters
+from topic_crawler.search.searching import Search
 from topic_crawler.store.store import Store
 
 _PAGES, _QUERIES = 2000, 2000
@@ -71,7 +72,7 @@ def speed(location):
         for page in store.pages.publish(rows.values()):
             text, began = query(chance, page, search.segmenter), time.perf_counter()
             search.catch_up()
-            search.find(text, everything, 10, facets=True)
+            search.find(text, everything, 10, with_facets=True)
             times.append(1000 * (time.perf_counter() - began))
     median, high, highest = np.percentile(times, (50, 95, 100))
     print(f"Median {median:.1f} ms, 95th percentile {high:.1f} ms, slowest {highest:.0f} ms.")

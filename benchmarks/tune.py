@@ -91,7 +91,7 @@ def page_features(place):
     sample = SAMPLES[place]
     judge = PageJudge(sample.training_set.unpacked(), sample.training_set.pages)
     model, features = judge.fitted.model, judge.fitted.features
-    found = {"text": features, "page": judge.features}
+    found = {model.second_stage: features, "page": judge.features}
     found[model.setting + " with negatives" * bool(model.negatives)] = features
     return {n: {k: v[sample.counts] for k, v in own.items()} for n, own in found.items()}
 
@@ -141,12 +141,15 @@ def _names(blend):
     return [name for name in weights()[blend] if name != "bias"]
 
 
+def _stage(blend):
+    first = blend.split()[0]
+    return first if first in ("text", "page", "link") else "supervised"
+
+
 def fit_pages(stages=("supervised", "text", "page")):
     for stage in stages:
         found = in_parallel(page_features, [(place,) for place in range(len(SAMPLES))])
-        for blend in (
-            set(weights()) - {"text", "page", "link"} if stage == "supervised" else [stage]
-        ):
+        for blend in (name for name in weights() if _stage(name) == stage):
             groups = [
                 (sample.task, own[blend], sample.labels[sample.counts])
                 for sample, own in zip(SAMPLES, found, strict=True)

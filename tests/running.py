@@ -40,7 +40,7 @@ class Crawler:
         self.location, self.feed = store or str(folder / "crawl"), folder / "feed.jsonl"
         self.proxy = site.address
         self.folder, self.project = folder, ROOT  # modules in the folder can be imported
-        self.processes = []
+        self.processes, self.variables = [], {}
 
     def start(self, *words, preexec_fn=None, spider="topic", **arguments):
         place = {"store" if self.store else "out": self.location}
@@ -59,7 +59,9 @@ class Crawler:
             subprocess.Popen(
                 command,
                 cwd=self.project,
-                env=environment(self.proxy, PYTHONPATH=f"{self.folder}{os.pathsep}{ROOT}"),
+                env=environment(
+                    self.proxy, PYTHONPATH=f"{self.folder}{os.pathsep}{ROOT}", **self.variables
+                ),
                 stderr=subprocess.PIPE,
                 encoding="utf-8",
                 preexec_fn=preexec_fn,

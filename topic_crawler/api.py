@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 from topic_crawler.admin.steering import open_context
 from topic_crawler.export.selection import Selection
 from topic_crawler.page import Page
-from topic_crawler.search.searching import Filters, Hit, Search
+from topic_crawler.search.filters import Filters
+from topic_crawler.search.searching import Hit, Search
 from topic_crawler.store.store import Store
 
 if TYPE_CHECKING:

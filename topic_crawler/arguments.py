@@ -185,6 +185,9 @@ class Arguments:
     delay: float = _argument(
         1.0, seconds, "seconds between requests to a host; 0 also allows several at once"
     )
+    domain_hosts: int = _argument(
+        5, _positive, "all hosts of a registered domain get at most so many hosts' rate of requests"
+    )
     user_agent: str = _argument(
         USER_AGENT, _header_value, "the User-Agent header; add a way to reach you"
     )
@@ -226,7 +229,9 @@ class Arguments:
     )
     retries: int = _argument(2, _count, "further tries after a failure that may pass")
     max_wait: float = _argument(
-        600.0, seconds, "end the run if no host will be ready within this time"
+        600.0,
+        seconds,
+        "end the run if no host will be ready within this time; nine times it if all fail",
     )
     lease_time: float = _argument(
         60.0, _deadline, "time after which a silent worker's URLs go to others"

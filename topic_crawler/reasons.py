@@ -1,6 +1,6 @@
 """The state of a URL, and why it is in that state. Both are stored, so values never change."""
 
-from enum import IntEnum, StrEnum
+from enum import Enum, IntEnum, StrEnum, auto
 
 
 class State(IntEnum):
@@ -39,6 +39,9 @@ class Reason(StrEnum):
     ROBOTS_UNREACHABLE = "robots.txt unreachable"
     REDIRECT_LOOP = "too many redirects"
     BROKEN = "broken response"
+    TOO_SLOW = "body too slow"
+    MAINTENANCE = "under maintenance"
+    INTERRUPTED = "interrupted"
     # Skipped: by a rule or a limit
     ROBOTS = "forbidden by robots.txt"
     OUT_OF_SCOPE = "out of scope"
@@ -54,9 +57,9 @@ class Reason(StrEnum):
     DAMAGED = "damaged document"
     NOT_HTML = "not a web page"
     TOO_LARGE = "too large"
-    TOO_SLOW = "body too slow"
     TOO_COMPLEX = "too complex"
     NEEDS_JAVASCRIPT = "needs JavaScript"
+    DEFERRED = "sitemap or feed in reserve"
     BAD_XML = "bad XML"
     BAD_LINK = "unusable link"
     IGNORED = "ignored by middleware"
@@ -97,6 +100,9 @@ _FAILED = {
     Reason.ROBOTS_UNREACHABLE,
     Reason.REDIRECT_LOOP,
     Reason.BROKEN,
+    Reason.TOO_SLOW,
+    Reason.MAINTENANCE,
+    Reason.INTERRUPTED,
 }
 
 
@@ -104,14 +110,25 @@ _FAILED = {
 BY_CHOICE = frozenset({Reason.LANGUAGE, Reason.LIST})
 
 
-class FetchError(Exception):
-    """A URL yields no page. `wait` is how long the server asked to be left alone, in seconds."""
+class Blame(Enum):
+    """Whose fault a failure is."""
 
-    def __init__(self, reason: Reason, detail: str = "", wait: float = 0.0) -> None:
-        super().__init__(reason, detail, wait)
-        self.reason = reason
-        self.detail = detail
-        self.wait = wait
+    URL = auto()
+    HOST = auto()
+    OURS = auto()  # the network, the proxy, or this machine
+
+
+class FetchError(Exception):
+    """A URL yields no page. `wait` is how long the server asked to be left alone, in seconds.
+
+    `blame` is as far as the error itself shows; `crawl/diagnosis.py` may find out more.
+    """
+
+    def __init__(
+        self, reason: Reason, detail: str = "", wait: float = 0.0, blame: Blame = Blame.URL
+    ) -> None:
+        super().__init__(reason, detail, wait, blame)
+        self.reason, self.detail, self.wait, self.blame = reason, detail, wait, blame
 
     def __str__(self) -> str:
         return ", ".join(filter(None, (self.reason, self.detail)))

@@ -2,11 +2,15 @@
 
 import ipaddress
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 import ada_url
 import mmh3
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
 
 _PARTS = re.compile(r"(https?)://(?:[^/]*@)?([^/]*)([^?]*)\??(.*)", re.S)
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
@@ -59,6 +63,27 @@ def host(url: str) -> str:
 
 def hostname(host: str) -> str:
     return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+
+
+@cache
+def _suffix_list() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
+@lru_cache(maxsize=20_000)
+def registered_domain(host: str) -> str:
+    """By the Public Suffix List that comes with tldextract. An address stands for itself.
+
+    >>> registered_domain("news.example.com.cn:8080"), registered_domain("a.b.test")
+    ('example.com.cn', 'b.test')
+    """
+    name = hostname(host).rstrip(".")
+    if host.startswith("[") or name.rpartition(".")[2].isdigit() or "." not in name:
+        return host
+    known = name.count(".") > 1 and _suffix_list()(name).top_domain_under_public_suffix
+    return known or ".".join(name.split(".")[-2:])
 
 
 def within(host: str, domain: str) -> bool:

@@ -8,7 +8,8 @@ import pytest
 
 from tests.running import until
 from tests.sites import Reply, in_turn, page, redirect, solar
-from topic_crawler.fetch.client import Client, Limits
+from topic_crawler.fetch.bodies import Limits
+from topic_crawler.fetch.client import Client
 from topic_crawler.reasons import FetchError, Reason
 
 
@@ -93,7 +94,7 @@ def test_captcha_pauses_the_host_and_its_urls_stay_retryable(site, crawler):
         site.pages[url] = lambda _, html=html: (
             html if len(site.log) <= 10 else page("提示", "请输入验证码")
         )
-    said = crawler.run(delay=0.01)
+    said = crawler.run(delay=0.01, code=3)
     assert "Paused a.test: captcha" in said
     assert len(site.log) == 13
     assert crawler.status()["paused"][0]["reason"] == "captcha"

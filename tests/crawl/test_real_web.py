@@ -50,7 +50,7 @@ REASONS = {
         "not a web page",
     ),
     "/huge": (Reply(headers={"Content-Length": 200_000_000}), "too large"),
-    "/pdf-as-html": (Reply(b"%PDF-1.4" + b"x" * 5000), "document"),
+    "/pdf-as-html": (Reply(b"%PDF-1.4" + b"x" * 5000), "damaged document"),
     "/endless": (endless(0), "too large"),
     "/drip": (endless(0.1), "body too slow"),
     "/bomb": (
@@ -121,7 +121,7 @@ def crawled(tmp_path_factory):
         "/t?p=1#top",
         "/t?p=1&utm_source=x",
         "/t?p=2",
-        "/paper.pdf",
+        "/paper.doc",
     ]
     pages |= {
         "/gate": redirect("/b", **{"Set-Cookie": "b_=1"}),
@@ -135,7 +135,7 @@ def crawled(tmp_path_factory):
             0, [A + link if link[0] == "/" else link for link in links]
         )
         crawler = Crawler(site, tmp_path_factory.mktemp("real"))
-        limits = {"max_bytes": "2MB", "timeout": 3, "max_links": 2000}
+        limits = {"max_bytes": "2MB", "timeout": 3, "retries": 1, "max_links": 2000}
         crawler.said = crawler.run(seeds="b.test", allowed_domains="a.test,b.test", **limits)
         yield crawler
 
@@ -144,13 +144,16 @@ def test_each_broken_response_ends_with_its_reason_and_no_retry(crawled):
     assert {path: crawled.reason(A + path) for path in REASONS} == {
         p: r for p, (_, r) in REASONS.items()
     }
-    assert all(crawled.site.fetched().count(A + path) == 1 for path in REASONS if path != "/loop")
+    assert all(
+        crawled.site.fetched().count(A + path) == 1 for path in REASONS.keys() - {"/loop", "/drip"}
+    )
+    assert crawled.site.fetched().count(A + "/drip") == 2
     states = crawled.status()["states"]
     assert states["queued"] == states["leased"] == 0
     assert "1 page could not be read without JavaScript" in crawled.said
 
     fetched, fed = crawled.site.fetched(), [row["url"] for row in crawled.fed()]
-    assert not {A + "/behind-soft", A + "/unfollowed", A + "/paper.pdf"} & set(fetched)
+    assert not {A + "/behind-soft", A + "/unfollowed", A + "/paper.doc"} & set(fetched)
     assert not any("outside.test" in seen.url for seen in crawled.site.log)
     assert not {A + path for path in REASONS} & set(fed)
     assert len(fed) == len(set(fed))

@@ -43,7 +43,7 @@ def test_second_crawl_is_refused_and_ctrl_c_stops_cleanly(site, crawler):
     assert crawler.status()["running"]
     assert "already running" in crawler.run(code=1)
     first.send_signal(signal.SIGINT)
-    assert "interrupted. Run the same command to resume" in crawler.finish(first)
+    assert "interrupted. Run the same command to resume" in crawler.finish(first, code=3)
     status = crawler.status()
     assert (status["running"], status["states"]["leased"]) == (False, 0)
     assert len(crawler.fed()) == status["kept"] > 0

@@ -1,3 +1,6 @@
+import json
+
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +9,7 @@ from tests.running import ROOT
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
+from topic_crawler.inputs.documents import read_records
 from topic_crawler.inputs.job import read_job
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import parse_urls, read_urls
@@ -138,3 +142,62 @@ def test_labels_as_excel_saves_them(tmp_path, text, label):
 def test_labels_as_a_spreadsheet_formats_numbers_are_understood():
     labels = {"a": ["1.00"], "b": ["0,0"], "c": ["1E+00"], "d": ["０"]}
     assert verdicts(labels, None) == {"a": True, "b": False, "c": True, "d": False}
+
+
+WANTED = [
+    "http://a.test/wiki/Bee_(insect)",
+    "http://b.test/?id=7&p=2",
+    "http://c.test/wiki/%E8%9C%9C",
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<!DOCTYPE NETSCAPE-Bookmark-file-1><DT><A HREF="{}" ICON_URI="http://x.test/i">A</A>'
+        '<DT><A HREF="{}">B</A><A HREF="place:recent">R</A><A HREF="http://c.test/wiki/蜜">C</A>',
+        "# Bees\n\n- [One, two]({}), and <{}>.\n\n| a | b |\n| [c](http://c.test/wiki/蜜 'T') | d |",
+        "先看{}。再看（{}）和http://c.test/wiki/蜜，就够了",
+    ],
+    ids=["bookmarks", "markdown", "prose"],
+)
+def test_seeds_as_people_keep_them(tmp_path, text):
+    (tmp_path / "seeds").write_text(text.format(*WANTED), "utf-8")
+    assert read_urls([str(tmp_path / "seeds")], "seed", print) == WANTED
+
+
+def test_seeds_and_labels_in_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (
+        ["Name", "URL", "Relevant"],
+        [None, None, "1 or 0"],
+        ["A", WANTED[0], 1],
+        ["B", WANTED[1], False],
+    ):
+        book.active.append(row)
+    book.save(path := tmp_path / "list.xlsx")
+    assert read_urls([str(path)], "seed", pytest.fail) == WANTED[:2]
+    assert list(verdicts(read_labels(path, pytest.fail), None).values()) == [True, False]
+
+
+def test_one_strange_label_is_named_by_its_line(tmp_path):
+    (path := tmp_path / "labels.csv").write_text("url,label\na.test,1\nb.test,N/A\nc.test,0")
+    with pytest.raises(CrawlError, match="'N/A' on line 3"):
+        verdicts(read_labels(path, pytest.fail), None)
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (["15/03/2024", "04/05/2024"], ["2024-03-15", "2024-05-04"]),
+        (["03/15/2024", "04/05/2024"], ["2024-03-15", "2024-04-05"]),
+        (["04.05.2024", "04/05/2024"], ["2024-05-04", None]),
+    ],
+)
+def test_dates_of_records_are_read_or_named_by_line(tmp_path, written, read):
+    (path := tmp_path / "x.jsonl").write_text(
+        "\n".join(json.dumps({"text": "x", "published": own}) for own in written)
+    )
+    said = []
+    assert [page.published for page in read_records(path, said.append)] == read
+    assert ["line 2" in sentence for sentence in said] == [True] * read.count(None)

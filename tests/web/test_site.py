@@ -1,20 +1,26 @@
-"""The local site: its guards, and its views in a real browser."""
+"""The local site: its guards and its routes."""
 
+import json
+import random
 import re
-import subprocess
-import sys
-from contextlib import contextmanager
+import signal
+import time
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-from tests.running import until
-from tests.sites import page, prose, tree
+from tests.crawl.test_real_web import CHINESE
+from tests.documents import pdf
+from tests.running import ROOT, json_lines, until
+from tests.sites import FILLER, SUBJECTS, page, prose, tree
+from topic_crawler.admin import state
+from topic_crawler.evaluate.webs import Response
+from topic_crawler.export.formats import WRITERS
+from topic_crawler.rank.signals import SIGNALS
+from topic_crawler.reasons import Reason
 from topic_crawler.web.app import create_app
 from topic_crawler.web.guard import Guard
 
 MARK = {"url": "http://solar.test/cells", "on_topic": False}
-expect.set_options(timeout=30_000)
 
 
 def test_other_hosts_origins_and_bad_requests_are_refused(demo_crawl):
@@ -44,71 +50,98 @@ def test_public_address_offers_search_alone_without_the_token(demo_crawl, token)
     assert offered.status_code == (200 if token else 403)
 
 
-@contextmanager
-def browsing(chromium, location, locale="en-GB"):
-    command = [sys.executable, "-m", "topic_crawler", "serve", location, "--port", "0"]
-    with (
-        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server,
-        sync_playwright() as driver,
-    ):
-        try:
-            address = re.search(r"http://\S+", server.stderr.readline())[0]
-            sealed = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-            tab = driver.chromium.launch(executable_path=chromium, args=[sealed]).new_page(
-                locale=locale
-            )
-            faults = []
-            tab.on("pageerror", lambda error: faults.append(error))
-            tab.on(
-                "request", lambda asked: asked.url.startswith(address) or faults.append(asked.url)
-            )
-            tab.goto(address)
-            yield tab, server
-            assert faults == []
-        finally:
-            server.kill()
+def test_behind_a_default_proxy_a_visitor_is_no_owner(demo_crawl):
+    client = create_app(demo_crawl, Guard()).test_client()
+    proxied = {
+        "headers": {"Origin": "https://search.test"},
+        "environ_overrides": {"SERVER_PROTOCOL": "HTTP/1.0"},
+    }
+    assert client.get("/api/about", **proxied).json["trusted"] is False
+    assert "Host header" in client.post("/api/marks", json=MARK, **proxied).json["error"]
 
 
-def test_search_page_filter_and_mark(chromium, demo_crawl):
-    with browsing(chromium, demo_crawl) as (tab, server):
-        first = tab.locator(".hit h2").first.inner_text()
-        tab.get_by_role("link", name="Next").click()
-        expect(tab.get_by_text("Page 2 of 3")).to_be_visible()
-        expect(tab.locator(".hit h2").first).not_to_have_text(first)
-        tab.get_by_role("searchbox").fill("airfield")
-        tab.keyboard.press("Enter")
-        expect(tab.locator("mark")).to_have_text("airfield")
-        tab.locator(".facet a", has_text="news.test").click()
-        expect(tab.locator(".facet a[aria-current=true]")).to_have_count(1)
-        tab.get_by_role("link", name="Stored text").click()
-        expect(tab.get_by_text("http://digest.test/solar-farm")).to_be_visible()
-        expect(tab.get_by_text("Linked from")).to_be_visible()
+def test_each_facets_count_is_what_its_click_gives(replay):
+    chance = random.Random(0)
+    hosts = ["a.test", "www.a.test", "x.www.a.test", "a.test:8080", "b.test", "news.b.test"]
 
-        tab.get_by_role("link", name="Review").click()
-        doubtful = tab.locator(".review article h1").inner_text()
-        tab.keyboard.press("y")
-        expect(tab.get_by_role("status")).to_contain_text("Marked: 1.")
-        expect(tab.locator(".review article h1")).not_to_have_text(doubtful)
-        tab.keyboard.press("u")
-        expect(tab.get_by_role("status")).to_contain_text("Marked: 0.")
+    def article(number):
+        day = f"20{chance.randint(18, 21)}-{chance.randint(1, 12):02}-{chance.choice([1, 28]):02}"
+        text = prose(chance.choice(["solar", "cooking"]), number, 40) + chance.choice(["", CHINESE])
+        return page(
+            f"Page {number}", text, head=f'<meta property="article:published_time" content="{day}">'
+        )
 
-        server.kill()
-        tab.get_by_role("link", name="Crawl", exact=True).click()
-        expect(tab.get_by_role("alert")).to_contain_text("does not answer")
+    pages = {f"http://{chance.choice(hosts)}/p{n}.html": article(n) for n in range(100, 250)}
+    pages |= {
+        "http://b.test/paper": Response(
+            "http://b.test/paper", 200, [], pdf("Paper", prose("solar", 1))
+        )
+    }
+    client = create_app(replay(pages, list(pages), threshold=0)[0], Guard()).test_client()
+    words, clicks = [*SUBJECTS["solar"].split(), *FILLER, "光伏", "-garlic", '"of the"'], 0
+    filters = {
+        "site": hosts,
+        "lang": ["en", "zh"],
+        "dewey": ["6", "62"],
+        "kind": ["article"],
+        "date": ["2019", "2020"],
+        "after": ["2019-06-15"],
+        "before": ["2020-06-15"],
+    }
+    for _ in range(60):
+        chosen = {
+            name: chance.choice(own) for name, own in filters.items() if chance.random() < 0.25
+        }
+        typed = [f"{name}:{chosen.pop(name)}" for name in list(chosen) if chance.random() < 0.4]
+        asked = chosen | {
+            "q": " ".join(chance.sample(words, chance.randint(0, 3)) + typed),
+            "limit": 0,
+        }
+        for name, counts in client.get("/api/search", query_string=asked).json["facets"].items():
+            for value, count in counts:
+                found = client.get("/api/search", query_string=asked | {name: value}).json
+                assert found["total"] == count, (asked, name, value)
+                clicks += 1
+    assert clicks > 500
 
 
-def test_live_crawl_in_chinese_and_crawled_markup_as_text(chromium, site, crawler):
-    title = "<img src=x onerror=alert(1)>"
-    site.pages = tree(2000) | {"http://a.test/": page(title, prose("solar", 0), ["/1", "/2"])}
-    crawler.start(delay=0.2)
-    until(lambda: len(site.fetched()) > 2)
-    with browsing(chromium, crawler.location, "zh-CN") as (tab, _):
-        tab.get_by_role("searchbox").fill("onerror")
-        tab.keyboard.press("Enter")
-        expect(tab.locator(".hit h2")).to_have_text([title])
-        tab.get_by_role("link", name="抓取").click()
-        expect(tab.locator("h1")).to_have_text("正在抓取")
-        pages = tab.locator(".figures strong").first
-        expect(pages).not_to_have_text(pages.inner_text())
-        expect(tab.locator(".signal").first).to_contain_text("锚文本")
-        expect(tab.locator("main img")).to_have_count(0)
+def test_sorting_and_downloads_hold_the_whole_result_set(demo_crawl):
+    client = create_app(demo_crawl, Guard()).test_client()
+    asked = "q=battery+lang：en&limit=100"
+    hits = client.get(f"/api/search?{asked}&sort=date").json["hits"]
+    assert [hit["date"] for hit in hits] == sorted((hit["date"] for hit in hits), reverse=True)
+    rows = json_lines(client.get(f"/api/export?{asked}").text)
+    assert 1 < len(rows) < 20 and {row["url"] for row in rows} == {hit["url"] for hit in hits}
+    assert all(
+        client.get(f"/api/export?{asked}&format={name}").status_code == 200 for name in WRITERS
+    )
+
+
+def test_seeds_from_the_site_are_never_read_from_a_file(demo_crawl, tmp_path):
+    (tmp_path / "seeds.txt").write_text("http://secret.test/")
+    client = create_app(demo_crawl, Guard()).test_client()
+    assert client.post("/api/seeds", json={"seeds": str(tmp_path / "seeds.txt")}).status_code == 400
+
+
+def test_every_word_reason_and_state_has_its_chinese():
+    folder = ROOT / "topic_crawler/web/static"
+    known = json.loads(
+        (folder / "chinese.js").read_text("utf-8").partition("export default")[2].strip(";\n")
+    )
+    code = "".join(path.read_text("utf-8") for path in folder.glob("*.js"))
+    said = {text for _, text in re.findall(r"""\bt\((["'])(.*?)\1""", code)}
+    assert (
+        len(said) > 80 and {*said, *Reason, *SIGNALS, *state._WHY.values()} - known.keys() == set()
+    )
+
+
+def test_state_is_running_then_stalled_then_killed_with_no_speed(site, crawler, cli):
+    site.pages = tree(2000)
+    process = crawler.start(delay=0.05)
+    until(lambda: len(site.fetched()) > 5)
+    assert crawler.status()["state"]["name"] == "running" and crawler.status()["pages_per_second"]
+    process.send_signal(signal.SIGSTOP)
+    until(lambda: time.sleep(0.5) or crawler.status()["state"]["name"] == "stalled")
+    crawler.end()
+    assert ": killed (its process ended" in cli("status", crawler.location).out
+    assert crawler.status()["pages_per_second"] == 0

@@ -1,18 +1,20 @@
 """How a crawl stands, and the story of one URL, as plain data."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from topic_crawler import urls
+from topic_crawler.admin.state import crawl_state
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.context import Context
 from topic_crawler.language.characters import fold
 from topic_crawler.language.stems import stem
 from topic_crawler.page import timestamp
 from topic_crawler.reasons import Reason, State
-from topic_crawler.store.pages import KEPT, standing
+from topic_crawler.store.pages import KEPT, day_of, standing
 from topic_crawler.store.records import Kind
 from topic_crawler.topic.explaining import telling_words
 
@@ -79,30 +81,33 @@ def overview(context: Context) -> dict[str, Any]:
     store, counters = context.store, context.counters
     states = dict.fromkeys((state.name.lower() for state in State), 0)
     reasons: list[dict[str, Any]] = []
-    for state, reason, count in store.queue.tally():
-        states[state.name.lower()] += count
+    for own, reason, count in store.queue.tally():
+        states[own.name.lower()] += count
         if reason:
-            reasons.append({"state": state.name.lower(), "reason": reason, "count": count})
+            reasons.append({"state": own.name.lower(), "reason": reason, "count": count})
     if bad := counters[Reason.BAD_LINK]:
         reasons.append({"state": "skipped", "reason": str(Reason.BAD_LINK), "count": bad})
+    state = crawl_state(context)
     pages, waiting = counters["pages"], store.queue.best(_LISTED)
     curve = store.pages.harvest_by_step(pages // _CURVE_POINTS + 1)
     found = np.cumsum([relevant for _, relevant in curve]).tolist()
     return {
         "crawl": store.db.location,
         "running": store.is_running(),
+        "state": asdict(state) | {"explanation": state.explanation},
         "stopped": store.metadata.get("stopped"),
         "pages": pages,
         "on_topic": counters["relevant"],
         "kept": store.pages.count(KEPT),
         "harvest": round(counters["relevant"] / pages, 4) if pages else 0.0,
-        "pages_per_second": round(store.pages.recent_rate(), 2),
+        "pages_per_second": round(store.pages.recent_rate(), 2) * (state.name == "running"),
         "threshold": round(context.threshold, 3),
         "topic": topic_words(context),
         "topic_is_guessed": bool(context.snapshot and context.snapshot.is_guessed),
         "keywords": context.setup.topic.keywords,
         "about": context.setup.topic.about,
         "not_about": context.setup.topic.not_about,
+        "blocked": [*context.arguments.blocked_domains, *context.setup.blocked],
         "states": states,
         "reasons": reasons,
         "curve": [
@@ -135,13 +140,15 @@ def story(context: Context, url: str) -> dict[str, Any]:
     if (record := store.queue.get(urls.identity(url))) is None:
         raise CrawlError(f"The crawl has not met {url}.")
     parent = store.pages.by_number([record.parent or 0]).get(record.parent or 0)
+    listing = store.queue.get(record.parent) if record.parent and not parent else None
     told: dict[str, Any] = {
         "url": record.url,
         "kind": Kind(record.kind).name.lower(),
         "state": State(record.state).name.lower(),
         "reason": record.reason,
         "depth": record.depth,
-        "found_on": parent and parent.url,
+        "found_on": parent.url if parent else listing and listing.url,
+        "found_in_listing": listing is not None,
         "anchors": record.anchors.splitlines(),
         "score": round(record.score - record.tier, 4) if record.evidence else None,
         "signals": context.explain([record])[0],
@@ -158,6 +165,8 @@ def story(context: Context, url: str) -> dict[str, Any]:
         told |= {"score": why.pop("score", None), "signals": why}
         told["page"] = store.pages.publish([row])[0].as_dict() | {
             "number": row.number,
+            "date": day_of(row).isoformat(),
+            "mark": store.metadata.marks().get(row.number),
             "standing": str(standing(row)),
             "copies": [copy.url for copy in cluster if copy.number != row.number],
             "next_revisit": revisit and timestamp(revisit.due),

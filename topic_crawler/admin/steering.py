@@ -19,7 +19,11 @@ def open_context(store: Store) -> Context:
     """For commands that look at a crawl or steer it. It first applies what was left unapplied."""
     context = Context(store, Setup.load(store))
     context.follow()
-    if context.snapshot and not context.is_judged and not store.is_running():
+    if (
+        context.snapshot
+        and not context.is_judged
+        and not (store.is_running() or store.db.is_read_only)
+    ):
         relearn(context)
     return context
 

@@ -28,4 +28,13 @@ def main(words: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
+    except OSError as error:
+        _discard_output()
+        terminal.say(f"Cannot write {error.filename or 'the output'}: {error.strerror or error}.")
+        sys.exit(1)
+
+
+def _discard_output() -> None:
+    """Or else Python would try again to write it, on the way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

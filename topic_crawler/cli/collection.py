@@ -1,20 +1,23 @@
 """The commands that give out a crawl's pages: search, serve and export."""
 
+import gzip
 import itertools
 import os
 import sys
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from topic_crawler.admin.steering import open_context
 from topic_crawler.arguments import share
 from topic_crawler.errors import CrawlError
-from topic_crawler.export.formats import WRITERS, json_line, markdown_folder
+from topic_crawler.export.formats import WRITERS, json_line, markdown_folder, warc
 from topic_crawler.export.selection import Selection
 from topic_crawler.inputs.times import read_date, read_time
 from topic_crawler.outputs import replacing
-from topic_crawler.search.searching import Filters, Hit, Search
+from topic_crawler.search.filters import Filters
+from topic_crawler.search.searching import Hit, Search
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, plain, say, show
 
@@ -56,13 +59,16 @@ def search(options: Namespace) -> None:
         read_date(options.after),
         read_date(options.before),
         options.all,
+        options.kind,
     )
     with Store.open(options.crawl) as store:
         index = Search(store, open_context(store).setup)
         if index.behind() > _WORTH_SAYING:
             say("Bringing the index up to date...")
         index.catch_up()
-        results = index.find(options.query, filters, options.limit, options.offset)
+        results = index.find(
+            options.query, filters, options.limit, options.offset, sort=options.sort
+        )
     if options.json:
         sys.stdout.buffer.writelines(json_line(asdict(hit)) for hit in results.hits)
         return
@@ -77,6 +83,17 @@ def serve(options: Namespace) -> None:
 
     token = options.token or os.environ.get("TOPIC_CRAWLER_TOKEN", "")
     serve(options.crawl, options.host, options.port, token, options.allow_host)
+
+
+def _write_as_named(
+    kind: str, ending: str, store: Store, selection: Selection, file: BinaryIO
+) -> int:
+    if kind == "warc":  # which is compressed record by record
+        return warc(store, selection, file, gzip=ending != ".warc")
+    if ending != ".gz":
+        return WRITERS[kind](store, selection, file)
+    with gzip.GzipFile("", "wb", 6, file) as packed:
+        return WRITERS[kind](store, selection, cast(BinaryIO, packed))
 
 
 def export(options: Namespace) -> None:
@@ -107,5 +124,5 @@ def export(options: Namespace) -> None:
             written = markdown_folder(store, selection, path)
         else:
             with replacing(path) as file:
-                written = WRITERS[kind](store, selection, file)
+                written = _write_as_named(kind, path.suffix.lower(), store, selection, file)
     say(f"Wrote {count(written, _UNITS.get(kind, 'page'))} to {path}.")

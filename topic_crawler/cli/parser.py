@@ -129,7 +129,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "query",
         metavar="QUERY",
-        help='words, "a phrase", -excluded, site:, lang:, dewey:, after:, before:',
+        help='words, "a phrase", -excluded, site:, lang:, dewey:, kind:, date:, after:, before:',
     )
     sub.add_argument("--json", action="store_true", help="print one hit a line")
     sub.add_argument(
@@ -138,6 +138,15 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--offset", type=_whole, default=0, metavar="N", help="hits to skip")
     sub.add_argument("--all", action="store_true", help="search off-topic pages too")
     sub.add_argument("--lang", default="", help="only this language, such as zh or en")
+    sub.add_argument(
+        "--kind", default="", choices=("article", "list", "document"), help="only this kind of page"
+    )
+    sub.add_argument(
+        "--sort",
+        default="relevance",
+        choices=("relevance", "date", "oldest"),
+        help="default: %(default)s",
+    )
     _filters(sub)
 
     sub = command(

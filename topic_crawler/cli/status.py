@@ -37,8 +37,10 @@ def _section(title: str, rows: Sequence[Mapping[str, Any]], *columns: str) -> No
 
 
 def _show_overview(found: Mapping[str, Any]) -> None:
-    stopped = f"stopped ({found['stopped']})" if found["stopped"] else "stopped"
-    show(f"{found['crawl']}: {'running' if found['running'] else stopped}")
+    state = found["state"]
+    details = [state["explanation"], state["detail"], state["until"] and f"until {state['until']}"]
+    why = f" ({'; '.join(filter(None, details))})" if state["why"] else ""
+    show(f"{found['crawl']}: {state['name']}{why}")
     show(f"Topic: {', '.join(found['topic']) or 'not known yet'}")
     if found["topic_is_guessed"]:
         show(GUESSED)

@@ -63,6 +63,11 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
         "scrapy.extensions.remote_control.RemoteControl": None,
         "scrapy.extensions.throttle.AutoThrottle": None,
     },
+    "FEED_STORAGES_BASE": {
+        "": f"{_OURS}.storages.FileFeedStorage",
+        "file": f"{_OURS}.storages.FileFeedStorage",
+        "stdout": f"{_OURS}.storages.StdoutFeedStorage",
+    },
     "DOWNLOAD_HANDLERS_BASE": dict.fromkeys(("data", "file", "ftp", "s3")),
 }
 # Our handler does the work of these itself.

@@ -1,6 +1,8 @@
 """Delivers stored pages that proved on topic after their commit, as if they had just arrived."""
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -49,14 +51,16 @@ class Backlog:
             await self.deliver()
             await asyncio.sleep(_POLL)
 
-    async def deliver(self, at_close: bool = False) -> bool:
+    async def deliver(self, at_close: bool = False, seconds: float = math.inf) -> bool:
         """Says whether any page was waiting. Doubtful ones wait for the close."""
         async with self._one_at_a_time:
-            had_any = False
+            had_any, deadline = False, time.monotonic() + seconds
             if at_close:
                 self._cursor = 0, 0
-            while self._context.snapshot and (
-                pages := await self._calls(self._next_pages, at_close)
+            while (
+                self._context.snapshot
+                and time.monotonic() < deadline
+                and (pages := await self._calls(self._next_pages, at_close))
             ):
                 wanted = [pair for pair in pages if pair[1].page.url not in self._skipped]
                 await asyncio.gather(*(self._deliver(*pair) for pair in wanted))

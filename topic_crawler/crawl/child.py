@@ -30,7 +30,8 @@ def _cap_memory() -> None:
 
 def serve(learns: bool) -> None:
     """A job is a list of responses, or a `TrainingSet`."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # systemd signals every process of a service
+        signal.signal(stop, signal.SIG_IGN)
     logging.disable()
     gc.set_threshold(50_000)
     source = sys.stdin.buffer

@@ -10,8 +10,11 @@ from scrapy.http import HtmlResponse, Response
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.crawl.requests import lease_of
+from topic_crawler.crawl.tasks import Interrupter
 from topic_crawler.crawl.wiring import wiring_of
-from topic_crawler.fetch.client import Client, Limits, environment_proxy
+from topic_crawler.fetch.bodies import Limits
+from topic_crawler.fetch.client import Client
+from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.frontier.scope import Scope
 
 
@@ -21,9 +24,16 @@ class DownloadHandler:
     lazy = True  # its client needs a running event loop
 
     def __init__(
-        self, client: Client, arguments: Arguments, scope: Scope, uses_proxies: bool, verifies: bool
+        self,
+        client: Client,
+        arguments: Arguments,
+        scope: Scope,
+        interrupter: Interrupter,
+        uses_proxies: bool,
+        verifies: bool,
     ) -> None:
         self._client, self._arguments, self._scope = client, arguments, scope
+        self._interruptible = interrupter
         self._uses_proxies, self._verifies = uses_proxies, verifies
 
     @classmethod
@@ -33,6 +43,7 @@ class DownloadHandler:
             client=Client(cookies=is_on("COOKIES_ENABLED")),
             arguments=context.arguments,
             scope=context.scope,
+            interrupter=wiring_of(crawler).interrupter,
             uses_proxies=is_on("HTTPPROXY_ENABLED"),
             verifies=is_on("DOWNLOAD_VERIFY_CERTIFICATES"),
         )
@@ -53,7 +64,7 @@ class DownloadHandler:
         if not isinstance(cookies, dict):
             cookies = {cookie["name"]: cookie["value"] for cookie in cookies}
         began = time.monotonic()
-        reply = await self._client.fetch(
+        fetching = self._client.fetch(
             request.url,
             headers={str(name): value for name, value in request.headers.to_unicode_dict().items()},
             proxy=meta.get("proxy") or proxy,
@@ -62,6 +73,7 @@ class DownloadHandler:
             data=request.body,
             cookies={str(name): str(value) for name, value in cookies.items()} or None,
         )
+        reply = await self._interruptible(fetching)
         meta["download_latency"] = time.monotonic() - began
         return HtmlResponse(
             request.url, status=reply.status, headers=reply.headers, body=reply.body

@@ -9,6 +9,7 @@ from scrapy.http import Response
 
 from topic_crawler import urls
 from topic_crawler.crawl.inflight import InFlightLimit
+from topic_crawler.crawl.tasks import Interrupter
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch.headers import RequestHeaders
 from topic_crawler.fetch.throttle import HostThrottle
@@ -38,17 +39,19 @@ class HeadersMiddleware:
 class DelayMiddleware:
     """Holds each request until its host's turn. It comes last, so it sees each download's end."""
 
-    def __init__(self, throttle: HostThrottle, in_flight: InFlightLimit) -> None:
-        self._throttle, self._in_flight = throttle, in_flight
+    def __init__(
+        self, throttle: HostThrottle, in_flight: InFlightLimit, interrupter: Interrupter
+    ) -> None:
+        self._throttle, self._in_flight, self._interruptible = throttle, in_flight, interrupter
         self._began: dict[Request, float] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         wiring = wiring_of(crawler)
-        return cls(wiring.throttle, wiring.in_flight)
+        return cls(wiring.throttle, wiring.in_flight, wiring.interrupter)
 
     async def process_request(self, request: Request) -> None:
-        await self._throttle.acquire(urls.host(request.url))
+        await self._interruptible(self._throttle.acquire(urls.host(request.url)))
         self._began[request] = time.monotonic()
 
     def process_response(self, request: Request, response: Response) -> Response:

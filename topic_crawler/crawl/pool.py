@@ -4,10 +4,12 @@ import asyncio
 import pickle
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from topic_crawler.crawl.process import Process, learner
+from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.parser import ParseResult, ParserOptions, RawResponse
 from topic_crawler.learning.training import TrainingSet
 from topic_crawler.rank.snapshot import ModelSnapshot
@@ -17,6 +19,9 @@ _COUNT = 2  # more would outrun the one process that commits
 _LEARNER = 0  # only this one loads scikit-learn
 _BATCH = 16
 _SHORTEST_TIMEOUT = 60.0  # a process's first job also waits for it to load
+_TRIES_TO_LEARN = 8
+_KILLED = -9  # the status of a process that got SIGKILL
+_CLOCK_STEP = 0.05  # seconds
 _CRASHED = (EOFError, OSError, pickle.UnpicklingError)
 
 
@@ -46,25 +51,35 @@ class ParserPool:
             process.unsent = self._options
 
     async def _ask(self, place: int, job: object) -> Any:
+        """Raises `FetchError` if the process ends, which is then replaced."""
+        if self._all[place].child.poll() is not None:
+            self._replace(place)
         loop, process = asyncio.get_running_loop(), self._all[place]
         deadline = loop.call_later(self._timeout, process.child.kill)
         try:
             return await loop.run_in_executor(self._threads, process.ask, job)
-        except _CRASHED:
-            process.end()
-            self._all[place] = Process(place == _LEARNER, self._options)
-            raise
+        except _CRASHED as error:
+            is_late = loop.time() >= deadline.when() - _CLOCK_STEP
+            self._replace(place)
+            if not is_late and process.child.returncode == _KILLED:
+                raise FetchError(Reason.INTERRUPTED, "the parser was killed") from error
+            cause = "ran out of time" if is_late else "crashed, or ran out of memory"
+            raise FetchError(Reason.TOO_COMPLEX, f"the parser {cause}") from error
         finally:
             deadline.cancel()
 
+    def _replace(self, place: int) -> None:
+        self._all[place].end()
+        self._all[place] = Process(place == _LEARNER, self._options)
+
     async def learn(self, training_set: TrainingSet) -> ModelSnapshot:
         async with self._turns[_LEARNER]:
-            try:
-                snapshot: ModelSnapshot = await self._ask(_LEARNER, training_set)
-            except _CRASHED:  # it may have been killed while idle; a second crash is the data's
-                snapshot = await self._ask(_LEARNER, training_set)
-        self._has_learnt = True
-        return snapshot
+            for _ in range(_TRIES_TO_LEARN):
+                with suppress(FetchError):
+                    snapshot: ModelSnapshot = await self._ask(_LEARNER, training_set)
+                    self._has_learnt = True
+                    return snapshot
+        raise CrawlError("The process that learns the topic keeps ending: is there enough memory?")
 
     async def parse(self, response: RawResponse) -> ParseResult | FetchError:
         job = _Job(response, asyncio.get_running_loop().create_future())
@@ -89,11 +104,11 @@ class ParserPool:
         batch = [jobs.popleft() for _ in range(1 if jobs[0].alone else min(len(jobs), _BATCH))]
         try:
             outcomes = await self._ask(place, [job.response for job in batch])
-        except _CRASHED:
+        except FetchError as error:
             if not batch[0].alone:
                 jobs.extendleft(replace(job, alone=True) for job in batch)
                 return
-            outcomes = [FetchError(Reason.TOO_COMPLEX, "the parser crashed or ran out of time")]
+            outcomes = [error]
         for job, outcome in zip(batch, outcomes, strict=True):
             if not job.outcome.done():
                 job.outcome.set_result(outcome)

@@ -8,6 +8,7 @@ from topic_crawler.crawl.inflight import InFlightLimit
 from topic_crawler.crawl.pool import ParserPool
 from topic_crawler.crawl.rendering import Renderer
 from topic_crawler.crawl.requests import reply_of
+from topic_crawler.crawl.tasks import Interrupter
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.parser import ParseResult, RawResponse
 from topic_crawler.frontier.results import (
@@ -25,9 +26,14 @@ from topic_crawler.store.records import Kind
 
 class ResponseReader:
     def __init__(
-        self, pool: ParserPool, renderer: Renderer, context: Context, in_flight: InFlightLimit
+        self,
+        pool: ParserPool,
+        renderer: Renderer,
+        context: Context,
+        in_flight: InFlightLimit,
+        interrupter: Interrupter,
     ) -> None:
-        self._pool, self._renderer = pool, renderer
+        self._pool, self._renderer, self._interruptible = pool, renderer, interrupter
         self._context, self._in_flight = context, in_flight
         self._unjudged: list[Parsed] = []
 
@@ -43,7 +49,7 @@ class ResponseReader:
                 if error.reason != Reason.NEEDS_JAVASCRIPT or not self._context.arguments.render:
                     raise
                 self._in_flight.resumed(lease)
-                response = await self._renderer.render(response)
+                response = await self._interruptible(self._renderer.render(response))
                 self._in_flight.downloaded(lease)
                 content = await self._parse(lease, response, is_rendered=True)
         except FetchError as error:
@@ -64,7 +70,7 @@ class ResponseReader:
             boilerplate=lease.boilerplate,
             is_rendered=is_rendered,
         )
-        if isinstance(outcome := await self._pool.parse(raw), FetchError):
+        if isinstance(outcome := await self._interruptible(self._pool.parse(raw)), FetchError):
             raise outcome
         return outcome
 

@@ -1,4 +1,4 @@
-"""Reading pages that need JavaScript, in Chromium, through scrapy-playwright.
+"""Reading pages that need JavaScript, in Chromium, through Playwright.
 
 The browser has no network of its own. Each thing it asks for is fetched by the crawl's downloader
 and handed to it, so scope, proxy, robots.txt, delays, limits and the private-address rule all hold.
@@ -6,14 +6,10 @@ and handed to it, so scope, proxy, robots.txt, delays, limits and the private-ad
 
 import asyncio
 import importlib.util
-import logging
 import os
 import shutil
 from contextlib import suppress
-from html import escape
-from typing import Any
 
-from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
@@ -21,8 +17,10 @@ from scrapy.settings import BaseSettings
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
+from topic_crawler.crawl.browser import Asked, Browser
 from topic_crawler.crawl.requests import reply_of, resource_request
 from topic_crawler.errors import CrawlError
+from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.statuses import redirect_target
 from topic_crawler.frontier.scope import Scope
 from topic_crawler.reasons import FetchError, Reason
@@ -43,7 +41,7 @@ _CACHED_BYTES = 50_000_000
 
 def configure_browser(settings: BaseSettings) -> None:
     """Raises `CrawlError` if pages cannot be rendered here."""
-    if importlib.util.find_spec("scrapy_playwright") is None:
+    if importlib.util.find_spec("playwright") is None:
         raise CrawlError("Rendering needs the 'javascript' extra: install it, or leave render off.")
     named = settings.get("CHROMIUM_PATH")
     browser = next(filter(None, map(shutil.which, [named] if named else _BROWSERS)), None)
@@ -78,49 +76,22 @@ def _can_sandbox() -> bool:
 class Renderer:
     def __init__(self, crawler: Crawler, arguments: Arguments, scope: Scope) -> None:
         self._crawler, self._arguments, self._scope = crawler, arguments, scope
-        self._handler: Any = None
-        self._starting = asyncio.Lock()
+        self._browser: Browser | None = None
         self._places = asyncio.Semaphore(_PAGES_AT_ONCE)
         self._scripts: dict[str, Response] = {}  # a site's pages share their scripts
 
-    async def _started(self) -> Any:
-        """No browser, and no Playwright, is started until a page needs one."""
-        async with self._starting:
-            if self._handler is None:
-                from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
-
-                logging.getLogger("scrapy-playwright").setLevel(logging.CRITICAL)
-                handler = ScrapyPlaywrightDownloadHandler.from_crawler(self._crawler)
-                await handler._maybe_launch_in_thread()  # it missed the signal that does this
-                self._handler = handler
-        return self._handler
-
     async def render(self, shell: Response) -> Response:
-        """The page once its scripts have run."""
-        load = _Load(shell, self)
-        meta = {
-            "verbatim_url": True,
-            "playwright": True,
-            "playwright_include_page": True,
-            "playwright_page_init_callback": load.attach,
-            "playwright_page_goto_kwargs": {"timeout": 0, "wait_until": "commit"},
-            "playwright_context_kwargs": {
-                "offline": True,
-                "service_workers": "block",
-                "user_agent": self._arguments.user_agent,
-            },
-        }
+        """The page once its scripts have run. No browser is started until a page needs one."""
+        if self._browser is None:
+            options = self._crawler.settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
+            self._browser = Browser(options, self._arguments.user_agent)
         async with self._places:
             try:
                 async with asyncio.timeout(self._arguments.timeout):
-                    await (await self._started()).download_request(Request(shell.url, meta=meta))
-                    await load.page.wait_for_load_state("networkidle", timeout=0)
-                    markup: str = load.forward or await load.page.content()
+                    markup = await self._browser.load(shell.url, _Load(shell, self).answer)
             except Exception as error:
                 cause = str(error).partition("\n")[0] or "it ran out of time"
                 raise FetchError(Reason.NEEDS_JAVASCRIPT, f"rendering failed: {cause}") from error
-            finally:
-                await load.close()
         self._crawler.stats.inc_value("rendered")
         if 0 < self._arguments.max_bytes < len(markup):
             raise FetchError(Reason.TOO_LARGE, "once rendered")
@@ -133,12 +104,12 @@ class Renderer:
         }
         return shell.replace(headers=headers, body=body, encoding="utf-8")
 
-    async def resource(self, page_url: str, asked: Any) -> Response | None:
+    async def resource(self, page_url: str, asked: Asked) -> Response | None:
         """What the browser asked for, by way of the downloader; None if the rules forbid it."""
         url, scope = urls.resolve(asked.url), self._scope
         if asked.url in self._scripts:
             return self._scripts[asked.url]
-        method, body = asked.method, asked.post_data_buffer or b""
+        method, body = asked.method, asked.body
         for _ in range(self._arguments.max_redirects + 1):
             if not url or method not in ("GET", "POST"):
                 return None
@@ -160,50 +131,24 @@ class Renderer:
         self._scripts[url] = script
 
     async def close(self) -> None:
-        if self._handler is not None:
-            await self._handler.close()
+        if self._browser is not None:
+            await self._browser.close()
 
 
 class _Load:
-    """One page's time in the browser."""
+    """Answers one page's requests: the first with the page, and some others from the web."""
 
     def __init__(self, shell: Response, renderer: Renderer) -> None:
         self._shell: Response | None = shell
         self._url, self._renderer = shell.url, renderer
         self._left = _MOST_RESOURCES
         self._one_at_a_time = asyncio.Lock()
-        self.page: Any = None
-        self.forward = ""  # markup that leads on, if a script has left the page
 
-    async def attach(self, page: Any, _: Request) -> None:
-        self.page = page
-        await page.route("**", self._answer)  # the route added last is asked first
-
-    async def _answer(self, route: Any) -> None:
-        with suppress(Exception):  # the page may have closed meanwhile
-            response, self._shell = self._shell, None
-            asked = route.request
-            if (
-                response is None
-                and asked.is_navigation_request()
-                and asked.frame == self.page.main_frame
-            ):
-                self.forward = f'<meta http-equiv="refresh" content="0;url={escape(asked.url)}">'
-                response = Response(asked.url, status=204)
-            if response is None and asked.resource_type in _NEEDED_FOR_TEXT and self._left:
-                self._left -= 1
-                async with self._one_at_a_time:
-                    with suppress(FetchError, IgnoreRequest):
-                        if not self.page.is_closed():
-                            response = await self._renderer.resource(self._url, asked)
-            if response is None:
-                await route.abort("aborted")
-            else:
-                kept = ("content-type", "access-control-allow-origin")
-                headers = {k: v.decode("latin-1") for k in kept if (v := response.headers.get(k))}
-                await route.fulfill(status=response.status, headers=headers, body=response.body)
-
-    async def close(self) -> None:
-        if self.page is not None:
-            with suppress(Exception):
-                await self.page.close()
+    async def answer(self, asked: Asked) -> Reply | None:
+        response, self._shell = self._shell, None
+        if response is None and asked.resource_type in _NEEDED_FOR_TEXT and self._left:
+            self._left -= 1
+            async with self._one_at_a_time:
+                with suppress(FetchError, IgnoreRequest):
+                    response = await self._renderer.resource(self._url, asked)
+        return None if response is None else reply_of(response)

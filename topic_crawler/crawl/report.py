@@ -11,6 +11,7 @@ from topic_crawler.crawl.tasks import StoreCalls
 from topic_crawler.crawl.writer import Writer
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.failures import Outage
 from topic_crawler.frontier.frontier import Stop
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.pages import KEPT
@@ -27,7 +28,10 @@ _WHY = {
     "put it right, then run the same command to resume",
     "shutdown": "it was interrupted. Run the same command to resume",
 }
-_ADVICE = {Reason.CERTIFICATE: " (to crawl it all the same, name it in insecure_hosts)"}
+_ADVICE = {
+    Reason.CERTIFICATE: " (to crawl it all the same, name it in insecure_hosts)",
+    Reason.PRIVATE: " (to crawl it all the same, give allow_private)",
+}
 
 
 _REDRAW, _LOG_LINE = 0.3, 60.0  # seconds between progress lines: on a terminal, and elsewhere
@@ -88,11 +92,16 @@ class Report:
         self._clear()
         say(f"Stopped because {_WHY[Stop.FAULT]}.")
 
-    def end(self, reason: str) -> None:
-        """Raises `CrawlError` if no seed could be fetched."""
+    def end(self, reason: str, outage: Outage | None) -> None:
+        """Raises `CrawlError` if no seed, or in the end nothing at all, could be fetched."""
         self._clear()
         if reason == Stop.NO_SEED:
             raise CrawlError(f"No seed could be fetched: {self._what_became_of_seeds()}.")
+        if reason == Stop.OFFLINE:
+            raise CrawlError(
+                f"Gave up waiting, as no host can be reached ({outage and outage.cause}): "
+                "run the same command to resume."
+            )
         store = self._store
         why = _WHY.get(reason, f"of {reason}. Run the same command to resume")
         if self._arguments.refresh is not None and reason in (Stop.BUDGET, Stop.EXHAUSTED):
@@ -119,6 +128,8 @@ class Report:
         if self.missing_from_feed:
             say(f"The feed lacks {self.missing_from_feed:,} earlier pages, which `export` has.")
         self._remark(reasons[Reason.NEEDS_JAVASCRIPT])
+        if private := reasons[Reason.PRIVATE]:
+            say(f"{count(private, 'URL')} led to a private address; allow_private follows those.")
         place = shlex.quote(store.db.location)
         say(
             f'Next:\n  topic-crawler search {place} "some words"\n'

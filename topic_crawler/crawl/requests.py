@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from scrapy import Request, Spider, exceptions
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from topic_crawler.crawl.seen import AlreadyFetched
@@ -13,7 +14,7 @@ from topic_crawler.frontier.results import Failed, Lease, Redirected, already_fe
 from topic_crawler.reasons import FetchError, Reason
 
 LEASE = "lease"  # in a request's meta
-# The frontier retries and follows redirects itself, so Scrapy's middlewares leave these alone.
+# The frontier.failures and follows redirects itself, so Scrapy's middlewares leave these alone.
 _OURS = {
     "verbatim_url": True,
     "dont_retry": True,
@@ -60,6 +61,14 @@ def resource_request(url: str, **meta: Any) -> Request:
     return Request(url, meta={**_OURS, **meta}, dont_filter=True)
 
 
+async def download(crawler: Crawler, url: str, **meta: Any) -> Reply:
+    """One request beside the frontier's, through all the middlewares. Raises `FetchError`."""
+    try:
+        return reply_of(await crawler.engine.download_async(resource_request(url, **meta)))
+    except Exception as error:
+        raise as_fetch_error(error) from error
+
+
 def reply_of(response: Response) -> Reply:
     headers = [(name, value) for name, values in response.headers.items() for value in values]
     return Reply(response.status, headers, response.body)
@@ -79,5 +88,5 @@ def result_of_error(lease: Lease, error: BaseException) -> Redirected | Failed:
     if isinstance(error, AlreadyFetched):
         return already_fetched(lease)
     if isinstance(error, Moved):
-        return Redirected(lease, error.target)
+        return Redirected(lease, error.target, error.is_permanent)
     return Failed(lease, as_fetch_error(error))

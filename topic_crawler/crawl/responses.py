@@ -22,7 +22,9 @@ class ResponseMiddleware:
         return cls(RedirectPolicy(context.arguments, context.scope), crawler.spider)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        if (lease := lease_of(request)) is None or is_final(lease, response.status):
+        if (lease := lease_of(request)) is None or response.status == 200:
             return response
-        self._redirects.follow(lease, reply_of(response))
+        if is_final(lease, reply := reply_of(response)):
+            return response
+        self._redirects.follow(lease, reply)
         return lease_request(lease, self._spider)

@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.statscollectors import StatsCollector
 
-from topic_crawler.crawl.requests import as_fetch_error, lease_of, reply_of, resource_request
+from topic_crawler.crawl.requests import download, lease_of
 from topic_crawler.crawl.tasks import StoreCalls
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch import robots
@@ -22,16 +22,16 @@ logger = logging.getLogger(__name__)
 
 
 async def _download(crawler: Crawler, url: str) -> Reply:
-    request = resource_request(
-        url, dont_obey_robotstxt=True, download_maxsize=robots.MAX_BYTES, truncate=True
-    )
     try:
-        return reply_of(await crawler.engine.download_async(request))
-    except IgnoreRequest:  # as in Scrapy, that counts as no rules
+        return await download(
+            crawler, url, dont_obey_robotstxt=True, download_maxsize=robots.MAX_BYTES, truncate=True
+        )
+    except FetchError as error:
+        if error.reason != Reason.IGNORED:
+            raise
+        # As in Scrapy, that counts as no rules.
         logger.warning("A middleware ignored the request for %s, so its rules are not obeyed.", url)
         return Reply(404, [], b"")
-    except Exception as error:
-        raise as_fetch_error(error) from error
 
 
 class _StoredCopies:

@@ -18,9 +18,10 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import Deferred
 
 from topic_crawler import urls
+from topic_crawler.crawl.diagnosis import Diagnosis
 from topic_crawler.crawl.inflight import PATIENCE, InFlightLimit
 from topic_crawler.crawl.requests import LEASE, lease_of, lease_request
-from topic_crawler.crawl.tasks import StoreCalls, Supervisor, wait_for_event
+from topic_crawler.crawl.tasks import Interrupter, StoreCalls, Supervisor, wait_for_event
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.crawl.writer import Writer
 from topic_crawler.frontier.context import Context
@@ -49,11 +50,14 @@ class FrontierScheduler(BaseScheduler):
         writer: Writer,
         dupefilter: BaseDupeFilter,
         catch_up: Callable[[], Awaitable[bool]],
+        diagnosis: Diagnosis,
+        interrupter: Interrupter,
     ) -> None:
         """`catch_up` does what may yet lead to more URLs, and says whether there was any to do."""
         self._crawler, self._frontier, self._context = crawler, frontier, context
         self._calls, self._supervisor, self._in_flight = calls, supervisor, in_flight
         self._writer, self._dupefilter, self._catch_up = writer, dupefilter, catch_up
+        self._diagnosis, self._interrupter = diagnosis, interrupter
         self._leased: deque[Request] = deque()
         self._theirs: list[tuple[int, int, Request]] = []  # a heap
         self._order = itertools.count()
@@ -77,6 +81,8 @@ class FrontierScheduler(BaseScheduler):
                 load_object(crawler.settings["DUPEFILTER_CLASS"]), crawler
             ),
             catch_up=wiring.catch_up,
+            diagnosis=wiring.diagnosis,
+            interrupter=wiring.interrupter,
         )
         crawler.signals.connect(scheduler._start, signals.engine_started)
         crawler.signals.connect(scheduler._give_reason, signals.spider_idle)
@@ -153,13 +159,20 @@ class FrontierScheduler(BaseScheduler):
     async def _keep_house(self) -> None:
         """Queues the user's URLs, renews and times out leases, and watches the run's limits."""
         arguments, now = self._context.arguments, time.monotonic()
+        outage = self._diagnosis.outage
+        if not self._crawler.crawling:
+            self._interrupter.interrupt()
+        if outage and outage.is_hopeless(arguments.max_wait):
+            self._limit = self._limit or Stop.OFFLINE
         await self._queue_requested()
         if now - self._renewed > min(HEARTBEAT, arguments.lease_time / 4):
             self._renewed = now
             for lease in self._in_flight.older_than(arguments.deadline):
-                late = Failed(lease, FetchError(Reason.TIMEOUT, "a component held it too long"))
+                late = Failed(lease, FetchError(Reason.INTERRUPTED, "a component held it too long"))
                 self._writer.complete(self._in_flight.parsed.get(lease, late))
-            await self._calls(self._frontier.renew, self._in_flight.identities())
+            await self._calls(
+                self._frontier.renew, self._in_flight.identities(), outage and outage.cause
+            )
             if 0 < arguments.max_disk <= await self._calls(self._context.store.db.size):
                 self._limit = self._limit or Stop.DISK
         if 0 < arguments.max_time <= now - self._started:
@@ -174,7 +187,12 @@ class FrontierScheduler(BaseScheduler):
         """Fills the free places. Returns how long to wait if nothing happens meanwhile."""
         in_flight, spider = self._in_flight, self._crawler.spider
         assert spider is not None
-        if (room := in_flight.room(self._context.counters["pages"])) > 0:
+        room = in_flight.room(self._context.counters["pages"])
+        if outage := self._diagnosis.outage:
+            if in_flight or time.monotonic() < outage.next_probe:
+                return PATIENCE
+            room = 1
+        if room > 0:
             busy, slow = in_flight.busy(), in_flight.slow()
             for lease in await self._calls(self._frontier.lease, room, busy, slow):
                 in_flight.enter(lease)

@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
 from topic_crawler.errors import CrawlError
+from topic_crawler.reasons import Blame, FetchError, Reason
 from topic_crawler.store.database import Database
 
 _T = TypeVar("_T")
 _UPKEEP_POLL = 0.003  # seconds
+_GRACE = 1.0  # seconds
 logger = logging.getLogger(__name__)
 
 
@@ -74,6 +76,33 @@ class Supervisor:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+class Interrupter:
+    """Cuts short all waiting for hosts and parsers, once the crawl is told to stop."""
+
+    def __init__(self) -> None:
+        self._deadline: float | None = None
+        self._waits: set[asyncio.Timeout] = set()
+
+    def interrupt(self) -> None:
+        if self._deadline is None:
+            self._deadline = asyncio.get_running_loop().time() + _GRACE
+            for wait in self._waits:
+                wait.reschedule(self._deadline)
+
+    async def __call__(self, work: Awaitable[_T]) -> _T:
+        wait = asyncio.timeout_at(self._deadline)
+        try:
+            async with wait:
+                self._waits.add(wait)
+                return await work
+        except TimeoutError as error:
+            if not wait.expired():
+                raise
+            raise FetchError(Reason.INTERRUPTED, "the crawl stopped", blame=Blame.OURS) from error
+        finally:
+            self._waits.discard(wait)
 
 
 async def wait_for_event(event: asyncio.Event, seconds: float) -> None:

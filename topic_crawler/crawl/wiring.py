@@ -4,18 +4,21 @@ import asyncio
 import math
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from scrapy.crawler import Crawler
 
 from topic_crawler.crawl.backlog import Backlog, Outputs
+from topic_crawler.crawl.diagnosis import Diagnosis
 from topic_crawler.crawl.feeds import Refill
 from topic_crawler.crawl.inflight import InFlightLimit
 from topic_crawler.crawl.pool import ParserPool
 from topic_crawler.crawl.reading import ResponseReader
 from topic_crawler.crawl.rendering import Renderer
 from topic_crawler.crawl.report import Report
-from topic_crawler.crawl.tasks import StoreCalls, Supervisor
+from topic_crawler.crawl.requests import download
+from topic_crawler.crawl.tasks import Interrupter, StoreCalls, Supervisor
 from topic_crawler.crawl.trainer import Trainer
 from topic_crawler.crawl.writer import Writer
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
@@ -27,7 +30,7 @@ from topic_crawler.frontier.rereading import Rereader
 from topic_crawler.learning.cycles import Learner, Occasion
 
 _UNLIMITED_DOWNLOADS = 1000
-_AFTER_A_SIGNAL = 3.0  # seconds for judging all pages again, and as many for refilling a feed
+_AFTER_A_SIGNAL = 1.5  # seconds each for judging all pages again, delivering, and refilling a feed
 
 
 def wiring_of(crawler: Crawler) -> "Wiring":
@@ -45,7 +48,11 @@ class Wiring:
         pool.configure(context.setup.parser_options(bool(outputs)), arguments.timeout)
         self.calls = calls = StoreCalls(store.db)
         self.supervisor = supervisor = Supervisor(on_failure=self._abort)
-        self.throttle = HostThrottle(arguments.delay)
+        self.throttle = HostThrottle(arguments.delay, arguments.domain_hosts)
+        self.interrupter = interrupter = Interrupter()
+        self.diagnosis = Diagnosis(
+            context, calls, partial(download, crawler), lambda raw: interrupter(pool.parse(raw))
+        )
 
         # Hits are confirmed in the store, so a loose filter loses nothing.
         bloom = MultiLayerBloomFilter(
@@ -60,7 +67,7 @@ class Wiring:
         self.in_flight = in_flight = InFlightLimit(downloads + ahead, is_eager=store.db.shared)
 
         self._renderer = Renderer(crawler, arguments, context.scope)
-        self.reader = ResponseReader(pool, self._renderer, context, in_flight)
+        self.reader = ResponseReader(pool, self._renderer, context, in_flight, interrupter)
         learner = Learner(context, frontier.policy.max_pages)
         self._trainer = Trainer(learner, pool, calls, on_model=in_flight.changed.set)
         self.writer = Writer(
@@ -69,6 +76,7 @@ class Wiring:
         self.backlog = Backlog(crawler, frontier, context, calls, supervisor, outputs)
         self._refill = Refill(crawler, store.pages, calls)
         self._report = Report(context, calls, self.writer)
+        self._is_closing = False
         self._closing: asyncio.Future[Any] | None = None
 
     def start(self) -> None:
@@ -78,7 +86,8 @@ class Wiring:
 
     def _abort(self) -> None:
         engine = self._crawler.engine
-        if engine.spider:
+        self.interrupter.interrupt()
+        if engine.spider and not self._is_closing:
             self._closing = asyncio.ensure_future(engine.close_spider_async(reason=str(Stop.FAULT)))
 
     async def catch_up(self) -> bool:
@@ -112,7 +121,7 @@ class Wiring:
             seconds = math.inf if self._crawler.crawling else _AFTER_A_SIGNAL
             await self._reread(seconds if self._crawler.crawling else 0)
             await self._trainer.cycle(Occasion.CLOSE, seconds)
-            await self.backlog.deliver(at_close=True)
+            await self.backlog.deliver(at_close=True, seconds=seconds)
             await self._report.tell_topic()
             self._report.missing_from_feed = await self._refill.finish(seconds)
 
@@ -122,6 +131,7 @@ class Wiring:
 
     async def close(self, reason: str) -> None:
         """Raises `CrawlError` if the run has failed."""
+        self._is_closing = True
         await self.supervisor.close()
         await self._renderer.close()
         self._pool.close()
@@ -133,7 +143,7 @@ class Wiring:
                 self._report.failed()
                 raise self.supervisor.error
             await self.calls(self.frontier.release, reason)
-            await self.calls(self._report.end, reason)
+            await self.calls(self._report.end, reason, self.diagnosis.outage)
         finally:
             for name in ("pages", "relevant", "waiting"):
                 self._crawler.stats.set_value(f"topic/{name}", self.context.counters[name])

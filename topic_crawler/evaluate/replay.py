@@ -12,6 +12,7 @@ from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots_policy import RobotsPolicy
 from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
 from topic_crawler.fetch.throttle import HostThrottle
+from topic_crawler.frontier.failures import WORTH_A_NEW_RUN
 from topic_crawler.frontier.frontier import Frontier, Stop
 from topic_crawler.frontier.opening import begin_run
 from topic_crawler.frontier.parser import Parser
@@ -25,12 +26,11 @@ from topic_crawler.frontier.results import (
     already_fetched,
     parsed_or_redirected,
 )
-from topic_crawler.frontier.retries import WORTH_A_NEW_RUN
 from topic_crawler.inputs.job import Job
 from topic_crawler.learning.cycles import Learner, Occasion
 from topic_crawler.reasons import FetchError, Reason
-from topic_crawler.store.database import SQLite
 from topic_crawler.store.records import Kind
+from topic_crawler.store.sqlite import SQLite
 from topic_crawler.store.store import Store
 
 
@@ -86,7 +86,7 @@ class Replay:
                 if not fetched.is_exempt(lease, key) and fetched.holds(key):
                     return already_fetched(lease)
                 await self._robots.check(lease.url, lease)
-                if is_final(lease, (reply := await self._download(lease.url)).status):
+                if is_final(lease, reply := await self._download(lease.url)):
                     is_listing = lease.record.kind == Kind.LISTING
                     content = self._web.parse(
                         lease.url, self._parser, is_listing, lease.boilerplate

@@ -102,13 +102,13 @@ def _with_parts(store: Store, rows: list[PageRow]) -> list[PageRow]:
     return [*rows, *store.pages.by_number(chain(*later.values())).values()]
 
 
-def warc(store: Store, selection: Selection, file: BinaryIO) -> int:
+def warc(store: Store, selection: Selection, file: BinaryIO, gzip: bool = True) -> int:
     from warcio.statusandheaders import StatusAndHeaders
     from warcio.warcwriter import WARCWriter
 
     if store.pages.last() and not store.pages.count_responses():
         raise CrawlError("This crawl kept no raw responses, so there is nothing to put in a WARC.")
-    writer, count = WARCWriter(file, gzip=True), 0
+    writer, count = WARCWriter(file, gzip=gzip), 0
     writer.write_record(writer.create_warcinfo_record("", {"software": "topic-crawler"}))
     for row in (row for batch in selection.batches(store) for row in _with_parts(store, batch)):
         if stored := store.pages.response(row.number):
@@ -197,6 +197,7 @@ def documents(store: Store, selection: Selection, file: BinaryIO) -> int:
         for batch in store.queue.batches()
         for record in batch
         if record.reason == Reason.DOCUMENT
+        and (selection.numbers is None or record.parent in selection.numbers)
         and record.score - record.tier >= (selection.min_relevance or 0)
         and (not site or urls.within(urls.host(record.url), site))
     ]

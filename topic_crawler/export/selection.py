@@ -20,6 +20,7 @@ class Selection:
     after: date | None = None
     before: date | None = None
     since: float = 0.0
+    numbers: frozenset[int] | None = None  # only these, as a search found them
 
     def batches(self, store: Store) -> Iterator[list[PageRow]]:
         if self.everything:
@@ -32,6 +33,7 @@ class Selection:
             yield [
                 row
                 for row in batch
+                if self.numbers is None or row.number in self.numbers
                 if first <= day_of(row) <= last
                 and (not site or urls.within(urls.host(row.url), site))
             ]

@@ -85,8 +85,11 @@ class LinkCollector:
             if len(self._links) == self._rules.max_links:
                 raise FetchError(Reason.TOO_COMPLEX, f"more than {self._rules.max_links} links")
             link = self._links[target] = Link(target)
-        if len(words) > len(link.anchor):
+        # A link to the whole page names it, and one with a fragment only a part of it.
+        if not link.anchor or (len(words) > len(link.anchor) and "#" not in href):
             link.anchor = words[:LONGEST_ANCHOR]
+        elif "#" in href and len(link.context) < 2 * _CONTEXT:
+            link.context = f"{link.context} {words[:_CONTEXT]}".strip()
         return link
 
     def add_all(self, layout: Layout, main: Container[int] = ()) -> None:
@@ -96,7 +99,8 @@ class LinkCollector:
             is_bait = anchor.is_hidden and not words and not anchor.label
             if anchor.nofollow or is_bait:
                 continue
-            if link := self.add(anchor.href, printable(words or " ".join(anchor.label.split()))):
+            words = printable(words or " ".join(anchor.label.split()))
+            if link := self.add(anchor.href, words):
                 link.in_main = link.in_main or anchor.block in main
                 link.context = link.context or _context(layout, anchor)
 

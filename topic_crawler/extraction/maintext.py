@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.extraction.features import Blocks
+from topic_crawler.extraction.layout import HEADINGS
 from topic_crawler.extraction.model import Model, Table
 from topic_crawler.extraction.tables import DataTable
 
@@ -15,6 +16,7 @@ _REPEAT = 60  # characters; a longer block that comes again is a copy for anothe
 _COMMENT_SHARE = 0.2  # the labelled sets disagree on comments, and we leave them out
 _SET_ASIDE_SHARE = 0.02
 _LONGEST_FOOTER = 1000
+_NOTICE = 80
 _THRESHOLD_SHARE = 0.55  # of the best expected F1
 
 
@@ -47,7 +49,14 @@ def choose(blocks: Blocks, chances: Table, tables: list[DataTable]) -> list[int]
     order = np.argsort(-chances)
     found = (chances * sizes)[order].cumsum()
     best = (2 * found / (sizes[order].cumsum() + found[-1])).max()
-    numbers = np.flatnonzero(chances >= min(_THRESHOLD_SHARE * best, chances.max())).tolist()
+    is_chosen = chances >= min(_THRESHOLD_SHARE * best, chances.max())
+    if sizes @ is_chosen < _NOTICE:  # a few words say too little to part them from their neighbours
+        for box in filter(None, blocks.levels[:, chances.argmax()]):
+            near = slice(blocks.starts[box], blocks.ends[box])
+            is_chosen[near] |= sizes[near].sum() < _NOTICE
+    numbers = np.flatnonzero(is_chosen).tolist()
+    while len(numbers) > 1 and layout.boxes[layout.blocks[numbers[-1]].box].tag in HEADINGS:
+        numbers.pop()
 
     chosen, seen = [], set()
     for number in numbers:

@@ -25,7 +25,10 @@ def name_tokens(names: str) -> set[str]:
     """The words of class names. Their two ends stand for words that are run together."""
     words = {word.lower() for word in _NAME_WORD.findall(names)}
     long = [word for word in words if len(word) > _STEM]
-    return words | {f"{word[:_STEM]}-" for word in long} | {f"-{word[-_STEM:]}" for word in long}
+    starts = {
+        f"{word[:size]}-" for word in words for size in (_STEM - 1, _STEM) if len(word) >= size
+    }
+    return words | starts | {f"-{word[-_STEM:]}" for word in long}
 
 
 def text_tokens(text: str) -> set[str]:

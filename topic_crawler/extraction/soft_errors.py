@@ -21,10 +21,30 @@ _CHALLENGE = re.compile(
     r"|(?:enter|solve|complete) the captcha|^captcha\W*$"
     r"|(?:verify|prove|confirm) (?:that )?you.{0,4} "
     r"(?:a )?human|are you (?:a )?(?:human|robot)|unusual traffic|checking your browser"
-    r"|(?:^|>)just a moment",
+    r"|(?:请求|操作|刷新).{0,4}(?:频繁|过快|太快|过多)"
+    r"|too (?:many|frequent) requests|rate limit (?:exceeded|reached)"
+    r"|(?:being|been) (?:rate.limited|(?:temporarily )?(?:blocked|banned))"
+    r"|(?:ip|访问).{0,8}被(?:封|限制|禁止)"
+    r"|(?:you.{0,4}|are) not a (?:ro)?bot|proof.of.work|(?:^|>)just a moment",
+    re.I | re.M,
+)
+_MAINTENANCE = re.compile(
+    r"(?:down for|under(?:going)?|scheduled|planned|closed for) (?:\w+ )?maintenance"
+    r"|maintenance mode"
+    r"|^\W*(?:site )?maintenance\W*$|temporarily (?:unavailable|offline|down)|service unavailable"
+    r"|(?:we.{1,4}ll|will) be (?:right )?back|bad gateway|gateway time.?out|internal server error"
+    r"|error establishing a database"
+    r"|(?:系统|网站|站点|服务器?).{0,6}(?:维护|升级中|繁忙|暂不可用)|正在维护|维护中"
+    r"|wartungsarbeiten|en maintenance|mantenimiento|em manutenção"
+    r"|технические работы|メンテナンス中|점검 중",
     re.I | re.M,
 )
 _ASKS_FOR_SCRIPT = re.compile(r"(?:enable|requires?|启用|开启|支持).{0,12}javascript", re.I)
+_CHALLENGE_TITLE = re.compile(
+    r"(?:just a moment|making sure you.{1,3}re not a bot"
+    r"|checking your browser|too many requests)\W*$",
+    re.I,
+)
 _PLACEHOLDER = re.compile(r"(?:loading|please wait|正在加载|加载中|请稍[候后等]|\W)*", re.I)
 
 
@@ -34,11 +54,15 @@ def mentions_challenge(text: str) -> bool:
 
 def soft_error(page: ExtractedPage) -> Reason | None:
     """Why this is not a page of its own, or None if it is one."""
+    if len(page.text) < 5 * _NOTICE and len(page.links) < 10 and _CHALLENGE_TITLE.match(page.title):
+        return Reason.CHALLENGE
     if len(page.text) > _NOTICE or len(page.text.encode()) > _NOTICE:
         return None
     wording = simplify(f"{page.title}\n{page.text}")
     if mentions_challenge(wording) and len(page.links) < 10:
         return Reason.CHALLENGE
+    if _MAINTENANCE.search(wording) and not page.published:
+        return Reason.MAINTENANCE
     if _MISSING.search(wording) and len(_MISSING.sub("", wording).encode()) < _NOTICE / 2:
         return Reason.SOFT_404
     hollow = _PLACEHOLDER.fullmatch(page.text) or _ASKS_FOR_SCRIPT.search(page.text)

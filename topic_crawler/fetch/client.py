@@ -1,75 +1,71 @@
 """HTTP on aiohttp, within limits: addresses, certificates, content, size and time."""
 
 import asyncio
-import re
+import errno
+import ipaddress
 import socket
 import ssl
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from collections.abc import Mapping
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import certifi
+import aiohttp_socks
 from yarl import URL
 
 from topic_crawler import urls
-from topic_crawler.extraction import listings
-from topic_crawler.extraction.decoding import is_binary
-from topic_crawler.extraction.documents import is_document
+from topic_crawler.fetch.bodies import Limits, read_body
+from topic_crawler.fetch.proxies import SOCKS, proxy_url
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.fetch.sloppy import LONGEST_HEAD, ForgivingRequest
+from topic_crawler.fetch.tls import tls_context
+from topic_crawler.reasons import Blame, FetchError, Reason
 
-_PAGE_TYPES = re.compile(
-    r"text/(?!css|javascript|csv|calendar|event)|xml(?!formats)|html|octet-stream|gzip|^$"
-)
-_DOCUMENT_TYPES = re.compile(
-    r"pdf|msword|ms-excel|ms-powerpoint|officedocument|opendocument|epub|rtf|csv"
-)
-_MAY_BE_A_DOCUMENT = re.compile(r"(?!image|audio|video|font|text|.*(?:script|json))")
-_SNIFFED = 1024
-_ERROR_BODY = 64 * 1024
-_LONGEST_HEADER = 64 * 1024
+_MOST_HEADERS = 2000
 _COOKIES = 20_000
+_SOCKS_PORT = 1080
 _STALE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
+# A proxy with "fake-IP" DNS answers every name from this range, and routes by the answer.
+_FAKE_ADDRESSES = ipaddress.ip_network("198.18.0.0/15")
+_ALLOW = "allow_private lets it be fetched"
+_SOCKS_ERRORS = (
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+)
+_FAULTS = (
+    aiohttp.ClientError,
+    aiohttp.http.HttpProcessingError,
+    OSError,
+    EOFError,
+    ValueError,
+    *_SOCKS_ERRORS,
+)
 
 
-@dataclass(frozen=True)
-class Limits:
-    timeout: float
-    max_bytes: float  # 0 for no limit
-    is_page: bool = True  # otherwise any content is accepted
-    truncate: bool = False  # whether too long a body is cut short, and not refused
-    private_too: bool = False
-    verify: bool = True
-    documents: bool = True
-
-
-class _PrivateAddress(OSError):
-    pass
+def is_refused(address: str) -> bool:
+    """Whether a name may not lead to this address."""
+    return urls.is_private(address) and ipaddress.ip_address(address) not in _FAKE_ADDRESSES
 
 
 def _public_socket(address: Any) -> socket.socket:
     """Runs for the very address about to be connected to, so DNS cannot change its answer."""
     family, kind, protocol, _, (number, *_) = address
-    if urls.is_private(number):
-        raise _PrivateAddress(0, f"{number} is a private address")
+    if is_refused(number):
+        raise OSError(0, f"{number} is a private address; {_ALLOW}")
     return socket.socket(family, kind, protocol)
 
 
-@cache
-def _trust() -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    context.load_verify_locations(certifi.where())
-    return context
-
-
-@lru_cache(maxsize=4096)
-def environment_proxy(scheme: str, host: str) -> str | None:
-    proxy = getproxies().get(scheme)
-    return (
-        None if not proxy or proxy_bypass(host) else proxy if "://" in proxy else f"http://{proxy}"
+def _connector(guarded: bool, socks: URL | None) -> aiohttp.TCPConnector:
+    if socks is None:
+        return aiohttp.TCPConnector(limit=0, socket_factory=_public_socket if guarded else None)
+    return aiohttp_socks.ProxyConnector(
+        host=socks.host or "",
+        port=socks.port or _SOCKS_PORT,
+        proxy_type=aiohttp_socks.ProxyType["SOCKS4" if "4" in socks.scheme else "SOCKS5"],
+        username=socks.user,
+        password=socks.password,
+        rdns=True,
+        limit=0,
     )
 
 
@@ -80,23 +76,26 @@ class Client:
             if cookies
             else aiohttp.DummyCookieJar()
         )
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, URL | None], aiohttp.ClientSession] = {}
         self._requests = 0
 
-    def _session(self, guarded: bool) -> aiohttp.ClientSession:
-        if guarded not in self._sessions:
-            factory: Callable[[Any], socket.socket] | None = _public_socket if guarded else None
-            self._sessions[guarded] = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, socket_factory=factory),
+    def _session(self, guarded: bool, socks: URL | None) -> aiohttp.ClientSession:
+        if (guarded, socks) not in self._sessions:
+            session = self._sessions[guarded, socks] = aiohttp.ClientSession(
+                connector=_connector(guarded, socks),
                 cookie_jar=self._cookies,
                 timeout=aiohttp.ClientTimeout(),
-                max_field_size=_LONGEST_HEADER,
-                max_line_size=_LONGEST_HEADER,
+                request_class=ForgivingRequest,
+                auto_decompress=False,
+                max_field_size=LONGEST_HEAD,
+                max_line_size=LONGEST_HEAD,
+                max_headers=_MOST_HEADERS,
             )
+            session._retry_connection = False  # it would ask again without the host's delay
         self._requests += 1
         if self._requests % 1000 == 0 and len(self._cookies) > _COOKIES:
             self._cookies.clear()
-        return self._sessions[guarded]
+        return self._sessions[guarded, socks]
 
     async def fetch(
         self,
@@ -110,36 +109,33 @@ class Client:
     ) -> Reply:
         """Follows no redirect. Raises `FetchError`, and nothing else, for whatever goes wrong."""
         if not limits.private_too and urls.is_private(urls.hostname(urls.host(url))):
-            raise FetchError(Reason.PRIVATE)
-        session, answered = self._session(not proxy and not limits.private_too), False
-        trust = url.startswith("https") and limits.verify and _trust()
+            raise FetchError(Reason.PRIVATE, _ALLOW)
+        answered = False
         try:
+            via = proxy_url(proxy) if proxy else None
+            socks = via if via and via.scheme in SOCKS else None
             async with (
                 asyncio.timeout(limits.timeout),
-                session.request(
+                self._session(not via and not limits.private_too, socks).request(
                     method,
                     URL(url, encoded=True),
                     headers=headers,
                     data=data or None,
                     cookies=cookies,
-                    proxy=proxy,
-                    ssl=trust,
+                    proxy=None if socks else via,
+                    ssl=not url.startswith("https") or tls_context(limits.verify),
                     allow_redirects=False,
                 ) as response,
             ):
                 answered = True
-                body = await _read(response, url, limits)
+                if via and response.status == 407:
+                    raise _proxy_fault(response.status)
+                body = await read_body(response, url, limits)
         except TimeoutError as error:
-            raise FetchError(
-                Reason.TOO_SLOW if answered else Reason.TIMEOUT, f"{limits.timeout:g} s"
-            ) from error
-        except (
-            aiohttp.ClientError,
-            aiohttp.http.HttpProcessingError,
-            OSError,
-            ValueError,
-        ) as error:
-            raise _fetch_error(error) from error
+            reason = Reason.TOO_SLOW if answered else Reason.TIMEOUT
+            raise FetchError(reason, f"{limits.timeout:g} s") from error
+        except _FAULTS as error:
+            raise _fetch_error(error) from None  # its own text might show the proxy's password
         own = [
             pair
             for pair in response.raw_headers
@@ -152,51 +148,37 @@ class Client:
             await session.close()
 
 
+def _proxy_fault(status: int) -> FetchError:
+    blame = Blame.OURS if status == 407 else Blame.HOST
+    return FetchError(Reason.NETWORK, f"the proxy answered {status}", blame=blame)
+
+
 def _fetch_error(error: Exception) -> FetchError:
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return FetchError(
-            Reason.CERTIFICATE, getattr(error.certificate_error, "verify_message", "")
-        )
+    certificate = getattr(error, "certificate_error", error)
+    if isinstance(certificate, ssl.SSLCertVerificationError):
+        return FetchError(Reason.CERTIFICATE, certificate.verify_message)
+    if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp_socks.ProxyConnectionError):
+        return FetchError(Reason.NETWORK, "the proxy cannot be reached", blame=Blame.OURS)
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return _proxy_fault(error.status)
+    if isinstance(error, _SOCKS_ERRORS):
+        return FetchError(Reason.NETWORK, f"the proxy said: {error}", blame=Blame.HOST)
+    cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
+    if isinstance(cause, ssl.SSLError) and _is_too_old(cause):
+        return FetchError(Reason.CERTIFICATE, "its TLS is too old")
     if isinstance(error, aiohttp.ClientConnectorError):
-        cause = error.os_error.strerror or str(error.os_error)
-        return FetchError(
-            Reason.PRIVATE if "is a private address" in cause else Reason.NETWORK, cause
-        )
-    if isinstance(error, aiohttp.ClientHttpProxyError):  # its text would show the proxy's password
-        return FetchError(Reason.NETWORK, f"the proxy answered {error.status}")
-    garbled = isinstance(
+        text = error.os_error.strerror or str(error.os_error)
+        if _ALLOW in text:
+            return FetchError(Reason.PRIVATE, text)
+        blame = Blame.OURS if error.os_error.errno in (errno.ENETDOWN, errno.EMFILE) else Blame.HOST
+        return FetchError(Reason.NETWORK, text, blame=blame)
+    is_garbled = isinstance(
         error, aiohttp.ClientResponseError | aiohttp.http.HttpProcessingError | ValueError
     )
-    reason = Reason.BROKEN if garbled or "content-encoding" in str(error) else Reason.NETWORK
-    return FetchError(reason, " ".join(str(getattr(error, "message", error)).split())[:200])
+    text = " ".join(str(getattr(error, "message", error)).split())[:200]
+    return FetchError(Reason.BROKEN if is_garbled else Reason.NETWORK, text)
 
 
-async def _read(response: aiohttp.ClientResponse, url: str, limits: Limits) -> bytes:
-    successful = 200 <= response.status < 300
-    most, truncate = (limits.max_bytes, limits.truncate) if successful else (_ERROR_BODY, True)
-    sniffing = successful and limits.is_page
-    kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    refusal = FetchError(Reason.DOCUMENT if _DOCUMENT_TYPES.search(kind) else Reason.NOT_HTML, kind)
-    is_page_type = bool(_PAGE_TYPES.search(kind))
-    if sniffing and not is_page_type and not (limits.documents and _MAY_BE_A_DOCUMENT.match(kind)):
-        raise refusal
-    expected, body = response.content_length or 0, bytearray()
-    if most and not truncate and expected > max(most, listings.MAX_BYTES):
-        raise FetchError(Reason.TOO_LARGE, f"{expected} bytes")
-    async for chunk in response.content.iter_chunked(1 << 18):
-        body += chunk
-        if sniffing and (len(body) >= _SNIFFED or response.content.at_eof()):
-            sniffing, head = False, bytes(body[:2048])
-            packed = head.startswith(listings.GZIP) and re.search(r"sitemap|\.xml|\.txt", url)
-            if is_document(head):
-                if not limits.documents:
-                    raise FetchError(Reason.DOCUMENT, kind)
-            elif not is_page_type or (is_binary(head) and not packed):
-                raise refusal
-            if most and listings.is_listing(head):
-                most = max(most, listings.MAX_BYTES)
-        if most and (len(body) > most or (expected > most and not sniffing and not truncate)):
-            if truncate:
-                break
-            raise FetchError(Reason.TOO_LARGE, f"over {most:.0f} bytes")
-    return bytes(body)
+def _is_too_old(error: ssl.SSLError) -> bool:
+    signs = ("UNSUPPORTED_PROTOCOL", "PROTOCOL_VERSION", "KEY_TOO_SMALL", "WRONG_SIGNATURE_TYPE")
+    return any(sign in str(error) for sign in signs)

@@ -9,8 +9,10 @@ from topic_crawler.arguments import Arguments
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import ExtractedPage, Rules
 from topic_crawler.fetch import robots
-from topic_crawler.fetch.client import Client, Limits, environment_proxy
+from topic_crawler.fetch.bodies import Limits
+from topic_crawler.fetch.client import Client
 from topic_crawler.fetch.headers import ACCEPT, RequestHeaders
+from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots_policy import RobotsPolicy
 from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
@@ -53,7 +55,7 @@ class _Fetcher:
             try:
                 await self._robots.check(lease.url, lease)
                 reply = await self._download(lease.url)
-                if is_final(lease, reply.status):
+                if is_final(lease, reply):
                     return lease.url, reply
                 self._redirects.follow(lease, reply)
             except Moved as moved:

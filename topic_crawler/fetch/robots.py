@@ -5,19 +5,27 @@ import re
 from protego import Protego
 
 from topic_crawler import urls
+from topic_crawler.extraction.decoding import decode
 
 MAX_BYTES = 512 * 1024  # the RFC asks for at least 500 KiB
 MAX_REDIRECTS = 5
 MAX_AGE = 24 * 3600
+# No-break and ideographic spaces, in UTF-8, Latin-1 and GBK, at the ends of a name or a value
+_SPACES = r"(?:%C2%A0|%E3%80%80|%E2%80%8[0-9AB]|%A1%A1|%A0|[\x0b\x0c])"
+_ODD_SPACE = re.compile(rf"(?<![^\s:*]){_SPACES}{{1,20}}|(?:%C2%A0|%E3%80%80){{1,20}}(?![^\s:#])")
+_BROWSER_WORDS = "mozilla applewebkit khtml gecko chrome safari firefox version mobile edg".split()
 
 
 class Robots:
     """The rules of one origin for one crawler. An empty body allows everything."""
 
     def __init__(self, url: str, body: bytes, user_agent: str) -> None:
+        if b"\0" in body[:4] or body.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16
+            body = decode(body)[0].encode(errors="replace")
         body = re.sub(rb"^\xef(?:\xbb\xbf?)?", b"", body[:MAX_BYTES])
         # Bytes beyond ASCII are compared as escapes, whatever encoding the file is in.
         text = re.sub(rb"[\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], body).decode()
+        text = _ODD_SPACE.sub(" ", text)
         self._agent = product_token(user_agent)
         self._rules = Protego.parse(_only_our_groups(text, self._agent))
         self.delay = float(self._rules.crawl_delay(self._agent) or 0)
@@ -28,10 +36,13 @@ class Robots:
 
 
 def product_token(user_agent: str) -> str:
-    """The crawler's own name, also in `Mozilla/5.0 (compatible; Name/1.0)`."""
-    name = re.search(r"compatible;\s*([A-Za-z_-]+)", user_agent)
-    name = name or re.search(r"([A-Za-z_-]+)", user_agent)
-    return name[1].lower() if name else "topic-crawler"
+    """The crawler's own name, also where a browser's comes first."""
+    names = re.findall(r"compatible;\s*([A-Za-z_-]+)", user_agent)
+    names += re.findall(r"(?<!\S)[A-Za-z_-]+", re.sub(r"\([^()]*\)", " ", user_agent))
+    names = [name.lower() for name in names]
+    return next((name for name in names if name not in _BROWSER_WORDS), None) or (
+        names[0] if names else "topic-crawler"
+    )
 
 
 def _only_our_groups(text: str, agent: str) -> str:
@@ -42,4 +53,4 @@ def _only_our_groups(text: str, agent: str) -> str:
         return f"User-agent: {name if name in ('*', agent) else '0'}"
 
     lines = "\n".join(re.split(r"\r\n?|\n", text))
-    return re.sub(r"(?im)^[ \t]*user-agent[ \t]*:[ \t]*(\*(?!\S)|[A-Za-z_-]*).*", rename, lines)
+    return re.sub(r"(?im)^[ \t]*user-agent[ \t]*:[ \t]*(\*(?![^\s#])|[A-Za-z_-]*).*", rename, lines)

@@ -11,9 +11,10 @@ from topic_crawler.fetch import robots
 from topic_crawler.fetch.reply import Download
 from topic_crawler.fetch.statuses import redirect_target, retry_after
 from topic_crawler.fetch.throttle import HostThrottle
+from topic_crawler.frontier.failures import SILENCE
 from topic_crawler.frontier.results import Lease
 from topic_crawler.frontier.scope import Scope
-from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.reasons import Blame, FetchError, Reason
 
 _REMEMBERED = 5000  # origins
 _LONGEST_SLEEP = 15.0  # a longer Crawl-delay is waited out in the frontier, not with a lease held
@@ -64,7 +65,7 @@ class RobotsPolicy:
                 self._loading[origin].add_done_callback(lambda _: self._loading.pop(origin))
             entry = await asyncio.shield(self._loading[origin])
             if isinstance(entry, FetchError):
-                raise FetchError(entry.reason, entry.detail, entry.wait)
+                raise FetchError(*entry.args)
             self._cache[origin] = entry
             if len(self._cache) > _REMEMBERED:
                 self._cache.popitem(last=False)
@@ -77,8 +78,13 @@ class RobotsPolicy:
             try:
                 copy = 0.0, *await self._fetch(f"{origin}/robots.txt")
             except FetchError as error:
-                is_garbled = error.reason in (Reason.BROKEN, Reason.TOO_SLOW)
-                return FetchError(Reason.ROBOTS_UNREACHABLE, error.detail) if is_garbled else error
+                if error.reason in (Reason.BROKEN, Reason.TOO_SLOW):
+                    return FetchError(Reason.ROBOTS_UNREACHABLE, error.detail)
+                # The URL itself has not been tried.
+                is_silent = error.blame == Blame.URL and error.reason in SILENCE
+                return (
+                    FetchError(error.reason, error.detail, blame=Blame.HOST) if is_silent else error
+                )
             if self._shared:
                 await self._shared.put(origin, *copy[1:])
         age, url, body = copy

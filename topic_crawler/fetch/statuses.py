@@ -1,6 +1,8 @@
 """What a response's status means for its lease: a page, a redirect to follow, or a failure."""
 
+import re
 import time
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote_from_bytes
 
@@ -13,16 +15,17 @@ from topic_crawler.frontier.results import Lease
 from topic_crawler.frontier.scope import Scope
 from topic_crawler.reasons import FetchError, Reason
 
-_REDIRECTS = (301, 302, 303, 307, 308)
+PERMANENT = (301, 308)
+_REDIRECTS = (302, 303, 307, *PERMANENT)
 _PRINTABLE = bytes(range(32, 127))
 
 
 class Moved(Exception):
     """A redirect that the frontier must queue, because it leaves the host or the scope."""
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, is_permanent: bool) -> None:
         super().__init__(target)
-        self.target = target
+        self.target, self.is_permanent = target, is_permanent
 
 
 def redirect_target(url: str, reply: Reply) -> str | None:
@@ -37,14 +40,18 @@ def retry_after(reply: Reply) -> float:
     if value.isascii() and value.isdigit():
         return float(value[:12])
     try:
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+        when = parsedate_to_datetime(value)  # the asctime form names no zone, and means GMT
+        return max(0.0, when.replace(tzinfo=when.tzinfo or UTC).timestamp() - time.time())
     except (ValueError, OverflowError):
         return 0.0
 
 
-def is_final(lease: Lease, status: int) -> bool:
-    """Whether the response is the page, or word that the page has not changed."""
-    return 200 <= status < 300 or (status == 304 and lease.revisit is not None)
+def is_final(lease: Lease, reply: Reply) -> bool:
+    """Whether the response is the whole page, or word that the page has not changed."""
+    if reply.status == 206:
+        span = re.fullmatch(rb"bytes 0-(\d{1,12})/(\d{1,12})", reply.header(b"content-range"))
+        return span is not None and int(span[1]) + 1 == int(span[2])
+    return 200 <= reply.status < 300 or (reply.status == 304 and lease.revisit is not None)
 
 
 def _failure(reply: Reply) -> FetchError:
@@ -57,6 +64,8 @@ def _failure(reply: Reply) -> FetchError:
         return FetchError(Reason.SERVER_ERROR, str(status))
     if status >= 400:
         return FetchError(Reason.NOT_FOUND if status in (404, 410) else Reason.REFUSED, str(status))
+    if status == 206:
+        return FetchError(Reason.SERVER_ERROR, "206, only a part of the page")
     return FetchError(Reason.BROKEN, f"status {status}, and no page or usable Location")
 
 
@@ -81,5 +90,5 @@ class RedirectPolicy:
             or has_moved
             or self._scope.screen_redirect(lease.url, target, lease.is_chosen)
         ):
-            raise Moved(target)
+            raise Moved(target, reply.status in PERMANENT)
         lease.hops.append(target)

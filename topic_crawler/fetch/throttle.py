@@ -10,6 +10,8 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
+from topic_crawler import urls
+
 _REMEMBERED = 10_000
 
 
@@ -19,11 +21,13 @@ class _Pace:
     requests: int = 0  # under way
     finished: float = -math.inf
     crawl_delay: float = 0.0
+    domain_asked: float = -math.inf  # when any host under this name last was
 
 
 class HostThrottle:
-    def __init__(self, delay: float) -> None:
-        self._delay = delay
+    def __init__(self, delay: float, domain_hosts: int = 1) -> None:
+        """A registered domain gets at most `domain_hosts` requests in each `delay`."""
+        self._delay, self._domain_delay = delay, delay / domain_hosts
         self._hosts: OrderedDict[str, _Pace] = OrderedDict()
 
     def _pace(self, host: str) -> _Pace:
@@ -51,10 +55,13 @@ class HostThrottle:
             if pace.requests:
                 pace.released.clear()
                 await pace.released.wait()
-            elif (wait := self.delay(host) - self.rested(host)) > 0:
-                await asyncio.sleep(wait)
-            else:
+                continue
+            domain = self._pace(urls.registered_domain(host))
+            for_domain = domain.domain_asked + self._domain_delay - time.monotonic()
+            if (wait := max(self.delay(host) - self.rested(host), for_domain)) <= 0:
+                domain.domain_asked = time.monotonic()
                 break
+            await asyncio.sleep(wait)
         pace.requests += 1
 
     def release(self, host: str) -> None:

@@ -197,8 +197,10 @@ class Admission:
                 batch.update_url(record)
                 batch.touch_page(record.id)
 
-    def offer_listings(self, batch: Batch, listings: list[str], depth: int, room: int) -> int:
-        """Queues at most `room` sitemaps and feeds that the store lacks, and says how many."""
+    def offer_listings(
+        self, batch: Batch, listings: list[str], depth: int, room: int, parent: int | None = None
+    ) -> int:
+        """Puts at most `room` new sitemaps and feeds in reserve, and says how many."""
         scope, tier = self._context.scope, int(Tier.LISTING)
         wanted = {urls.identity(url): url for url in listings if not scope.screen_resource(url)}
         batch.load_urls(wanted)
@@ -209,11 +211,15 @@ class Admission:
                 url=wanted[identity],
                 host=urls.number(urls.host(wanted[identity])),
                 kind=int(Kind.LISTING),
+                state=int(State.SKIPPED),
+                reason=str(Reason.DEFERRED),
+                parent=parent,
                 score=tier,
                 tier=tier,
                 depth=depth,
             )
             self.add(batch, record)
+        batch.count("reserve", len(new))
         return len(new)
 
     def request(self, batch: Batch, url: str, depth: int) -> None:

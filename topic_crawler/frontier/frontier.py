@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
+from topic_crawler.frontier import listings
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.boilerplate import boilerplate_of
 from topic_crawler.frontier.context import Context
@@ -36,6 +37,7 @@ class Stop(StrEnum):
     NO_SEED = "no_seed"
     TIME = "max_time"
     DISK = "max_disk"
+    OFFLINE = "offline"
     FAULT = "store_error"
 
 
@@ -54,6 +56,7 @@ class Frontier:
             else context.counters["pages"] + arguments.refresh,
             max_host_pages=arguments.max_host_pages,
             per_host=per_host,
+            per_domain=2 * arguments.domain_hosts,
         )
         pages = self._store.pages
         self.fetched = FetchedPages(pages, bloom)
@@ -78,11 +81,13 @@ class Frontier:
         floor = max(self._floor(), self._least_worth_fetching(slow))
         records = self._store.leases.take(self.policy, count, floor, busy)
         lines = self._store.hosts.lines({record.host for record in records})
+        stored = self._store.pages.outlines([r.id for r in records if r.tier == Tier.FREE])
         return [
             Lease(
                 record,
                 self._store.queue.revisit(record.id) if record.tier == Tier.FREE else None,
                 boilerplate_of(lines[record.host]),
+                stored.get(record.id),
             )
             for record in records
         ]
@@ -129,6 +134,9 @@ class Frontier:
             updater = StatusUpdater(batch, context, admission, pages, self.policy.worker)
             rows = [updater.apply(r) if r.lease.record.id in held else None for r in results]
             admission.finish(batch)
+            batch.note_activity()
+            if listings.has_earned_one(batch):
+                listings.release_one(context, batch)
         self._follow()
         return rows
 
@@ -150,12 +158,13 @@ class Frontier:
                 self._admission.request(batch, url, depth)
             self._admission.finish(batch)
 
-    def renew(self, mine: list[int]) -> None:
+    def renew(self, mine: list[int], outage: str | None = None) -> None:
         """Renews these leases, and takes back those of workers that have gone silent."""
         store = self._store
         with store.db.transaction():
             store.metadata.put("alive_until", store.db.now() + 3 * HEARTBEAT)
             store.metadata.put("stopped", None)
+            store.metadata.put("outage", outage)
             store.leases.renew(self.policy, mine)
             store.leases.recall(self.policy.delay, store.db.now())
         self._follow()
@@ -172,11 +181,19 @@ class Frontier:
         wait = ready - store.db.now() if ready is not None and context.counters["waiting"] else None
         if wait is not None and wait <= max(context.arguments.max_wait, self.policy.delay):
             return max(0.0, wait)
+        if not spent and context.counters["reserve"]:
+            with store.batch() as batch:
+                if listings.release_one(context, batch):
+                    return 0.0
         if store.leases.outstanding() or store.pages.last() != pages:  # another worker was quicker
             return _OTHERS_AT_WORK
         if not pages:
             return Stop.NO_SEED
-        return Stop.BUDGET if spent else Stop.EXHAUSTED if wait is None else Stop.PAUSED
+        if spent and wait is None:
+            return Stop.BUDGET
+        # Any large crawl meets hosts that never answer, and is finished all the same.
+        is_held_up = wait is not None and store.hosts.any_proven_is_paused()
+        return Stop.PAUSED if is_held_up else Stop.BUDGET if spent else Stop.EXHAUSTED
 
     def release(self, reason: str) -> None:
         """Ends the run: gives back unfinished leases, and applies the `keep` and `raw` policies."""

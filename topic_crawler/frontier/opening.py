@@ -5,7 +5,7 @@ import math
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier import queueing
 from topic_crawler.frontier.context import Context
-from topic_crawler.frontier.retries import WORTH_A_NEW_RUN
+from topic_crawler.frontier.failures import WORTH_A_NEW_RUN
 from topic_crawler.frontier.setup import Setup, new_setup, resumed_setup
 from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import Reason
@@ -34,6 +34,7 @@ def begin_run(store: Store, job: Job) -> Context:
             raise _needs_seeds(store.db.location)
         setup = resumed_setup(store, saved, job) if saved else new_setup(job)
         setup.save(store)
+        batch.note_activity()
         context = Context(store, setup)
         if not store.db.shared:  # whoever held them is no longer running
             store.leases.recall(setup.arguments.delay, math.inf)

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from topic_crawler import urls
 from topic_crawler.frontier import boilerplate, series
 from topic_crawler.frontier.admission import Admission, Origin
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.duplicates import DuplicateIndex
+from topic_crawler.frontier.listings import ENTRIES_AS_A_REQUEST, LEAF
 from topic_crawler.frontier.parser import ParseResult
 from topic_crawler.frontier.results import Delivery, Lease, Parsed
 from topic_crawler.frontier.traps import judge_novelty
@@ -125,10 +127,17 @@ class PageWriter:
             siblings=_LISTED_RELEVANCE,
             no_novelty=False,
         )
-        self._admission.admit(batch, content, links, evidence, self._origin(record, None, True))
-        room = self._arguments.max_listings - host.listings
-        feeds = content.page.feeds
-        host.listings += self._admission.offer_listings(batch, feeds, record.depth, room)
+        self._admission.admit(
+            batch, content, links, evidence, self._origin(record, record.id, True)
+        )
+        batch.count("listing_cost", len(content.targets) // ENTRIES_AS_A_REQUEST)
+        # Only an index on the host that named it may name more, so that there is an end.
+        if record.parent != LEAF:
+            for url in content.page.feeds[: max(0, self._arguments.max_listings - host.listings)]:
+                parent = None if urls.host(url) == host.name else LEAF
+                host.listings += self._admission.offer_listings(
+                    batch, [url], record.depth, 1, parent
+                )
         return bool(links.new)
 
     def plan_revisit(

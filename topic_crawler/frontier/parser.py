@@ -112,7 +112,9 @@ class Parser:
         content_type = response.header("content-type")
         plain_list = response.listing and response.body.lstrip(b"\xef\xbb\xbf \r\n")[:4] == b"http"
         if plain_list or is_listing(response.body):
-            listing = parse_listing(response.url, response.body, content_type)
+            listing = parse_listing(
+                response.url, response.body, content_type, self._options.rules.max_url_length
+            )
             lang = language(printable(" ".join(link.anchor for link in listing.links[:50])))
             parsed = ParseResult(
                 ExtractedPage(response.url, lang=lang, feeds=listing.sitemaps), is_listing=True

@@ -1,6 +1,7 @@
 """A lease on a URL, and the four results in which one can end."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from topic_crawler import urls
@@ -21,6 +22,8 @@ class Lease:
     record: UrlRecord
     revisit: Revisit | None = None
     boilerplate: frozenset[int] = frozenset()  # hashes of the lines that its host repeats
+    stored: tuple[str, int] | None = None  # a revisited page's title, and its text's length
+    epoch: float = field(default_factory=lambda: time.time() - time.monotonic())
     hops: list[str] = field(default_factory=list)  # redirects followed; the last is the final URL
     crawl_delay: float | None = None
     sitemaps: list[str] = field(default_factory=list)
@@ -132,6 +135,7 @@ class Redirected:
 
     lease: Lease
     target: str
+    is_permanent: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +147,9 @@ class NotModified:
 class Failed:
     lease: Lease
     error: FetchError
+    wronged: Collection[
+        int
+    ] = ()  # URLs that were blamed for the same fault, and get their tries back
 
 
 FetchResult = Parsed | Redirected | NotModified | Failed

@@ -1,11 +1,13 @@
 """Ending a lease, whatever its result: every URL reaches a state, with a reason."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import replace
 
 from topic_crawler import urls
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.failures import back_off, may_retry
 from topic_crawler.frontier.pages import PageWriter
 from topic_crawler.frontier.results import (
     Failed,
@@ -16,7 +18,6 @@ from topic_crawler.frontier.results import (
     Redirected,
     identity,
 )
-from topic_crawler.frontier.retries import back_off, may_retry
 from topic_crawler.reasons import FetchError, Reason, State
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import standing
@@ -51,6 +52,7 @@ class StatusUpdater:
                 self._restore(record, "unchanged", "304")
             case Failed():
                 self._fail(record, result.error)
+                self._refund(result.wronged)
         if row and 0 < self._arguments.max_host_pages <= host.pages:
             skipped = self._batch.skip_host(host.id, Reason.HOST_FULL)
             logger.info("%s has reached max_host_pages: %d URLs skipped", host.name, skipped)
@@ -67,7 +69,7 @@ class StatusUpdater:
         ready = now - lease.rested + max(self._arguments.delay, host.delay)
         host.next_at = ready if held else max(host.next_at, ready)
         host.holder = None if held else host.holder
-        back_off(host, record, error, now, resting)
+        back_off(host, error, now, resting)
         if host.paused and not was_paused:
             logger.info("%s is paused for %.0f s: %s", host.name, host.next_at - now, host.paused)
 
@@ -96,6 +98,17 @@ class StatusUpdater:
         else:
             logger.info("%s: %s %r", record.url, reason, error.detail)
             self._end(record, reason, error.detail)
+
+    def _refund(self, wronged: Collection[int]) -> None:
+        self._batch.load_urls(wronged)
+        for record in filter(None, map(self._batch.url, wronged)):
+            is_over = record.state == State.FAILED or record.reason == Reason.REDIRECT
+            is_unvisited = record.state == State.DONE and record.tier == Tier.FREE
+            if is_over or is_unvisited or record.state == State.QUEUED:
+                record.tries = 0
+                self._batch.move_url(
+                    record, State.QUEUED, None if record.state == State.DONE else record.reason
+                )
 
     def _redirect(self, lease: Lease, record: UrlRecord, target: str) -> None:
         """Queues the target in the source's place, so that its host's rules and delay apply."""

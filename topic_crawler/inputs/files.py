@@ -8,6 +8,7 @@ from pathlib import Path
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import decode, is_binary
+from topic_crawler.extraction.documents import is_document
 
 Warn = Callable[[str], None]
 _SHOWN = 10
@@ -22,9 +23,23 @@ def read_bytes(path: Path, kind: str) -> bytes:
         raise CrawlError(f"Cannot read the {kind} {path}: {error.strerror}.") from error
 
 
+def _first_sheet(body: bytes, name: str) -> str:
+    """An Excel file's first sheet that has anything in it, with tabs between its cells."""
+    from topic_crawler.extraction.office import read_sheets
+
+    try:
+        rows = next((rows for _, rows in read_sheets(body) if any(rows)), [])
+    except Exception as error:  # the library has many ways to say so
+        raise CrawlError(f"{name} is not text or an Excel workbook: save it as CSV.") from error
+    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
 def read_text(path: Path, kind: str) -> str:
     """In any common encoding, with any kind of line ending."""
     body = read_bytes(path, kind)
+    if is_document(body) and body.startswith(b"PK"):
+        return _first_sheet(body, f"The {kind} {path}")
     if is_binary(body):
         raise CrawlError(f"The {kind} {path} is not text: save it as plain text or CSV.")
     return re.sub(r"\r*\n|\r", "\n", decode(body)[0]).replace("\ufeff", "").rstrip("\x1a")

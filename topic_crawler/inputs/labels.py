@@ -13,8 +13,15 @@ _NO = frozenset("0 -1 n no false off off-topic irrelevant negative - 否 不相�
 _LABEL_HEADER = re.compile(r"label|relevant|on.?topic|class|categor|mark|标签|类别|分类|相关", re.I)
 
 
-def read_labels(path: Path, warn: Warn) -> dict[str, list[str]]:
-    """From each URL's key to its labels, which the file joins with `|`.
+class Labels(dict[str, list[str]]):
+    """From each URL's key to its labels. `places` says where in the file each key stands."""
+
+    def __init__(self) -> None:
+        self.places: dict[str, str] = {}
+
+
+def read_labels(path: Path, warn: Warn) -> Labels:
+    """The file joins a URL's labels with `|`.
 
     The labels are in the column whose header says so, or else in the one beside the URLs.
     """
@@ -23,21 +30,26 @@ def read_labels(path: Path, warn: Warn) -> dict[str, list[str]]:
     if first is None:
         raise CrawlError(f"The labels file {path} has no URLs.")
     at = next(column for column, cell in enumerate(rows[first][1]) if is_url(cell))
-    header = rows[first - 1][1] if first else []
+    above = [row for _, row in reversed(rows[:first])]  # a title or a note may stand there too
+    header = next(
+        (row for row in above if len(row) > at and row[at] and any(map(_LABEL_HEADER.search, row))),
+        [],
+    )
     named = [column for column, cell in enumerate(header) if _LABEL_HEADER.search(cell)]
     has_next = any(any(row[at + 1 : at + 2]) for _, row in rows[first:])
     column = next(
         (c for c in named if c != at and len(header) > 1), at + 1 if has_next or not at else at - 1
     )
-    labels: dict[str, list[str]] = {}
+    labels = Labels()
     bad = []
     for number, row in rows[first:]:
         url, label = ((*row, *[""] * (at + column + 1))[place] for place in (at, column))
         if resolved := as_url(url):
+            labels.places[urls.key(resolved)] = f"line {number} of {path}"
             labels.setdefault(urls.key(resolved), []).extend(
                 filter(None, map(str.strip, label.split("|")))
             )
-        elif row != header:
+        elif row not in above:
             bad.append(str(number))
     if bad:
         warn(f"Skipped line{'s' * (len(bad) > 1)} {some(bad)} of {path}: no URL.")
@@ -63,9 +75,11 @@ def verdicts(labels: dict[str, list[str]], wanted: str | None) -> dict[str, bool
             raise CrawlError(f"No URL has the label '{wanted}'.")
         return found
     words = {key: _plain(own[-1]) for key, own in labels.items() if own}
-    if strange := sorted(set(words.values()) - _YES - _NO):
+    if strange := [key for key, word in words.items() if word not in _YES | _NO]:
+        place = labels.places[strange[0]] if isinstance(labels, Labels) else strange[0]
+        advice = "mend it" if 2 * len(strange) < len(words) else "name the topic's with --label"
         raise CrawlError(
-            f"Labels such as '{strange[0]}' are not yes or no: name the topic's with --label."
+            f"The label '{labels[strange[0]][-1]}' on {place} is not yes or no: {advice}."
         )
     if not words:
         raise CrawlError("The labels file has URLs but no labels: add a column of 1 and 0.")

@@ -36,6 +36,7 @@ _STOP_WORDS_AMONG = 120  # a language's commonest
 class Background:
     frequency: NDArray[np.float32]  # by word number
     stop_words: frozenset[str]  # of the tagged languages
+    compounds: NDArray[np.int32]  # two rows: the number of a word, and of one that it is a part of
 
 
 def stem_frequencies(lang: str) -> Counter[str]:
@@ -76,28 +77,47 @@ def _word_frequencies(lang: str) -> Iterator[tuple[str, float]]:
                 yield word, (listed.get(word, 0) + counts.get(word, 0) / total) / 2
 
 
+def _ends(stemmed: str, lang: str) -> Iterator[str]:
+    """The starts and ends of a word, in the languages that join words without a space."""
+    tag, colon, word = stemmed.rpartition(":")
+    shortest, rest = {"zh": (2, 1), "de": (5, 4)}.get(lang, (len(word), 1))
+    for size in range(shortest, len(word) - rest + 1):
+        yield from (tag + colon + word[:size], tag + colon + word[-size:])
+
+
 def _work_out() -> Background:
     import wordfreq
 
     known = vocabulary()
     zipf = np.full(known.size, np.nan, dtype=np.float32)
+    compounds = set()
     for lang in ("en", "zh", *TAGGED):
         for stemmed, frequency in stem_frequencies(lang).items():
             if number := known.listed(stemmed):
                 zipf[number] = round(math.log10(frequency) + 9, 2)
+                parts = map(known.listed, _ends(stemmed, lang))
+                compounds |= {(part, number) for part in parts if part}
     stop_words = set().union(*map(_stop_words, TAGGED))
     for loaded in (wordfreq.get_frequency_dict, wordfreq.get_frequency_list):
         loaded.cache_clear()
-    return Background(np.nan_to_num(10 ** (zipf - 9), nan=_UNLISTED), frozenset(stop_words))
+    by_number = np.nan_to_num(10 ** (zipf - 9), nan=_UNLISTED)
+    return Background(by_number, frozenset(stop_words), np.array(sorted(compounds), np.int32).T)
 
 
 def _cached(path: Path) -> Background:
     damaged = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
     with suppress(*damaged), np.load(path) as saved:
-        return Background(saved["frequency"], frozenset(saved["stop_words"].tolist()))
+        return Background(
+            saved["frequency"], frozenset(saved["stop_words"].tolist()), saved["compounds"]
+        )
     found = _work_out()
     with suppress(CrawlError), replacing(path) as file:
-        np.savez(file, frequency=found.frequency, stop_words=sorted(found.stop_words))
+        np.savez(
+            file,
+            frequency=found.frequency,
+            stop_words=sorted(found.stop_words),
+            compounds=found.compounds,
+        )
     return found
 
 

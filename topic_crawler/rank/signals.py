@@ -29,6 +29,7 @@ SIGNALS = {
         "anchor_keyword_meaning",
         "anchor_grown_meaning",
         "context_meaning",
+        "anchor_sentence_meaning",
     ),
     "dewey": ("dewey",),
     "parents": (
@@ -48,7 +49,7 @@ FEATURES = """anchor_bayes anchor_best_word anchor_as_title anchor_keyword conte
 context_keyword in_main anchor_meaning anchor_keyword_meaning anchor_grown_meaning context_meaning
 dewey parent_best parent_mean parent_total parent_count parent_focus tunnel sibling_best
 sibling_mean hub authority host host_share folder anchor_terms context_terms neighbours
-hub_paging""".split()
+hub_paging anchor_sentence_meaning""".split()
 
 
 class Links(Mapping[str, Values]):
@@ -107,6 +108,7 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
         "anchor_meaning": vectors @ middle,
         "anchor_keyword_meaning": vectors @ (topic.query_vector if len(topic.query) else middle),
         "anchor_grown_meaning": vectors @ unit(topic.direction(topic.regression)),
+        "anchor_sentence_meaning": vectors @ topic.query_vector * topic.query.is_sentence,
         "context_meaning": nearby @ middle,
         "dewey": topic.dewey_fit(nearness, vectors + nearby) - 1,
         "anchor_similarity": _mean((strength > 1) | topic.is_keyword[anchor], anchor_idf),

@@ -1,8 +1,11 @@
 """The search index: a tantivy folder that follows the store, and can always be rebuilt from it."""
 
 import json
-import os
 import shutil
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +36,7 @@ def _schema() -> tantivy.Schema:
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     for name in ("characters", "tags"):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")
-    for name in ("site", "lang", "dewey"):
+    for name in ("site", "lang", "dewey", "kind", "month"):
         builder.add_text_field(name, fast=True, tokenizer_name="raw", index_option="basic")
     for name in ("number", "day"):
         builder.add_integer_field(name, indexed=True, fast=True)
@@ -46,10 +49,26 @@ def title_tag(title: str) -> str:
 
 
 def _folder(store: Store, setup: Setup) -> Path:
-    own = Path(store.db.location)
-    if not store.db.shared and os.access(own, os.W_OK):
-        return own / "index"
+    if not store.db.shared and not store.db.is_read_only:
+        return Path(store.db.location, "index")
     return platformdirs.user_cache_path("topic-crawler") / setup.name
+
+
+@dataclass
+class _State:
+    """How far the index has followed the store, and the checksum of each of its files."""
+
+    revision: int = 0
+    number: int = 0
+    files: dict[str, int] = field(default_factory=dict)
+
+
+def _checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return total
 
 
 class Index:
@@ -68,64 +87,70 @@ class Index:
 
     def behind(self) -> int:
         """About how many changes `catch_up` has to make."""
-        return self._store.metadata.counters()["revision"] - self._state()["revision"]
+        return self._store.metadata.counters()["revision"] - self._state().revision
 
-    def _state(self) -> dict[str, int]:
-        try:
+    def _state(self) -> _State:
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             saved = json.loads((self._folder / "state.json").read_text())
             if (saved.pop("version"), saved.pop("crawl")) == (_VERSION, self._name):
-                return dict(saved)
-        except (OSError, ValueError, KeyError):
-            pass
-        return {"revision": 0, "number": 0}
+                return _State(**saved)
+        return _State()
+
+    def _checksums(self, known: Mapping[str, int]) -> dict[str, int]:
+        """Only meta.json is ever rewritten, so what is `known` of the other files still holds."""
+        paths = (path for path in (self._folder / "tantivy").glob("*") if path.name[0] != ".")
+        return {
+            path.name: (path.suffix != ".json" and known.get(path.name)) or _checksum(path)
+            for path in paths
+        }
 
     def catch_up(self) -> None:
         revision = self._store.metadata.counters()["revision"]
         if revision == self._revision:
             return
+        self._index = self._index if (self._folder / "tantivy" / "meta.json").exists() else None
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self._folder / "lock"):
                 try:
                     self._update(self._state())
                 except (ValueError, EOFError, FileNotFoundError):  # damaged: build it again
-                    self._update({"revision": 0, "number": 0})
+                    self._update(_State())
         except (OSError, ValueError) as error:
             raise CrawlError(
                 f"Cannot write the search index in {self._folder}: {error}."
             ) from error
         self._revision = revision
 
-    def _update(self, state: dict[str, int]) -> None:
+    def _update(self, state: _State) -> None:
         pages, data = self._store.pages, self._folder / "tantivy"
-        if (
-            not 0 < state["revision"] <= self._store.metadata.counters()["revision"]
-            or not data.is_dir()
-        ):
+        is_whole = self._index is not None or state.files.items() <= self._checksums({}).items()
+        if not (is_whole and 0 < state.revision <= self._store.metadata.counters()["revision"]):
             for stale in ("state.json", "authority.npy"):
                 (self._folder / stale).unlink(missing_ok=True)
             shutil.rmtree(data, ignore_errors=True)
             data.mkdir(exist_ok=True)
-            state, self._index = {"revision": 0, "number": 0}, None
+            state, self._index = _State(), None
         if self._index is None:
             self._index = tantivy.Index(self.schema, str(data))
             self._index.config_reader("manual")
-        if batch := pages.revised_after(state["revision"], state["number"]):
+        if batch := pages.revised_after(state.revision, state.number):
             writer, last = (
                 self._index.writer(100_000_000, 1),
                 self._store.metadata.counters()["revision"],
             )
             while batch:
                 self._write(writer, batch)
-                state = {"revision": batch[-1].revision, "number": batch[-1].number}
+                state.revision, state.number = batch[-1].revision, batch[-1].number
                 batch = (
-                    pages.revised_after(state["revision"], state["number"])
-                    if state["revision"] <= last
+                    pages.revised_after(state.revision, state.number)
+                    if state.revision <= last
                     else []
                 )
             writer.commit()
             writer.wait_merging_threads()
-            saved = {"version": _VERSION, "crawl": self._name, **state}
+            state.files = self._checksums(state.files)
+            saved = {"version": _VERSION, "crawl": self._name, **asdict(state)}
             (self._folder / "state.json").write_text(json.dumps(saved))
         self._index.reload()
         path = self._folder / "authority.npy"
@@ -172,6 +197,8 @@ class Index:
             "site": [host],
             "lang": [row.lang],
             "dewey": [row.dewey or ""],
+            "kind": [row.kind],
+            "month": [day_of(row).isoformat()[:7]],
         }
         document = tantivy.Document()
         for name, terms in fields.items():

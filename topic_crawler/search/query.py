@@ -1,4 +1,4 @@
-"""The query language: words, "phrases", -exclusions, and site:, lang:, dewey:, after:, before:.
+"""The query language: words, "phrases", -exclusions, and filters such as site:.
 
 Any text is a valid query. What is not one of these forms is searched for as words.
 """
@@ -21,7 +21,7 @@ from topic_crawler.language.words import Segmenter
 from topic_crawler.search.terms import CHUNK, Phrase
 
 _PART = re.compile(
-    r'(?:(?<!\S)(-))?(?:(site|lang|dewey|after|before):(\S+)|["“]([^"“”]*)["”]|([^\s"“”]+))'
+    r'(?:(?<!\S)(-))?(?:(?i:(site|lang|dewey|kind|date|after|before))[:：](\S+)|["“]([^"“”]*)["”]|([^\s"“”]+))'
 )
 _JAPANESE_OR_KOREAN = re.compile(f"[{KATAKANA}{HIRAGANA}{HANGUL}]")
 _LONGEST = 1000  # characters
@@ -29,12 +29,17 @@ _LONGEST = 1000  # characters
 
 @dataclass
 class Query:
+    rest: str = ""  # as typed, without the filters
     text: str = ""  # all but the filters and exclusions
     words: list[Phrase] = field(default_factory=list)
     phrases: list[Phrase] = field(default_factory=list)
     excluded: list[Phrase] = field(default_factory=list)
     filters: dict[str, str] = field(default_factory=dict)
     excluded_sites: list[str] = field(default_factory=list)
+
+    def chunks(self) -> list[str]:
+        """What to mark in a text."""
+        return [chunk for own in self.words + self.phrases for chunk in CHUNK.findall(own.text)]
 
 
 def _words(chunk: str, segmenter: Segmenter) -> list[str]:
@@ -46,11 +51,11 @@ def _words(chunk: str, segmenter: Segmenter) -> list[str]:
 
 
 def parse_query(text: str, segmenter: Segmenter) -> Query:
-    query = Query()
+    text = normalize("NFC", text[:_LONGEST])
+    query = Query(rest=" ".join(_PART.sub(lambda part: "" if part[2] else part[0], text).split()))
     words: list[str] = []
-    for minus, name, value, quoted, bare in _PART.findall(
-        simplify(normalize("NFC", text[:_LONGEST]))
-    ):
+    for minus, name, value, quoted, bare in _PART.findall(simplify(text)):
+        name = name.lower()
         if name == "site" and minus:
             query.excluded_sites.append(value)
         elif name:

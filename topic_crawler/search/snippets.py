@@ -13,7 +13,7 @@ _SEARCHED = 50_000
 _MOST_MATCHES = 200
 
 
-def _matches(text: str, wanted: Sequence[str], lang: str) -> list[tuple[int, int, str]]:
+def matches_in(text: str, wanted: Sequence[str], lang: str) -> list[tuple[int, int, str]]:
     paired = sorted((word for word in wanted if is_paired(word)), key=len, reverse=True)
     stems = {word_term(word, lang) for word in wanted if not is_paired(word)}
     found = []
@@ -40,7 +40,7 @@ def snippet(text: str, wanted: Sequence[str], lang: str = "") -> tuple[str, list
     """An excerpt, and where in it the wanted words are."""
     text = text[:_SEARCHED]
     width = _WIDTH // 2 if len("".join(PAIRED_RUN.findall(text[:200]))) > 40 else _WIDTH
-    matches, lead = _matches(text, wanted, lang), width // 5
+    matches, lead = matches_in(text, wanted, lang), width // 5
 
     def variety(first: int) -> int:
         reach = matches[first][0] + width - lead

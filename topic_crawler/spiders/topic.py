@@ -25,6 +25,7 @@ from topic_crawler.crawl.requests import LEASE, result_of_error
 from topic_crawler.crawl.wiring import Wiring
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.extraction.decoding import decode
+from topic_crawler.fetch.proxies import check_proxies
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.opening import begin_run, open_store
 from topic_crawler.frontier.results import Parsed
@@ -96,6 +97,7 @@ class TopicSpider(Spider):
         job = read_job(stated, say, fallbacks=addon.arguments_in(settings))
         self._location = job.location
         new_setup(job)
+        check_proxies()
         self._set_attributes(job.arguments, stated)
         prepare_feeds(settings, self)
         if job.arguments.render:
@@ -134,6 +136,7 @@ class TopicSpider(Spider):
     async def parse(self, response: Response, **_: Any) -> AsyncIterator[Any]:
         wiring = self._wiring
         result, response = await wiring.reader.read(response.meta[LEASE], response)
+        result = await wiring.diagnosis.examine(result)
         if not isinstance(result, Parsed) or not result.is_page:
             await wiring.writer.complete(result)
             return
@@ -148,7 +151,8 @@ class TopicSpider(Spider):
     async def _lease_failed(self, failure: Failure) -> None:
         lease = getattr(failure, "request").meta[LEASE]  # noqa: B009 - Scrapy adds it
         assert failure.value is not None
-        await self._wiring.writer.complete(result_of_error(lease, failure.value))
+        result = await self._wiring.diagnosis.examine(result_of_error(lease, failure.value))
+        await self._wiring.writer.complete(result)
 
     async def _outputs(self, response: Response, item: PageItem) -> AsyncIterator[Any]:
         """What `parse_page` yields. The page's own item comes last, with all its changes."""

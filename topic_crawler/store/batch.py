@@ -70,6 +70,9 @@ class Batch:
         self.counters[name] += change
         return self.counters[name]
 
+    def note_activity(self) -> None:
+        self.count("active_at", int(self.now) - self.counters["active_at"])
+
     # URLs
 
     def load_urls(self, identities: Iterable[int], absent: Iterable[int] = ()) -> None:

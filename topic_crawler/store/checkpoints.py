@@ -1,14 +1,15 @@
 """Copies SQLite's write-ahead log into the database from a thread, so commits seldom wait."""
 
-import sqlite3
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
 
+import apsw
+
 _INTERVAL = 1.0  # seconds
 _LONG_LOG = 25_000  # pages
 _CATCH_UPS = 4
-_PATIENCE = 0.2  # seconds to wait for a commit or a reader to end
+_PATIENCE = 200  # milliseconds to wait for a commit or a reader to end
 
 
 class Checkpoints:
@@ -21,18 +22,19 @@ class Checkpoints:
     def _run(self) -> None:
         while not self._stopped.wait(_INTERVAL):
             # A fault loses nothing, as the log keeps all. If it lasts, a commit reports it.
-            with suppress(sqlite3.Error), closing(sqlite3.connect(self._path, _PATIENCE)) as own:
+            with suppress(apsw.Error), closing(apsw.Connection(str(self._path))) as own:
+                own.set_busy_timeout(_PATIENCE)
                 own.execute("PRAGMA synchronous=NORMAL")
-                if own.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()[1] > _LONG_LOG:
+                if own.execute("PRAGMA wal_checkpoint(PASSIVE)").get[1] > _LONG_LOG:
                     self._restart(own)
 
-    def _restart(self, own: sqlite3.Connection) -> None:
+    def _restart(self, own: apsw.Connection) -> None:
         """Only holding commits up lets the log start anew, so this leaves little for then."""
         for _ in range(_CATCH_UPS):
-            own.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            own.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
         self.restarting = True
         try:
-            own.execute("PRAGMA wal_checkpoint(RESTART)").fetchone()
+            own.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
         finally:
             self.restarting = False
 

@@ -2,8 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from topic_crawler import urls
 from topic_crawler.store.database import Database
 from topic_crawler.store.records import HOSTS, SITE_LINES, Host, SiteLines
+
+
+def _domain(host: str) -> int:
+    return urls.number(urls.registered_domain(host))
 
 
 class Hosts:
@@ -26,6 +31,11 @@ class Hosts:
     def paused(self) -> list[Host]:
         return self.where("paused IS NOT NULL ORDER BY name")
 
+    def any_proven_is_paused(self) -> bool:
+        """Whether a host that has given pages is waiting out a pause, with URLs left."""
+        left = "EXISTS (SELECT 1 FROM urls WHERE state = 0 AND host = hosts.id)"
+        return bool(self.where(f"best >= 0 AND pages > 0 AND {left} LIMIT 1"))
+
     def full(self, identities: Collection[int], limit: int) -> set[int]:
         found = self.where(
             f"id {self._db.among} AND pages >= ?", self._db.listed(identities), limit
@@ -39,8 +49,13 @@ class Hosts:
         return ready
 
     def add(self, names: Mapping[int, str]) -> None:
-        sql = "INSERT INTO hosts (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
-        self._db.many(sql, list(names.items()))
+        sql = "INSERT INTO hosts (id, name, domain) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        self._db.many(sql, [(host, name, _domain(name)) for host, name in names.items()])
+
+    def name_domains(self) -> None:
+        """For hosts from before the store had that column."""
+        rows = [(_domain(host.name), host.id) for host in self.where("domain = 0")]
+        self._db.many("UPDATE hosts SET domain = ? WHERE id = ?", rows)
 
     def raise_best(self, scores: Mapping[int, float]) -> None:
         # On PostgreSQL the row is written even if unchanged: its lock keeps a lease, which cannot
@@ -56,7 +71,7 @@ class Hosts:
         self._db.many(
             "UPDATE hosts SET next_at = ?, holder = ?, delay = ?, failures = ?, paused = ?, "
             "pages = ?, relevant = ?, listings = ?, unread = ? WHERE id = ?",
-            [(*HOSTS.values(host)[3:], host.id) for host in hosts],
+            [(*HOSTS.values(host)[3:-1], host.id) for host in hosts],
         )
 
     def locked(self, identities: Iterable[int]) -> list[Host]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from topic_crawler.reasons import State
 from topic_crawler.store.database import Database, Lock
 from topic_crawler.store.hosts import Hosts
-from topic_crawler.store.records import URLS, Tier, UrlRecord
+from topic_crawler.store.records import URLS, Host, Tier, UrlRecord
 
 _ONE_AT_A_TIME = 1
 
@@ -22,6 +22,7 @@ class LeasePolicy:
     max_pages: int  # 0 for no limit
     max_host_pages: int
     per_host: int  # requests at once, when there is no delay
+    per_domain: int  # leases at once in a registered domain, when there is a delay
 
 
 class Leases:
@@ -62,17 +63,34 @@ class Leases:
             )
         return taken
 
+    def _ready_hosts(self, policy: LeasePolicy, most: int, floor: float, now: float) -> list[Host]:
+        """The best first, and only as many of a domain as it has room for."""
+        db, leased, found = self._db, Counter[int](), dict[int, Host]()
+        if policy.delay:
+            sql = "SELECT domain FROM leases JOIN hosts ON hosts.id = leases.host"
+            leased.update(domain for (domain,) in db.rows(sql))
+        while True:
+            full = [domain for domain, count in leased.items() if count >= policy.per_domain]
+            hosts = self._hosts.where(
+                f"best >= 0 AND best >= ? AND next_at <= ? AND NOT (domain {db.among}) "
+                f"ORDER BY best DESC, id LIMIT ? {db.skip_locked}",
+                *(floor, now, db.listed(full), most),
+            )
+            before = len(found)
+            for host in hosts:
+                if host.id not in found and leased[host.domain] < policy.per_domain:
+                    found[host.id] = host
+                    leased[host.domain] += bool(policy.delay)
+            if len(hosts) < most or len(found) >= most or len(found) == before:
+                return list(found.values())
+
     def _offers(
         self, policy: LeasePolicy, count: int, floor: float, busy: Counter[int], now: float
     ) -> tuple[list[UrlRecord], set[int]]:
         db = self._db
         offers: list[UrlRecord] = []
         held = set()
-        for host in self._hosts.where(
-            f"best >= 0 AND best >= ? AND next_at <= ? "
-            f"ORDER BY best DESC, id LIMIT ? {db.skip_locked}",
-            *(floor, now, count + len(busy) + 4),
-        ):
+        for host in self._ready_hosts(policy, count + len(busy) + 4, floor, now):
             if len(offers) == count and host.best <= offers[-1].score:
                 break
             room = min(count, policy.per_host - busy[host.id])

@@ -127,6 +127,26 @@ class Pages:
     def kept_numbers(self) -> set[int]:
         return {number for (number,) in self._db.rows(f"SELECT number FROM pages WHERE {KEPT}")}
 
+    def first_of_host(self, host: int, limit: int = 6) -> list[str]:
+        """The URLs of a host's oldest pages that have text and are still there."""
+        sql = f"SELECT url FROM pages WHERE host = ? AND {WITH_TEXT} ORDER BY number LIMIT ?"
+        return [url for (url,) in self._db.rows(sql, host, limit)]
+
+    def latest_hosts(self) -> dict[int, str]:
+        """A URL of each of some hosts that are not known to be failing, the latest first."""
+        sql = (
+            "SELECT host, url FROM pages JOIN hosts ON hosts.id = host WHERE failures = 0 "
+            "AND number > (SELECT max(number) FROM pages) - 5000 ORDER BY number DESC"
+        )
+        return dict(self._db.rows(sql))
+
+    def outlines(self, identities: Collection[int]) -> dict[int, tuple[str, int]]:
+        """By URL id, each page's title and the length of its text."""
+        sql = "SELECT id, title, length(text) FROM pages JOIN texts USING (number) "
+        sql += f"WHERE id {self._db.among}"
+        rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
+        return {identity: (title, length) for identity, title, length in rows}
+
     def seed_numbers(self, limit: int) -> list[int]:
         sql = "SELECT number FROM pages WHERE seed = 1 ORDER BY number LIMIT ?"
         return [number for (number,) in self._db.rows(sql, limit)]

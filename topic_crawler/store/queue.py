@@ -36,6 +36,17 @@ class Queue:
         """Seeds, listings or examples."""
         return self._entries("kind > 0 AND kind = ? ORDER BY found LIMIT ?", int(kind), limit)
 
+    def next_in_reserve(self) -> UrlRecord | None:
+        """None while a sitemap or feed is under way, or queued on a host that works."""
+        listings = (
+            "FROM urls JOIN hosts ON hosts.id = host WHERE kind > 0 AND kind = 2 AND failures = 0"
+        )
+        if self._db.rows(f"SELECT 1 {listings} AND state IN (0, 1) LIMIT 1"):
+            return None
+        order = "ORDER BY listings, found LIMIT 1"
+        sql = f"SELECT urls.id {listings} AND state = 4 AND reason = ? {order}"
+        return self.get(self._db.value(sql, str(Reason.DEFERRED)) or 0)
+
     def failed(self) -> list[UrlRecord]:
         return self._entries("state = 3")
 

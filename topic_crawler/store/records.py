@@ -40,7 +40,7 @@ class UrlRecord:
     depth: int = 0
     tries: int = 0
     hops: int = 0
-    parent: int | None = None
+    parent: int | None = None  # the number of the page that led to it, or the id of the listing
     anchors: str = ""  # a few distinct ones, each on a line
     evidence: bytes = b""
 
@@ -59,6 +59,7 @@ class Host:
     relevant: int
     listings: int  # how many sitemaps and feeds have been queued
     unread: str  # those that wait for the host to prove on topic, each on a line
+    domain: int  # the hash of its registered domain
 
 
 @dataclass(slots=True)
@@ -150,7 +151,7 @@ URLS = Table(
 HOSTS = Table(
     "hosts",
     Host,
-    "id name best next_at holder delay failures paused pages relevant listings unread",
+    "id name best next_at holder delay failures paused pages relevant listings unread domain",
 )
 PAGES = Table(
     "pages",

@@ -2,6 +2,7 @@
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.store.database import Database
+from topic_crawler.store.hosts import Hosts
 
 # A URL's id is the 64-bit hash of its key, and a host's is the hash of its name, so that no worker
 # has to look one up. A page's number is its place in the order of commits, from 1.
@@ -79,7 +80,10 @@ CREATE TABLE rereads (number {INT} PRIMARY KEY, wanted {INT} NOT NULL);
 CREATE TABLE series (
     number {INT} PRIMARY KEY, article {INT} NOT NULL, place {INT} NOT NULL, pager {INT} NOT NULL
 );
-CREATE INDEX series_by_article ON series (article)
+CREATE INDEX series_by_article ON series (article);
+CREATE INDEX pages_by_host ON pages (host, number);
+UPDATE urls SET state = 3 WHERE state = 4 AND reason = 'body too slow';
+ALTER TABLE hosts ADD COLUMN domain {INT} NOT NULL DEFAULT 0
 """
 MIGRATIONS = [_FIRST, _SECOND]
 TABLES = (
@@ -92,7 +96,7 @@ def version(database: Database) -> int:
     """0 for an empty database."""
     if not database.has_table("counters"):
         return 0
-    return int(database.value("SELECT value FROM counters WHERE name = 'schema'"))
+    return int(database.value("SELECT value FROM counters WHERE name = 'schema'") or 0)
 
 
 def migrate(database: Database) -> None:
@@ -105,9 +109,10 @@ def migrate(database: Database) -> None:
         )
     if found == len(MIGRATIONS):
         return
-    with database.transaction():
+    with database.migrating():
         for script in MIGRATIONS[version(database) :]:
             for statement in script.format(**database.types).split(";"):
                 database.run(statement)
+        Hosts(database).name_domains()
         database.run("DELETE FROM counters WHERE name = 'schema'")
         database.run("INSERT INTO counters VALUES ('schema', ?)", len(MIGRATIONS))

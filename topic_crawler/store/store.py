@@ -9,12 +9,13 @@ from typing import Self
 from topic_crawler.errors import CrawlError
 from topic_crawler.store import schema
 from topic_crawler.store.batch import Batch
-from topic_crawler.store.database import FILE_NAME, Database, SQLite
+from topic_crawler.store.database import Database
 from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.leases import Leases
 from topic_crawler.store.metadata import Metadata
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.queue import Queue
+from topic_crawler.store.sqlite import FILE_NAME, SQLite
 
 
 class NoCrawl(CrawlError):
@@ -86,7 +87,8 @@ class Store:
 
     def is_running(self) -> bool:
         """Whether a worker has shown signs of life lately, and none has reported a stop since."""
-        return bool(self.db.now() < (self.metadata.get("alive_until") or 0))
+        is_alive = self.db.now() < (self.metadata.get("alive_until") or 0)
+        return bool(is_alive) and self.db.is_claimed() is not False
 
     def claim_alone(self) -> None:
         """For a change to every page, during which nobody may crawl."""

@@ -1,7 +1,7 @@
 """Fits the page model to what the user gave and to a sample of crawled pages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -75,15 +75,28 @@ def _thinned(rows: Rows, most: int) -> Rows:
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
+def _by_this_site(query: Query, texts: Texts, crawled: int, starts: Sequence[int]) -> Query:
+    """A sentence also names its setting, as "Linux" does on a site that is all about Linux."""
+    share = (query.mentions(texts)[:crawled] >= 1).sum(axis=0) / (crawled + TUNING.expected_pages)
+    at_home = query.mentions(texts)[list(starts)].sum(axis=0) / max(1, len(starts))
+    weights = query.weights * (1 - 0.8 * share) / np.sqrt(1 + at_home / 3)
+    return replace(
+        query, weights=(weights * query.weights.max() / weights.max()).astype(np.float32)
+    )
+
+
 class _Fitter:
     """The rows of its matrices are crawled pages, positives, negatives, then the user's words."""
 
     def __init__(self, training: TrainingTexts) -> None:
-        self.training, query = training, training.query
+        query = training.query
         crawled, positives = len(training.crawled), len(training.positives)
         profiles = [*training.crawled, *training.positives, *training.negatives]
         self.texts = texts = Texts([*profiles, Profile.of([], query.distinct)])
         self.crawled = np.arange(crawled)
+        if query.is_sentence and len(query) and crawled:
+            query = _by_this_site(query, texts, crawled, training.starts)
+        self.training = replace(training, query=query)
         self.positives = np.arange(crawled, crawled + positives)
         self.negatives = np.arange(crawled + positives, len(profiles))
         self.query_row = len(profiles)

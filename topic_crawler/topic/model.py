@@ -146,11 +146,15 @@ class TopicModel:
     def setting(self) -> str:
         """Which blend suits the kinds of evidence that the user gave."""
         if not len(self.examples):
-            return "words"
+            return "sentence" if self.query.is_sentence else "words"
         return "words and examples" if len(self.query) else "examples"
 
+    @property
+    def second_stage(self) -> str:
+        return "text from a sentence" if self.setting == "sentence" else "text"
+
     def supervised(self, features: FeatureMap) -> Values:
-        if self.setting == "words" and not len(self.query):
+        if not len(self.examples) and not len(self.query):
             return np.zeros(len(features["length"]))
         plain = blend(self.setting, features)
         if not self.negatives:
@@ -185,7 +189,7 @@ class TopicModel:
 
     def by_text(self, texts: Texts, features: FeatureMap) -> Values:
         # With no crawled pages there is nothing to pseudo-label.
-        log_odds = blend("text", features) if self.levels[2] else features["supervised"]
+        log_odds = blend(self.second_stage, features) if self.levels[2] else features["supervised"]
         return np.where(texts.lengths > 0, log_odds - self.penalty(texts), NO_TEXT)
 
     def corrections(self, texts: Texts) -> Values:

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from topic_crawler.language.frequencies import background
 from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.language.stems import LATIN
 from topic_crawler.language.words import Segmenter
@@ -32,6 +33,7 @@ class Query:
     variants: Ids  # where each variant starts in `words`
     terms: Ids  # where each term starts in `variants`
     weights: Floats  # of each term, from 0 to 1
+    is_sentence: float = 0.0  # 1 if no term was picked as a keyword
 
     @classmethod
     def of(cls, phrases: Iterable[str], segmenter: Segmenter, chosen: Collection[str] = ()) -> Self:
@@ -55,7 +57,9 @@ class Query:
                 (min(_rarity(own[0]), _RAREST) / _RAREST) ** (0.5 if phrase in chosen else 1)
             )
         ids = (np.array(numbers, dtype=np.int32) for numbers in (words, variants, terms))
-        return cls(next(ids), next(ids), next(ids), np.array(weights, dtype=np.float32))
+        return cls(
+            next(ids), next(ids), next(ids), np.array(weights, dtype=np.float32), float(not chosen)
+        )
 
     def __len__(self) -> int:
         return len(self.terms)
@@ -67,14 +71,25 @@ class Query:
     def vector(self) -> Floats:
         ends = np.append(self.variants, len(self.words))
         own = [self.words[ends[first] : ends[first + 1]] for first in self.terms]
-        return embed(np.concatenate([self.words[:0], *own]))
+        weights = np.repeat(self.weights, list(map(len, own))) if self.is_sentence and own else 1.0
+        return embed(np.concatenate([self.words[:0], *own]), weights)
+
+    @cached_property
+    def _matches(self) -> tuple[Ids, NDArray[np.intp]]:
+        """In order, the query's words and their compounds; and the place of each in `distinct`."""
+        parts, compounds = background().compounds
+        is_ours = np.isin(parts, self.distinct)
+        words, first = np.unique(np.append(self.distinct, compounds[is_ours]), return_index=True)
+        return words, self.distinct.searchsorted(np.append(self.distinct, parts[is_ours])[first])
 
     def _table(self, rows: NDArray[Any], words: Ids, values: Floats | float, size: int) -> Floats:
         """For each text and each of `words`, its value."""
-        places = np.minimum(self.distinct.searchsorted(words), len(self.distinct) - 1)
-        found = self.distinct[places] == words
+        known, columns = self._matches
+        places = np.minimum(known.searchsorted(words), len(known) - 1)
+        found = known[places] == words
         table = np.zeros((size, len(self.distinct)), dtype=np.float32)
-        table[rows[found], places[found]] = np.broadcast_to(values, len(words))[found]
+        own = np.broadcast_to(values, len(words))[found]
+        np.add.at(table, (rows[found], columns[places[found]]), own)
         return table[:, self.distinct.searchsorted(self.words)]
 
     def _by_term(self, by_word: NDArray[Any]) -> Floats:
@@ -91,10 +106,15 @@ class Query:
         half = 1.5 + texts.lengths[:, None] / 150
         return self._by_term(counts / (counts + half))
 
+    def mentions(self, texts: Texts) -> Floats:
+        return self._by_term(self._table(texts.rows, texts.words, texts.counts, texts.size))
+
     def in_title(self, texts: Texts) -> Floats:
-        return self._by_term(self._table(texts.title_rows, texts.title_words, 1.0, texts.size))
+        return self._by_term(
+            self._table(texts.title_rows, texts.title_words, 1.0, texts.size).clip(max=1)
+        )
 
     def in_rows(self, rows: Ids) -> Floats:
         """The same for a table with the words of a short text in each row."""
         numbers = np.repeat(np.arange(len(rows), dtype=np.int32), rows.shape[1])
-        return self._by_term(self._table(numbers, rows.ravel(), 1.0, len(rows)))
+        return self._by_term(self._table(numbers, rows.ravel(), 1.0, len(rows)).clip(max=1))

@@ -3,7 +3,6 @@
 import hmac
 import ipaddress
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from flask import Request, abort
 
@@ -44,12 +43,50 @@ class Guard:
         if not (is_loopback(name) or name in self.names or (self.public and _is_address(name))):
             abort(403, "This host name is not allowed: start the server with --allow-host.")
         origin = request.headers.get("Origin")
-        if origin is not None and urlsplit(origin).netloc.lower() != host:
+        if origin is None or _host_of(origin) == host:
+            return
+        if not _is_proxied(request):
             abort(403, "Requests from other sites are refused.")
+        if request.method != "GET" and request.headers.get("Sec-Fetch-Site") != "same-origin":
+            abort(
+                403,
+                "The proxy hides the site's name: pass on the Host header, and give --allow-host.",
+            )
+
+    def accepts(self, token: str) -> bool:
+        return bool(self.token) and _same(token, self.token)
+
+    @property
+    def session(self) -> str:
+        """What a cookie holds in the token's place."""
+        return hmac.new(self.token.encode(), b"session", "sha256").hexdigest()
+
+    @property
+    def cookie(self) -> str:
+        """Cookies know no ports, so the name tells the servers of one machine apart."""
+        return f"owner-{hmac.new(self.token.encode(), b'name', 'sha256').hexdigest()[:4]}"
 
     def is_trusted(self, request: Request) -> bool:
         """Whether the visitor may do more than search."""
         if not self.token:
-            return not self.public
+            return not (self.public or _is_proxied(request))
         offered = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        return hmac.compare_digest(offered.encode("latin-1", "replace"), self.token.encode())
+        return self.accepts(offered) or _same(request.cookies.get(self.cookie, ""), self.session)
+
+
+def _same(one: str, other: str) -> bool:
+    return hmac.compare_digest(one.encode(errors="replace"), other.encode())
+
+
+def _host_of(url: str) -> str:
+    return url.partition("://")[2].partition("/")[0].lower()
+
+
+def _is_proxied(request: Request) -> bool:
+    """By default nginx speaks HTTP/1.0, and puts our own address in the Host header."""
+    headers = request.headers
+    if any(name in headers for name in ("Forwarded", "X-Forwarded-For", "X-Real-Ip")):
+        return True
+    is_own_page = headers.get("Sec-Fetch-Site") == "same-origin" and "Referer" in headers
+    is_renamed = is_own_page and _host_of(headers["Referer"]) != headers.get("Host", "").lower()
+    return is_renamed or request.environ.get("SERVER_PROTOCOL") == "HTTP/1.0"

@@ -34,4 +34,4 @@ def serve(location: str, host: str, port: int, token: str, names: Sequence[str])
     say(f"Open {address}{f'#token={quote(token)}' if token else ''} in a browser. Ctrl-C stops it.")
     if public and not token:
         say("Others can reach this address, so it offers search alone; --token unlocks the rest.")
-    create_server(app, sockets=[listener]).run()
+    create_server(app, sockets=[listener], clear_untrusted_proxy_headers=False).run()

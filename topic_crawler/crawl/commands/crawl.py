@@ -18,6 +18,9 @@ from topic_crawler import terminal
 from topic_crawler.crawl.process import start_learner_early
 from topic_crawler.errors import CrawlError
 
+FAILED, STOPPED = 1, 3  # exit statuses; Scrapy gives 2 for a wrong command line
+_CUT_SHORT = ("shutdown", "hosts_paused")
+
 
 def _collect_less() -> None:
     gc.freeze()  # what has been loaded lives to the end, and need not be looked at again
@@ -50,7 +53,15 @@ class Command(crawl.Command):
             raise error
         if error := error or getattr(crawler.spider, "error", None):
             terminal.say(error)
-            self.exitcode = 1
+            self.exitcode = FAILED
+        elif crawler.stats.get_value("finish_reason") in _CUT_SHORT:
+            self.exitcode = STOPPED
+        failed_feeds = [
+            name for name in crawler.stats.get_stats() if name.startswith("feedexport/failed")
+        ]
+        if failed_feeds and not error:
+            terminal.say("A feed could not be stored; `topic-crawler export` has all its pages.")
+            self.exitcode = FAILED
 
 
 def run_scrapy(words: Sequence[str]) -> None:

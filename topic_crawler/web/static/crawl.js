@@ -1,9 +1,11 @@
-// The live view of a crawl.
-import { api, fill, h, inside, pairs, panel, signals } from "./parts.js";
+// The live view of a crawl, and the owner's ways to steer it.
+import { api, sleep } from "./api.js";
+import { complaint, field, fill, form, h, inside, number, pairs, panel, signals } from "./parts.js";
 import { language, t } from "./words.js";
 
-const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const number = (value) => value.toLocaleString(language);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const time = (iso) => new Date(iso).toLocaleString(language);
 
 function curve(points, pages) {
   const [left, top, width, height] = [38, 8, 430, 190];
@@ -20,36 +22,88 @@ function curve(points, pages) {
     svg("text", { x: left + width, y: 218, "text-anchor": "end" }, number(pages)));
 }
 
-function view(status) {
-  const figures = [
-    ["Pages", number(status.pages)],
-    ["On topic", number(status.on_topic)],
-    ["Harvest rate", `${Math.round(status.harvest * 100)}%`],
-    ["Waiting", number(status.states.queued)],
-    ["Pages a second", status.pages_per_second.toFixed(1)],
-  ];
-  const ranked = (rows) => pairs(rows.map((row) => [inside(row.url, row.title), row.score.toFixed(2)]));
-  const drops = status.reasons.filter((row) => row.reason !== "on topic" && row.state !== "queued");
-  return h("div.stack", {},
-    h("div", {}, h("h1", {}, t(status.running ? "Running" : "Stopped")), status.topic.map((word) => h("span.chip", {}, word))),
-    h("div.figures", {}, figures.map(([name, value]) => h("div.card", {}, h("span.soft", {}, t(name)), h("strong", {}, value)))),
-    h("div.panels", {},
-      panel("Harvest rate", curve(status.curve, status.pages)),
-      panel("Best waiting links", pairs(status.waiting.slice(0, 4).map((link) => [[inside(link.url, link.anchor), signals(link.signals)], link.score.toFixed(2)]))),
-      panel("Hosts", pairs(status.hosts.map((row) => [row.host, `${number(row.on_topic)} / ${number(row.pages)}`])), h("div.soft", {}, t("on topic / pages"))),
-      panel("Why URLs were dropped", pairs(drops.map((row) => [t(row.reason), number(row.count)]))),
-      panel("Top hubs", ranked(status.hubs)),
-      panel("Top authorities", ranked(status.authorities)),
-      status.paused.length > 0 && panel("Paused hosts", pairs(status.paused.map((row) => [row.host, t(row.reason)])))));
+function heading({ state, topic }) {
+  const why = state.why && [t(state.explanation), state.until && t("until {}", time(state.until))];
+  return h(`div.card.state.${state.name}`, {},
+    h("h1", {}, t(`state: ${state.name}`)),
+    why && h("p.why", {}, why.filter(Boolean).join(t(", "))),
+    state.detail && h("p.soft", {}, t(state.detail.split(",")[0])),
+    h("div", {}, topic.map((word) => h("span.chip", {}, word))));
 }
 
-export async function crawl(_, show, signal) {
-  for (let last = ""; !signal.aborted; ) {
+function figures(status) {
+  const all = [
+    [t("Pages"), number(status.pages)],
+    [t("Kept"), number(status.kept)],
+    [t("Harvest rate"), `${Math.round(status.harvest * 100)}%`],
+    [t("Waiting"), number(status.states.queued)],
+    [t("Failed"), number(status.states.failed)],
+    [t("Pages a second"), status.pages_per_second.toFixed(1)],
+  ];
+  return h("div.figures", {}, all.map(([name, value]) => h("div.card", {}, h("span.soft", {}, name), h("strong", {}, value))));
+}
+
+function panels(status) {
+  const ranked = (rows) => pairs(rows.map((row) => [inside(row.url, row.title), row.score.toFixed(2)]));
+  const waiting = (link) => [[inside(link.url, link.anchor), signals(link.signals)], link.score.toFixed(2)];
+  const host = (row) => [row.host, `${number(row.on_topic)} / ${number(row.pages)}`];
+  const paused = (row) => [[row.host, h("div.soft", {}, t("until {}", time(row.until)))], t(row.reason)];
+  const drops = status.reasons.filter((row) => row.reason !== "on topic" && row.state !== "queued");
+  return [
+    status.paused.length > 0 && panel(t("Paused hosts"), pairs(status.paused.slice(0, 20).map(paused))),
+    status.blocked.length > 0 && panel(t("Blocked domains"), status.blocked.map((name) => h("span.chip", {}, name))),
+    status.pages > 0 && panel(t("Harvest rate"), curve(status.curve, status.pages)),
+    panel(t("Best waiting links"), pairs(status.waiting.slice(0, 4).map(waiting))),
+    panel(t("Hosts"), pairs(status.hosts.map(host)), h("div.soft", {}, t("on topic / pages"))),
+    panel(t("Why URLs were dropped"), pairs(drops.map((row) => [t(row.reason), number(row.count)]))),
+    panel(t("Top hubs"), ranked(status.hubs)),
+    panel(t("Top authorities"), ranked(status.authorities)),
+  ].filter(Boolean);
+}
+
+function controls() {
+  const next = (answer) => (answer.running ? "" : ` ${t("Run the crawl again to fetch them.")}`);
+  async function add(fields) {
+    const answer = await api("seeds", fields);
+    return t("Seeds added: {}.", answer.added) + (answer.added ? next(answer) : "");
+  }
+  async function block(fields) {
+    return t("Blocked. Waiting URLs skipped: {}.", (await api("block", fields)).skipped);
+  }
+  async function retry() {
+    const answer = await api("retry", {});
+    const said = t("URLs queued again: {}. Hosts woken: {}.", answer.queued, answer.woken);
+    return said + (answer.queued || answer.woken ? next(answer) : "");
+  }
+  const input = (name, placeholder) => h("input", { name, placeholder, autocapitalize: "off" });
+  return h("div.card.controls", {},
+    form("form", add, field(t("More seeds"), input("seeds", "https://example.org/")), h("button", {}, t("Add"))),
+    form("form", block, field(t("A host or domain"), input("domains", "example.org")), h("button", {}, t("Block"))),
+    form("form", retry, h("button", {}, t("Retry failures"))));
+}
+
+/** Redraws only what has changed, so that the forms keep their text and a link its focus. */
+function update(place, parts) {
+  const fresh = h("div", {}, parts);
+  if (fresh.innerHTML === place.innerHTML) return;
+  const focused = place.contains(document.activeElement) && document.activeElement.dataset.key;
+  place.replaceChildren(...fresh.children);
+  [...place.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused)?.focus({ preventScroll: true });
+}
+
+export async function crawl({ show, signal }) {
+  const [top, rest] = [h("div.stack"), h("div.panels")];
+  const draw = (status) => {
+    update(top, [heading(status), figures(status)]);
+    update(rest, panels(status));
+  };
+  draw(await api("status"));
+  show(h("div.stack", {}, top, controls(), rest));
+  for (let took = 0; ; ) {
+    await sleep(1000 + 5 * took); // a large crawl takes longer to sum up, and is asked less often
+    if (signal.aborted) return;
     const began = performance.now();
-    const status = await api("status");
-    if (JSON.stringify(status) !== last) show(view(status));
-    last = JSON.stringify(status);
-    // A large crawl takes longer to sum up, and is asked less often.
-    await new Promise((wake) => setTimeout(wake, 1000 + 5 * (performance.now() - began)));
+    await api("status").then(draw, (error) => update(top, [complaint(error)]));
+    took = performance.now() - began;
   }
 }

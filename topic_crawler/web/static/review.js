@@ -1,37 +1,79 @@
 // Marking the pages that the classifier is least sure of, one key each.
-import { api, h, notice, outside, paragraphs } from "./parts.js";
+import { api, parameters, site } from "./api.js";
+import { effectPlace, reviewTabs, showEffect } from "./marking.js";
+import { formatted } from "./page.js";
+import { h, notice, outside } from "./parts.js";
 import { t } from "./words.js";
 
-export async function review(_, show, signal) {
-  const skipped = [];
-  const marked = [];
+const TO_SEE = 350; // milliseconds for which a new page cannot be marked, as it has not been read
+const REMEMBERED = 200;
+
+/** What was done, the latest last: each a URL, and either a skip or the mark that it had before. */
+const steps = {
+  read: () => JSON.parse(localStorage.getItem(`review ${site.crawl}`) ?? "[]"),
+  write: (all) => localStorage.setItem(`review ${site.crawl}`, JSON.stringify(all.slice(-REMEMBERED))),
+};
+
+async function nextUrl() {
+  const skipped = steps.read().filter((step) => step.skipped).map((step) => step.url);
+  const { pages } = await api(`review?limit=${skipped.length + 1}`);
+  // Once all others are marked, the skipped pages come round again.
+  return (pages.find((page) => !skipped.includes(page.url)) ?? pages[0])?.url;
+}
+
+/** Does what the key says. After an undo, returns the URL to show again. */
+async function act(key, url) {
+  const done = steps.read();
+  if (key === "u") {
+    const step = done.pop();
+    if (!step.skipped) await api("marks", { url: step.url, on_topic: step.previous });
+    steps.write(done);
+    return step.url;
+  }
+  const step = key === "s" ? { skipped: true } : await api("marks", { url, on_topic: key === "y" });
+  steps.write([...done, { url, skipped: step.skipped, previous: step.previous }]);
+}
+
+function card(stored) {
+  if (!stored) return notice(t("Nothing is left to review"), t("New pages appear here as they are crawled."));
+  return h("article.card", {},
+    h("h2.title", { lang: stored.lang }, stored.title || stored.url),
+    h("div.soft.address", {}, `${t("Relevance")} ${stored.relevance.toFixed(2)} · `, outside(stored.url)),
+    formatted(stored));
+}
+
+export async function review({ show, signal }) {
+  const effect = effectPlace();
   let press = () => {};
   addEventListener("keydown", (event) => {
     if (!event.ctrlKey && !event.metaKey && !event.altKey && !event.repeat) press(event.key.toLowerCase());
   }, { signal });
+  showEffect(effect);
 
-  for (let undone; !signal.aborted; ) {
-    const queue = await api(`review?limit=${skipped.length + 1}`);
-    const page = undone ?? queue.pages.find((each) => !skipped.includes(each.url));
-    const keys = [...(page ? ["y", "n", "s"] : []), ...(marked.length ? ["u"] : [])];
+  for (let again, last; !signal.aborted; ) {
+    const url = again ?? (await nextUrl());
+    const stored = url && (await api(`page?${parameters({ url })}`)).page;
+    const keys = [...(stored ? ["y", "n", "s"] : []), ...(steps.read().length ? ["u"] : [])];
     const button = (name, key, label) =>
-      h(name, { click: () => press(key), disabled: !keys.includes(key) }, t(label), h("kbd", {}, key.toUpperCase()));
+      h(name, { click: () => press(key), disabled: !keys.includes(key), "data-key": key }, label, h("kbd", {}, key.toUpperCase()));
     show(h("div.stack.review", {},
-      h("div", {}, h("h1", {}, t("Is this page on topic?")), h("div.soft", {}, t("The classifier is least sure of this one. Each mark teaches it."))),
-      page
-        ? h("article.card", {}, h("h1", {}, page.title || page.url),
-            h("div.soft", {}, outside(page.url), ` · ${t("Relevance")} ${page.relevance.toFixed(2)}`), paragraphs(page))
-        : notice("Nothing is left to review", "New pages appear here as they are crawled."),
-      h("div.row", {}, button("button.primary", "y", "On topic"), button("button.no", "n", "Off topic"), button("button", "s", "Skip"), button("button", "u", "Undo")),
-      h("div.row.soft", { role: "status" }, t("Marked: {}. On topic now: {}.", queue.marked, queue.on_topic))));
+      reviewTabs("review"),
+      h("h1", {}, t("Is this page on topic?")),
+      effect,
+      card(stored),
+      h("div.verdicts", {},
+        button("button.primary", "y", t("On topic")),
+        button("button.no", "n", t("Off topic")),
+        button("button", "s", t("Skip")),
+        button("button", "u", t("Undo")))));
+    if (last) scrollTo(0, 0);
 
-    const key = await new Promise((choose) => { press = (pressed) => keys.includes(pressed) && choose(pressed); });
-    undone = key === "u" ? marked.pop() : undefined;
-    if (undone) await api("marks", { url: undone.url, on_topic: null });
-    else if (key === "s") skipped.push(page.url);
-    else {
-      await api("marks", { url: page.url, on_topic: key === "y" });
-      marked.push(page);
-    }
+    const shown = performance.now();
+    const isSlip = (key) => key === last && key !== "u" && performance.now() - shown < TO_SEE;
+    last = await new Promise((choose) => {
+      press = (key) => keys.includes(key) && !isSlip(key) && choose(key);
+    });
+    again = await act(last, url);
+    showEffect(effect);
   }
 }

@@ -1,9 +1,13 @@
-// The search view, and the view of one stored page.
-import { api, deweyName, h, inside, notice, outside, pairs, panel, paragraphs, route, signals, site } from "./parts.js";
-import { language, languageName, t } from "./words.js";
+// The search view.
+import { api, go, parameters, route, site } from "./api.js";
+import { activeFilters, chips, facets } from "./filters.js";
+import { markButtons } from "./marking.js";
+import { deweyName, field, h, isNarrow, notice, outside, panel, sidebar } from "./parts.js";
+import { t } from "./words.js";
 
 const PER_PAGE = 10;
-const FACETS = [["site", "Site", (name) => name], ["dewey", "Dewey class", deweyName], ["lang", "Language", languageName]];
+const DEEPEST = 10_000; // pages of results
+const FORMATS = ["jsonl", "csv", "parquet", "markdown", "chunks", "warc", "graphml", "seeds", "documents"];
 
 function highlighted(hit) {
   const characters = [...hit.snippet]; // the server counts code points
@@ -14,77 +18,86 @@ function highlighted(hit) {
   });
 }
 
-function result(hit) {
-  const facts = [hit.date, hit.dewey && deweyName(hit.dewey), hit.duplicates.length && t("Duplicates: {}", hit.duplicates.length)];
+function result(hit, q, marks) {
+  const facts = [
+    hit.date,
+    hit.kind !== "article" && t(`kind: ${hit.kind}`),
+    hit.dewey && deweyName(hit.dewey),
+    hit.duplicates.length && t("Duplicates: {}", hit.duplicates.length),
+  ];
+  const stored = h("a", { href: route("page", { url: hit.url, q }), "data-key": hit.url }, t("Stored text"));
   return h("article.card.hit", {},
     h("h2", { lang: hit.lang }, outside(hit.url, hit.title || hit.url)),
-    h("div.soft", {}, hit.url),
+    h("div.soft.address", {}, hit.url),
     h("p", { lang: hit.lang }, highlighted(hit)),
-    h("div.soft", {}, facts.filter(Boolean).join(" · "), site.trusted && [" · ", inside(hit.url, t("Stored text"))]));
+    h("div.soft", {}, facts.filter(Boolean).join(" · ")),
+    site.trusted && markButtons(hit.url, marks.get(hit.url), stored));
 }
 
-function facet(values, found, [name, title, label]) {
-  const counts = found.facets[name]?.length ? found.facets[name] : values[name] ? [[values[name], 0]] : [];
-  const links = counts.map(([value, count]) => {
-    const chosen = values[name] === value;
-    const href = route("search", { ...values, page: 1, [name]: chosen ? "" : value });
-    return h("a", { href, "aria-current": chosen }, (chosen ? "✕ " : "") + label(value), h("span.soft", {}, count));
+function searchBox(values) {
+  const input = h("input", {
+    type: "search",
+    value: values.q ?? "",
+    placeholder: t('Words, "a phrase", -excluded, site:example.org'),
+    "aria-label": t("Search"),
+    "data-key": "query",
+    autofocus: !values.q && !isNarrow() && !history.state?.scroll && "",
   });
-  return links.length > 0 && h("section.card.facet", {}, h("h2", {}, t(title)), links);
-}
-
-export async function search(values, show) {
-  const page = Math.max(1, parseInt(values.page) || 1);
-  const hint = t('Words, "a phrase", -excluded, site:example.org');
-  const input = h("input", { type: "search", value: values.q ?? "", placeholder: hint, "aria-label": t("Search") });
-  const submit = (event) => {
+  function submit(event) {
     event.preventDefault();
-    location.hash = route("search", { ...values, q: input.value, page: 1 });
-  };
-  const form = h("form", { role: "search", submit }, input, h("button.primary", {}, t("Search")));
-  show.above = form;
-  const found = await api(`search?${new URLSearchParams({ ...values, offset: (page - 1) * PER_PAGE })}`);
-  const last = Math.ceil(found.total / PER_PAGE);
-  const turn = (to, label) => to >= 1 && to <= last && h("a", { href: route("search", { ...values, page: to }) }, t(label));
-  const asked = values.q || FACETS.some(([name]) => values[name]);
-  const list = found.total
-    ? [
-        h("div.soft", {}, t("Results: {}", found.total), found.partial && ` · ${t("No page has all the words; these have some.")}`),
-        found.hits.map(result),
-        last > 1 && h("div.row.pager", {}, turn(page - 1, "Previous"), h("span.soft", {}, t("Page {} of {}", page, last)), turn(page + 1, "Next")),
-      ]
-    : asked
-      ? notice("No page matches", "Try fewer words, or remove a filter.")
-      : notice("Nothing has been kept yet", "On-topic pages appear here as they are crawled.");
-  show(h("div.columns", {}, h("div.stack", {}, list), h("aside.stack", {}, FACETS.map((each) => facet(values, found, each)))));
-  if (!values.q) input.focus();
+    go(route("search", { ...values, q: input.value, page: "" }));
+  }
+  return h("form.search", { role: "search", submit }, input, h("button.primary", {}, t("Search")));
 }
 
-export async function page(values, show) {
-  const told = await api(`page?${new URLSearchParams(values)}`);
-  const stored = told.page;
-  const facts = [
-    ["State", t(told.reason ?? told.state)],
-    ["Relevance", stored?.relevance.toFixed(2)],
-    ["Published", stored?.published],
-    ["Fetched", stored && new Date(stored.fetched_at).toLocaleDateString(language)],
-    ["Depth", String(told.depth)],
+function sorter(values) {
+  const orders = { "": t("By relevance"), date: t("Newest first"), oldest: t("Oldest first") };
+  const option = ([value, label]) => h("option", { value, selected: value === (values.sort ?? "") && "" }, label);
+  const change = (event) => go(route("search", { ...values, sort: event.target.value, page: "" }));
+  return h("select", { change, "aria-label": t("Order"), "data-key": "sort" }, Object.entries(orders).map(option));
+}
+
+function download(values) {
+  const address = (format) => `api/export?${parameters({ ...values, page: "", format })}`;
+  const link = h("a.button", { href: address(FORMATS[0]), download: "" }, t("Download"));
+  const change = (event) => link.setAttribute("href", address(event.target.value));
+  const formats = h("select", { change }, FORMATS.map((format) => h("option", {}, format)));
+  return panel(t("All these results"), h("div.stack", {}, field(t("Format"), formats), link));
+}
+
+function pager(values, page, last) {
+  const turn = (to, label) => to >= 1 && to <= last && h("a", { href: route("search", { ...values, page: to }) }, label);
+  const place = h("span.soft", {}, t("Page {} of {}", page, last));
+  return last > 1 && h("div.row.pager", {}, turn(page - 1, t("Previous")), place, turn(page + 1, t("Next")));
+}
+
+async function marksByUrl() {
+  const { marks } = site.trusted ? await api("marks") : { marks: [] };
+  return new Map(marks.map((mark) => [mark.url, mark.on_topic]));
+}
+
+export async function search({ values, show, signal }) {
+  const page = Math.min(Math.max(1, parseInt(values.page) || 1), DEEPEST);
+  show.above = [h("h1.unseen", {}, values.q || t("Search")), searchBox(values), chips(values)];
+  const asking = api(`search?${parameters({ ...values, limit: PER_PAGE, offset: (page - 1) * PER_PAGE })}`);
+  const [found, marks] = await Promise.all([asking, marksByUrl()]);
+  const last = Math.max(1, Math.ceil(found.total / PER_PAGE));
+  if (signal.aborted) return;
+  if (Object.keys(found.typed).length) { // typed filters join the others, in the address
+    const excluded = [values.not_site, found.typed.not_site].filter(Boolean).join(",");
+    return go(route("search", { ...values, ...found.typed, not_site: excluded, q: found.words }), { replace: true });
+  }
+  if (page > last) return go(route("search", { ...values, page: last }), { replace: true });
+
+  const partial = found.partial && ` · ${t("No page has all the words; these have some.")}`;
+  const nothing = values.q || activeFilters(values).length
+    ? notice(t("No page matches"), t("Try fewer words, or remove a filter."))
+    : notice(t("Nothing has been kept yet"), t("On-topic pages appear here as they are crawled."));
+  const hits = [
+    h("div.spread", {}, h("span.soft.total", { role: "status" }, t("Results: {}", found.total), partial), sorter(values)),
+    found.hits.map((hit) => result(hit, values.q, marks)),
+    pager(values, page, last),
   ];
-  const why = told.found_on && told.score !== null
-    ? [
-        h("div", {}, `${t("Linked from")} `, inside(told.found_on)),
-        h("div", {}, told.anchors.map((anchor) => h("span.chip", {}, anchor))),
-        h("div", {}, `${t("Priority")} ${told.score.toFixed(2)}`),
-        signals(told.signals),
-      ]
-    : t("It is a seed.");
-  show(h("div.columns", {},
-    h("article.card", {},
-      h("h1", {}, stored?.title || told.url), h("div.soft", {}, outside(told.url)),
-      stored ? paragraphs(stored) : h("p.soft", {}, t("This URL has no stored page."))),
-    h("aside.stack", {},
-      panel("Details", pairs(facts.filter(([, value]) => value).map(([name, value]) => [t(name), value])),
-        stored?.dewey && h("span.chip", {}, deweyName(stored.dewey))),
-      panel("Why it was fetched", why),
-      stored?.copies.length > 0 && panel("Duplicates", stored.copies.map((url) => h("div", {}, inside(url)))))));
+  const side = sidebar(t("Filters"), facets(values, found), site.trusted && found.total > 0 && download(values));
+  show(h("div.columns", {}, side, h("div.stack", {}, found.total ? hits : nothing)));
 }

@@ -1,0 +1,50 @@
+"""Feed storages on which a failed write ends the crawl. Scrapy would only log it, for each item."""
+
+import io
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from scrapy import Spider
+from scrapy.extensions import feedexport
+
+from topic_crawler.crawl.wiring import wiring_of
+from topic_crawler.errors import CrawlError
+
+
+class _FeedFile(io.FileIO):
+    def __init__(self, place: str | int, mode: str, spider: Spider) -> None:
+        super().__init__(place, mode, closefd=isinstance(place, str))
+        self._spider, self._has_failed = spider, False
+        self._fail: Callable[[CrawlError], None] = wiring_of(spider.crawler).supervisor.fail
+
+    def write(self, data: Any) -> int:
+        if not self._has_failed:
+            try:
+                return super().write(data)
+            except OSError as cause:
+                self._has_failed, name = True, self.name if self.closefd else "on standard output"
+                error = CrawlError(
+                    f"Cannot write the feed {name} ({cause.strerror}), so it is cut short: "
+                    "`topic-crawler export` has all its pages."
+                )
+                self._fail(error)
+                setattr(self._spider, "error", error)  # noqa: B010 - the crawl may have closed by now
+        return len(data)
+
+
+class FileFeedStorage(feedexport.FileFeedStorage):
+    def open(self, spider: Spider) -> IO[bytes]:
+        Path(self.path).parent.mkdir(parents=True, exist_ok=True)
+        return io.BufferedWriter(_FeedFile(self.path, self.write_mode, spider))
+
+
+class StdoutFeedStorage(feedexport.StdoutFeedStorage):
+    def open(self, spider: Spider) -> IO[bytes]:
+        if sys.stdout is not sys.__stdout__:  # as in a notebook
+            return super().open(spider)
+        return io.BufferedWriter(_FeedFile(self._stdout.fileno(), "wb", spider))
+
+    def store(self, file: IO[bytes]) -> None:
+        file.flush()

@@ -1,0 +1,67 @@
+"""Mends a response's head before aiohttp's strict parser sees it, as browsers forgive much."""
+
+import re
+from typing import Any
+
+import aiohttp
+from aiohttp.connector import Connection
+
+LONGEST_HEAD = 256 * 1024
+_END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
+_FIELD = re.compile(rb"([!#-'*+.\w^`|~-]+)[ \t]*:[ \t]*([^\0]*)")
+_FOLD = re.compile(rb"\r?\n[ \t]+")
+
+
+def _mended(head: bytes) -> tuple[bytes, int | None]:
+    """The head without what is no field or contradicts another, and the length of the body."""
+    status, *lines = _FOLD.sub(b" ", head).lstrip().splitlines() or [b""]
+    fields = [(found[1], found[2]) for line in lines if (found := _FIELD.fullmatch(line))]
+    values = {name.lower(): value for name, value in reversed(fields)}
+    fields = [
+        own for own in fields if own[0].lower() not in (b"content-length", b"transfer-encoding")
+    ]
+    length = None
+    if b"chunked" in values.get(b"transfer-encoding", b"").lower():
+        fields.append((b"Transfer-Encoding", b"chunked"))
+    elif declared := re.match(rb"\d{1,18}", values.get(b"content-length", b"")):
+        fields.append((b"Content-Length", declared[0]))
+        length = int(declared[0])
+    return b"\r\n".join([status, *map(b": ".join, fields), b"", b""]), length
+
+
+class _ForgivingParser:
+    def __init__(self, parser: Any, protocol: Any) -> None:
+        self._parser, self._protocol = parser, protocol
+        self._head: bytes | None = b""  # None once it has been passed on
+        self._left: int | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._parser, name)
+
+    def feed_data(self, data: bytes) -> Any:
+        head = b""
+        while self._head is not None:
+            self._head, data = self._head + data, b""
+            if not (end := _END_OF_HEAD.search(self._head)):
+                if len(self._head) < LONGEST_HEAD:
+                    return (), False, b""
+                data, self._head = self._head, None  # for the parser to refuse
+                break
+            own, data = self._head[: end.start()], self._head[end.end() :]
+            is_interim = own[9:10] == b"1"
+            self._head = b"" if is_interim else None
+            if not is_interim:
+                head, self._left = _mended(own)
+        if self._left is not None:
+            if len(data) > self._left:  # the rest would be taken for another response
+                data = data[: self._left]
+                self._protocol.force_close()
+            self._left -= len(data)
+        return self._parser.feed_data(head + data)
+
+
+class ForgivingRequest(aiohttp.ClientRequest):
+    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        protocol: Any = conn.protocol
+        protocol._parser = _ForgivingParser(protocol._parser, protocol)
+        return await super().send(conn)

@@ -1,0 +1,162 @@
+"""SQLite as a crawl's store, by apsw, whose own SQLite lacks the WAL-reset race of older ones."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import apsw
+from filelock import FileLock, Timeout
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.store.checkpoints import Checkpoints
+from topic_crawler.store.database import Database, Lock, Row
+
+_T = TypeVar("_T")
+FILE_NAME = "crawl.db"
+_PATIENCE = 60_000  # milliseconds to wait for another process's commit
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError)
+_FAULTS = (
+    *_DAMAGE,
+    apsw.FullError,
+    apsw.IOError,
+    apsw.ReadOnlyError,
+    apsw.CantOpenError,
+    apsw.BusyError,
+)
+
+
+class SQLite(Database):
+    shared = False
+    among = "IN (SELECT value FROM json_each(?))"
+    skip_locked = ""
+    types: ClassVar = {"INT": "INTEGER", "REAL": "REAL", "BLOB": "BLOB"}
+
+    def __init__(self, folder: Path | None) -> None:
+        """Without a folder, the database is in memory."""
+        self.location = str(folder or "memory")
+        self._folder = folder
+        self._claim: FileLock | None = None
+        self._checkpoints: Checkpoints | None = None
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
+        if folder:
+            places = [folder, *folder.glob(FILE_NAME)]
+            self.is_read_only = not all(os.access(place, os.W_OK) for place in places)
+        self._connect(folder / FILE_NAME if folder else None, self.is_read_only)
+
+    def _connect(self, path: Path | None, is_read_only: bool) -> None:
+        try:
+            if path and is_read_only:
+                # With no log beside it, nobody is writing, and SQLite need not make its lock file.
+                has_log = path.with_name(f"{FILE_NAME}-shm").exists()
+                uri = f"{path.resolve().as_uri()}?immutable={int(not has_log)}"
+                flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+                self._connection = apsw.Connection(uri, flags)
+            else:
+                self._connection = apsw.Connection(str(path or ":memory:"))
+        except _FAULTS as error:
+            raise self._fault(error) from error
+        self._connection.set_busy_timeout(_PATIENCE)
+        # In WAL mode, NORMAL loses nothing to a killed process, and only the last commits to a
+        # power cut.
+        self.rows("PRAGMA synchronous=NORMAL; PRAGMA cache_size=-16000")
+        if not is_read_only and not self.value("PRAGMA page_count"):
+            self.rows("PRAGMA journal_mode=WAL")
+
+    @contextmanager
+    def migrating(self) -> Iterator[None]:
+        """A read-only store of an earlier release is read from a temporary copy."""
+        if self._folder and self.is_read_only:
+            self._connection.close()
+            self._copy = tempfile.TemporaryDirectory()
+            for path in self._folder.glob(f"{FILE_NAME}*"):
+                shutil.copyfile(path, Path(self._copy.name, path.name))
+            self._connect(Path(self._copy.name, FILE_NAME), False)
+        with self.transaction():
+            yield
+        self.rows(f"PRAGMA query_only={self.is_read_only}")
+
+    def _fault(self, error: Exception) -> CrawlError:
+        if isinstance(error, _DAMAGE):
+            return CrawlError(
+                f"The store in {self.location} is damaged ({error}): "
+                f"restore {FILE_NAME} from a backup."
+            )
+        cause = "it is read-only" if isinstance(error, apsw.ReadOnlyError) else error
+        return CrawlError(f"Cannot use the store in {self.location}: {cause}.")
+
+    def rows(self, sql: str, *values: Any) -> list[Row]:
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except _FAULTS as error:
+            raise self._fault(error) from error
+
+    def run(self, sql: str, *values: Any) -> int:
+        self.rows(sql, *values)
+        return self._connection.changes()
+
+    def many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        try:
+            if rows:
+                self._connection.executemany(sql, rows)
+        except _FAULTS as error:
+            raise self._fault(error) from error
+
+    @contextmanager
+    def transaction(self, lock: Lock = Lock.WRITE) -> Iterator[None]:
+        self.rows("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.rows("COMMIT")
+        finally:
+            if self._connection.in_transaction:
+                self.rows("ROLLBACK")
+
+    def listed(self, numbers: Iterable[int]) -> str:
+        return json.dumps(list(numbers))
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+
+    def claim(self) -> None:
+        if self.is_read_only:
+            raise self._fault(apsw.ReadOnlyError())
+        if self._folder:
+            self._claim = FileLock(self._folder / "crawl.lock", thread_local=False)
+            try:
+                self._claim.acquire(timeout=0.3)  # `is_claimed` may be holding it for a moment
+            except Timeout as error:
+                raise CrawlError(f"A crawl is already running in {self.location}.") from error
+            self.rows("PRAGMA wal_autocheckpoint=0")
+            self._checkpoints = Checkpoints(self._folder / FILE_NAME)
+
+    def is_claimed(self) -> bool | None:
+        if self._folder is None or self.is_read_only:
+            return None
+        try:
+            with FileLock(self._folder / "crawl.lock", timeout=0.02):
+                return False
+        except Timeout:
+            return True
+
+    def is_held_up(self) -> bool:
+        return bool(self._checkpoints and self._checkpoints.restarting)
+
+    def persist(self, work: Callable[[], _T]) -> _T:
+        return work()
+
+    def size(self) -> int:
+        return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
+
+    def close(self) -> None:
+        if self._checkpoints:
+            self._checkpoints.stop()
+        self._connection.close()
+        if self._copy:
+            self._copy.cleanup()
+        if self._claim:
+            self._claim.release()

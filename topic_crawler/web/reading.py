@@ -1,0 +1,45 @@
+"""A page's Markdown as a tree of plain elements, so that no browser parses crawled markup."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from topic_crawler import urls
+from topic_crawler.search.snippets import matches_in
+
+LONGEST = 300_000  # characters; the rest is left to the exports
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+_TAGS = frozenset("p ul ol li blockquote table thead tbody tr th td strong em hr".split())
+Node = str | dict[str, Any]  # text, or a tag with its children and perhaps an href
+
+
+def formatted(markdown: str, wanted: Sequence[str], lang: str) -> list[Node]:
+    def marked(text: str) -> Iterator[Node]:
+        done = 0
+        for start, end, _ in matches_in(text, wanted, lang) if wanted else ():
+            if start >= done:
+                yield from (text[done:start], {"tag": "mark", "children": [text[start:end]]})
+                done = end
+        yield text[done:]
+
+    def nodes(parent: SyntaxTreeNode) -> Iterator[Node]:
+        for node in parent.children:
+            if node.type == "text":
+                yield from marked(node.content)
+            elif node.type in ("softbreak", "hardbreak"):
+                yield " "
+            elif node.tag == "code":
+                code = {"tag": "code", "children": list(marked(node.content))}
+                yield code if node.type == "code_inline" else {"tag": "pre", "children": [code]}
+            elif node.type == "link" and (href := str(node.attrs["href"])) and urls.resolve(href):
+                yield {"tag": "a", "href": href, "children": list(nodes(node))}
+            elif node.type == "heading":  # the page's title is the only h1
+                yield {"tag": f"h{max(2, int(node.tag[1]))}", "children": list(nodes(node))}
+            elif node.tag in _TAGS and not node.hidden:
+                yield {"tag": node.tag, "children": list(nodes(node))}
+            else:
+                yield from nodes(node)
+
+    return list(nodes(SyntaxTreeNode(_PARSER.parse(markdown[:LONGEST]))))

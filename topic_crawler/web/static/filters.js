@@ -1,0 +1,49 @@
+// The filters of a search, which live in the address: as removable chips, facets and a date range.
+import { go, route } from "./api.js";
+import { deweyName, field, form, h, number, panel } from "./parts.js";
+import { languageName, t } from "./words.js";
+
+const same = (value) => value;
+const FILTERS = {
+  site: [t("Site"), same],
+  kind: [t("Kind"), (kind) => t(`kind: ${kind}`)],
+  lang: [t("Language"), languageName],
+  dewey: [t("Dewey class"), deweyName],
+  date: [t("Date"), same],
+  after: [t("From"), same],
+  before: [t("To"), same],
+  not_site: [t("Not on"), same],
+};
+
+const changed = (values, changes) => route("search", { ...values, page: "", ...changes });
+export const activeFilters = (values) => Object.keys(FILTERS).filter((name) => values[name]);
+
+export function chips(values) {
+  const active = activeFilters(values);
+  const chip = (name) => {
+    const [title, label] = FILTERS[name];
+    const text = t("{}: {}", title, label(values[name]));
+    return h("a.chip", { href: changed(values, { [name]: "" }), "aria-label": t("Remove the filter {}", text) }, `${text} ✕`);
+  };
+  const all = h("a.soft", { href: route("search", { q: values.q, sort: values.sort }) }, t("Remove all"));
+  return active.length > 0 && h("div.chips", {}, active.map(chip), active.length > 1 && all);
+}
+
+function facet(values, name, counts) {
+  const [title, label] = FILTERS[name];
+  const link = ([value, count]) =>
+    h("a", { href: changed(values, { [name]: value }), "aria-current": values[name] === value && "true" },
+      label(value), h("span.soft", {}, number(count)));
+  return counts.length > 0 && panel(title, h("div.facet", {}, counts.map(link)));
+}
+
+function range(values) {
+  const input = (name) => field(FILTERS[name][0], h("input", { name, type: "date", value: values[name] }));
+  const act = (days) => go(changed(values, days));
+  return panel(t("Between dates"), form("form.stack", act, input("after"), input("before"), h("button", {}, t("Apply"))));
+}
+
+export function facets(values, found) {
+  const names = Object.keys(FILTERS).filter((name) => found.facets[name]);
+  return [...names.map((name) => facet(values, name, found.facets[name])), range(values)];
+}

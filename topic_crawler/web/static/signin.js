@@ -1,0 +1,35 @@
+// The owner signs in with the server's token, which sets a cookie that every tab shares.
+import { api, go, site } from "./api.js";
+import { complaint, field, form, h, notice } from "./parts.js";
+import { t } from "./words.js";
+
+const IN_ADDRESS = "#token=";
+
+/** Takes a token out of the address. Returns the error, if the server refuses it. */
+export async function takeToken() {
+  if (!location.hash.startsWith(IN_ADDRESS)) return null;
+  const token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
+  history.replaceState(null, "", "#search");
+  return api("session", { token }).then(() => null, (error) => error);
+}
+
+export async function signOut() {
+  await api("session", { token: null });
+  go("#search");
+}
+
+export function signin({ show, refusal }) {
+  if (!site.has_token) {
+    show([h("h1", {}, t("Sign in")), notice(t("Only search is open here"), t("To sign in, start the server with --token."))]);
+    return;
+  }
+  async function act({ token }) {
+    await api("session", { token: token.trim() });
+    go(location.hash === "#signin" ? "#search" : location.hash, { replace: true });
+  }
+  const input = h("input", { name: "token", type: "password", autocomplete: "current-password", autofocus: "" });
+  show(h("div.card.narrow", {},
+    h("h1", {}, t("Sign in")),
+    refusal && complaint(refusal),
+    form("form.stack", act, field(t("The server's token"), input), h("button.primary", {}, t("Sign in")))));
+}
