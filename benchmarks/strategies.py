@@ -37,7 +37,9 @@ def main(tasks_file, mode="keywords", plot=None):
     tasks = read_tasks(tasks_file)
     WEBS.update(open_webs(Path(tasks_file).parent, tasks))
     variants = [Variant(name) for name in STRATEGIES]
-    variants += [Variant("hybrid", (signal,)) for signal in (*SIGNALS, "learning")]
+    variants += [
+        Variant("hybrid", (signal,)) for signal in (*SIGNALS, "learning") if signal != "advisor"
+    ]
     with multiprocessing.get_context("fork").Pool() as pool:
         curves = pool.map(recall_curve, product(variants, tasks, [mode]), 1)
     curves = dict(zip(variants, np.reshape(curves, (len(variants), len(tasks), -1)), strict=True))

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from topic_crawler.api import Crawl, open_crawl, run_crawl
     from topic_crawler.errors import CrawlError
     from topic_crawler.extraction.standalone import extract
+    from topic_crawler.learning.advice import Question
     from topic_crawler.page import Page
     from topic_crawler.rank.signals import Links
     from topic_crawler.rank.strategies import Strategy
@@ -19,6 +20,7 @@ __all__ = [
     "Hit",
     "Links",
     "Page",
+    "Question",
     "Strategy",
     "TopicSpider",
     "extract",
@@ -31,6 +33,7 @@ _MODULES = {
     "Hit": "search.searching",
     "Links": "rank.signals",
     "Page": "page",
+    "Question": "learning.advice",
     "Strategy": "rank.strategies",
     "TopicSpider": "spiders.topic",
     "extract": "extraction.standalone",

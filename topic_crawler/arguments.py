@@ -160,13 +160,24 @@ class Arguments:
         0.0, _size, "stop when the store is this large, such as 2GB; 0 for no limit", False
     )
     strategy: str = _argument(
-        "hybrid", _text, "hybrid, bayes-hits, bayes, shark, best-first, bfs, or an import path"
+        "hybrid",
+        _text,
+        "hybrid, bayes-hits, bayes, shark, best-first, pagerank, bfs, or an import path",
     )
     without: tuple[str, ...] = _argument((), phrases, "ranking signals to switch off")
     refresh: int | None = _argument(
         None, _count, "revisit what is due, and fetch at most this many new pages", False
     )
     revisit: float = _argument(86400.0, _deadline, "time until a page's first revisit")
+    # Outside help
+    advisor: str = _argument(
+        "", _text, "an OpenAI-compatible API's base URL, or a class's import path"
+    )
+    advisor_model: str = _argument("", _text, "which of that API's models; by default its only one")
+    advisor_budget: int | None = _argument(
+        None, _count, "questions over the crawl's life; by default four for each page"
+    )
+    search_engine: str = _argument("", _text, "a SearXNG address, at which to find seeds")
     # Scope
     languages: tuple[str, ...] = _argument((), phrases, "keep only pages in these, such as zh,en")
     allowed_domains: tuple[str, ...] = _argument(

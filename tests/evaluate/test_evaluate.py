@@ -4,7 +4,7 @@ import lzma
 
 import pytest
 
-from tests.sites import tree
+from tests.sites import solar, tree
 
 
 class LastFound:
@@ -24,12 +24,20 @@ def evaluate(cli, tmp_path):
 
 def test_on_the_demo_web_hybrid_beats_breadth_first_and_results_repeat(evaluate, tmp_path):
     _, results = evaluate()
-    assert list(results) == ["bfs", "best-first", "shark", "bayes", "bayes-hits", "hybrid"]
+    assert list(results) == [
+        "bfs",
+        "pagerank",
+        "best-first",
+        "shark",
+        "bayes",
+        "bayes-hits",
+        "hybrid",
+    ]
     hybrid, plain = results["hybrid"]["figures"], results["bfs"]["figures"]
     assert hybrid["harvest"] >= 0.8 > plain["harvest"]
     assert hybrid["classifier_f1"] >= 0.9
     html = (tmp_path / "report/report.html").read_text("utf-8")
-    assert "光伏" in html and html.count("<polyline") == 12 and "src=" not in html
+    assert "光伏" in html and html.count("<polyline") == 14 and "src=" not in html
     assert evaluate()[1] == results
 
 
@@ -41,6 +49,31 @@ def test_repeats_give_intervals_and_signals_and_strategies_can_be_chosen(evaluat
     assert list(results) == [own, "hybrid without anchor"]
     assert results[own]["intervals"]["harvest"] > 0
     assert "±" in printed
+
+
+class ByWords:
+    def score(self, links):
+        wording = zip(links.anchors, links.contexts, links.page_texts, strict=True)
+        return [
+            (anchor, context, text[:4]) == ("two", "Then go soon", "Then")
+            for anchor, context, text in wording
+        ]
+
+
+def test_own_strategy_gets_the_anchor_its_context_and_the_pages_text(replay):
+    pages = {
+        "http://a.test/": solar(0, ["/hub"]),
+        "http://a.test/hub": "<p>Then see <a href=/1>two</a> now.<p>Then go <a href=/2>two</a> soon",
+    }
+    assert replay(pages, strategy=f"{__name__}.ByWords")[1][2:] == [
+        "http://a.test/2",
+        "http://a.test/1",
+    ]
+
+
+def test_pagerank_fetches_first_what_most_pages_link_to(replay):
+    pages = {f"http://a.test/s{n}": solar(n, [f"/own{n}", "/popular"]) for n in range(3)}
+    assert replay(pages, list(pages), strategy="pagerank")[1][3] == "http://a.test/popular"
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress])

@@ -12,10 +12,11 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.context import Context
 from topic_crawler.language.characters import fold
 from topic_crawler.language.stems import stem
+from topic_crawler.learning.advice import budget
 from topic_crawler.page import timestamp
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.pages import KEPT, day_of, standing
-from topic_crawler.store.records import Kind
+from topic_crawler.store.records import UNANSWERED, Kind
 from topic_crawler.topic.explaining import telling_words
 
 GUESSED = (
@@ -76,6 +77,14 @@ def _top_authorities(context: Context) -> list[dict[str, Any]]:
     return found[:_LISTED]
 
 
+def _advisor(context: Context) -> dict[str, Any] | None:
+    counters = context.counters
+    used = {"asked": counters["questions"], "graded": counters["graded"], "trust": context.trust}
+    return (
+        used | {"budget": budget(context)} if context.arguments.advisor or used["asked"] else None
+    )
+
+
 def overview(context: Context) -> dict[str, Any]:
     context.follow()
     store, counters = context.store, context.counters
@@ -107,6 +116,7 @@ def overview(context: Context) -> dict[str, Any]:
         "keywords": context.setup.topic.keywords,
         "about": context.setup.topic.about,
         "not_about": context.setup.topic.not_about,
+        "advisor": _advisor(context),
         "blocked": [*context.arguments.blocked_domains, *context.setup.blocked],
         "states": states,
         "reasons": reasons,
@@ -152,6 +162,11 @@ def story(context: Context, url: str) -> dict[str, Any]:
         "anchors": record.anchors.splitlines(),
         "score": round(record.score - record.tier, 4) if record.evidence else None,
         "signals": context.explain([record])[0],
+        "grades": {
+            kind: grade
+            for kind, grade in (("link", record.link_grade), ("page", record.page_grade))
+            if grade not in (None, UNANSWERED)
+        },
         "fetches": [
             {"at": timestamp(at), "outcome": r, "detail": d}
             for at, r, d in store.queue.history(record.id)

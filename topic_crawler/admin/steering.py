@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from topic_crawler import urls
 from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.opening import note_new_topic
 from topic_crawler.frontier.queueing import queue_chosen, requeue_failed
 from topic_crawler.frontier.scope import domain
 from topic_crawler.frontier.setup import Setup
@@ -79,7 +80,7 @@ def change_topic(
         if topic != setup.topic:
             arguments = replace(setup.arguments, keywords=tuple(topic.keywords))
             replace(setup, topic=topic, arguments=arguments).save(store)
-            batch.count("given")
+            note_new_topic(store, batch)
 
 
 def relearn(context: Context) -> None:

@@ -11,7 +11,7 @@ from rich.progress import Progress
 
 from topic_crawler import urls
 from topic_crawler.arguments import phrases
-from topic_crawler.cli.parser import TOPIC_ARGUMENTS, stated
+from topic_crawler.cli.parser import EVALUATED_ARGUMENTS, TOPIC_ARGUMENTS, stated
 from topic_crawler.demo import web as demo
 from topic_crawler.errors import CrawlError
 from topic_crawler.evaluate.measuring import Experiment, Variant, compare
@@ -23,6 +23,7 @@ from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
 from topic_crawler.rank.signals import SIGNALS
 from topic_crawler.rank.strategies import STRATEGIES
+from topic_crawler.services.advisor import Remembering, load_advisor
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show, table
@@ -32,14 +33,15 @@ def _own_topic(location: str, job: Job) -> None:
     """An earlier crawl lends its seeds, and its topic unless another is given."""
     with Store.open(location) as store:
         job.seeds = job.seeds or [entry.url for entry in store.queue.special(Kind.SEED)]
-        if not job.stated - {"seeds", "threshold"}:
+        if not job.stated - {"seeds", "threshold", *EVALUATED_ARGUMENTS}:
             positives, negatives = store.metadata.examples(True), store.metadata.examples(False)
             given = Setup.load(store).topic
             job.topic = replace(given, positives=positives, negatives=negatives)
 
 
 def _experiment(options: Namespace, job: Job, notes: list[str]) -> Experiment:
-    on_topic = None
+    on_topic, advisor = None, load_advisor(job.arguments)
+    advisor = advisor and Remembering(advisor)
     if options.web:
         web = open_web(options.web)
         if is_crawl(options.web):
@@ -72,15 +74,24 @@ def _experiment(options: Namespace, job: Job, notes: list[str]) -> Experiment:
             f"(simulated recall {held / len(targets):.3f})."
         )
     given = set(map(urls.key, job.example_urls))
-    return Experiment(web, job, on_topic, targets, given, options.budget, max(1, options.repeats))
+    return Experiment(
+        web,
+        job,
+        on_topic,
+        targets,
+        given,
+        options.budget,
+        max(1, options.repeats),
+        options.same_seeds,
+        advisor,
+    )
 
 
 def evaluate(options: Namespace) -> None:
     sys.path.append(str(Path.cwd()))  # for a strategy of the user's own
-    job = read_job(stated(options, TOPIC_ARGUMENTS), say)
-    signals = (
-        [*SIGNALS, "learning"] if options.without == "each" else phrases(options.without or "")
-    )
+    job = read_job(stated(options, (*TOPIC_ARGUMENTS, *EVALUATED_ARGUMENTS)), say)
+    each = [name for name in (*SIGNALS, "learning") if name != "advisor" or job.arguments.advisor]
+    signals = each if options.without == "each" else phrases(options.without or "")
     variants = [Variant(name) for name in phrases(options.strategies or "") or STRATEGIES]
     variants += [Variant("hybrid", (signal,)) for signal in signals]
     notes: list[str] = []
@@ -100,5 +111,9 @@ def evaluate(options: Namespace) -> None:
         topic, budget, experiment.repeats, experiment.on_topic is not None, notes, results
     )
     show("\n".join([table(*report.table()), "", *report.remarks()]))
+    if (gaps := report.differences_table())[1]:
+        show(f"\n{table(*gaps)}\n")
     report.write(Path(options.report))
-    show(f"Wrote report.html, results.csv, curves.csv and results.json in {options.report}.")
+    show(
+        f"Wrote report.html, and the figures and curves as CSV, JSON and SVG, in {options.report}."
+    )

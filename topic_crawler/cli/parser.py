@@ -22,6 +22,7 @@ TOPIC_ARGUMENTS = (
     "threshold",
     "topic",
 )
+EVALUATED_ARGUMENTS = ("advisor", "advisor_model", "advisor_budget", "lists")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -270,6 +271,20 @@ def build_parser() -> argparse.ArgumentParser:
     _crawl_arguments(sub, TOPIC_ARGUMENTS)
     sub.add_argument("--json", action="store_true", help="print one JSON object")
 
+    sub = command(
+        "seeds", "seeding:seeds", "find seeds with a search engine, and print a seed file", False
+    )
+    _crawl_arguments(
+        sub, ("search_engine", "keywords", "about", "not_about", "dewey", "model", "topic", "delay")
+    )
+    sub.add_argument(
+        "--pages",
+        type=_whole,
+        default=3,
+        metavar="N",
+        help="pages of results (default: %(default)s)",
+    )
+
     sub = command("evaluate", "evaluation:evaluate", "compare strategies on a frozen web", False)
     sub.add_argument(
         "web", nargs="?", metavar="WEB", help="a WARC file or a crawl; by default, the demo web"
@@ -284,7 +299,8 @@ def build_parser() -> argparse.ArgumentParser:
         "--targets", metavar="FILE", help="some URLs known to be on topic, for simulated recall"
     )
     sub.add_argument(
-        "--strategies", help="names or import paths, with commas between; by default all six"
+        "--strategies",
+        help="names or import paths, with commas between; by default all that are built in",
     )
     sub.add_argument(
         "--without", help="also run hybrid with each of these signals off, or 'each' for all"
@@ -303,12 +319,17 @@ def build_parser() -> argparse.ArgumentParser:
         help="draw so many sets of seeds, for confidence intervals",
     )
     sub.add_argument(
+        "--same-seeds",
+        action="store_true",
+        help="for the repeats, keep the seeds and hide a random tenth of the web",
+    )
+    sub.add_argument(
         "--report",
         default="evaluation",
         metavar="FOLDER",
         help="where to write the results (default: %(default)s)",
     )
-    _crawl_arguments(sub, TOPIC_ARGUMENTS)
+    _crawl_arguments(sub, (*TOPIC_ARGUMENTS, *EVALUATED_ARGUMENTS))
     return parser
 
 

@@ -50,6 +50,11 @@ def _show_overview(found: Mapping[str, Any]) -> None:
         f"{found['kept']:,} kept"
     )
     show("URLs: " + ", ".join(f"{number:,} {state}" for state, number in found["states"].items()))
+    if advisor := found["advisor"]:
+        show(
+            f"Advisor: {advisor['asked']:,} of {count(advisor['budget'], 'question')} asked, "
+            f"{advisor['graded']:,} graded; trusted {advisor['trust']:.0%}"
+        )
     _section("Reasons", found["reasons"], "count", "state", "reason")
     _section("Best hosts", found["hosts"], "on_topic", "pages", "host")
     _section("Paused hosts", found["paused"], "host", "reason", "until")
@@ -67,6 +72,7 @@ def _show_story(found: Mapping[str, Any]) -> None:
         "Anchors": " | ".join(found["anchors"]),
         "Priority": found["score"],
         "By signal": ", ".join(f"{name} {value:+.2f}" for name, value in found["signals"].items()),
+        "Advisor": ", ".join(f"{kind} {grade:.2f}" for kind, grade in found["grades"].items()),
         "Title": page.get("title"),
         "Kind": page.get("kind"),
         "Relevance": page.get("relevance"),

@@ -162,4 +162,6 @@ class Report:
             )
             cause = ", ".join(filter(None, (seed.reason or "its host is paused", detail)))
             told.append(f"{seed.url} ({cause}){advice}")
-        return "; ".join(told) + (f"; and {len(ends) - 3} more" if len(ends) > 3 else "")
+        return ("; ".join(told) or "the search engine found none") + (
+            f"; and {len(ends) - 3} more" if len(ends) > 3 else ""
+        )

@@ -18,6 +18,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import Deferred
 
 from topic_crawler import urls
+from topic_crawler.crawl.advising import Consultation
 from topic_crawler.crawl.diagnosis import Diagnosis
 from topic_crawler.crawl.inflight import PATIENCE, InFlightLimit
 from topic_crawler.crawl.requests import LEASE, lease_of, lease_request
@@ -52,12 +53,14 @@ class FrontierScheduler(BaseScheduler):
         catch_up: Callable[[], Awaitable[bool]],
         diagnosis: Diagnosis,
         interrupter: Interrupter,
+        consultation: Consultation,
     ) -> None:
         """`catch_up` does what may yet lead to more URLs, and says whether there was any to do."""
         self._crawler, self._frontier, self._context = crawler, frontier, context
         self._calls, self._supervisor, self._in_flight = calls, supervisor, in_flight
         self._writer, self._dupefilter, self._catch_up = writer, dupefilter, catch_up
         self._diagnosis, self._interrupter = diagnosis, interrupter
+        self._consultation = consultation
         self._leased: deque[Request] = deque()
         self._theirs: list[tuple[int, int, Request]] = []  # a heap
         self._order = itertools.count()
@@ -83,6 +86,7 @@ class FrontierScheduler(BaseScheduler):
             catch_up=wiring.catch_up,
             diagnosis=wiring.diagnosis,
             interrupter=wiring.interrupter,
+            consultation=wiring.consultation,
         )
         crawler.signals.connect(scheduler._start, signals.engine_started)
         crawler.signals.connect(scheduler._give_reason, signals.spider_idle)
@@ -188,6 +192,8 @@ class FrontierScheduler(BaseScheduler):
         in_flight, spider = self._in_flight, self._crawler.spider
         assert spider is not None
         room = in_flight.room(self._context.counters["pages"])
+        if self._consultation.is_worth_waiting_for():
+            return _IDLE_POLL[0]
         if outage := self._diagnosis.outage:
             if in_flight or time.monotonic() < outage.next_probe:
                 return PATIENCE

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
@@ -103,6 +104,21 @@ class Interrupter:
             raise FetchError(Reason.INTERRUPTED, "the crawl stopped", blame=Blame.OURS) from error
         finally:
             self._waits.discard(wait)
+
+
+async def in_background(work: Callable[[], _T]) -> _T:
+    """Runs blocking work on a thread that cannot keep the process from ending."""
+    future: Future[_T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    future.set_running_or_notify_cancel()
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 async def wait_for_event(event: asyncio.Event, seconds: float) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from scrapy.crawler import Crawler
 
+from topic_crawler.crawl.advising import Consultation
 from topic_crawler.crawl.backlog import Backlog, Outputs
 from topic_crawler.crawl.diagnosis import Diagnosis
 from topic_crawler.crawl.feeds import Refill
@@ -18,6 +19,7 @@ from topic_crawler.crawl.reading import ResponseReader
 from topic_crawler.crawl.rendering import Renderer
 from topic_crawler.crawl.report import Report
 from topic_crawler.crawl.requests import download
+from topic_crawler.crawl.seeding import Seeder
 from topic_crawler.crawl.tasks import Interrupter, StoreCalls, Supervisor
 from topic_crawler.crawl.trainer import Trainer
 from topic_crawler.crawl.writer import Writer
@@ -28,6 +30,7 @@ from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.frontier import Frontier, Stop
 from topic_crawler.frontier.rereading import Rereader
 from topic_crawler.learning.cycles import Learner, Occasion
+from topic_crawler.services.advisor import Advisor
 
 _UNLIMITED_DOWNLOADS = 1000
 _AFTER_A_SIGNAL = 1.5  # seconds each for judging all pages again, delivering, and refilling a feed
@@ -41,7 +44,12 @@ def wiring_of(crawler: Crawler) -> "Wiring":
 
 class Wiring:
     def __init__(
-        self, crawler: Crawler, context: Context, pool: ParserPool, outputs: Outputs | None
+        self,
+        crawler: Crawler,
+        context: Context,
+        pool: ParserPool,
+        outputs: Outputs | None,
+        advisor: Advisor | None,
     ) -> None:
         settings, store, arguments = crawler.settings, context.store, context.arguments
         self._crawler, self._pool, self.context = crawler, pool, context
@@ -74,6 +82,8 @@ class Wiring:
             frontier, calls, supervisor, in_flight, self.throttle, self._trainer.note_commit
         )
         self.backlog = Backlog(crawler, frontier, context, calls, supervisor, outputs)
+        self.consultation = Consultation(advisor, context, calls)
+        self._seeder = Seeder(frontier, context, calls)
         self._refill = Refill(crawler, store.pages, calls)
         self._report = Report(context, calls, self.writer)
         self._is_closing = False
@@ -81,8 +91,9 @@ class Wiring:
 
     def start(self) -> None:
         self._report.begin()
-        for loop in (self._trainer, self._refill, self.backlog, self._report):
+        for loop in (self._trainer, self._refill, self.backlog, self.consultation, self._report):
             self.supervisor.spawn(loop.run())
+        self.supervisor.spawn(self._seeder.start())
 
     def _abort(self) -> None:
         engine = self._crawler.engine
@@ -95,7 +106,9 @@ class Wiring:
         if await self._trainer.cycle():
             return True
         # Seeds may yet stand in for sitemaps, or examples arrive; else these verdicts are final.
-        if not isinstance(await self.calls(self.frontier.outlook), Stop):
+        if not isinstance(outlook := await self.calls(self.frontier.outlook), Stop):
+            return True
+        if outlook != Stop.BUDGET and await self._seeder.search():
             return True
         await self._reread(math.inf)
         has_learnt = await self._trainer.cycle(Occasion.CLOSE)

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, combinations
 from statistics import fmean, stdev
 
 from topic_crawler import urls
@@ -13,11 +13,15 @@ from topic_crawler.evaluate.webs import FrozenWeb
 from topic_crawler.frontier.frontier import Stop
 from topic_crawler.frontier.results import Failed, FetchResult, Parsed
 from topic_crawler.inputs.job import Job
+from topic_crawler.learning.advice import QUESTIONS_A_PAGE
 from topic_crawler.rank.ranker import Ranker
+from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.reasons import Reason
-from topic_crawler.store.pages import RELEVANT
+from topic_crawler.services.advisor import Advisor
+from topic_crawler.store.pages import KEPT, RELEVANT
 
 _DRAWN_SEEDS = 5
+_HIDDEN_SHARE = 0.1
 _DEFAULT_BUDGET = 1000
 
 
@@ -41,10 +45,18 @@ class Experiment:
     given: set[str] = field(default_factory=set)  # pages shown as examples, which count for nothing
     budget: int | None = None
     repeats: int = 1
+    same_seeds: bool = False  # whether repeats differ by the pages hidden, and not by their seeds
+    advisor: Advisor | None = None
+
+    def hidden(self, draw: int) -> set[str]:
+        if not self.same_seeds or self.repeats == 1:
+            return set()
+        others = sorted(self.web.pages.keys() - set(map(urls.key, self.job.seeds)) - self.given)
+        return set(random.Random(draw).sample(others, int(len(others) * _HIDDEN_SHARE)))
 
     def seed_sets(self) -> list[list[str]]:
-        if self.job.seeds and self.repeats == 1:
-            return [self.job.seeds]
+        if self.job.seeds and (self.repeats == 1 or self.same_seeds):
+            return [self.job.seeds] * self.repeats
         known = sorted((self.on_topic or self.targets) & self.web.pages.keys() - self.given)
         size = len(self.job.seeds) or _DRAWN_SEEDS
         if len(known) <= size:
@@ -88,17 +100,32 @@ def _costs_a_page(result: FetchResult) -> bool:
 
 
 def crawl_once(
-    experiment: Experiment, variant: Variant, seeds: list[str], tick: Callable[[int], None]
+    experiment: Experiment,
+    variant: Variant,
+    seeds: list[str],
+    tick: Callable[[int], None],
+    draw: int = 0,
 ) -> Outcome:
     web, budget = experiment.web, experiment.pages()
+    asked_for = experiment.job.arguments.advisor_budget
     arguments = replace(
         experiment.job.arguments,
         strategy=variant.strategy,
         without=variant.without,
         max_pages=0,
+        advisor_budget=QUESTIONS_A_PAGE * budget if asked_for is None else asked_for,
     )
-    replay = Replay(web, replace(experiment.job, arguments=arguments, seeds=seeds))
-    given = experiment.given | set(map(urls.key, seeds))
+    # The other built-in strategies are baselines, which stay as they were published.
+    is_advised = variant.strategy == "hybrid" or variant.strategy not in STRATEGIES
+    advisor = experiment.advisor if is_advised and "advisor" not in variant.without else None
+    hidden = experiment.hidden(draw)
+    replay = Replay(
+        web,
+        replace(experiment.job, arguments=arguments, seeds=seeds),
+        advisor=advisor,
+        hidden=hidden,
+    )
+    given = experiment.given | set(map(urls.key, seeds)) | hidden
     fetched: list[str] = []
     for result in replay.results():
         key = urls.key(result.lease.url)
@@ -112,9 +139,12 @@ def crawl_once(
     with replay.store as store:
         if not store.pages.last():
             raise CrawlError("None of the seeds is a page of that web.")
-        accepted = {urls.key(row.url) for batch in store.pages.batches(RELEVANT) for row in batch}
+        accepted, kept = (
+            {urls.key(row.url) for batch in store.pages.batches(which) for row in batch}
+            & set(fetched)
+            for which in (RELEVANT, KEPT)
+        )
 
-    accepted &= set(fetched)
     wanted = accepted if experiment.on_topic is None else experiment.on_topic - given
     found = wanted.intersection(fetched)
     # A crawl that runs out of links keeps its count, and wastes the rest of its budget.
@@ -124,13 +154,12 @@ def crawl_once(
     recall = []
     if experiment.on_topic is not None:
         recall = [_ratio(count, len(wanted)) for count in so_far]
-        right = len(accepted & found)
-        figures |= {
-            "recall": recall[-1],
-            "classifier_precision": _ratio(right, len(accepted)),
-            "classifier_recall": _ratio(right, len(found)),
-            "classifier_f1": _ratio(2 * right, len(accepted) + len(found)),
-        }
+        figures["recall"] = recall[-1]
+        for name, chosen in (("classifier", accepted), ("kept", kept)):
+            right = len(chosen & found)
+            figures[f"{name}_precision"] = _ratio(right, len(chosen))
+            figures[f"{name}_recall"] = _ratio(right, len(found))
+            figures[f"{name}_f1"] = _ratio(2 * right, len(chosen) + len(found))
     if targets := experiment.targets - given:
         reached = [
             count / len(targets) for count in accumulate(int(key in targets) for key in padded)
@@ -149,6 +178,31 @@ class Result:
     intervals: dict[str, float]
     precision: list[float]
     recall: list[float]
+    runs: dict[str, list[float]]  # each figure in each repeat
+
+
+@dataclass
+class Difference:
+    """Between two strategies' figures, paired by repeat; with its 95% confidence interval."""
+
+    strategy: str
+    against: str
+    figure: str
+    mean: float
+    low: float
+    high: float
+
+
+def differences(results: Sequence[Result]) -> list[Difference]:
+    """For each pair, the later against the earlier. There are none without repeats."""
+    found = []
+    for earlier, later in combinations(results, 2):
+        for figure in later.intervals:
+            gaps = [a - b for a, b in zip(later.runs[figure], earlier.runs[figure], strict=True)]
+            mean, half = fmean(gaps), _half_width(gaps)
+            rounded = (round(value, 4) for value in (mean, mean - half, mean + half))
+            found.append(Difference(later.name, earlier.name, figure, *rounded))
+    return found
 
 
 def _half_width(values: Sequence[float]) -> float:
@@ -164,7 +218,10 @@ def compare(
         Ranker(variant.strategy, variant.without)
     results = []
     for variant in variants:
-        runs = [crawl_once(experiment, variant, seeds, tick) for seeds in experiment.seed_sets()]
+        runs = [
+            crawl_once(experiment, variant, seeds, tick, draw)
+            for draw, seeds in enumerate(experiment.seed_sets())
+        ]
         values = {name: [run.figures.get(name, 0.0) for run in runs] for name in runs[0].figures}
         results.append(
             Result(
@@ -179,6 +236,7 @@ def compare(
                     round(fmean(point), 4)
                     for point in zip(*(run.recall for run in runs), strict=False)
                 ],
+                values,
             )
         )
     return results

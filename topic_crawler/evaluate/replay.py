@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from topic_crawler import urls
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
+from topic_crawler.errors import CrawlError
 from topic_crawler.evaluate.webs import FrozenWeb
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots_policy import RobotsPolicy
@@ -27,8 +28,10 @@ from topic_crawler.frontier.results import (
     parsed_or_redirected,
 )
 from topic_crawler.inputs.job import Job
+from topic_crawler.learning.advice import Questioner
 from topic_crawler.learning.cycles import Learner, Occasion
 from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.services.advisor import Advisor, batch_size
 from topic_crawler.store.records import Kind
 from topic_crawler.store.sqlite import SQLite
 from topic_crawler.store.store import Store
@@ -37,13 +40,24 @@ from topic_crawler.store.store import Store
 class Replay:
     """Fetches one page at a time, and learns at once."""
 
-    def __init__(self, web: FrozenWeb, job: Job, store: Store | None = None) -> None:
-        """Without a store, the crawl is held in memory."""
+    def __init__(
+        self,
+        web: FrozenWeb,
+        job: Job,
+        store: Store | None = None,
+        advisor: Advisor | None = None,
+        hidden: Container[str] = (),
+    ) -> None:
+        """Without a store, the crawl is held in memory. `hidden` are keys of pages that give 404."""
         raw = "all" if store else "none"
         arguments = replace(job.arguments, delay=0.0, raw=raw, retries=0, max_wait=0.0)
         self.store = store or Store(SQLite(None))
         self.context = context = begin_run(self.store, replace(job, arguments=arguments))
-        self._web, self._parser = web, Parser(context.setup.parser_options())
+        self._web, self._parser = (
+            web,
+            Parser(replace(context.setup.parser_options(), keeps_contexts=True)),
+        )
+        self._advisor, self._hidden = advisor, hidden
         self._frontier = Frontier(context, MultiLayerBloomFilter(10_000, error_rate=0.01))
         self._learner = Learner(context, self._frontier.policy.max_pages)
         self._redirects = RedirectPolicy(context.arguments, context.scope)
@@ -57,6 +71,7 @@ class Replay:
         with asyncio.Runner() as runner:
             while True:
                 self._learner.catch_up()
+                self._consult()
                 leases = frontier.lease(1, Counter())
                 if not leases and isinstance(stop := frontier.outlook(), Stop):
                     self.close(stop)
@@ -69,6 +84,15 @@ class Replay:
                         result.duplicate = frontier.duplicates.check(result.content.sketch)
                     frontier.complete([result])
 
+    def _consult(self) -> None:
+        questioner = Questioner(self.context)
+        if (advisor := self._advisor) and (asked := questioner.ask(batch_size(advisor))):
+            try:
+                grades = list(advisor.grade(asked.topic, asked.questions))
+            except Exception as error:  # figures with only some of the advice would mislead
+                raise CrawlError(f"The advisor failed: {error}.") from error
+            questioner.record(asked, grades)
+
     def close(self, stop: Stop) -> None:
         """Gives the final verdicts."""
         Rereader(self.context, self._frontier.duplicates).reread(self._parser)
@@ -76,7 +100,7 @@ class Replay:
         self._frontier.release(stop)
 
     async def _download(self, url: str) -> Reply:
-        return self._web.reply(url)
+        return Reply(404, [], b"") if urls.key(url) in self._hidden else self._web.reply(url)
 
     async def _fetch(self, lease: Lease) -> FetchResult:
         fetched = self._frontier.fetched

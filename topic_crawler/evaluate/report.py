@@ -1,13 +1,13 @@
 """An evaluation as a terminal table, CSV, JSON and one self-contained HTML page."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from html import escape
 from itertools import zip_longest
 from pathlib import Path
 
 from topic_crawler.evaluate.chart import chart
-from topic_crawler.evaluate.measuring import Result
+from topic_crawler.evaluate.measuring import Result, differences
 from topic_crawler.outputs import replacing, write_csv
 
 _COUNTS = ("pages", "on_topic_hosts")
@@ -16,6 +16,9 @@ _HEADINGS = {
     "classifier_precision": "clf precision",
     "classifier_recall": "clf recall",
     "classifier_f1": "clf F1",
+    "kept_precision": "kept P",
+    "kept_recall": "kept R",
+    "kept_f1": "kept F1",
     "on_topic_hosts": "hosts",
 }
 _STYLE = """
@@ -26,6 +29,14 @@ th, td { padding: .35rem .7rem; text-align: right; border-bottom: 1px solid #e5e
   white-space: nowrap }
 th:first-child, td:first-child { text-align: left } svg { margin-top: 1.5rem; max-width: 46rem }
 """
+
+
+def _html_table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [
+        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+        for tag, row in [("th", header), *(("td", row) for row in rows)]
+    ]
+    return f"<div><table><tr>{'<tr>'.join(lines)}</table></div>"
 
 
 @dataclass
@@ -56,35 +67,24 @@ class Report:
         ]
         return ["strategy", *header], [[r.name, *(cell(r, n) for n in names)] for r in self.results]
 
-    def remarks(self) -> list[str]:
-        remarks = [
-            f"Each crawl had {self.budget:,} pages after its seeds. "
-            "Hosts are those with an on-topic page."
-        ]
-        if self.labelled:
-            remarks.append(
-                "clf is the crawler's classifier against the labels, on the pages fetched."
-            )
-        else:
-            remarks.append("* By the crawler's own classifier, as there are no labels.")
-        if self.repeats > 1:
-            remarks.append(
-                f"± is the 95% confidence interval over {self.repeats} drawn sets of seeds."
-            )
-        return remarks + self.notes
+    def differences_table(self) -> tuple[list[str], list[list[str]]]:
+        """Only those in harvest between the best strategy and each other; the files have all."""
+        best = max(self.results, key=lambda result: result.figures["harvest"]).name
+        rows = []
+        for own in differences(self.results):
+            if own.figure == "harvest" and best in (own.strategy, own.against):
+                sign, other = (1, own.against) if own.strategy == best else (-1, own.strategy)
+                low, high = sorted((sign * own.low, sign * own.high))
+                rows.append([other, *(f"{value:+.3f}" for value in (sign * own.mean, low, high))])
+        return [f"harvest of {best}, less that of", "mean", "95% from", "to"], rows
 
-    def _html(self) -> str:
-        header, rows = self.table()
-        lines = [
-            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-            for tag, row in [("th", header), *(("td", r) for r in rows)]
-        ]
+    def _charts(self) -> dict[str, str]:
         titles = {
             "precision": "Precision (harvest rate)" + "*" * (not self.labelled),
             "recall": "Recall" if self.labelled else "Simulated recall",
         }
-        charts = [
-            chart(
+        return {
+            curve: chart(
                 title,
                 "pages fetched",
                 {r.name: getattr(r, curve) for r in self.results},
@@ -92,14 +92,34 @@ class Report:
             )
             for curve, title in titles.items()
             if getattr(self.results[0], curve)
+        }
+
+    def remarks(self) -> list[str]:
+        remarks = [
+            f"Each crawl had {self.budget:,} pages after its seeds. "
+            "Hosts are those with an on-topic page."
         ]
+        if self.labelled:
+            remarks.append(
+                "clf is the crawler's classifier against the labels, on the pages fetched; kept is "
+                "its collection, which also leaves out duplicates and lists."
+            )
+        else:
+            remarks.append("* By the crawler's own classifier, as there are no labels.")
+        if self.repeats > 1:
+            remarks.append(f"± is the 95% confidence interval over {self.repeats} repeats.")
+        return remarks + self.notes
+
+    def _html(self) -> str:
+        tables = [_html_table(*own) for own in (self.table(), self.differences_table()) if own[1]]
         title = escape(f"Crawl strategies compared: {self.topic}")
         return (
             '<!doctype html><html lang="en"><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width">'
             f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>"
-            f"<div><table><tr>{'<tr>'.join(lines)}</table></div>"
-            f"<p>{'<br>'.join(map(escape, self.remarks()))}</p>{''.join(charts)}</html>\n"
+            f"{'<br>'.join(tables)}"
+            f"<p>{'<br>'.join(map(escape, self.remarks()))}</p>"
+            f"{''.join(self._charts().values())}</html>\n"
         )
 
     def write(self, folder: Path) -> None:
@@ -122,11 +142,27 @@ class Report:
                 else ["precision_by_classifier", "simulated_recall"]
             )
             write_csv(file, ["strategy", "pages", *columns], points)
+        gaps = differences(self.results)
+        with replacing(folder / "differences.csv") as file:
+            write_csv(
+                file,
+                ["strategy", "against", "figure", "mean", "ci95_low", "ci95_high"],
+                map(astuple, gaps),
+            )
+        for curve, drawing in self._charts().items():
+            with replacing(folder / f"{curve}.svg") as file:
+                file.write(drawing.encode())
         with replacing(folder / "results.json") as file:
             own = [name for name in first.figures if self._rests_on_classifier(name)]
             file.write(
                 json.dumps(
-                    {"version": 1, "by_classifier": own, **asdict(self)}, ensure_ascii=False
+                    {
+                        "version": 1,
+                        "by_classifier": own,
+                        **asdict(self),
+                        "differences": list(map(asdict, gaps)),
+                    },
+                    ensure_ascii=False,
                 ).encode()
             )
         with replacing(folder / "report.html") as file:

@@ -10,6 +10,7 @@ from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.parser import ParseResult
 from topic_crawler.frontier.scope import BY_PATH
 from topic_crawler.rank.evidence import Evidence, merge, pack, unpack
+from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.records import Kind, Tier, UrlRecord
@@ -80,6 +81,8 @@ class Admission:
     def finish(self, batch: Batch) -> None:
         """Scores the links that the batch has admitted."""
         records = [record for record in self._unscored.values() if record.evidence]
+        if self._context.arguments.strategy not in STRATEGIES:
+            batch.flush()  # it may read the texts of this batch's pages
         self._context.score(records)
         for record in records:
             batch.update_url(record)
@@ -128,6 +131,7 @@ class Admission:
                 parent=origin.parent,
                 anchors=content.anchors[place],
                 evidence=packed,
+                context=content.contexts[place] if content.contexts else "",
             )
             for place, packed in zip(links.new, pack(evidence[links.new]), strict=True)
         ]

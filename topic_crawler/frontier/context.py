@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from topic_crawler.frontier.setup import Setup
 from topic_crawler.rank import stored
 from topic_crawler.rank.evidence import unpack
 from topic_crawler.rank.ranker import Ranker
-from topic_crawler.rank.signals import Links
+from topic_crawler.rank.signals import Links, Wording
 from topic_crawler.rank.snapshot import ModelSnapshot
-from topic_crawler.store.records import UrlRecord
+from topic_crawler.rank.trust import leanings, page_shifts
+from topic_crawler.store.records import PageRow, UrlRecord
 from topic_crawler.store.store import Store
+from topic_crawler.topic.weights import Values
 
 _RETRY_DECAY = 0.8
 _UNJUDGED = 0.5  # the score of links found before the topic is known
@@ -66,10 +70,38 @@ class Context:
             return self.arguments.threshold
         return self.snapshot.threshold if self.snapshot else 0.5
 
+    @property
+    def trust(self) -> float:
+        """In the advisor's grades, from 0 to 1."""
+        return self.counters["trust"] / 1000
+
+    def advice(self, records: Sequence[UrlRecord]) -> Values:
+        """What the advisor adds to the log-odds of the pages at these URLs."""
+        links, pages = [own.link_grade for own in records], [own.page_grade for own in records]
+        return page_shifts(links, pages, self.trust)
+
+    def stored_advice(self, rows: Sequence[PageRow]) -> Values:
+        if not self.trust:
+            return np.zeros(len(rows))
+        records = self.store.queue.known([row.id for row in rows])
+        return self.advice([records[row.id] for row in rows])
+
     def links(self, snapshot: ModelSnapshot, records: Sequence[UrlRecord]) -> Links:
         evidence = unpack(e.evidence for e in records)
         order = [(record.id, record.found, record.depth) for record in records]
-        return self.ranker.links(snapshot, evidence, [record.url for record in records], order)
+        advice = self.trust * leanings([record.link_grade for record in records])
+        features = self.ranker.features(snapshot, evidence, order, advice)
+
+        def wording() -> Wording:
+            parents = evidence["parents"][:, 0].tolist()
+            texts = self.store.pages.texts(parents)
+            return Wording(
+                anchors=[record.anchors.partition("\n")[0] for record in records],
+                contexts=[record.context for record in records],
+                page_texts=[texts.get(parent, "") for parent in parents],
+            )
+
+        return Links([record.url for record in records], features, wording)
 
     def score(self, records: Sequence[UrlRecord]) -> None:
         """Sets each entry's score from its evidence, by the latest model."""

@@ -20,7 +20,7 @@ def _needs_seeds(place: str) -> CrawlError:
 
 def open_store(job: Job) -> Store:
     try:
-        return Store.open(job.location, create=bool(job.seeds))
+        return Store.open(job.location, create=job.has_a_start)
     except NoCrawl as error:
         raise _needs_seeds(error.place) from error
 
@@ -30,7 +30,7 @@ def begin_run(store: Store, job: Job) -> Context:
     store.db.claim()
     with store.batch() as batch:
         saved = Setup.load(store) if store.metadata.get("setup") else None
-        if saved is None and not job.seeds:
+        if saved is None and not job.has_a_start:
             raise _needs_seeds(store.db.location)
         setup = resumed_setup(store, saved, job) if saved else new_setup(job)
         setup.save(store)
@@ -49,6 +49,18 @@ def begin_run(store: Store, job: Job) -> Context:
     return context
 
 
+def note_new_topic(store: Store, batch: Batch) -> None:
+    """The model is to be fitted again, and what outside help said of the old topic is void."""
+    batch.count("given")
+    store.metadata.put("searches", None)
+    if batch.counters["questions"]:
+        batch.flush()
+        store.queue.forget_grades()
+        store.metadata.put("agreement", None)
+        for name in ("trust", "graded"):
+            batch.count(name, -batch.counters[name])
+
+
 def _add_examples(store: Store, batch: Batch, job: Job) -> None:
     for positive, examples in ((True, job.topic.positives), (False, job.topic.negatives)):
         for number, words in enumerate(examples):
@@ -64,6 +76,6 @@ def _resume(context: Context, batch: Batch, saved: Setup) -> None:
     if not context.setup.same_scope(saved):
         queueing.rescreen(context, batch)
     if context.setup.topic != saved.topic:
-        batch.count("given")
+        note_new_topic(context.store, batch)
     if not context.setup.same_judgement(saved):
         batch.count("marks")

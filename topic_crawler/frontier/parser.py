@@ -56,6 +56,7 @@ class ParseResult:
     identities: list[int] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
+    contexts: list[str] = field(default_factory=list)  # only if the options ask for them
     evidence: bytes = b""
     is_listing: bool = False
     profile: bytes = b""
@@ -75,6 +76,7 @@ class ParserOptions:
     dictionary: tuple[str, ...]
     multilingual: bool
     keeps_responses: bool
+    keeps_contexts: bool
 
 
 class Parser:
@@ -159,6 +161,10 @@ class Parser:
         parsed.identities = list(distinct)
         parsed.targets = [link.url for link in distinct.values()]
         parsed.anchors = [link.anchor for link in distinct.values()]
+        if self._options.keeps_contexts:
+            parsed.contexts = [
+                printable(" ".join(link.context.split())) for link in distinct.values()
+            ]
         parsed.evidence = self._describe(list(distinct.values()), parsed.page.lang).tobytes()
         return parsed
 

@@ -17,6 +17,7 @@ from topic_crawler.inputs.job import Job
 from topic_crawler.language import lexicon
 from topic_crawler.language.words import Segmenter
 from topic_crawler.rank.ranker import Ranker
+from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.store.store import Store
 from topic_crawler.topic.spec import TopicSpec
 
@@ -102,6 +103,7 @@ class Setup:
             dictionary=tuple(self.topic.dictionary),
             multilingual=self.lexicon > 1,
             keeps_responses=own.raw != "none" or needs_responses,
+            keeps_contexts=bool(own.advisor) or own.strategy not in STRATEGIES,
         )
 
     def same_judgement(self, other: "Setup") -> bool:

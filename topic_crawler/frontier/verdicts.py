@@ -28,6 +28,7 @@ def judge(context: Context, results: Sequence[Parsed]) -> None:
     children = list(map(snapshot.graph.children, links))
     addresses = [page.lease.url for page in pages]
     log_odds = snapshot.log_odds(texts, addresses, list(map(urls.identity, addresses)), children)
+    log_odds += context.advice([page.lease.record for page in pages])
     scores = sigmoid(log_odds + snapshot.topic.corrections(texts)).round(4).tolist()
     threshold, (clearly_off, clearly_on) = context.threshold, doubtful_range(context)
     for page, relevance, siblings in zip(pages, scores, children, strict=True):

@@ -37,10 +37,18 @@ class Job:
     example_urls: dict[str, bool] = field(default_factory=dict)
 
     @property
+    def has_a_start(self) -> bool:
+        return bool(self.seeds or (self.arguments.search_engine and self.topic.has_words))
+
+    @property
     def location(self) -> str:
         """The store's URL or folder."""
         if location := self.arguments.store or self.arguments.out:
             return location
+        if self.has_a_start and not self.seeds:
+            words = " ".join([*self.topic.keywords, self.topic.about, self.topic.dewey])
+            name = "-".join(re.findall(r"\w+", words))[:30]
+            return str(Path("crawls", f"{name}-{urls.number(words) & 0xFFFFFF:06x}"))
         if not self.seeds:
             raise CrawlError(
                 "Give seeds, which are the URLs to start from, or the folder of a crawl to resume."
@@ -99,6 +107,15 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
     given.about = arguments.about.strip() or given.about
     given.not_about = arguments.not_about.strip() or given.not_about
     check_words(given)
+    for name in ("advisor", "search_engine"):
+        if re.search(r"://[^/]*@|[?&](?:api[-_]?)?key=", getattr(arguments, name), re.I):
+            raise CrawlError(
+                f"The argument {name} is saved with the crawl, so it may hold no password or key."
+            )
+    if arguments.search_engine and not (
+        given.has_words or job.seeds or arguments.out or arguments.store
+    ):
+        raise CrawlError("A search engine needs words to search for: give keywords or about.")
     for value in arguments.positives:
         given.positives += _examples(value, True, job, warn)
     for value in arguments.negatives:

@@ -65,6 +65,7 @@ def parse_urls(text: str, tabular: bool = False) -> tuple[list[str], list[int]]:
     if _HTML_LINK.search(text) and text.lstrip().startswith("<"):  # such as exported bookmarks
         written = (node.attributes["href"] or "" for node in LexborHTMLParser(text).css("a[href]"))
         return list(filter(None, map(urls.resolve, written))), []
+    text = re.sub(r"(?m)[ \t]#[ \t].*", "", text) if not tabular else text
     rows = table(text, is_url)
     # A header with several columns shows a table, whatever the file is called.
     first = next((place for place, (_, row) in enumerate(rows) if any(map(is_url, row))), 0)

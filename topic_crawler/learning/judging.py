@@ -49,10 +49,11 @@ def judge_again(context: Context, batch: Batch, rows: list[PageRow]) -> None:
     snapshot, threshold = context.snapshot, context.threshold
     assert snapshot is not None
     # A copy goes by the best page of its cluster, unless it has a mark of its own.
-    texts, log_odds = _log_odds(
-        context.store.pages, snapshot, batch.numbered(row.cluster for row in rows)
-    )
-    scores = sigmoid(log_odds + snapshot.topic.corrections(texts)).tolist()
+    best = batch.numbered(row.cluster for row in rows)
+    texts, log_odds = _log_odds(context.store.pages, snapshot, best)
+    scores = sigmoid(
+        log_odds + context.stored_advice(best) + snapshot.topic.corrections(texts)
+    ).tolist()
     known = dict.fromkeys(snapshot.example_seeds.tolist(), True) | context.store.metadata.marks()
     for row, score in zip(rows, scores, strict=True):
         relevance = round(float(known.get(row.number, known.get(row.cluster, score))), 4)

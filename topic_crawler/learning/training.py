@@ -7,6 +7,7 @@ import numpy as np
 from topic_crawler.frontier.context import Context
 from topic_crawler.rank.learning import GraphNode, learn
 from topic_crawler.rank.snapshot import ModelSnapshot
+from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.topic.fitting import TrainingTexts
 from topic_crawler.topic.profile import Profile
 
@@ -36,12 +37,13 @@ class TrainingSet:
     pages: list[GraphNode]
     edition: int
     given: int  # the store's count of changes to the topic
+    with_pagerank: bool = False
 
     def unpacked(self) -> TrainingTexts:
         return replace(self.texts, crawled=list(map(Profile.unpack, self.profiles)))
 
     def learn(self) -> ModelSnapshot:
-        return learn(self.unpacked(), self.pages, self.edition)
+        return learn(self.unpacked(), self.pages, self.edition, self.with_pagerank)
 
 
 class Sampler:
@@ -79,6 +81,7 @@ class Sampler:
             self._what_the_user_gave(),
             seeds=[place for place, row in enumerate(rows) if row.seed],
             marks={at: marks[row.number] for at, row in enumerate(rows) if row.number in marks},
+            advice=context.stored_advice(rows),
         )
         pages = []
         for row in rows:
@@ -95,4 +98,8 @@ class Sampler:
             )
             pages.append(node)
         profiles = [features[row.number].profile for row in rows]
-        return TrainingSet(texts, profiles, pages, context.edition, context.counters["given"])
+        strategy = context.arguments.strategy
+        with_pagerank = strategy == "pagerank" or strategy not in STRATEGIES
+        return TrainingSet(
+            texts, profiles, pages, context.edition, context.counters["given"], with_pagerank
+        )

@@ -11,6 +11,7 @@ from topic_crawler.rank.evidence import site_numbers
 from topic_crawler.rank.hits import Graph
 from topic_crawler.rank.linkmodel import learn_weights
 from topic_crawler.rank.neighbourhood import Neighbourhood, SiteRecord, shrunk, site_features
+from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.rank.signals import FEATURES
 from topic_crawler.rank.snapshot import ModelSnapshot, page_log_odds
 from topic_crawler.topic.fitting import TrainingTexts, fit
@@ -85,12 +86,17 @@ class PageJudge:
         self.log_odds = page_log_odds(self.features)
 
 
-def learn(training: TrainingTexts, pages: Sequence[GraphNode], edition: int = 0) -> ModelSnapshot:
+def learn(
+    training: TrainingTexts,
+    pages: Sequence[GraphNode],
+    edition: int = 0,
+    with_pagerank: bool = False,
+) -> ModelSnapshot:
     """`pages` are those of `training.crawled`, in order of number."""
     judge = PageJudge(training, pages)
     graph, known, fitted = judge.graph, judge.known, judge.fitted
-    cut = best_cut(sigmoid(judge.log_odds))
-    relevance = sigmoid(judge.log_odds)
+    relevance = sigmoid(judge.log_odds + training.advice)
+    cut = best_cut(relevance)
     relevance[list(known)] = list(known.values())
     relevance *= [1 if page.is_in_wanted_language else _OTHER_LANGUAGE for page in pages]
     hubs, authorities = graph.topical_hits(relevance)
@@ -113,6 +119,7 @@ def learn(training: TrainingTexts, pages: Sequence[GraphNode], edition: int = 0)
             folders=judge.folders,
         ),
         company=Company.of(graph, judge.of_nodes),
+        pagerank=PageRank.of(graph if with_pagerank else None),
         link_weights=_link_weights(pages, relevance, hubs[: graph.pages]),
         cut=cut,
         threshold=THRESHOLD,

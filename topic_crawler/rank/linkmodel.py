@@ -9,12 +9,14 @@ import numpy as np
 from topic_crawler.rank.signals import FEATURES
 from topic_crawler.topic.weights import Values, sigmoid, weights
 
+_ADVICE = 2.2  # log-odds for a trusted top grade. Tuning has no advisor, so this one is set here.
 _PRIOR_PAGES = 60  # the shipped weights count for about as much as so many fetched pages
 
 
 def starting_weights() -> Values:
     """One for each feature, then the bias."""
-    return np.array([weights()["link"][name] for name in [*FEATURES, "bias"]])
+    shipped = weights()["link"] | {"advice": _ADVICE}
+    return np.array([shipped[name] for name in [*FEATURES, "bias"]])
 
 
 def learn_weights(features: Values, worth: Values) -> Values:

@@ -10,7 +10,7 @@ from topic_crawler.rank.linkmodel import starting_weights
 from topic_crawler.rank.signals import FEATURES, SIGNALS, Links, graph_features, text_features
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.rank.strategies import BreadthFirst, load_strategy
-from topic_crawler.topic.weights import Values, sigmoid
+from topic_crawler.topic.weights import FeatureMap, Values, sigmoid
 
 _NO_NOVELTY_DECAY = 0.7  # for each page with nothing new on the way to a link
 _OF_SIGNAL = np.array([[name in own for own in SIGNALS.values()] for name in FEATURES])
@@ -29,25 +29,27 @@ class Ranker:
     def _weights(self, snapshot: ModelSnapshot) -> Values:
         return snapshot.link_weights if self._learns else starting_weights()
 
-    def links(
+    def features(
         self,
         snapshot: ModelSnapshot,
         evidence: Evidence,
-        urls: list[str],
         order: Sequence[tuple[int, int, int]],
-    ) -> Links:
+        advice: Values,
+    ) -> FeatureMap:
         """`order` holds each link's id, its place in the order of discovery, and its depth."""
         features = text_features(evidence, snapshot.topic) | graph_features(
             evidence, snapshot.graph
         )
         identities, found, depths = np.array(order, dtype=np.int64).T
         features["neighbours"] = snapshot.company.look_up(identities)["neighbours"]
-        features |= dict.fromkeys(self._off, np.zeros(len(urls)))
+        features["advice"], features["pagerank"] = advice, snapshot.pagerank.look_up(identities)
+        features |= dict.fromkeys(self._off, np.zeros(len(order)))
         features["found"], features["depth"] = found.astype(float), depths.astype(float)
         features["no_novelty"] = evidence["no_novelty"].astype(float)
+        features["barren"] = features["no_novelty"]  # its name in the first release
         weights = self._weights(snapshot)
         features["prediction"] = sigmoid(feature_table(features) @ weights[:-1] + weights[-1])
-        return Links(urls, features)
+        return features
 
     def scores(self, links: Links) -> Values:
         try:
@@ -65,7 +67,11 @@ class Ranker:
         weights = self._weights(snapshot)
         shares = ((feature_table(links) * weights[:-1]) @ _OF_SIGNAL).round(2)
         base = round(float(weights[-1]), 2)
-        return [dict(zip(SIGNALS, row, strict=True)) | {"base": base} for row in shares.tolist()]
+        told = [dict(zip(SIGNALS, row, strict=True)) | {"base": base} for row in shares.tolist()]
+        for own, advice in zip(told, links["advice"], strict=True):
+            if not advice:
+                del own["advisor"]
+        return told
 
 
 def feature_table(features: Links | dict[str, Values]) -> Values:

@@ -1,6 +1,8 @@
 """From the evidence about links to the numbers that strategies rank them by."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -43,26 +45,52 @@ SIGNALS = {
     "siblings": ("sibling_best", "sibling_mean", "neighbours"),
     "hits": ("hub", "authority", "hub_paging"),
     "site": ("host", "host_share", "folder"),
+    "advisor": ("advice",),
 }
 # The order of the stored feature vectors. A new feature goes at the end.
 FEATURES = """anchor_bayes anchor_best_word anchor_as_title anchor_keyword context_bayes
 context_keyword in_main anchor_meaning anchor_keyword_meaning anchor_grown_meaning context_meaning
 dewey parent_best parent_mean parent_total parent_count parent_focus tunnel sibling_best
 sibling_mean hub authority host host_share folder anchor_terms context_terms neighbours
-hub_paging anchor_sentence_meaning""".split()
+hub_paging anchor_sentence_meaning advice""".split()
+
+
+@dataclass(frozen=True)
+class Wording:
+    anchors: list[str]
+    contexts: list[str]
+    page_texts: list[str]
 
 
 class Links(Mapping[str, Values]):
     """Waiting URLs, as a strategy sees them: by feature name, an array with a value for each.
 
     Besides the features of `SIGNALS` there are `found` (the order of discovery), `depth`,
-    `parent_relevance`, `inherited`, `anchor_similarity`, `context_similarity`, `barren`, and the
-    link model's `prediction`.
+    `parent_relevance`, `inherited`, `anchor_similarity`, `context_similarity`, `pagerank`, and the
+    link model's `prediction`. `urls`, `anchors`, `contexts` and `page_texts` are lists of text.
     """
 
-    def __init__(self, urls: list[str], features: FeatureMap) -> None:
+    def __init__(
+        self, urls: list[str], features: FeatureMap, wording: Callable[[], Wording] | None = None
+    ) -> None:
         self.urls = urls
         self._features = features
+        self._wording = cache(wording or (lambda: Wording(*[[""] * len(urls)] * 3)))
+
+    @property
+    def anchors(self) -> list[str]:
+        """The text of the first link to each URL."""
+        return self._wording().anchors
+
+    @property
+    def contexts(self) -> list[str]:
+        """The words before and after that link."""
+        return self._wording().contexts
+
+    @property
+    def page_texts(self) -> list[str]:
+        """The main text of a page that links to each URL. It is read when first asked for."""
+        return self._wording().page_texts
 
     def __getitem__(self, name: str) -> Values:
         return self._features[name]

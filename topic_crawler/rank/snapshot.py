@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from topic_crawler.rank.company import Company
 from topic_crawler.rank.evidence import site_numbers
 from topic_crawler.rank.neighbourhood import Neighbourhood
+from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import FeatureMap, Values, blend, soft_logit
@@ -26,6 +27,7 @@ class ModelSnapshot:
     topic: TopicModel
     graph: Neighbourhood
     company: Company
+    pagerank: PageRank  # empty unless the strategy may use it
     link_weights: Values
     cut: float  # the log-odds at which a page is worth keeping; relevance is measured from it
     threshold: float

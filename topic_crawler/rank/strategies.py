@@ -24,6 +24,13 @@ class BreadthFirst:
         return 1 / (1 + links["found"] * 1e-9)
 
 
+class ByPageRank:
+    """The order of Cho, Garcia-Molina and Page (1998), which knows nothing of the topic."""
+
+    def score(self, links: Links) -> Values:
+        return links["pagerank"]
+
+
 class BestFirst:
     """A link is as good as the best page that links to it."""
 
@@ -65,6 +72,7 @@ class Hybrid:
 
 STRATEGIES: dict[str, Callable[[], Strategy]] = {
     "bfs": BreadthFirst,
+    "pagerank": ByPageRank,
     "best-first": BestFirst,
     "shark": Shark,
     "bayes": Bayes,

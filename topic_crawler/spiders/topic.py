@@ -31,6 +31,7 @@ from topic_crawler.frontier.opening import begin_run, open_store
 from topic_crawler.frontier.results import Parsed
 from topic_crawler.frontier.setup import new_setup
 from topic_crawler.inputs.job import read_job
+from topic_crawler.services.advisor import Advisor, load_advisor
 from topic_crawler.terminal import say
 
 _ARGUMENTS = [field.name for field in fields(Arguments)]
@@ -69,9 +70,11 @@ class TopicSpider(Spider):
         spider = super().from_crawler(crawler, *args, **arguments)
         pool = ParserPool()  # its processes load while the crawl does
         try:
-            context = spider._open()
+            context, advisor = spider._open()
             has_own = type(spider).parse_page is not TopicSpider.parse_page
-            spider._wiring = Wiring(crawler, context, pool, spider._outputs if has_own else None)
+            spider._wiring = Wiring(
+                crawler, context, pool, spider._outputs if has_own else None, advisor
+            )
         except BaseException:
             pool.close()
             raise
@@ -89,7 +92,7 @@ class TopicSpider(Spider):
             if cls is TopicSpider or get_close_matches(name, _ARGUMENTS, 1, _MISSPELT):
                 raise unknown("argument", name, _ARGUMENTS)
 
-    def _open(self) -> Context:
+    def _open(self) -> tuple[Context, Advisor | None]:
         settings = self.settings
         stated = {name: getattr(self, name) for name in _ARGUMENTS if hasattr(self, name)}
         if self.start_urls:
@@ -102,17 +105,18 @@ class TopicSpider(Spider):
         prepare_feeds(settings, self)
         if job.arguments.render:
             configure_browser(settings)
-        store = open_store(job)
+        advisor, store = load_advisor(job.arguments), open_store(job)
         try:
             context = store.db.persist(lambda: begin_run(store, job))
             if context.arguments.render and not job.arguments.render:
                 configure_browser(settings)
+            advisor = advisor or load_advisor(context.arguments)
         except BaseException:
             store.db.close()
             raise
         self._set_attributes(context.arguments, stated)
         addon.install(settings, context.arguments)
-        return context
+        return context, advisor
 
     def _set_attributes(self, arguments: Arguments, stated: Iterable[str]) -> None:
         """As in any spider, the arguments are attributes, which a feed's name may use."""

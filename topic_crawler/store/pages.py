@@ -185,11 +185,11 @@ class Pages:
         sql = "SELECT DISTINCT cluster FROM pages WHERE cluster <> number ORDER BY cluster"
         return [cluster for (cluster,) in self._db.rows(sql)]
 
-    def least_sure(self, threshold: float, limit: int) -> list[PageRow]:
+    def least_sure(self, threshold: float, limit: int, after: int = 0) -> list[PageRow]:
         return self.where(
-            "surplus = 0 AND withheld IS NULL AND number NOT IN (SELECT number FROM marks) "
+            f"number > ? AND {DISTINCT} AND number NOT IN (SELECT number FROM marks) "
             "ORDER BY abs(relevance - ?), number LIMIT ?",
-            *(threshold, limit),
+            *(after, threshold, limit),
         )
 
     def harvest_by_step(self, step: int) -> list[tuple[int, int]]:

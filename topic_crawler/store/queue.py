@@ -108,6 +108,16 @@ class Queue:
         self._db.many(URLS.upsert, list(map(URLS.values, records)))
         self._offer(records)
 
+    def save_grades(self, records: Iterable[UrlRecord]) -> None:
+        sql = "UPDATE urls SET link_grade = ?, page_grade = ? WHERE id = ?"
+        self._db.many(sql, [(own.link_grade, own.page_grade, own.id) for own in records])
+
+    def forget_grades(self) -> None:
+        self._db.run(
+            "UPDATE urls SET link_grade = NULL, page_grade = NULL "
+            "WHERE link_grade IS NOT NULL OR page_grade IS NOT NULL"
+        )
+
     def relabel(self, reasons: Mapping[int, Reason]) -> None:
         """Gives URLs that are done another reason."""
         sql = "UPDATE urls SET reason = ? WHERE id = ? AND state = 2"

@@ -5,6 +5,8 @@ from enum import IntEnum
 from operator import attrgetter
 from typing import Any
 
+UNANSWERED = -1.0
+
 
 class Kind(IntEnum):
     PAGE = 0
@@ -43,6 +45,10 @@ class UrlRecord:
     parent: int | None = None  # the number of the page that led to it, or the id of the listing
     anchors: str = ""  # a few distinct ones, each on a line
     evidence: bytes = b""
+    context: str = ""  # the words round its first link, if an advisor or a strategy may want them
+    # The advisor's, from 0 to 1; `UNANSWERED` once it has been asked
+    link_grade: float | None = None
+    page_grade: float | None = None
 
 
 @dataclass(slots=True)
@@ -146,7 +152,8 @@ class Table:
 URLS = Table(
     "urls",
     UrlRecord,
-    "id url host kind state reason score tier found depth tries hops parent anchors evidence",
+    "id url host kind state reason score tier found depth tries hops parent anchors evidence "
+    "context link_grade page_grade",
 )
 HOSTS = Table(
     "hosts",

@@ -83,6 +83,9 @@ CREATE TABLE series (
 CREATE INDEX series_by_article ON series (article);
 CREATE INDEX pages_by_host ON pages (host, number);
 UPDATE urls SET state = 3 WHERE state = 4 AND reason = 'body too slow';
+ALTER TABLE urls ADD COLUMN context TEXT NOT NULL DEFAULT '';
+ALTER TABLE urls ADD COLUMN link_grade {REAL};
+ALTER TABLE urls ADD COLUMN page_grade {REAL};
 ALTER TABLE hosts ADD COLUMN domain {INT} NOT NULL DEFAULT 0
 """
 MIGRATIONS = [_FIRST, _SECOND]

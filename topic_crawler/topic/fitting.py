@@ -49,6 +49,7 @@ class TrainingTexts:
     seeds: Sequence[int] = ()
     starts: Sequence[int] = ()  # the seeds that are home pages or lists
     marks: dict[int, bool] = field(default_factory=dict)
+    advice: Values | float = 0.0  # the log-odds that an advisor adds to each crawled page
 
 
 @dataclass
@@ -178,11 +179,12 @@ class _Fitter:
 
         known = dict.fromkeys([*examples.tolist(), self.query_row], True)
         known |= dict.fromkeys(self.negatives.tolist(), False) | training.marks
-        log_odds = model.by_text(texts, features)
+        log_odds, advice = model.by_text(texts, features), np.zeros(texts.size)
+        advice[self.crawled] = training.advice
         if len(self.crawled):
-            features |= self._regress(_labels(log_odds, known), known)
+            features |= self._regress(_labels(log_odds + advice, known), known)
             log_odds = model.by_text(texts, features)
-        self._learn_words(_labels(log_odds, known))
+        self._learn_words(_labels(log_odds + advice, known))
         own = {name: values[self.crawled] for name, values in features.items()}
         return Fit(model, own, log_odds[self.crawled], seeds.tolist())
 

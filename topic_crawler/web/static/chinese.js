@@ -195,6 +195,8 @@ export default {
   "damaged document": "文档已损坏",
   "sitemap or feed in reserve": "备用的站点地图或订阅源",
   "ignored by middleware": "被中间件忽略",
+  "Advisor's grade of the link": "顾问模型对链接的评分",
+  "Advisor's grade of the page": "顾问模型对页面的评分",
   "advisor": "顾问模型",
   "That is not the server's token.": "令牌不正确。",
   "That is not a page of this crawl.": "这不是本次抓取的页面。",

@@ -22,6 +22,8 @@ function whyFetched(told) {
     h("div", {}, told.anchors.map((anchor) => h("span.chip", {}, anchor))),
     told.score !== null && h("div", {}, t("{}: {}", t("Priority"), told.score.toFixed(2))),
     signals(told.signals),
+    Object.entries(told.grades).map(([kind, grade]) =>
+      h("div", {}, t("{}: {}", kind === "link" ? t("Advisor's grade of the link") : t("Advisor's grade of the page"), grade.toFixed(2)))),
   ];
 }
 

@@ -1,0 +1,167 @@
+"""What to ask an advisor, and what its answers change."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from numbers import Real
+
+from topic_crawler.frontier.context import Context
+from topic_crawler.rank.trust import Agreement
+from topic_crawler.reasons import State
+from topic_crawler.store.records import UNANSWERED, Tier, UrlRecord
+
+QUESTIONS_A_PAGE = 4
+# A grade is worth most early on, so a crawl with a page budget may spend its questions sooner.
+_PACE, _HEAD_START = 11, 200
+_SMALLEST_BATCH = 30
+_TOP = 600  # waiting links that are looked at, beyond a batch
+_PAGES_SHARE, _DOUBT = 0.08, 0.25  # of a batch; and how near to the threshold they must be
+_CONTROL_SHARE, _CONTROLLED = 0.25, 300  # of the first so many questions are on random links
+_RECENT_PAGES = 500
+_OPENING = 600  # characters of a page
+_WORTH_ASKING = 0.05  # the least trust, once so many grades are in:
+_TRIAL = 1000
+
+
+@dataclass(frozen=True)
+class Question:
+    """What an advisor grades. `kind` is "link" or "page"; `text` is its anchors or its opening."""
+
+    kind: str
+    url: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Asked:
+    """Questions that are under way, each with its URL's id and the crawl's own belief."""
+
+    topic: str
+    questions: list[Question]
+    identities: list[int]
+    beliefs: list[float]
+
+
+def budget(context: Context) -> int:
+    own = context.arguments
+    if own.advisor_budget is not None:
+        return own.advisor_budget
+    return QUESTIONS_A_PAGE * (own.max_pages or context.counters["pages"])
+
+
+class Questioner:
+    def __init__(self, context: Context) -> None:
+        self._context, self._store = context, context.store
+
+    def _topic(self) -> str:
+        own, store = self._context.setup.topic, self._store
+        parts = {
+            "": own.about,
+            "Keywords: ": ", ".join(word for word in own.keywords if not word.startswith("-")),
+            "Not wanted: ": ", ".join(
+                filter(None, [own.not_about, *(w[1:] for w in own.keywords if w.startswith("-"))])
+            ),
+        }
+        if not (own.about or own.keywords) and (snapshot := self._context.snapshot):
+            seeds = store.pages.by_number(snapshot.example_seeds[:10].tolist()).values()
+            titles = [row.title for row in seeds] + [
+                e["title"] for e in store.metadata.examples(True)[:10]
+            ]
+            parts["The subject of these pages: "] = "; ".join(filter(None, titles))
+        return "\n".join(label + text for label, text in parts.items() if text)
+
+    def _room(self, most: int) -> int:
+        context, counters = self._context, self._context.counters
+        if context.snapshot is None or (
+            counters["graded"] > _TRIAL and context.trust < _WORTH_ASKING
+        ):
+            return 0
+        left = budget(context) - counters["questions"]
+        due = _PACE * counters["pages"] + _HEAD_START - counters["questions"]
+        return min(left, due, most) if due >= min(_SMALLEST_BATCH, left) else 0
+
+    def ask(self, most: int) -> Asked | None:
+        """Takes the next questions, so that no other worker or later run asks them."""
+        if self._room(most) <= 0:
+            return None
+        context, store = self._context, self._store
+        with store.batch() as batch:
+            context.follow(batch.counters)
+            if (room := self._room(most)) <= 0 or not context.snapshot:
+                return None
+            pages = self._doubtful_pages(int(room * _PAGES_SHARE))
+            links = self._links(room - len(pages))
+            beliefs = context.links(context.snapshot, links)["prediction"].tolist() if links else []
+            questions = [Question("link", link.url, _about(link)) for link in links]
+            for link in links:
+                link.link_grade = UNANSWERED
+            for record, text, relevance in pages:
+                record.page_grade = UNANSWERED
+                questions.append(Question("page", record.url, text))
+                beliefs.append(relevance)
+            records = [*links, *(record for record, _, _ in pages)]
+            store.queue.save_grades(records)
+            batch.count("questions", len(records))
+        return (
+            Asked(self._topic(), questions, [own.id for own in records], beliefs)
+            if records
+            else None
+        )
+
+    def _links(self, room: int) -> list[UrlRecord]:
+        """The best that have no grade. At first also some at random, by which to judge the advisor."""
+        queue, asked = self._store.queue, self._context.counters["questions"]
+
+        def ungraded(records: list[UrlRecord]) -> list[UrlRecord]:
+            waiting = (own for own in records if own.state == State.QUEUED and own.tier <= Tier.NEW)
+            return [own for own in waiting if own.evidence and own.link_grade is None]
+
+        controls = int(room * _CONTROL_SHARE) * (asked < _CONTROLLED)
+        chosen = ungraded(queue.after(0, 3 * controls))[:controls] + ungraded(
+            queue.best(room + _TOP)
+        )
+        return list({own.id: own for own in chosen}.values())[:room]
+
+    def _doubtful_pages(self, room: int) -> list[tuple[UrlRecord, str, float]]:
+        store, threshold = self._store, self._context.threshold
+        after = self._context.counters["pages"] - _RECENT_PAGES
+        rows = store.pages.least_sure(threshold, 5 * room, after)
+        records = store.queue.known([row.id for row in rows])
+        rows = [row for row in rows if abs(row.relevance - threshold) < _DOUBT]
+        rows = [row for row in rows if records[row.id].page_grade is None][:room]
+        texts = store.pages.texts(row.number for row in rows)
+        return [
+            (records[row.id], f"{row.title}\n{texts[row.number][:_OPENING]}", row.relevance)
+            for row in rows
+        ]
+
+    def record(self, asked: Asked, grades: Sequence[object] | None) -> None:
+        """With no `grades`, the questions were never answered, and may be asked again."""
+        context, store = self._context, self._store
+        with store.batch() as batch:
+            context.follow(batch.counters)
+            if asked.topic != self._topic() and context.setup.topic.has_words:
+                return
+            agreement = Agreement(**store.metadata.get("agreement") or {})
+            records = store.queue.known(asked.identities)
+            for place, question in enumerate(asked.questions):
+                value = grades[place] if grades is not None and place < len(grades) else None
+                grade = None if grades is None else UNANSWERED
+                if isinstance(value, Real) and 0 <= float(value) <= 1:
+                    agreement.add(grade := float(value), asked.beliefs[place])
+                    batch.count("graded")
+                setattr(records[asked.identities[place]], f"{question.kind}_grade", grade)
+            batch.count("questions", -len(asked.questions) * (grades is None))
+            store.metadata.put("agreement", asdict(agreement))
+            batch.count("trust", round(1000 * agreement.trust) - batch.counters["trust"])
+            store.queue.save_grades(records.values())
+            context.follow(batch.counters)
+            waiting = [
+                own for own in records.values() if own.state == State.QUEUED and own.evidence
+            ]
+            context.score(waiting)
+            store.queue.rescore(waiting)
+
+
+def _about(link: UrlRecord) -> str:
+    anchors = " | ".join(link.anchors.splitlines())
+    return f"{anchors}\n(near: {link.context})" if link.context else anchors
