@@ -175,7 +175,7 @@ def test_stop_while_a_resume_refills_the_feed_is_prompt_and_leaves_it_whole(site
     crawler.feed.unlink()
     until(crawler.feed.exists)
     process.send_signal(signal.SIGINT)
-    assert "interrupted" in crawler.finish(process)
+    assert "interrupted" in crawler.finish(process, code=3)
     assert len(crawler.fed()) == crawler.status()["kept"]
 
 

@@ -75,7 +75,7 @@ def test_filters(demo_crawl, cli):
     assert (
         len(exported("--min-relevance", "0"))
         > len(exported())
-        > len(exported("--min-relevance", "1"))
+        > len(exported("--min-relevance", "0.97"))
         > 0
     )
     assert exported("--before", "2020-01-01") == []
@@ -84,7 +84,12 @@ def test_filters(demo_crawl, cli):
 
 def test_links_to_documents_are_exported_with_their_scores(replay, cli):
     location, _ = replay(
-        {"http://a.test/": solar(0, [("/menu.pdf", "garlic recipe"), ("/cells.pdf", "solar cell")])}
+        {
+            "http://a.test/": solar(
+                0, [("/menu.pdf", "garlic recipe"), ("/cells.pdf", "solar cell")]
+            )
+        },
+        documents=False,
     )
     best, worst = json_lines(cli("export", location, "--format", "documents").out)
     assert (best["url"], best["anchor"]) == ("http://a.test/cells.pdf", "solar cell")

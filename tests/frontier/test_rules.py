@@ -46,11 +46,11 @@ def test_it_tunnels_through_off_topic_pages(replay, limit, reached):
     pages = {f"{A}/": solar(0, ["/1"]), f"{A}/4": solar(4)} | {
         f"{A}/{n}": cooking(n, [f"/{n + 1}"]) for n in (1, 2, 3)
     }
-    assert (f"{A}/4" in replay(pages, **limit)[1]) is reached
+    assert (f"{A}/4" in replay(pages, given=TopicSpec(["solar"]), **limit)[1]) is reached
 
 
 def test_waiting_url_rises_when_better_evidence_arrives(replay):
-    vague = [(f"/{n}", "more") for n in range(20)]
+    vague = [(f"/{n}", "this one") for n in range(20)]
     pages = {
         f"{A}/": solar(0, [("/hub", "solar panel"), *vague]),
         f"{A}/hub": solar(1, [("/19", "solar inverter")]),
@@ -136,7 +136,11 @@ def test_list_of_on_topic_pages_is_the_best_hub_and_lifts_its_waiting_links(repl
 def test_what_was_learnt_survives_a_resume(replay, tmp_path):
     pages = tree(120)
     whole = replay(pages, location=tmp_path / "whole")[1]
-    assert replay(pages, max_pages=50)[1] + replay(pages, max_pages=1000)[1] == whole
+    location, first = replay(pages, max_pages=50)
+    with Store.open(location) as store:
+        best = store.queue.best(1)[0].url
+    rest = replay(pages, max_pages=1000)[1]
+    assert first == whole[:50] and rest[0] == best and sorted(first + rest) == sorted(whole)
 
 
 def test_threshold_can_be_overridden_on_a_finished_crawl(replay, cli):

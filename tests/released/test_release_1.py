@@ -135,6 +135,8 @@ def test_evaluation_results_keep_every_key_and_the_figures_of_breadth_first(cli,
 
 def test_every_public_name_is_still_offered(demo_crawl):
     then, now = released("surface.json"), surface(demo_crawl)
+    # A slow body was wrongly final. It is now a failure, which is tried again.
+    then["reasons"] = [own.replace("slow: SKIPPED", "slow: FAILED") for own in then["reasons"]]
     for path, parameters in then.pop("calls").items():
         present = now["calls"][path]
         positional = [own for own in parameters if own.startswith("POSITIONAL")]

@@ -32,7 +32,7 @@ PAGES = {
 
 @pytest.fixture
 def location(replay):
-    return replay(PAGES, given=TopicSpec(dictionary=["钙钛矿"]), threshold=0)[0]
+    return replay(PAGES, given=TopicSpec(dictionary=["钙钛矿"]), threshold=0, lists=True)[0]
 
 
 def test_queries_find_what_they_should(location):

@@ -26,7 +26,9 @@ from topic_crawler.store.leases import LeasePolicy
 from topic_crawler.store.records import UrlRecord
 from topic_crawler.store.store import Store
 
-POLICY = LeasePolicy(worker=1, lease_time=60, delay=0, max_pages=0, max_host_pages=0, per_host=8)
+POLICY = LeasePolicy(
+    worker=1, lease_time=60, delay=0, max_pages=0, max_host_pages=0, per_domain=10, per_host=8
+)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -87,18 +87,25 @@ class Backlog:
     async def _deliver(self, response: Response, item: PageItem) -> None:
         engine = self._crawler.engine
         if self._outputs is None:
-            await engine.scraper.start_itemproc_async(item, response=response)
+            await self._process(item, response)
             return
         try:
             async for output in self._outputs(response, item):
                 if isinstance(output, Request):
                     engine.crawl(output)
                 else:
-                    await engine.scraper.start_itemproc_async(output, response=response)
+                    await self._process(output, response)
         except Exception:
             assert response.request is not None
             failure = Failure()  # type: ignore[no-untyped-call]
             engine.scraper.handle_spider_error(failure, response.request, response)
+
+    async def _process(self, item: Any, response: Response) -> None:
+        scraper = self._crawler.engine.scraper
+        await scraper.start_itemproc_async(item, response=response)
+        # A closing scraper waits for its items, but looks again only when a response is done.
+        if scraper.slot and scraper.slot.closing and not scraper.slot.closing.called:
+            scraper._check_if_closing()
 
     async def record(self, number: int, delivery: Delivery) -> bool:
         """Commits a delivery with the others of its moment. False if another worker was first."""

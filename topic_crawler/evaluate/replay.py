@@ -48,15 +48,13 @@ class Replay:
         advisor: Advisor | None = None,
         hidden: Container[str] = (),
     ) -> None:
-        """Without a store, the crawl is held in memory. `hidden` are keys of pages that give 404."""
+        """Without a store, the crawl is held in memory. Pages with a `hidden` key give 404."""
         raw = "all" if store else "none"
         arguments = replace(job.arguments, delay=0.0, raw=raw, retries=0, max_wait=0.0)
         self.store = store or Store(SQLite(None))
         self.context = context = begin_run(self.store, replace(job, arguments=arguments))
-        self._web, self._parser = (
-            web,
-            Parser(replace(context.setup.parser_options(), keeps_contexts=True)),
-        )
+        self._web = web
+        self._parser = Parser(replace(context.setup.parser_options(), keeps_contexts=True))
         self._advisor, self._hidden = advisor, hidden
         self._frontier = Frontier(context, MultiLayerBloomFilter(10_000, error_rate=0.01))
         self._learner = Learner(context, self._frontier.policy.max_pages)

@@ -68,13 +68,14 @@ def read_html(
     head = read_head(tree)
     # Portals keep the markup of their lower sections in text areas, for a script to show later.
     deferred = "".join(text for node in tree.css("textarea") if "href" in (text := node.text()))
+    embeds = tree.css_first("script, img, iframe, video, embed, object, canvas") is not None
     layout = layout_of(tree)
     if len(layout.blocks) > MOST_BLOCKS:
         raise FetchError(Reason.TOO_COMPLEX, f"more than {MOST_BLOCKS} blocks of text")
 
     page = ExtractedPage(url, title=head.title, scripted=head.scripted)
     resolver = Resolver(urls.resolve(head.base, url, encoding) or url, encoding, rules)
-    main = _judge(page, Blocks(layout, head), model, boilerplate) if layout.blocks else []
+    main = _judge(page, Blocks(layout, head), model, boilerplate, embeds) if layout.blocks else []
     page.title = printable(page.title)[:_LONGEST_TITLE]
     _write_text(page, layout, main, resolver, boilerplate)
     if other := _selected(tree, rules) or _declared_body(head, page.text, rules):
@@ -100,7 +101,7 @@ def read_html(
 
 
 def _judge(
-    page: ExtractedPage, blocks: Blocks, model: Model, boilerplate: Collection[int]
+    page: ExtractedPage, blocks: Blocks, model: Model, boilerplate: Collection[int], embeds: bool
 ) -> list[int]:
     """Fills in what the page is, and returns the blocks of its main text."""
     url, chances = page.url, maintext.probabilities(blocks, model)
@@ -113,7 +114,7 @@ def _judge(
     (list_chance,) = model.networks["kind"].probability([kind_features(url, blocks, chances)])
     if list_chance > _LIST_CHANCE or (is_doubtful and is_linked):
         page.kind = LIST
-    elif is_doubtful:
+    elif is_doubtful and embeds:
         return []  # a frame round an image or a script, whose only text is the site's
     else:
         page.published = dates.published(url, blocks, chances, start, model)

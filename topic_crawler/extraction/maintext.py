@@ -54,6 +54,9 @@ def choose(blocks: Blocks, chances: Table, tables: list[DataTable]) -> list[int]
         for box in filter(None, blocks.levels[:, chances.argmax()]):
             near = slice(blocks.starts[box], blocks.ends[box])
             is_chosen[near] |= sizes[near].sum() < _NOTICE
+    gaps = np.flatnonzero(is_chosen[:-2] & ~is_chosen[1:-1] & is_chosen[2:]) + 1
+    for number in gaps.tolist():  # a heading within the text belongs to it
+        is_chosen[number] = layout.boxes[layout.blocks[number].box].tag in HEADINGS
     numbers = np.flatnonzero(is_chosen).tolist()
     while len(numbers) > 1 and layout.boxes[layout.blocks[numbers[-1]].box].tag in HEADINGS:
         numbers.pop()

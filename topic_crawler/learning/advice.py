@@ -108,7 +108,7 @@ class Questioner:
         )
 
     def _links(self, room: int) -> list[UrlRecord]:
-        """The best that have no grade. At first also some at random, by which to judge the advisor."""
+        """The best that have no grade. At first also some at random, to judge the advisor by."""
         queue, asked = self._store.queue, self._context.counters["questions"]
 
         def ungraded(records: list[UrlRecord]) -> list[UrlRecord]:

@@ -14,7 +14,7 @@ from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import FeatureMap, Values, blend, soft_logit
 
-_MOST_FROM_COMPANY = 3.0  # log-odds
+_MOST_FROM_COMPANY = 1.5  # log-odds
 
 
 def page_log_odds(features: FeatureMap) -> Values:

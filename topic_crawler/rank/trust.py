@@ -56,7 +56,7 @@ def leanings(grades: Sequence[float | None]) -> Values:
 def page_shifts(
     links: Sequence[float | None], pages: Sequence[float | None], trust: float
 ) -> Values:
-    """What the advisor adds to each page's log-odds. Its grade of a page replaces that of the link."""
+    """What the advisor adds to each page's log-odds. A page's grade replaces its link's."""
     is_graded = [grade is not None and grade >= 0 for grade in pages]
     return trust * np.where(
         is_graded, _PAGE_ON_PAGE * leanings(pages), _LINK_ON_PAGE * leanings(links)

@@ -73,7 +73,8 @@ class ChatAdvisor:
         names = [str(own.get("id")) for own in listed if isinstance(own, dict)]
         if len(names) != 1:
             raise CrawlError(
-                f"Name the advisor's model with advisor_model; it has {', '.join(names[:10]) or 'none'}."
+                "Name the advisor's model with advisor_model; "
+                f"it has {', '.join(names[:10]) or 'none'}."
             )
         return names[0]
 

@@ -52,7 +52,8 @@ def _page(address: str, query: str, number: int) -> Iterator[Candidate]:
         raise CrawlError(f"Cannot reach the search engine at {base}: {error}.") from None
     if target := redirect_target(url, reply):
         raise CrawlError(
-            f"The search engine at {base} has moved to {target.partition('?')[0]}: give that address."
+            f"The search engine at {base} has moved to {target.partition('?')[0]}: "
+            "give that address."
         )
     causes = {
         403: "has JSON switched off: add json to search.formats in its settings.yml",

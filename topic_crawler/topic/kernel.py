@@ -13,7 +13,7 @@ from topic_crawler.topic.weights import Values, sigmoid
 Rows = NDArray[np.intp]
 _VECTOR_SHARE = 0.35  # of ridge regression's kernel, beside 1 for words
 _BASE_RATE = 0.1
-_MARK_SPREAD = 4.0, 1.5, 0.05  # how far a mark reaches: by words, by vectors, and to all pages
+_MARK_SPREAD = 2.5, 0.75, 0.03  # how far a mark reaches: by words, by vectors, and to all pages
 _NEWTON_STEPS = 15
 
 

@@ -54,14 +54,11 @@ class Command(crawl.Command):
         if error := error or getattr(crawler.spider, "error", None):
             terminal.say(error)
             self.exitcode = FAILED
-        elif crawler.stats.get_value("finish_reason") in _CUT_SHORT:
-            self.exitcode = STOPPED
-        failed_feeds = [
-            name for name in crawler.stats.get_stats() if name.startswith("feedexport/failed")
-        ]
-        if failed_feeds and not error:
+        elif any(name.startswith("feedexport/failed") for name in crawler.stats.get_stats()):
             terminal.say("A feed could not be stored; `topic-crawler export` has all its pages.")
             self.exitcode = FAILED
+        elif crawler.stats.get_value("finish_reason") in _CUT_SHORT:
+            self.exitcode = STOPPED
 
 
 def run_scrapy(words: Sequence[str]) -> None:
