@@ -64,13 +64,13 @@ def inflate(location, size):
         store.db.run("PRAGMA cache_size=-4000000")
         models = [e for e in store.queue.after(-(2**63), 100_000) if not e.state]
         while (missing := size - store.metadata.counters()["waiting"]) > 0:
-            with store.db.transaction():
-                last, entries = store.metadata.next("found", count := min(missing, 2_000_000)), []
-                for found in range(last - count + 1, last + 1):
-                    url = generated.url(generated.PAGES + found)
-                    names = {"id": urls.identity(url), "host": urls.number(urls.host(url))}
-                    entries.append(replace(chance.choice(models), url=url, found=found, **names))
-                store.queue.add(sorted(entries, key=lambda entry: entry.id))
+            first = generated.PAGES + store.metadata.counters()["found"]
+            addresses = map(generated.url, range(first, first + min(missing, 1_000_000)))
+            with store.batch() as batch:
+                for identity, url in sorted((urls.identity(url), url) for url in addresses):
+                    host = urls.number(urls.host(url))
+                    model = chance.choice(models)
+                    batch.add_url(replace(model, id=identity, url=url, host=host, found=0))
 
 
 def main(folder, pages=100_000, size=10_000_000):

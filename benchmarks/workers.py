@@ -1,75 +1,147 @@
-"""One worker and four on PostgreSQL, against hosts that take 200 ms to answer.
+"""Workers on PostgreSQL, crawling the generated web.
 
-    uv run --group benchmarks python -m benchmarks.workers [PAGES]
+    uv run python -m benchmarks.workers distance [PAGES]
+    uv run python -m benchmarks.workers harvest [PAGES]
+    uv run python -m benchmarks.workers replay [PAGES]
 
-Each worker has two requests under way at most. The rate leaves out the first fifth of the pages, in
-which workers start. The database's cost is the CPU time of all its processes, and the time for
-which commits hold their lock is sampled from `pg_locks`.
+`distance` runs three workers next to the database, and then 20 ms away. Rates leave out the first
+fifth of the pages, in which workers start; round trips and the database's CPU are for whole runs.
+`harvest` compares four workers with one, three times. `replay` has eight workers lease and commit
+pages that were parsed beforehand, so that nothing but the store's side is measured.
 """
 
+import multiprocessing
+import os
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from statistics import fmean
+
+os.environ["OMP_NUM_THREADS"] = "1"
 
 import psutil
 import psycopg
 
 from benchmarks import generated
 from tests.cluster import Cluster
+from tests.relay import Relay
 from tests.running import Crawler
+from topic_crawler import urls
+from topic_crawler.admin.steering import open_context
+from topic_crawler.arguments import Arguments
+from topic_crawler.dedup.bloom import MultiLayerBloomFilter
+from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.frontier.opening import begin_run
+from topic_crawler.frontier.parser import Parser, RawResponse
+from topic_crawler.frontier.queueing import queue_chosen
+from topic_crawler.frontier.results import Parsed
+from topic_crawler.inputs.job import Job
+from topic_crawler.learning.cycles import Learner, Occasion
+from topic_crawler.store.records import Kind
+from topic_crawler.store.store import Store
 
-_LOCKED = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 1 AND granted"
+_BATCH = 48  # the largest that a live worker commits
+_PARSED = {}
 
 
-def cpu(server):
+def database_cpu(store):
     """Seconds used by the server's processes, those that have ended included."""
-    return sum(sum(p.cpu_times()[:4]) for p in (server, *server.children()))
+    time.sleep(0.5)
+    with psycopg.connect(store) as connection:
+        server = psutil.Process(connection.info.backend_pid).parent()
+        return sum(sum(own.cpu_times()[:4]) for own in (server, *server.children()))
 
 
-def measure(cluster, workers, pages):
-    proxy, store, samples = generated.Proxy(0.2), cluster.new_database(), []
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        psycopg.connect(store, autocommit=True) as watcher,
-    ):
-        backend = psutil.Process(watcher.info.backend_pid)
-        server, crawler = backend.parent(), Crawler(proxy, Path(folder), store)
-        before = cpu(server) - cpu(backend)
-        seeds = ",".join(generated.SEEDS)
+def crawl(cluster, workers, pages, delay=0.0):
+    proxy, store = generated.Proxy(), cluster.new_database()
+    relay, before = Relay(store, delay), database_cpu(store)
+    with tempfile.TemporaryDirectory() as folder:
+        crawler, seeds = Crawler(proxy, Path(folder), relay.url), ",".join(generated.SEEDS)
         processes = [
-            crawler.start("-s", "CONCURRENT_REQUESTS=2", seeds=seeds, max_pages=pages)
-            for _ in range(workers)
+            crawler.start("-o", f"{folder}/{number}.jsonl", seeds=seeds, max_pages=pages)
+            for number in range(workers)
         ]
-        while any(process.poll() is None for process in processes):
-            if len(proxy.log) > pages // 5:
-                samples.append(watcher.execute(_LOCKED).fetchone()[0])
-            time.sleep(0.05)
         for process in processes:
-            crawler.finish(process)
-        time.sleep(1)
-        cost = (cpu(server) - cpu(backend) - before) / pages
+            crawler.finish(process, seconds=3600)
     steady = proxy.log[pages // 5 :]
     rate = (len(steady) - 1) / (steady[-1][0] - steady[0][0])
     harvest = fmean(number % generated.SUBJECTS == 0 for _, number in proxy.log)
     print(
-        f"{workers} worker(s): {len(proxy.log)} requests, {rate:.1f} pages/s,",
-        f"harvest {harvest:.3f},",
-        f"a page costs {cost * 1000:.1f} ms of database CPU",
-        f"and {fmean(samples) / rate * 1000:.1f} ms of the commit lock",
+        f"{workers} worker(s), {delay * 1000:.0f} ms away: {len(proxy.log)} requests,",
+        f"{rate:.1f} pages/s, harvest {harvest:.3f}; a page costs",
+        f"{relay.round_trips / pages:.2f} round trips and",
+        f"{(database_cpu(store) - before) / pages * 1000:.1f} ms of database CPU",
         flush=True,
     )
-    return rate
+    return rate, harvest
 
 
-def main(pages=1500):
+def distance(cluster, pages=4000):
+    near, far = (crawl(cluster, 3, int(pages), delay)[0] for delay in (0.0, 0.02))
+    print(f"far against near: {far / near:.0%}")
+
+
+def harvest(cluster, pages=1500):
+    one, four = (fmean(crawl(cluster, n, int(pages))[1] for _ in range(3)) for n in (1, 4))
+    print(f"mean harvest: {one:.3f} with one worker, {four:.3f} with four")
+
+
+def _commit_all(location, start=None):
+    """Leases and commits until the budget is spent."""
+    with Store.open(location) as store:
+        frontier = Frontier(open_context(store), MultiLayerBloomFilter(error_rate=0.01))
+        if start:
+            start.wait()
+        while leases := frontier.lease(_BATCH, Counter()):
+            results = [Parsed(lease, _PARSED[lease.record.id]) for lease in leases]
+            for result in results:
+                result.duplicate = frontier.duplicates.check(result.content.sketch)
+            while results:
+                ended = frontier.complete(results)
+                results = [result for result in results if result.lease not in ended]
+
+
+def replay(cluster, pages=8000):
+    location, pages = cluster.new_database(), int(pages)
+    addresses = [generated.url(number) for number in range(10, 10 + pages)]
+    with Store.open(location, create=True) as store:
+        arguments = Arguments(delay=0, max_pages=200)
+        context = begin_run(store, Job(arguments, set(), addresses[:200]))
+        parser = Parser(context.setup.parser_options())
+        for url in addresses:
+            response = RawResponse(url, [], generated.page(generated.number_of(url)))
+            (_PARSED[urls.identity(url)],) = parser.parse_all([response])
+        _commit_all(location)
+        Learner(context).catch_up(Occasion.CLOSE)  # so that pages are judged and links scored
+        begin_run(store, Job(Arguments(max_pages=pages), {"max_pages"}, []))
+        with store.batch() as batch:
+            queue_chosen(batch, addresses, Kind.SEED)
+    forking = multiprocessing.get_context("fork")
+    start, before = forking.Barrier(9), database_cpu(location)
+    workers = [forking.Process(target=_commit_all, args=(location, start)) for _ in range(8)]
+    for worker in workers:
+        worker.start()
+    start.wait()
+    began = time.monotonic()
+    for worker in workers:
+        worker.join()
+    seconds = time.monotonic() - began
+    with Store.open(location) as store:
+        stored, links = store.metadata.counters()["pages"] - 200, store.metadata.counters()["found"]
+    print(
+        f"{stored:,} pages and {links:,} URLs: {stored / seconds:.0f} pages/s,",
+        f"{(database_cpu(location) - before) / stored * 1000:.1f} ms of database CPU a page",
+    )
+
+
+def main(measure, *sizes):
     cluster = Cluster()
     try:
-        one, four = (measure(cluster, workers, int(pages)) for workers in (1, 4))
+        {"distance": distance, "harvest": harvest, "replay": replay}[measure](cluster, *sizes)
     finally:
         cluster.close()
-    print(f"ratio {four / one:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the tests' own, on loopback."""
+"""A PostgreSQL server of the tests' own, and a PgBouncer in front of it, on loopback."""
 
 import itertools
 import os
@@ -6,15 +6,29 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
+from tests.running import until
+
 PASSWORD = "s3cret-word"
+PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 
 
 def programs():
     """The folder of PostgreSQL's server programs, or None. Debian keeps them off PATH."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     return next((Path(path).resolve().parent for path in found if path), None)
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return not probe.connect_ex(("127.0.0.1", port))
 
 
 class Cluster:
@@ -25,8 +39,7 @@ class Cluster:
         (self._folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self._folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         self._names = itertools.count()
         self._run(
             "initdb",
@@ -55,13 +68,32 @@ class Cluster:
     def url(self, database):
         return f"postgresql://crawler:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, options=""):
         import psycopg
 
         name = f"crawl{next(self._names)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+    @contextmanager
+    def pooled(self, url):
+        """The same database through a PgBouncer, whose clients share two sessions by turns."""
+        port, folder = _free_port(), self._folder
+        (folder / "users").write_text(f'"crawler" "{PASSWORD}"')
+        (folder / "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+        pooler = subprocess.Popen([PGBOUNCER, "-q", "pool.ini"], user=self._user, cwd=folder)
+        try:
+            until(lambda: _is_listening(port))
+            yield url.replace(f":{self.port}/", f":{port}/")
+        finally:
+            pooler.kill()
+            pooler.wait()
 
     def close(self):
         self.control("stop")

@@ -69,8 +69,8 @@ class Crawler:
         )
         return self.processes[-1]
 
-    def finish(self, process, code=0, tracebacks=False):
-        said = process.communicate(timeout=120)[1]
+    def finish(self, process, code=0, tracebacks=False, seconds=120):
+        said = process.communicate(timeout=seconds)[1]
         assert tracebacks or "Traceback" not in said, said
         assert process.returncode == code, said
         return said

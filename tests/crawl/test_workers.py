@@ -3,9 +3,11 @@
 import threading
 from collections import Counter
 
+import psycopg
 import pytest
 
-from tests.cluster import PASSWORD
+from tests.cluster import PASSWORD, PGBOUNCER
+from tests.conftest import need
 from tests.running import Crawler, json_lines, until
 from tests.sites import page, prose, tree
 
@@ -42,12 +44,20 @@ def test_three_workers_fetch_each_page_once_and_keep_each_hosts_delay(site, shar
     assert sum(map(bool, fed)) > 1
 
 
-def test_a_worker_obeys_the_robots_txt_that_another_fetched(site, shared):
+def test_behind_pgbouncer_a_second_run_obeys_the_firsts_robots_txt_and_nothing_leaks(
+    site, shared, postgres
+):
+    need(PGBOUNCER, "PgBouncer")
     site.pages = tree(10) | {"http://a.test/robots.txt": "User-agent: *\nDisallow: /7"}
-    shared.run(max_pages=1)
-    del site.pages["http://a.test/robots.txt"]
-    shared.run(max_pages=0)
-    assert shared.reason("http://a.test/7") == "forbidden by robots.txt"
+    with postgres.pooled(shared.location) as shared.location:
+        shared.run(max_pages=4)
+        del site.pages["http://a.test/robots.txt"]
+        shared.run(max_pages=0)
+        assert len(shared.pages()) == 9
+        assert shared.reason("http://a.test/7") == "forbidden by robots.txt"
+        with psycopg.connect(shared.location) as stranger:
+            left = "SELECT name FROM pg_settings WHERE source = 'session' AND name !~ '_name$'"
+            assert stranger.execute(left).fetchall() == []
 
 
 def test_no_page_is_lost_when_a_worker_is_killed_and_the_database_restarts(site, shared, postgres):

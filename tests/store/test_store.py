@@ -62,7 +62,7 @@ def queue(store, **scores):
 
 def take(store, count=10, **policy):
     taken = store.leases.take(replace(POLICY, **policy), count, 0.0, Counter())
-    return [record.url[7] + record.url[14:] for record in taken]
+    return [record.url[7] + record.url[14:] for record, _ in taken]
 
 
 def test_best_urls_come_first_across_hosts_and_after_rescoring(store):
@@ -79,19 +79,28 @@ def test_host_with_a_delay_is_held_against_every_worker(store):
     assert take(store, delay=1, worker=2) == []
 
 
+def test_a_host_is_one_workers_while_it_has_a_lease_there(store):
+    queue(store, a1=0.9, a2=0.8, a3=0.7, b1=0.1)
+    assert take(store, 1) == ["a1"]
+    assert take(store, worker=2) == ["b1"]
+    assert take(store) == ["a2", "a3"]
+
+
 def test_lease_reserves_budget_and_an_expired_one_gives_it_back(store):
-    first, second, _ = queue(store, a1=0.9, a2=0.8, a3=0.7)
-    assert take(store, max_pages=2, lease_time=-1) == ["a1", "a2"]
+    first, second, _ = queue(store, a1=0.9, b1=0.8, c1=0.7)
+    assert take(store, max_pages=2, lease_time=-1) == ["a1", "b1"]
     assert take(store, max_pages=2, worker=2) == []
     with store.db.transaction():
         store.leases.renew(POLICY, [second.id])
         store.leases.recall(0, store.db.now())
     assert take(store, max_pages=2, worker=2) == ["a1"]
-    assert store.leases.end([first.id, second.id], 1) == {second.id}
+    with store.batch() as batch:
+        batch.load_leases([first.id, second.id], worker=1)
+        assert (batch.end_lease(first.id), batch.end_lease(second.id)) == (False, True)
 
 
 def test_no_url_is_leased_twice_by_racing_workers(store, location):
-    queue(store, **{f"{host}{n}": n / 100 for host in "abc" for n in range(40)})
+    queue(store, **{f"{host}{n}": n / 100 for host in "abcdefghijkl" for n in range(10)})
     taken = []
 
     def work(worker):
@@ -153,13 +162,13 @@ def test_statements_of_a_commit_do_not_grow_with_its_pages(location, monkeypatch
             responses = [RawResponse(own.url, [], pages[own.url].encode()) for own in leases]
             statements.clear()
             rows = frontier.complete(list(map(Parsed, leases, parser.parse_all(responses))))
-            assert len(list(filter(None, rows))) == size
+            assert len(list(filter(None, rows.values()))) == size
             return len(statements)
 
         def counted(execute):
-            return lambda sql, *values: statements.append(sql) or execute(sql, *values)
+            return lambda *own, **named: statements.append(own) or execute(*own, **named)
 
-        for name in ("rows", "run", "many"):
+        for name in ("rows", "later", "insert", "update"):
             monkeypatch.setattr(store.db, name, counted(getattr(store.db, name)))
         assert commit(28) < 1.5 * commit(2)
 
@@ -180,5 +189,5 @@ def test_log_of_a_running_crawl_reaches_the_database_file(tmp_path):
     with Store.open(str(tmp_path), create=True) as store:
         store.db.claim()
         with store.db.transaction():
-            store.metadata.put_blob("large", bytes(5_000_000))
+            store.metadata.put_blobs({"large": bytes(5_000_000)})
         assert until(lambda: (tmp_path / "crawl.db").stat().st_size > 5_000_000)

@@ -140,7 +140,7 @@ def test_mark_changes_a_little_and_an_undo_gives_back_every_score(finished):
         (doubtful,) = store.pages.least_sure(0.5, 1)
         steering.mark(store, {doubtful.number: not doubtful.relevant})
         changed = kept(finished) ^ kept_before
-        assert doubtful.url.removeprefix(A) in changed and len(changed) <= 12
+        assert doubtful.url.removeprefix(A) in changed and len(changed) <= 20  # of 120, all alike
         assert scores() != before
         steering.mark(store, {doubtful.number: None})
     assert scores() == before

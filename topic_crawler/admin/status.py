@@ -175,7 +175,7 @@ def story(context: Context, url: str) -> dict[str, Any]:
     }
     if row := store.pages.by_id(record.id):
         why = json.loads(store.pages.features([row.number])[row.number].why)
-        revisit = store.queue.revisit(row.id)
+        revisit = store.queue.revisits([row.id]).get(row.id)
         cluster = [*store.pages.by_number([row.cluster]).values(), *store.pages.copies(row.cluster)]
         told |= {"score": why.pop("score", None), "signals": why}
         told["page"] = store.pages.publish([row])[0].as_dict() | {

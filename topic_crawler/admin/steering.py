@@ -43,11 +43,11 @@ def add_seeds(store: Store, seeds: list[str]) -> int:
 def block(store: Store, names: Iterable[str]) -> int:
     """Blocks domains, and says how many waiting URLs that skipped."""
     domains = list(map(domain, names))
-    with store.batch() as batch:
+    with store.db.transaction():
         setup = Setup.load(store)
         replace(setup, blocked=tuple(dict.fromkeys([*setup.blocked, *domains]))).save(store)
         hosts = [h for h in store.hosts.all() if any(urls.within(h.name, name) for name in domains)]
-        return sum(batch.skip_host(host.id, Reason.BLOCKED) for host in hosts)
+        return sum(store.queue.skip_host(host.id, Reason.BLOCKED) for host in hosts)
 
 
 def retry(store: Store) -> tuple[int, int]:

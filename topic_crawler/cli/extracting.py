@@ -58,7 +58,7 @@ def _page(options: Namespace) -> ExtractedPage:
 def _crawl(options: Namespace) -> None:
     with Store.open(options.source) as store:
         store.claim_alone()
-        pages, stored = store.pages.last(), store.pages.count_responses()
+        pages, stored = store.metadata.counters()["pages"], store.pages.count_responses()
         if not stored:
             raise CrawlError("This crawl kept no raw responses, so there is nothing to read again.")
         if options.selector is not None:

@@ -103,7 +103,7 @@ def move(options: Namespace) -> None:
         target.db.patient = False
         target.db.persist(lambda: source.copy_to(target))
         show(
-            f"Copied {count(target.pages.last(), 'page')} and the frontier to "
+            f"Copied {count(target.metadata.counters()['pages'], 'page')} and the frontier to "
             f"{target.db.location}; the folder is unchanged."
         )
         show(

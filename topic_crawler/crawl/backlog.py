@@ -12,14 +12,14 @@ from scrapy.http import HtmlResponse, Response
 from twisted.python.failure import Failure
 
 from topic_crawler.crawl.items import PageItem
-from topic_crawler.crawl.tasks import StoreCalls, Supervisor
+from topic_crawler.crawl.tasks import Pooled, StoreCalls, Supervisor
 from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.results import Delivery
 from topic_crawler.frontier.verdicts import doubtful_range
 
 _AT_ONCE = 50
-_POLL = 0.25  # seconds
+_POLL, _SHARED_POLL = 0.25, 1.0  # seconds
 Outputs = Callable[[Response, PageItem], AsyncIterator[Any]]
 
 
@@ -34,13 +34,12 @@ class Backlog:
         outputs: Outputs | None,
     ) -> None:
         """`outputs` runs the user's `parse_page`, if there is one."""
-        self._crawler, self._frontier, self._context = crawler, frontier, context
+        self._crawler, self._context = crawler, context
         self._calls, self._supervisor, self._outputs = calls, supervisor, outputs
         self._cursor = 0, 0  # the revision and number of the last page looked at
         self._skipped: set[str] = set()
         self._one_at_a_time = asyncio.Lock()
-        self._unrecorded: dict[int, Delivery] = {}
-        self._recording: asyncio.Future[set[int]] | None = None
+        self._record = Pooled(calls, frontier.record_deliveries)
 
     def skip(self, url: str) -> None:
         """The user's code has failed on this page, and would only fail again in this run."""
@@ -49,7 +48,7 @@ class Backlog:
     async def run(self) -> None:
         while True:
             await self.deliver()
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(_SHARED_POLL if self._calls.is_shared else _POLL)
 
     async def deliver(self, at_close: bool = False, seconds: float = math.inf) -> bool:
         """Says whether any page was waiting. Doubtful ones wait for the close."""
@@ -109,15 +108,8 @@ class Backlog:
 
     async def record(self, number: int, delivery: Delivery) -> bool:
         """Commits a delivery with the others of its moment. False if another worker was first."""
-        self._unrecorded[number] = delivery
-        self._recording = self._recording or asyncio.ensure_future(self._record_all())
-        return number in await self._recording
-
-    async def _record_all(self) -> set[int]:
-        await asyncio.sleep(0)
-        deliveries, self._unrecorded, self._recording = self._unrecorded, {}, None
         try:
-            return await self._calls(self._frontier.record_deliveries, deliveries)
+            return number in await self._record(number, delivery)
         except Exception as error:
             self._supervisor.fail(error)
-            return set()
+            return False

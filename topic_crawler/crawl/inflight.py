@@ -15,12 +15,13 @@ _NARROWEST, _WIDEST = 3, 72
 _PAGES_PER_PLACE = 15
 PATIENCE = 0.1  # seconds, after which a download is taken to be waiting for its server
 _SLOW = 2.0
+_WORTH_A_TRIP = 5  # one in so many places must be free
 
 
 class InFlightLimit:
-    def __init__(self, downloads: int, is_eager: bool) -> None:
-        """If `is_eager`, each finished download is worth a new look at the frontier."""
-        self._most_downloads, self._is_eager = downloads, is_eager
+    def __init__(self, downloads: int, ahead: int) -> None:
+        """A distant store is asked before Scrapy has room, for `ahead` leases or more at once."""
+        self._most_downloads, self._ahead = downloads + ahead, ahead
         self.changed = asyncio.Event()  # there may be room, or something new to lease
         self._departure = asyncio.Event()
         self._since: dict[Lease, float] = {}
@@ -46,7 +47,7 @@ class InFlightLimit:
 
     def downloaded(self, lease: Lease) -> None:
         self._downloading.pop(lease, None)
-        if self._is_eager or not self._downloading:
+        if not self._downloading or (self._ahead and self._free_downloads() >= self._ahead):
             self.changed.set()
 
     def leave(self, lease: Lease) -> None:
@@ -74,7 +75,11 @@ class InFlightLimit:
         now = time.monotonic()
         waiting = sum(now - since > PATIENCE for since in self._downloading.values())
         limit = min(_NARROWEST + pages // _PAGES_PER_PLACE, _WIDEST)
-        return min(limit - len(self) + waiting, self._most_downloads - len(self._downloading))
+        room = min(limit - len(self) + waiting, self._free_downloads())
+        return room if room >= min(self._ahead, limit // _WORTH_A_TRIP) else 0
+
+    def _free_downloads(self) -> int:
+        return self._most_downloads - len(self._downloading)
 
     def busy(self) -> Counter[int]:
         """Downloads under way, by host."""

@@ -10,13 +10,13 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.statscollectors import StatsCollector
 
 from topic_crawler.crawl.requests import download, lease_of
-from topic_crawler.crawl.tasks import StoreCalls
+from topic_crawler.crawl.tasks import Pooled, StoreCalls
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch import robots
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots_policy import RobotsPolicy
 from topic_crawler.reasons import FetchError, Reason
-from topic_crawler.store.metadata import Metadata
+from topic_crawler.store.metadata import Metadata, RobotsCopy
 
 logger = logging.getLogger(__name__)
 
@@ -35,14 +35,17 @@ async def _download(crawler: Crawler, url: str) -> Reply:
 
 
 class _StoredCopies:
-    def __init__(self, metadata: Metadata, calls: StoreCalls) -> None:
-        self._metadata, self._calls = metadata, calls
+    """A host is one worker's until that worker's commit, so a new copy can wait to go with it."""
 
-    async def get(self, origin: str) -> tuple[float, str, bytes] | None:
-        return await self._calls(self._metadata.robots, origin)
+    def __init__(self, metadata: Metadata, calls: StoreCalls, unsaved: dict[str, bytes]) -> None:
+        self._metadata, self._unsaved = metadata, unsaved
+        self._read = Pooled[str, None, dict[str, RobotsCopy]](calls, metadata.robots)
+
+    async def get(self, origin: str) -> RobotsCopy | None:
+        return (await self._read(origin, None)).get(origin)
 
     async def put(self, origin: str, url: str, body: bytes) -> None:
-        await self._calls(self._metadata.put_robots, origin, url, body)
+        self._unsaved.update(self._metadata.robots_blob(origin, url, body))
 
 
 class RobotsMiddleware:
@@ -55,12 +58,13 @@ class RobotsMiddleware:
             raise NotConfigured
         wiring = wiring_of(crawler)
         context, store = wiring.context, wiring.context.store
+        copies = _StoredCopies(store.metadata, wiring.calls, wiring.frontier.unsaved)
         policy = RobotsPolicy(
             download=partial(_download, crawler),
             user_agent=context.arguments.user_agent,
             scope=context.scope,
             throttle=wiring.throttle,
-            shared=_StoredCopies(store.metadata, wiring.calls) if store.db.shared else None,
+            shared=copies if store.db.shared else None,
         )
         return cls(policy, crawler.stats)
 

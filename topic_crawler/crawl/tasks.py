@@ -6,13 +6,16 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.reasons import Blame, FetchError, Reason
 from topic_crawler.store.database import Database
 
 _T = TypeVar("_T")
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+_MOMENT = 0.005  # seconds
 _UPKEEP_POLL = 0.003  # seconds
 _GRACE = 1.0  # seconds
 logger = logging.getLogger(__name__)
@@ -26,7 +29,7 @@ class StoreCalls:
     """
 
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.is_shared = database, database.shared
         self._thread = ThreadPoolExecutor(1) if database.shared else None
 
     async def __call__(self, function: Callable[..., _T], *values: Any) -> _T:
@@ -41,6 +44,25 @@ class StoreCalls:
         if self._thread:
             self._thread.shutdown()
         self._database.close()
+
+
+class Pooled(Generic[_K, _V, _T]):
+    """Makes one call on the store for all who ask at the same moment, each with a key and value."""
+
+    def __init__(self, calls: StoreCalls, function: Callable[[dict[_K, _V]], _T]) -> None:
+        self._calls, self._function = calls, function
+        self._asked: dict[_K, _V] = {}
+        self._answer: asyncio.Future[_T] | None = None
+
+    async def __call__(self, key: _K, value: _V) -> _T:
+        self._asked[key] = value
+        self._answer = self._answer or asyncio.ensure_future(self._call())
+        return await asyncio.shield(self._answer)
+
+    async def _call(self) -> _T:
+        await asyncio.sleep(_MOMENT if self._calls.is_shared else 0)
+        asked, self._asked, self._answer = self._asked, {}, None
+        return await self._calls(self._function, asked)
 
 
 class Supervisor:

@@ -69,10 +69,9 @@ class Wiring:
         )
         per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
         self.frontier = frontier = Frontier(context, bloom, per_host)
-        # A shared store may keep a lease waiting, so a few are taken before Scrapy has room.
         downloads = settings.getint("CONCURRENT_REQUESTS") or _UNLIMITED_DOWNLOADS
         ahead = 1 + downloads // 4 if store.db.shared else 0
-        self.in_flight = in_flight = InFlightLimit(downloads + ahead, is_eager=store.db.shared)
+        self.in_flight = in_flight = InFlightLimit(downloads, ahead)
 
         self._renderer = Renderer(crawler, arguments, context.scope)
         self.reader = ResponseReader(pool, self._renderer, context, in_flight, interrupter)

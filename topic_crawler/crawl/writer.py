@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from topic_crawler import urls
 from topic_crawler.crawl.inflight import InFlightLimit
@@ -12,11 +13,18 @@ from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.results import FetchResult, Lease
 from topic_crawler.store.records import PageRow
 
-_LONGEST_WAIT = 0.1  # seconds; a commit of ten pages costs about as much as three of one
-_LARGEST_BATCH = 18  # no download starts during a commit to SQLite
 _WORTH_A_COMMIT = 0.25  # of the leases in flight
 _BETWEEN_COMMITS = 0.001  # seconds, in which the scheduler fills the places that one has freed
 _Pending = tuple[FetchResult, "asyncio.Future[PageRow | None]"]
+
+
+class _Pace(NamedTuple):
+    longest_wait: float  # seconds; a commit of ten pages costs about as much as three of one
+    largest_batch: int
+
+
+_LOCAL = _Pace(0.1, 18)  # no download starts during a commit to SQLite
+_SHARED = _Pace(0.3, 48)
 
 
 class Writer:
@@ -31,6 +39,7 @@ class Writer:
     ) -> None:
         self._frontier, self._calls, self._supervisor = frontier, calls, supervisor
         self._in_flight, self._throttle, self._on_commit = in_flight, throttle, on_commit
+        self._pace = _SHARED if calls.is_shared else _LOCAL
         self._pending: dict[Lease, _Pending] = {}
         self._arrived = asyncio.Event()
         self._is_writing = False
@@ -63,10 +72,10 @@ class Writer:
     async def _write(self) -> None:
         try:
             while self._pending:
-                deadline = time.monotonic() + _LONGEST_WAIT
+                deadline = time.monotonic() + self._pace.longest_wait
                 while self._are_few() and (left := deadline - time.monotonic()) > 0:
                     await wait_for_event(self._arrived, left)
-                await self._commit(list(self._pending.values())[:_LARGEST_BATCH])
+                await self._commit(list(self._pending.values())[: self._pace.largest_batch])
                 if self._pending:
                     await asyncio.sleep(_BETWEEN_COMMITS)
         finally:
@@ -83,10 +92,16 @@ class Writer:
         results = [result for result, _ in batch]
         for result in results:
             result.lease.rested = self._throttle.rested(urls.host(result.lease.url))
-        rows = await self._calls(self._frontier.complete, results)
-        for (result, committed), row in zip(batch, rows, strict=True):
-            del self._pending[result.lease]
-            self._in_flight.leave(result.lease)
-            self.new_pages += row is not None
-            committed.set_result(row)
+        ended = await self._calls(self._frontier.complete, results)
+        for result, committed in batch:
+            lease = result.lease
+            del self._pending[lease]
+            if lease in ended:
+                self._in_flight.leave(lease)
+                self.new_pages += ended[lease] is not None
+                committed.set_result(ended[lease])
+            else:  # it waits for another worker, behind the rest
+                self._pending[lease] = result, committed
+        if not ended:
+            await asyncio.sleep(self._pace.longest_wait)
         self._on_commit()

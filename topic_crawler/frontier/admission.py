@@ -64,7 +64,7 @@ class Admission:
         for memory in (self._recent, self._nothing_to_add):
             if len(memory) > _RECENT:
                 memory.clear()
-        if batch.counters["found"] > self._found:
+        if self._filter is not None and batch.counters["found"] > self._found:
             self._filter = None
         targets = {
             identity: content.targets[place]
@@ -77,6 +77,8 @@ class Admission:
             absent = {i for i in unfamiliar if urls.key(targets[i]) not in seen}
             self._recent.update(targets)
         batch.load_urls(targets.keys() - absent, absent)
+        if self._context.arguments.max_host_pages:
+            batch.load_host_pages({urls.number(urls.host(url)) for url in targets.values()})
 
     def finish(self, batch: Batch) -> None:
         """Scores the links that the batch has admitted."""

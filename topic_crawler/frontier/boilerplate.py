@@ -6,15 +6,15 @@ import numpy as np
 
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import Part
-from topic_crawler.store.records import PageRow, SiteLines
+from topic_crawler.store.records import PageRow
 
 REPEATS, WINDOW = 4, 12  # a line is boilerplate once so many of a host's latest pages have it
 _MOST_LINES = 500
 _SEEN = np.dtype([("page", "<i8"), ("line", "<u4")])
 
 
-def boilerplate_of(lines: SiteLines) -> frozenset[int]:
-    return frozenset(np.frombuffer(lines.boilerplate, "<u4").tolist())
+def boilerplate_of(packed: bytes) -> frozenset[int]:
+    return frozenset(np.frombuffer(packed, "<u4").tolist())
 
 
 def observe(batch: Batch, row: PageRow, edges: list[int], known: frozenset[int]) -> None:
@@ -22,8 +22,8 @@ def observe(batch: Batch, row: PageRow, edges: list[int], known: frozenset[int])
 
     The pages that kept a line which has now proved to repeat are noted, to be read again.
     """
-    lines = batch.site_lines({row.host})[row.host]
-    boilerplate = boilerplate_of(lines)
+    lines = batch.site_lines(row.host)
+    boilerplate = boilerplate_of(lines.boilerplate)
     recent = [own for own in np.frombuffer(lines.recent, _SEEN).tolist() if own[0] != row.number]
     recent += [(row.number, line) for line in edges if line not in known]
     latest = set(list(dict.fromkeys(page for page, _ in recent))[-WINDOW:])
@@ -35,4 +35,3 @@ def observe(batch: Batch, row: PageRow, edges: list[int], known: frozenset[int])
     lines.recent = np.array([own for own in recent if own[1] not in repeated], _SEEN).tobytes()
     lines.boilerplate += np.array(sorted(repeated - boilerplate), "<u4").tobytes()
     lines.boilerplate = lines.boilerplate[-4 * _MOST_LINES :]
-    batch.save_site_lines(lines)

@@ -44,10 +44,6 @@ class Context:
             self.scope.update(self.setup.own_hosts, self.setup.blocked)
             self._setups = self.counters["setups"]
 
-    def publish(self, snapshot: ModelSnapshot) -> None:
-        self.store.metadata.put_blob("knowledge", stored.pack(snapshot))
-        self.snapshot, self.cycle = snapshot, self.store.metadata.next("cycles")
-
     @property
     def edition(self) -> int:
         """Rises with each change to what a model is fitted to: a page's text, or the topic."""

@@ -12,6 +12,7 @@ from topic_crawler.frontier.results import DuplicateCheck
 from topic_crawler.frontier.setup import Setup
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.database import Row
 from topic_crawler.store.pages import WITH_TEXT, Pages, Part
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
@@ -30,38 +31,52 @@ class DuplicateIndex:
         """`copies` is how many pages of a cluster stay."""
         self._pages, self._copies = pages, copies
         self._finder = Finder(detector, pages.sketches)
-        self._indexed = 0
-        self._recent: list[tuple[int, bytes]] = []
+        self._taken_in = self._last = 0
+        self._is_behind = True
+        self._coming: dict[int, tuple[bytes, int]] = {}  # by number: a sketch, and its worker
 
     def catch_up(self) -> None:
-        while batch := self._pages.sketches_after(self._indexed, _BATCH):
-            self._finder.add(batch)
-            self._indexed = batch[-1][0]
-            if len(batch) < _BATCH:
-                break
+        self.ask_for_news()
+        while self._is_behind:
+            self.ask_for_news()
+
+    def ask_for_news(self) -> None:
+        """Workers commit out of order, so the pages that were coming are looked for again."""
+        awaited = [number for number in self._coming if number < self._last]
+        self._pages.ask_for_sketches(self._last, awaited, _BATCH, self._take_in)
+
+    def _take_in(self, rows: list[Row]) -> None:
+        committed = [(number, own) for number, own, worker in rows if not worker]
+        self._coming = {number: (own, worker) for number, own, worker in rows if worker}
+        self._finder.add(committed)
+        self._taken_in += len(committed)
+        self._last = max([self._last, *(number for number, _ in committed)])
+        self._is_behind = len(committed) >= _BATCH
 
     def check(self, own: bytes, itself: int | None = None) -> DuplicateCheck:
         """Looks for a committed page that this sketch is a copy of."""
-        return DuplicateCheck(self._finder.find(own, itself) if own else None, self._indexed)
+        return DuplicateCheck(self._finder.find(own, itself) if own else None, self._taken_in)
 
     def are_copies(self, one: bytes, other: bytes) -> bool:
         return self._finder.first_match(one, [(0, other)]) is not None
 
-    def begin(self, checks: list[DuplicateCheck]) -> None:
-        """Reads what other workers have committed since these checks were made."""
-        oldest = min((check.compared_up_to for check in checks), default=self._indexed)
-        self._recent = self._pages.sketches_after(oldest, _BATCH)
+    def must_wait(self, number: int | None) -> bool:
+        """Whether another worker is about to commit an earlier copy of this numbered page."""
+        if number not in self._coming:
+            return False
+        own, worker = self._coming[number]
+        earlier = [(n, its) for n, (its, by) in self._coming.items() if n < number and by != worker]
+        return self._finder.first_match(own, earlier) is not None
 
     def place(self, batch: Batch, row: PageRow, own: bytes, check: DuplicateCheck | None) -> bool:
         """Puts a page in its cluster. Says whether it merely repeats its site's home page."""
+        if check and check.original is None and check.compared != self._taken_in:
+            check = self.check(own, itself=row.number)
         first = check.original if check else None
-        if check and own and first is None:
-            unchecked = [pair for pair in self._recent if pair[0] > check.compared_up_to]
-            first = self._finder.first_match(own, unchecked)
         original = self._pages.sketches([first]).get(first) if first else None
         if not first or not original:
             batch.save_part(Part.SKETCH, row.number, own or None)
-            if own and row.number <= self._indexed:
+            if own and row.number <= self._last and row.number not in self._coming:
                 self._finder.add([(row.number, own)])
             return False
         (best,) = batch.numbered([batch.numbered([first])[0].cluster])

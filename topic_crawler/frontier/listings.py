@@ -18,8 +18,8 @@ def release_one(context: Context, batch: Batch) -> bool:
     """Queues the next in reserve, unless one is under way. Says whether it did."""
     if not batch.counters["reserve"]:
         return False
-    batch.flush()
-    if (record := context.store.queue.next_in_reserve()) is None:
+    record = batch.url(context.store.queue.next_in_reserve() or 0)
+    if record is None or record.reason != Reason.DEFERRED:
         return False
     batch.count("reserve", -1)
     batch.count("listing_cost")

@@ -56,7 +56,7 @@ class PageWriter:
     def new_page(self, result: Parsed, record: UrlRecord) -> PageRow:
         """`record` is the URL that was leased, which may have redirected to the page's own."""
         batch, content = self._batch, result.content
-        row = result.row(batch.count("pages"))
+        row = result.row(batch.number_page(record.id))
         row.changed_at = batch.now
         why, signals = self._explanations.get(record.id, ("{}", b""))
         features = Features(row.number, record.id, why, signals, content.profile, _links(content))
@@ -80,7 +80,8 @@ class PageWriter:
     def revisited_page(self, result: Parsed, record: UrlRecord, old: PageRow) -> bool:
         """Says whether the page has changed. Either way, its new links are admitted."""
         batch, store, content = self._batch, self._context.store, result.content
-        batch.flush()
+        if batch.has_unwritten(old.number):
+            batch.flush()
         features = store.pages.features([old.number])[old.number]
         old_links = set(np.frombuffer(features.links, "<i8").tolist())
         features.links = _links(content)

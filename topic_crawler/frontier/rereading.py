@@ -28,7 +28,7 @@ class Rereader:
         responses: dict[int, RawResponse | None] = dict.fromkeys(rows)
         for number, row in rows.items():
             if row.withheld != Reason.GONE and (stored := pages.response(number)):
-                known = boilerplate.boilerplate_of(lines[row.host])
+                known = boilerplate.boilerplate_of(lines[row.host].boilerplate)
                 responses[number] = RawResponse(row.url, *stored, boilerplate=known)
         return responses
 
@@ -84,7 +84,6 @@ class Rereader:
                 )
                 row.withheld = reason and str(reason)
             if page.text and row.withheld != Reason.NOINDEX:
-                self._duplicates.begin([])
                 check = self._duplicates.check(content.sketch, itself=number)
                 self._duplicates.place(batch, row, content.sketch, check)
             features = pages.features([number])[number]

@@ -54,7 +54,7 @@ class Verdict:
 @dataclass(frozen=True, slots=True)
 class DuplicateCheck:
     original: int | None  # the number of the page that this one repeats
-    compared_up_to: int  # the last page that was looked in
+    compared: int  # how many sketches the index had taken in
 
 
 @dataclass(frozen=True, slots=True)

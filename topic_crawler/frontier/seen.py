@@ -4,6 +4,7 @@ from topic_crawler import urls
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.frontier.results import Lease
 from topic_crawler.reasons import Reason
+from topic_crawler.store.database import Row
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.records import Kind
 
@@ -16,13 +17,15 @@ class FetchedPages:
         self._last = 0
         self._is_complete = False
 
-    def catch_up(self) -> None:
+    def ask_for_news(self) -> None:
         """Takes in a few more of the store's pages, so that a resume need not wait for all."""
-        batch = self._pages.urls_after(self._last, _BATCH)
-        for number, url in batch:
+        self._pages.ask_for_urls(self._last, _BATCH, self._take_in)
+
+    def _take_in(self, rows: list[Row]) -> None:
+        for number, url in rows:
             self.bloom.add(urls.key(url))
             self._last = number
-        self._is_complete = len(batch) < _BATCH
+        self._is_complete = len(rows) < _BATCH
 
     def is_exempt(self, lease: Lease, key: str) -> bool:
         """An example may also be a page, and a revisit asks for its page again on purpose."""

@@ -53,9 +53,6 @@ class StatusUpdater:
             case Failed():
                 self._fail(record, result.error)
                 self._refund(result.wronged)
-        if row and 0 < self._arguments.max_host_pages <= host.pages:
-            skipped = self._batch.skip_host(host.id, Reason.HOST_FULL)
-            logger.info("%s has reached max_host_pages: %d URLs skipped", host.name, skipped)
         return row
 
     def _release(
@@ -171,6 +168,7 @@ class StatusUpdater:
         if record.kind >= Kind.POSITIVE:
             segmenter = self._context.setup.segmenter()
             words = example(content.page.title, content.page.text, segmenter)
+            self._batch.flush()
             self._context.store.metadata.add_example(final.id, record.kind == Kind.POSITIVE, words)
             self._batch.count("given")
             self._end(final, Reason.EXAMPLE)

@@ -123,7 +123,7 @@ class Questioner:
 
     def _doubtful_pages(self, room: int) -> list[tuple[UrlRecord, str, float]]:
         store, threshold = self._store, self._context.threshold
-        after = self._context.counters["pages"] - _RECENT_PAGES
+        after = self._context.counters["numbers"] - _RECENT_PAGES
         rows = store.pages.least_sure(threshold, 5 * room, after)
         records = store.queue.known([row.id for row in rows])
         rows = [row for row in rows if abs(row.relevance - threshold) < _DOUBT]

@@ -1,7 +1,7 @@
 """When to learn, and applying what was learnt: judge stored pages again, and re-score links."""
 
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,10 +14,11 @@ from topic_crawler.frontier.queueing import queue_chosen
 from topic_crawler.frontier.verdicts import SETTLED
 from topic_crawler.learning.judging import judge_again, with_marks
 from topic_crawler.learning.training import SAMPLE, Sampler, TrainingSet
+from topic_crawler.rank import stored
 from topic_crawler.rank.snapshot import ModelSnapshot
-from topic_crawler.rank.stored import NOT_CURRENT
 from topic_crawler.reasons import Reason, State
-from topic_crawler.store.queue import LOWEST_ID
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.database import LOWEST_ID
 from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.topic.weights import sigmoid
 
@@ -39,6 +40,8 @@ class Budget:
 
 BUDGET = Budget()
 _STAND_IN_SEEDS = 10
+_NOTABLE = 0.02  # the share by which a score must move to be written
+_LONGEST_CYCLE = 30  # seconds, after which a worker that is learning is taken for dead
 logger = logging.getLogger(__name__)
 
 
@@ -46,6 +49,21 @@ class Occasion(Enum):
     CRAWLING = auto()
     CLOSE = auto()  # the verdicts are to be final
     CORRECTION = auto()  # only what the user has changed is to be applied
+
+
+@dataclass(frozen=True)
+class _Publication:
+    snapshot: ModelSnapshot
+    cycle: int
+    marks: int  # the store's count of changes to them, which it reflects
+    is_new: bool  # whether it is the first model of its topic
+
+
+def _plan_next(batch: Batch) -> None:
+    pages = batch.counters["pages"]
+    share = BUDGET.growth * (1 + pages / BUDGET.maturity)
+    length = min(max(BUDGET.shortest, int(pages * share)), BUDGET.longest)
+    batch.set_counter("next_cycle", pages + length)
 
 
 class Learner:
@@ -68,11 +86,14 @@ class Learner:
         """
         context, self._occasion = self._context, occasion
         at_close = occasion == Occasion.CLOSE
-        context.follow()
+        if not self._store.db.shared or occasion != Occasion.CRAWLING:
+            context.follow()  # a worker's commits and heartbeats follow often enough
         snapshot, counters = context.snapshot, context.counters
         if snapshot is None:
             is_due = self._has_a_topic() if at_close else self._seeds_are_in()
-        elif counters["given"] != counters["given_learnt"] or snapshot.edition == NOT_CURRENT:
+        elif (
+            counters["given"] != counters["given_learnt"] or snapshot.edition == stored.NOT_CURRENT
+        ):
             is_due = True
         elif occasion == Occasion.CRAWLING:
             is_due = self._claim()
@@ -103,22 +124,23 @@ class Learner:
         pages = self._context.counters["pages"]
         if self._context.setup.topic.has_words or self._store.metadata.examples(True):
             return pages > 0
-        return any(self._store.pages.texts(range(1, pages + 1)).values())
+        return any(self._store.pages.texts(range(1, self._store.pages.last() + 1)).values())
 
     def _claim(self) -> bool:
-        """Whether a cycle is due. If so, it is this worker's."""
-        if self._context.counters["pages"] < self._context.counters["next_cycle"]:
-            return False
-        with self._store.db.transaction():
-            now = self._store.metadata.counters()
-            if due := now["pages"] >= now["next_cycle"]:
-                self._plan_next(now["pages"], now["next_cycle"])
-        return due
+        """Whether a cycle is due. If so, it is this worker's: one learns at a time, for all."""
 
-    def _plan_next(self, pages: int, planned: int) -> None:
-        share = BUDGET.growth * (1 + pages / BUDGET.maturity)
-        length = min(max(BUDGET.shortest, int(pages * share)), BUDGET.longest)
-        self._store.metadata.count({"next_cycle": pages + length - planned})
+        def is_due(counters: Counter[str]) -> bool:
+            is_taken = self._store.db.shared and self._store.db.now() < counters["learning_until"]
+            return counters["pages"] >= counters["next_cycle"] and not is_taken
+
+        def work(batch: Batch) -> bool:
+            if due := is_due(batch.counters):
+                batch.rely_on("next_cycle")
+                batch.set_counter("learning_until", int(batch.now) + _LONGEST_CYCLE)
+                _plan_next(batch)
+            return due
+
+        return is_due(self._context.counters) and self._store.commit(work, self._context.follow)
 
     def _needs_judging(self, snapshot: ModelSnapshot) -> bool:
         """A pass over all pages follows each doubling of the crawl, so its cost stays linear."""
@@ -150,31 +172,43 @@ class Learner:
         self, snapshot: ModelSnapshot, after: int | None, given: int | None = None
     ) -> bool:
         """It gives way if `after` is not the latest cycle, or a worker has a newer model."""
-        store, context = self._store, self._context
-        with store.batch() as batch:
+        context = self._context
+
+        def work(batch: Batch) -> _Publication | None:
+            batch.rely_on("cycles", "marks")
             context.follow(now := batch.counters)
+            if given is not None:
+                batch.set_counter("learning_until", 0)
             is_older = context.snapshot is not None and context.snapshot.edition > snapshot.edition
             if is_older or after not in (None, now["cycles"]):
-                return False
-            has_new_topic = given not in (None, now["given_learnt"])
+                return None
+            is_new = not now["cycles"] or given not in (None, now["given_learnt"])
             if given is not None:
-                batch.count("given_learnt", given - now["given_learnt"])
-            if has_new_topic or not now["cycles"] or context.was_fitted_by_an_earlier_release:
+                batch.set_counter("given_learnt", given)
+            if is_new or context.was_fitted_by_an_earlier_release:
                 batch.count("marks")  # no stored verdict stands
             if not now["cycles"]:
-                self._plan_next(now["pages"], now["next_cycle"])
-            is_thorough = has_new_topic or not now["cycles"]
-            context.publish(with_marks(context, snapshot))
+                _plan_next(batch)
+            corrected = with_marks(context, snapshot)
+            batch.save_blobs({"knowledge": stored.pack(corrected)})
+            batch.count("cycles")
+            return _Publication(corrected, now["cycles"], now["marks"], is_new)
+
+        if (published := self._store.commit(work)) is None:
+            return False
+        context.snapshot, context.cycle = published.snapshot, published.cycle
         context.follow()
         self._steps.clear()
-        self._steps += [partial(self._rescore, part) for part in self._rescoring(is_thorough)]
+        self._steps += [partial(self._rescore, own) for own in self._rescoring(published.is_new)]
         if self._needs_judging(snapshot):
-            pages = now["pages"]
-            for first in range(1, pages + 1, BUDGET.step):
-                numbers = range(first, min(first + BUDGET.step, pages + 1))
-                self._steps.append(partial(self._judge, numbers))
-            seen = {"judged_pages": pages, "judged_edition": int(snapshot.edition)}
-            self._steps.append(partial(self._note_judged, seen | {"marks_applied": now["marks"]}))
+            for first in range(1, context.counters["numbers"] + 1, BUDGET.step):
+                self._steps.append(partial(self._judge, range(first, first + BUDGET.step)))
+            seen = {
+                "judged_pages": context.counters["pages"],
+                "judged_edition": int(snapshot.edition),
+                "marks_applied": published.marks,
+            }
+            self._steps.append(partial(self._note_judged, seen))
         return True
 
     def step(self) -> bool:
@@ -193,14 +227,19 @@ class Learner:
             pass
 
     def _judge(self, numbers: range) -> None:
-        with self._store.batch() as batch:
+        def work(batch: Batch) -> None:
+            rows = batch.numbered(numbers)
+            batch.rely_on("cycles")
             self._context.follow(batch.counters)
-            judge_again(self._context, batch, batch.numbered(numbers))
+            if rows:
+                judge_again(self._context, batch, rows)
+
+        self._store.commit(work)
 
     def _note_judged(self, seen: dict[str, int]) -> None:
         with self._store.batch() as batch:
             for name, value in seen.items():
-                batch.count(name, value - batch.counters[name])
+                batch.set_counter(name, value)
             self._store.hosts.recount()
         self._context.follow()
 
@@ -218,21 +257,23 @@ class Learner:
 
     def _rescore(self, identities: list[int] | None) -> None:
         store = self._store
-        with store.db.transaction():
+        with store.db.transaction(deferred=True):
             if identities is None:
                 records = store.queue.after(store.metadata.get("tour") or LOWEST_ID, BUDGET.step)
-                store.metadata.put("tour", records[-1].id if len(records) == BUDGET.step else None)
             else:
                 records = list(store.queue.known(identities).values())
-            records = [record for record in records if _is_ranked(record)]
-            before = [record.score for record in records]
-            self._context.score(records)
-            moved = (
-                e
-                for e, old in zip(records, before, strict=True)
-                if abs(e.score - old) > 0.02 * (old - e.tier)
-            )
-            store.queue.rescore(list(moved))
+            ranked = [record for record in records if _is_ranked(record)]
+            before = [record.score for record in ranked]
+            self._context.score(ranked)
+            moved = [
+                record
+                for record, old in zip(ranked, before, strict=True)
+                if abs(record.score - old) > _NOTABLE * (old - record.tier)
+            ]
+            store.db.begin(exclusive=False)
+            store.queue.rescore(moved)
+            if identities is None:
+                store.metadata.put("tour", records[-1].id if len(records) == BUDGET.step else None)
 
 
 def _is_ranked(record: UrlRecord) -> bool:

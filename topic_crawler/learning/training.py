@@ -60,7 +60,7 @@ class Sampler:
         return self._given[1]
 
     def _numbers(self) -> set[int]:
-        last = self._context.counters["pages"]
+        last = self._context.counters["numbers"]
         earlier = max(0, last - SAMPLE.recent)
         # A stride that is a power of two keeps most of the sample from one cycle to the next.
         stride = 1 << (earlier // SAMPLE.spread).bit_length()

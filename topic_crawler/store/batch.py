@@ -1,18 +1,22 @@
 """The reads and writes of one transaction, as a few statements however many pages it holds.
 
-A batch keeps each row that it has read, so it sees its own changes before they are written. Load
-rows in bulk with the `load_` methods; one that was not loaded costs a statement of its own.
+A batch keeps each row that it has read, so it sees its own changes before they are written. Ask for
+rows in bulk with the `load_` methods: all come in one round trip, when the first is needed. A row
+that was not loaded costs a round trip of its own.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 
-from topic_crawler.reasons import Reason, State
-from topic_crawler.store.hosts import Hosts
-from topic_crawler.store.metadata import Metadata
-from topic_crawler.store.pages import Pages, Part, standing
-from topic_crawler.store.queue import Queue
+from topic_crawler.reasons import State
+from topic_crawler.store.database import Row
+from topic_crawler.store.pages import Part, standing
 from topic_crawler.store.records import (
+    HOSTS,
+    PAGES,
+    SERIES,
+    SITE_LINES,
+    URLS,
     Features,
     Host,
     PageRow,
@@ -21,68 +25,107 @@ from topic_crawler.store.records import (
     SiteLines,
     UrlRecord,
 )
-
-
-class _Writes:
-    """What has changed since the last flush."""
-
-    def __init__(self) -> None:
-        self.counters: Counter[str] = Counter()
-        self.new_urls: dict[int, UrlRecord] = {}
-        self.moved_urls: dict[int, UrlRecord] = {}
-        self.updated_urls: dict[int, UrlRecord] = {}
-        self.reasons: dict[int, Reason] = {}
-        self.fetches: list[tuple[int, str, str]] = []
-        self.revisits: dict[int, Revisit | None] = {}
-        self.pages: dict[int, PageRow] = {}
-        self.features: dict[int, Features] = {}
-        self.parts: defaultdict[Part, dict[int, str | bytes | int | None]] = defaultdict(dict)
-        self.relevance: dict[int, float] = {}
-        self.touched: set[int] = set()
-        self.series: list[SeriesRow] = []
-        self.site_lines: dict[int, SiteLines] = {}
-        self.wordings: list[int] = []
-        self.streaks: dict[int, int] = {}
+from topic_crawler.store.writes import Tables, Writes, page_version
 
 
 class Batch:
-    """Get one from `Store.batch`."""
+    """Get one from `Store.batch` or `Store.commit`."""
 
-    def __init__(
-        self, queue: Queue, hosts: Hosts, pages: Pages, metadata: Metadata, now: float
-    ) -> None:
-        self._queue, self._hosts, self._pages, self._metadata = queue, hosts, pages, metadata
-        self.now = now
-        self.counters = metadata.counters()
-        self._writes = _Writes()
+    def __init__(self, tables: Tables) -> None:
+        self._tables, self._db = tables, tables.db
+        self.now = self._db.now()
+        self._writes = Writes()
+        self._counters: Counter[str] = Counter()
+        self._leases: dict[int, Row] = {}
         self._urls: dict[int, UrlRecord | None] = {}
-        self._locked_hosts: dict[int, Host] = {}
+        self._hosts: dict[int, Host] = {}
+        self._host_pages: dict[int, int] = {}
         self._pages_by_id: dict[int, PageRow | None] = {}
         self._pages_by_number: dict[int, PageRow] = {}
+        self._page_versions: dict[int, Row] = {}
         self._series: dict[int, dict[int, SeriesRow]] = {}
         self._site_lines: dict[int, SiteLines] = {}
         self._wordings: set[int] = set()
         self._streaks: dict[int, int] = {}
+        sql = "SELECT name, value FROM counters WHERE name > ''"
+        self._db.later(sql, then=lambda rows: self._counters.update(dict(rows)))
+
+    def _load(
+        self, select: str, key: str, wanted: Collection[int], keep: Callable[[list[Row]], object]
+    ) -> None:
+        if wanted:
+            sql = f"{select} WHERE {key} {self._db.among}"
+            self._db.later(sql, self._db.listed(wanted), then=keep)
+
+    # Counters
+
+    @property
+    def counters(self) -> Counter[str]:
+        self._db.send()
+        return self._counters
 
     def count(self, name: str, change: int = 1) -> int:
         """Adds to a counter, and returns its new value."""
         self._writes.counters[name] += change
         self.counters[name] += change
-        return self.counters[name]
+        return self._counters[name]
+
+    def set_counter(self, name: str, value: int) -> None:
+        if value != self.counters[name]:
+            self._counters[name] = self._writes.levels[name] = value
+
+    def rely_on(self, *names: str) -> None:
+        """Nothing is to be written if another worker changes one of these counters first."""
+        self._writes.relied_on |= {name: self.counters[name] for name in names}
 
     def note_activity(self) -> None:
-        self.count("active_at", int(self.now) - self.counters["active_at"])
+        self.set_counter("active_at", int(self.now))
+
+    def save_blobs(self, blobs: Mapping[str, bytes]) -> None:
+        self._writes.blobs |= blobs
+
+    # Leases
+
+    def load_leases(self, identities: Collection[int], worker: int) -> None:
+        def keep(rows: list[Row]) -> None:
+            self._leases |= {row[0]: row for row in rows if row[1] == worker}
+
+        self._load("SELECT id, worker, number FROM leases", "id", identities, keep)
+
+    def end_lease(self, identity: int) -> bool:
+        """False if it had expired, and is no longer this worker's."""
+        self._db.send()
+        if lease := self._leases.get(identity):
+            self._writes.ended_leases.append(lease)
+        return lease is not None
+
+    def drawn_number(self, identity: int) -> int | None:
+        """The number that was drawn for a lease's page, on a shared store."""
+        self._db.send()
+        return self._leases[identity][2] if identity in self._leases else None
+
+    def number_page(self, leased: int) -> int:
+        """Counts a new page, and gives its number."""
+        self.count("pages")
+        return self.drawn_number(leased) or self.count("numbers")
 
     # URLs
 
     def load_urls(self, identities: Iterable[int], absent: Iterable[int] = ()) -> None:
         """`absent` are those that the caller knows the store to lack."""
         wanted = [identity for identity in identities if identity not in self._urls]
-        self._urls = dict.fromkeys([*absent, *wanted]) | self._queue.known(wanted) | self._urls
+        for identity in (*absent, *wanted):
+            self._urls.setdefault(identity, None)
+
+        def keep(rows: list[Row]) -> None:
+            self._urls |= {row[0]: UrlRecord(*row) for row in rows}
+
+        self._load(URLS.select, "id", wanted, keep)
 
     def url(self, identity: int) -> UrlRecord | None:
         if identity not in self._urls:
-            self._urls[identity] = self._queue.get(identity)
+            self.load_urls([identity])
+        self._db.send()
         return self._urls[identity]
 
     def add_url(self, record: UrlRecord) -> None:
@@ -97,20 +140,12 @@ class Batch:
 
     def move_url(self, record: UrlRecord, state: State, reason: str | None = None) -> None:
         """Changes a URL's state, and saves all of its other fields too."""
+        if record.id not in self._writes.new_urls:
+            self._writes.url_states.setdefault(record.id, record.state)
         self.count("waiting", (state <= State.LEASED) - (record.state <= State.LEASED))
         record.state, record.reason = int(state), reason and str(reason)
         self._urls[record.id] = self._writes.moved_urls[record.id] = record
         self._writes.reasons.pop(record.id, None)
-
-    def skip_host(self, host: int, reason: Reason) -> int:
-        """Skips the host's waiting URLs, and says how many."""
-        self.flush()
-        skipped = self._queue.skip_host(host, reason)
-        for record in self._urls.values():
-            if record and record.host == host and record.state == State.QUEUED:
-                stored = self._queue.get(record.id) or record
-                record.state, record.reason = stored.state, stored.reason
-        return skipped
 
     def log_fetch(self, identity: int, outcome: str, detail: str = "") -> None:
         self._writes.fetches.append((identity, outcome, detail))
@@ -120,31 +155,54 @@ class Batch:
 
     # Hosts
 
-    def load_hosts(self, identities: Iterable[int]) -> None:
-        """Locks these hosts. Whatever is then changed in them is saved."""
-        self._locked_hosts |= {host.id: host for host in self._hosts.locked(identities)}
+    def load_hosts(self, identities: Collection[int]) -> None:
+        """Those on which this worker has leases, and which are therefore its own to change."""
+
+        def keep(rows: list[Row]) -> None:
+            self._hosts |= {row[0]: Host(*row) for row in rows}
+
+        self._load(HOSTS.select, "id", identities, keep)
 
     def host(self, identity: int) -> Host:
-        return self._locked_hosts[identity]
+        """Whatever is changed in it is saved."""
+        self._db.send()
+        return self._writes.hosts.setdefault(identity, self._hosts[identity])
 
-    def site_lines(self, hosts: set[int]) -> Mapping[int, SiteLines]:
-        self._site_lines |= self._hosts.lines(hosts - self._site_lines.keys())
-        return self._site_lines
+    def load_site_lines(self, hosts: set[int]) -> None:
+        def keep(rows: list[Row]) -> None:
+            self._site_lines |= {row[0]: SiteLines(*row) for row in rows}
 
-    def save_site_lines(self, lines: SiteLines) -> None:
-        self._writes.site_lines[lines.host] = lines
+        missing = hosts - self._site_lines.keys()
+        self._site_lines |= {host: SiteLines(host) for host in missing}
+        self._load(SITE_LINES.select, "host", missing, keep)
+
+    def site_lines(self, host: int) -> SiteLines:
+        """Whatever is changed in them is saved."""
+        self.load_site_lines({host})
+        self._db.send()
+        return self._writes.site_lines.setdefault(host, self._site_lines[host])
+
+    def load_host_pages(self, identities: set[int]) -> None:
+        missing = identities - self._host_pages.keys()
+        self._host_pages |= dict.fromkeys(missing, 0)
+        self._load("SELECT id, pages FROM hosts", "id", missing, self._host_pages.update)
 
     def full_hosts(self, identities: set[int], limit: int) -> set[int]:
         """Those that have reached a limit on pages; 0 is no limit."""
         if not limit:
             return set()
-        full_now = {host.id for host in self._locked_hosts.values() if host.pages >= limit}
-        return self._hosts.full(identities, limit) | (full_now & identities)
+        self.load_host_pages(identities)
+        self._db.send()
+        self._host_pages |= {host.id: host.pages for host in self._hosts.values()}
+        return {host for host in identities if self._host_pages[host] >= limit}
 
     # Pages
 
     def _keep(self, rows: Iterable[PageRow]) -> list[PageRow]:
-        kept = [self._pages_by_number.setdefault(row.number, row) for row in rows]
+        kept = []
+        for row in rows:
+            self._page_versions.setdefault(row.number, page_version(row))
+            kept.append(self._pages_by_number.setdefault(row.number, row))
         self._pages_by_id |= {row.id: row for row in kept}
         return kept
 
@@ -152,29 +210,35 @@ class Batch:
         """By the ids of their URLs."""
         wanted = set(identities) - self._pages_by_id.keys()
         self._pages_by_id |= dict.fromkeys(wanted)
-        self._keep(self._pages.by_ids(wanted) if wanted else ())
+        self._load(PAGES.select, "id", wanted, lambda rows: self._keep(PageRow(*r) for r in rows))
 
     def page(self, identity: int) -> PageRow | None:
         self.load_pages([identity])
+        self._db.send()
         return self._pages_by_id[identity]
 
     def numbered(self, numbers: Iterable[int]) -> list[PageRow]:
-        numbers = list(numbers)
-        if missing := set(numbers) - self._pages_by_number.keys():
-            self._keep(self._pages.by_number(missing).values())
-        return [self._pages_by_number[number] for number in numbers]
+        """It leaves out the numbers that no page has."""
+        numbers, known = list(numbers), self._pages_by_number
+        if missing := set(numbers) - known.keys():
+            self._keep(self._tables.pages.by_number(missing).values())
+        return [known[number] for number in numbers if number in known]
 
     def cluster(self, best: int) -> list[PageRow]:
         """A cluster's best page, and then its copies."""
         self.flush()
-        return self.numbered([best]) + self._keep(self._pages.copies(best))
+        return self.numbered([best]) + self._keep(self._tables.pages.copies(best))
 
     def save_page(self, row: PageRow) -> None:
         """Saves a new or changed page, so that its URL's reason and search indexes follow."""
-        row.revision = self.count("revision")
+        if version := self._page_versions.get(row.number):
+            self._writes.page_versions[row.number] = version
         self._pages_by_id[row.id] = self._pages_by_number[row.number] = row
         self._writes.pages[row.number] = row
         self._writes.reasons[row.id] = standing(row)
+
+    def has_unwritten(self, number: int) -> bool:
+        return number in self._writes.pages or number in self._writes.features
 
     def save_relevance(self, row: PageRow) -> None:
         """Saves a change so small that search indexes need not follow it."""
@@ -191,67 +255,60 @@ class Batch:
         self._writes.parts[part][number] = value
 
     def load_series(self, articles: set[int]) -> None:
+        def keep(rows: list[Row]) -> None:
+            for row in (SeriesRow(*own) for own in rows):
+                self._series[row.article][row.number] = row
+
         missing = articles - self._series.keys()
         self._series |= {article: {} for article in missing}
-        for row in self._pages.series(missing):
-            self._series[row.article][row.number] = row
+        self._load(SERIES.select, "article", missing, keep)
 
     def join_series(self, row: SeriesRow) -> list[SeriesRow]:
         """Returns all the article's pages so far."""
         self.load_series({row.article})
-        self._series[row.article][row.number] = row
-        self._writes.series.append(row)
+        self._db.send()
+        self._series[row.article][row.number] = self._writes.series[row.number] = row
         return list(self._series[row.article].values())
 
     # What trap detection counts
 
-    def load_wordings(self, wordings: Iterable[int]) -> None:
-        self._wordings |= self._queue.known_wordings(wordings)
+    def load_wordings(self, wordings: Collection[int]) -> None:
+        def keep(rows: list[Row]) -> None:
+            self._wordings.update(wording for (wording,) in rows)
+
+        self._load("SELECT id FROM wordings", "id", wordings, keep)
 
     def is_new_wording(self, wording: int) -> bool:
         """Records a page's wording, which was loaded, and says whether it is the first with it."""
+        self._db.send()
         if is_new := wording not in self._wordings:
             self._wordings.add(wording)
             self._writes.wordings.append(wording)
         return is_new
 
     def streaks(self, templates: set[int]) -> Mapping[int, int]:
-        if missing := templates - self._streaks.keys():
-            self._streaks |= dict.fromkeys(missing, 0) | self._queue.streaks(missing)
+        missing = templates - self._streaks.keys()
+        self._streaks |= dict.fromkeys(missing, 0)
+        self._load("SELECT id, barren FROM shapes", "id", missing, self._streaks.update)
+        self._db.send()
         return self._streaks
 
     def set_streak(self, template: int, streak: int) -> None:
         self._streaks[template] = self._writes.streaks[template] = streak
 
+    # Writing
+
     def flush_and_forget(self) -> None:
         """Keeps memory flat in a pass over a whole crawl."""
         self.flush()
-        for rows in (self._urls, self._pages_by_id, self._pages_by_number):
+        for rows in (self._urls, self._pages_by_id, self._pages_by_number, self._host_pages):
             rows.clear()
 
-    def flush(self) -> None:
-        """Writes what has changed. Call it before reading the store in any other way."""
-        if self._writes.touched:
-            self.count("revision")
-        writes, self._writes = self._writes, _Writes()
-        queue, pages, new = self._queue, self._pages, writes.new_urls
-        moved = {i: record for i, record in writes.moved_urls.items() if i not in new}
-        queue.add(list(new.values()))
-        queue.replace(list(moved.values()))
-        queue.update([r for i, r in writes.updated_urls.items() if i not in new and i not in moved])
-        queue.relabel(writes.reasons)
-        queue.log(writes.fetches)
-        queue.plan(writes.revisits)
-        queue.add_wordings(writes.wordings)
-        queue.save_streaks(writes.streaks)
-        self._hosts.save(self._locked_hosts.values())
-        self._hosts.save_lines(writes.site_lines.values())
-        pages.save_series(writes.series)
-        pages.save_relevance(writes.relevance)
-        pages.save(writes.pages.values())
-        pages.save_features(writes.features.values())
-        for part, values in writes.parts.items():
-            pages.save_parts(part, values)
-        if writes.touched:
-            pages.touch(writes.touched, self.counters["revision"])
-        self._metadata.count(writes.counters)
+    def flush(self, is_last: bool = False) -> None:
+        """Writes what has changed. Call it before reading or writing the store in any other way.
+
+        Unless it `is_last`, all other workers must then wait until the batch ends.
+        """
+        writes, self._writes = self._writes, Writes()
+        writes.write(self._tables, may_be_stale=self._db.begin(exclusive=not is_last))
+        self._writes.hosts = writes.hosts  # whoever holds one may yet change it

@@ -1,15 +1,25 @@
-"""Handing out URLs: the best among the hosts that are ready, within the budget."""
+"""Handing out URLs: the best among the hosts that are ready, within the budget.
 
+The database itself chooses, so that leasing takes one round trip and all workers draw on one order
+of priority. A host belongs to one worker for as long as any of its URLs is leased.
+"""
+
+import itertools
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cache
 
-from topic_crawler.reasons import State
-from topic_crawler.store.database import Database, Lock
+from topic_crawler.store.database import LOWEST_ID, Database, Row
 from topic_crawler.store.hosts import Hosts
-from topic_crawler.store.records import URLS, Host, Tier, UrlRecord
+from topic_crawler.store.records import URLS, Tier, UrlRecord
 
-_ONE_AT_A_TIME = 1
+_SPARE_HOSTS = 4
+_LEASES = f"leases WHERE leases.id >= {LOWEST_ID}"  # all of them, by their index
+_THIS_ROUND = f"{_LEASES} AND worker = :worker AND round = :round"
+# Until a host has answered, its robots.txt may yet ask for a delay.
+_ONE_AT_A_TIME = "(:delay > 0 OR delay > 0 OR failures > 0 OR pages = 0)"
+_BEST = "coalesce((SELECT max(score) FROM urls WHERE state = 0 AND host = hosts.id), -1)"
 
 
 @dataclass(frozen=True)
@@ -25,135 +35,160 @@ class LeasePolicy:
     per_domain: int  # leases at once in a registered domain, when there is a delay
 
 
+@cache
+def _choosing(db: type[Database], is_polite: bool, limits_hosts: bool) -> tuple[str, str]:
+    """Two statements: one corrects the leading hosts' `best`, and one inserts the leases."""
+    free = int(Tier.FREE)
+    domain = "(SELECT domain FROM hosts WHERE hosts.id = leases.host)"
+    held = f"held AS MATERIALIZED (SELECT host, worker, charged, {domain} AS domain FROM {_LEASES})"
+    is_ready = "best >= 0 AND best >= :floor AND next_at <= :now"
+    is_ready += " AND id NOT IN (SELECT host FROM held WHERE worker <> :worker)"
+    host_has_room, domain_has_room = "place <= room", "true"
+    if is_polite:
+        full = "SELECT domain FROM held GROUP BY domain HAVING count(*) >= :per_domain"
+        is_ready += f" AND domain NOT IN ({full})"
+        leased = "(SELECT count(*) FROM held WHERE held.domain = by_host.domain)"
+        domain_has_room = f"place + {leased} <= :per_domain"
+    if limits_hosts:
+        is_ready += f" AND (best >= {free} OR pages < :max_host_pages)"
+        leased = "(SELECT count(*) FROM held WHERE held.host = offers.host AND charged = 1)"
+        host_has_room += f" AND (tier = {free} OR pages + place + {leased} <= :max_host_pages)"
+    leading = f"FROM hosts WHERE {is_ready} ORDER BY best DESC, id LIMIT :hosts"
+    order = "ORDER BY score DESC, found"
+    firsts = f"""
+        SELECT id FROM urls WHERE state = 0 AND host = ready.id AND score >= (SELECT * FROM worst)
+        {order} LIMIT :depth"""
+    chosen = f"""
+        SELECT id FROM ranked WHERE place <= :count
+        AND (tier = {free} OR :max_pages = 0 OR place + (SELECT * FROM spent) <= :max_pages)"""
+    correct = f"""
+        WITH {held} UPDATE hosts SET best = {_BEST}
+        WHERE id {db.one_of.format(f"SELECT id {leading}")} AND best <> {_BEST}"""
+    insert = f"""
+        WITH {held},
+        ready AS MATERIALIZED (
+            SELECT id, domain, pages, best, CASE WHEN {_ONE_AT_A_TIME} THEN 1 ELSE :per_host END
+                - (SELECT count(*) FROM {db.values_of.format(":busy")} WHERE value = hosts.id)
+                AS room
+            {leading}),
+        worst AS MATERIALIZED (SELECT coalesce(
+            (SELECT best FROM ready WHERE room > 0 ORDER BY best DESC LIMIT 1 OFFSET :count),
+            :floor)),
+        offers AS (
+            SELECT urls.id, host, domain, pages, room, score, found, tier,
+                row_number() OVER (PARTITION BY host {order}) AS place
+            FROM ready CROSS JOIN urls WHERE room > 0 AND urls.id {db.one_of.format(firsts)}),
+        by_host AS (
+            SELECT id, domain, score, found, tier,
+                row_number() OVER (PARTITION BY domain {order}) AS place
+            FROM offers WHERE {host_has_room}),
+        ranked AS (
+            SELECT id, tier, row_number() OVER ({order}) AS place
+            FROM by_host WHERE {domain_has_room}),
+        spent AS (SELECT coalesce((SELECT value FROM counters WHERE name = 'pages'), 0)
+            + (SELECT count(*) FROM held WHERE charged = 1))
+        INSERT INTO leases (id, host, worker, expires, charged, round)
+        SELECT id, host, :worker, :expires, CASE WHEN tier = {free} THEN 0 ELSE 1 END, :round
+        FROM urls WHERE id {db.one_of.format(chosen)} {db.skip_locked}"""
+    return correct, insert
+
+
 class Leases:
     def __init__(self, database: Database, hosts: Hosts) -> None:
         self._db, self._hosts = database, hosts
+        self._rounds = itertools.count(1)
 
     def take(
         self, policy: LeasePolicy, count: int, floor: float, busy: Counter[int]
-    ) -> list[UrlRecord]:
-        """Leases up to `count` URLs that score at least `floor`.
+    ) -> list[tuple[UrlRecord, bytes]]:
+        """Leases up to `count` URLs that score at least `floor`, each with its host's boilerplate.
 
         `busy` counts this worker's downloads by host. A host with a delay is held until its one
         URL is settled. Nothing here waits for a row, so leasing cannot deadlock with a commit.
         """
-        db = self._db
-        with db.transaction(Lock.LEASE):
-            now = db.now()
-            # One statement sees a committed page or its lease, never both or neither.
-            used = db.value(
-                "SELECT (SELECT coalesce(max(number), 0) FROM pages) + "
-                "(SELECT count(*) FROM leases WHERE charged = 1)"
-            )
-            budget = policy.max_pages - used if policy.max_pages else count
-            floor = floor if budget > 0 else max(floor, Tier.FREE)
-            offers, held = self._offers(policy, count, float(floor), busy, now)
-            taken = [e for place, e in enumerate(offers) if place < budget or e.tier == Tier.FREE]
-            expires = now + policy.lease_time
-            for record in taken:
-                record.state = int(State.LEASED)
-            db.many("UPDATE urls SET state = 1 WHERE id = ?", [(record.id,) for record in taken])
-            db.many(
-                "INSERT INTO leases VALUES (?, ?, ?, ?, ?)",
-                [(e.id, e.host, policy.worker, expires, int(e.tier != Tier.FREE)) for e in taken],
-            )
-            db.many(
-                "UPDATE hosts SET next_at = ?, holder = ? WHERE id = ?",
-                [(expires, policy.worker, record.host) for record in taken if record.host in held],
-            )
-        return taken
-
-    def _ready_hosts(self, policy: LeasePolicy, most: int, floor: float, now: float) -> list[Host]:
-        """The best first, and only as many of a domain as it has room for."""
-        db, leased, found = self._db, Counter[int](), dict[int, Host]()
-        if policy.delay:
-            sql = "SELECT domain FROM leases JOIN hosts ON hosts.id = leases.host"
-            leased.update(domain for (domain,) in db.rows(sql))
-        while True:
-            full = [domain for domain, count in leased.items() if count >= policy.per_domain]
-            hosts = self._hosts.where(
-                f"best >= 0 AND best >= ? AND next_at <= ? AND NOT (domain {db.among}) "
-                f"ORDER BY best DESC, id LIMIT ? {db.skip_locked}",
-                *(floor, now, db.listed(full), most),
-            )
-            before = len(found)
-            for host in hosts:
-                if host.id not in found and leased[host.domain] < policy.per_domain:
-                    found[host.id] = host
-                    leased[host.domain] += bool(policy.delay)
-            if len(hosts) < most or len(found) >= most or len(found) == before:
-                return list(found.values())
-
-    def _offers(
-        self, policy: LeasePolicy, count: int, floor: float, busy: Counter[int], now: float
-    ) -> tuple[list[UrlRecord], set[int]]:
-        db = self._db
-        offers: list[UrlRecord] = []
-        held = set()
-        for host in self._ready_hosts(policy, count + len(busy) + 4, floor, now):
-            if len(offers) == count and host.best <= offers[-1].score:
-                break
-            room = min(count, policy.per_host - busy[host.id])
-            # Until a host has answered, its robots.txt may yet ask for a delay.
-            if policy.delay or host.delay or host.failures or not host.pages:
-                room = _ONE_AT_A_TIME - busy[host.id]
-                held.add(host.id)
-            if policy.max_host_pages and host.best < Tier.FREE:
-                room = min(room, policy.max_host_pages - self._pages_and_leases(host.id))
-            if room <= 0:
-                continue
-            rows = db.rows(
-                f"{URLS.select} WHERE state = 0 AND host = ? "
-                f"ORDER BY score DESC, found LIMIT ? {db.skip_locked}",
-                *(host.id, room),
-            )
-            records = [UrlRecord(*row) for row in rows]
-            if (best := records[0].score if records else -1.0) != host.best:
-                db.run("UPDATE hosts SET best = ? WHERE id = ?", best, host.id)
-            offers += [record for record in records if record.score >= floor]
-            offers = sorted(offers, key=lambda record: (-record.score, record.found))[:count]
-        return offers, held
-
-    def _pages_and_leases(self, host: int) -> int:
-        return int(
-            self._db.value(
-                "SELECT pages + (SELECT count(*) FROM leases WHERE host = ? AND charged = 1) "
-                "FROM hosts WHERE id = ?",
-                *(host, host),
-            )
+        db, now = self._db, self._db.now()
+        values = asdict(policy) | {
+            "count": count,
+            "floor": float(floor),
+            "busy": db.listed(busy.elements()),
+            "hosts": count + len(busy) + _SPARE_HOSTS,
+            "depth": 1 if policy.delay else min(count, policy.per_host),
+            "now": now,
+            "expires": now + policy.lease_time,
+            "round": next(self._rounds),
+        }
+        hosts, urls = (
+            db.one_of.format(f"SELECT {own} FROM {_THIS_ROUND}") for own in ("host", "id")
         )
+        hold = f"UPDATE hosts SET next_at = :expires, holder = :worker WHERE id {hosts}"
+        lines = "(SELECT boilerplate FROM site_lines WHERE site_lines.host = urls.host)"
+        mark = f"UPDATE urls SET state = 1 WHERE id {urls}"
+        rows: list[Row] = []
+        with db.transaction(deferred=True):
+            db.begin(exclusive=False)
+            db.take_turn()
+            for sql in _choosing(type(db), bool(policy.delay), bool(policy.max_host_pages)):
+                db.later(sql, values)
+            db.later(f"{hold} AND {_ONE_AT_A_TIME}", values)
+            db.later(
+                f"{mark} RETURNING {', '.join(URLS.columns)}, {lines}", values, then=rows.extend
+            )
+        taken = [(UrlRecord(*row[:-1]), row[-1] or b"") for row in rows]
+        return sorted(taken, key=lambda pair: (-pair[0].score, pair[0].found))
 
-    def end(self, identities: Iterable[int], worker: int) -> set[int]:
-        """Ends leases. Those that it leaves out had expired, and are no longer this worker's."""
-        sql = f"DELETE FROM leases WHERE worker = ? AND id {self._db.among} RETURNING id"
-        return {row[0] for row in self._db.rows(sql, worker, self._db.listed(identities))}
+    def announce(self, worker: int, sketches: Mapping[int, bytes | None]) -> None:
+        """Draws a number for each of these leases' pages, and shows other workers its sketch.
+
+        So of two copies that are committed at one moment, the later always learns of the earlier.
+        """
+        db = self._db
+        if not db.shared or not sketches:
+            return
+        rows = [(own, place, sketch) for place, (own, sketch) in enumerate(sketches.items(), 1)]
+        drawn = f"(SELECT value FROM counters WHERE name = 'numbers') - {len(rows)}"
+        with db.transaction(deferred=True):
+            db.begin(exclusive=False)
+            db.later("UPDATE counters SET value = value + ? WHERE name = 'numbers'", len(rows))
+            db.update(
+                table="leases",
+                columns=("id", "number", "sketch"),
+                rows=rows,
+                sets=f"number = {drawn} + :number, sketch = :sketch",
+                where=f"id = :id AND worker = {worker} AND number IS NULL",
+            )
 
     def outstanding(self) -> int:
-        return int(self._db.value("SELECT count(*) FROM leases"))
+        return int(self._db.value(f"SELECT count(*) FROM {_LEASES}"))
+
+    def any_has_expired(self) -> bool:
+        return bool(self._db.rows(f"SELECT 1 FROM {_LEASES} AND expires <= ?", self._db.now()))
 
     def renew(self, policy: LeasePolicy, identities: list[int]) -> None:
         """Extends the leases that this worker is at work on. One that it lost track of runs out."""
-        db = self._db
-        expires, listed = db.now() + policy.lease_time, db.listed(identities)
-        hosts = db.rows(
-            f"UPDATE leases SET expires = ? WHERE worker = ? AND id {db.among} RETURNING host",
-            *(expires, policy.worker, listed),
-        )
-        sql = "UPDATE hosts SET next_at = ? WHERE id = ? AND holder = ?"
-        db.many(sql, [(expires, host, policy.worker) for (host,) in sorted(set(hosts))])
+        db, own = self._db, f"worker = ? AND id {self._db.among}"
+        values = db.now() + policy.lease_time, policy.worker, db.listed(identities)
+        db.take_turn()
+        db.later(f"UPDATE leases SET expires = ? WHERE {own}", *values)
+        hosts = db.one_of.format(f"SELECT host FROM leases WHERE {own}")
+        sql = f"UPDATE hosts SET next_at = ? WHERE id {hosts} AND holder = ?"
+        db.later(sql, *values, policy.worker)
 
     def recall(self, delay: float, expired_by: float, worker: int | None = None) -> None:
-        """Puts back in the queue what has expired by that time, and all that `worker` holds."""
+        """Puts back in the queue what has expired by that time, and all that `worker` holds.
+
+        It needs an exclusive transaction.
+        """
         db = self._db
-        for identity, host, holder in db.rows(
-            "DELETE FROM leases WHERE expires <= ? OR worker = ? RETURNING id, host, worker",
-            *(expired_by, worker or 0),
-        ):
-            sql = "UPDATE urls SET state = 0 WHERE id = ? AND state = 1 RETURNING host, score"
-            self._hosts.raise_best(dict(db.rows(sql, identity)))
-            db.run(
-                "UPDATE hosts SET holder = NULL, "
-                "next_at = ? + CASE WHEN delay > ? THEN delay ELSE ? END "
-                "WHERE id = ? AND holder = ?",
-                *(db.now(), delay, delay, host, holder),
-            )
+        sql = "DELETE FROM leases WHERE expires <= ? OR worker = ? RETURNING id, host, worker"
+        if not (ended := db.rows(sql, expired_by, worker or 0)):
+            return
+        sql = f"UPDATE urls SET state = 0 WHERE id {db.among} AND state = 1 RETURNING host, score"
+        self._hosts.raise_best(dict(sorted(db.rows(sql, db.listed(row[0] for row in ended)))))
+        longer = f"CASE WHEN delay > {delay} THEN delay ELSE {delay} END"
+        db.update(
+            table="hosts",
+            columns=("id", "holder", "next_at"),
+            rows=[(host, holder, db.now()) for _, host, holder in ended],
+            sets=f"holder = NULL, next_at = :next_at + {longer}",
+            where="id = :id AND holder = :holder",
+        )

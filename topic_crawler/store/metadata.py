@@ -2,10 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from topic_crawler.store.database import Database
+from topic_crawler.store.database import Database, Row
+
+RobotsCopy = tuple[float, str, bytes]  # its age in seconds, the URL that it came from, its body
+_COLUMNS = "name", "value"
+_REPLACE = "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
 
 
 class Metadata:
@@ -13,14 +17,14 @@ class Metadata:
         self._db = database
 
     def counters(self) -> Counter[str]:
-        return Counter(dict(self._db.rows("SELECT name, value FROM counters")))
+        return Counter(dict(self._db.rows("SELECT name, value FROM counters WHERE name > ''")))
 
     def count(self, changes: Mapping[str, int]) -> None:
-        self._db.many(
-            "INSERT INTO counters VALUES (?, ?) "
-            "ON CONFLICT (name) DO UPDATE SET value = counters.value + excluded.value",
-            [(name, change) for name, change in changes.items() if change],
-        )
+        rows = [(name, change) for name, change in changes.items() if change]
+        self._db.insert("counters", _COLUMNS, rows, f"{_REPLACE} + counters.value")
+
+    def set_counters(self, values: Mapping[str, int]) -> None:
+        self._db.insert("counters", _COLUMNS, list(values.items()), _REPLACE)
 
     def next(self, name: str, amount: int = 1) -> int:
         """Adds to a counter, and returns its new value."""
@@ -37,29 +41,32 @@ class Metadata:
         found: bytes | None = self._db.value("SELECT value FROM blobs WHERE name = ?", name)
         return found
 
-    def robots(self, origin: str) -> tuple[float, str, bytes] | None:
-        """How many seconds ago the origin's robots.txt was fetched, from where, and its body."""
-        if (packed := self.blob(f"robots {origin}")) is None:
-            return None
-        at, url, body = packed.split(b"\n", 2)
-        return self._db.now() - float(at), url.decode(), body
+    def robots(self, origins: Iterable[str]) -> dict[str, RobotsCopy]:
+        """For each origin whose robots.txt a worker has left here."""
+        copies = {}
 
-    def put_robots(self, origin: str, url: str, body: bytes) -> None:
-        self.put_blob(f"robots {origin}", f"{self._db.now()}\n{url}\n".encode() + body)
+        def keep(rows: list[Row]) -> None:
+            for name, packed in rows:
+                at, url, body = packed.split(b"\n", 2)
+                copies[name.partition(" ")[2]] = self._db.now() - float(at), url.decode(), body
 
-    def put_blob(self, name: str, value: bytes) -> None:
-        self._db.run(
-            "INSERT INTO blobs VALUES (?, ?) "
-            "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-            name,
-            value,
-        )
+        with self._db.together():
+            for origin in origins:
+                sql = "SELECT name, value FROM blobs WHERE name = ?"
+                self._db.later(sql, f"robots {origin}", then=keep)
+        return copies
+
+    def robots_blob(self, origin: str, url: str, body: bytes) -> dict[str, bytes]:
+        return {f"robots {origin}": f"{self._db.now()}\n{url}\n".encode() + body}
+
+    def put_blobs(self, blobs: Mapping[str, bytes]) -> None:
+        self._db.insert("blobs", _COLUMNS, list(blobs.items()), _REPLACE)
 
     def get(self, name: str) -> Any:
         return json.loads(self.blob(name) or b"null")
 
     def put(self, name: str, value: Any) -> None:
-        self.put_blob(name, json.dumps(value).encode())
+        self.put_blobs({name: json.dumps(value).encode()})
 
     def add_example(self, identity: int, positive: bool, words: Mapping[str, Any]) -> None:
         self._db.run(

@@ -11,8 +11,8 @@ from typing import Any
 from topic_crawler.extraction.markdown import from_text
 from topic_crawler.page import Page, timestamp, with_changes
 from topic_crawler.reasons import Reason
-from topic_crawler.store.database import Database
-from topic_crawler.store.records import FEATURES, PAGES, SERIES, Features, PageRow, SeriesRow
+from topic_crawler.store.database import LOWEST_ID, Database, Then
+from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow
 
 _BATCH = 500
 
@@ -169,9 +169,14 @@ class Pages:
         )
         return dict(self._db.rows(sql))
 
-    def urls_after(self, number: int, limit: int) -> list[tuple[int, str]]:
-        sql = "SELECT number, url FROM pages WHERE number > ? ORDER BY number LIMIT ?"
-        return self._db.rows(sql, number, limit)
+    def ask_for_urls(self, after: int, limit: int, then: Then) -> None:
+        """The numbers and URLs of later pages, up to the first that is not yet committed."""
+        sql = (
+            "SELECT number, url FROM pages WHERE number > ? AND number < coalesce("
+            f"(SELECT min(number) FROM leases WHERE id >= {LOWEST_ID}), {-LOWEST_ID - 1}) "
+            "ORDER BY number LIMIT ?"
+        )
+        self._db.later(sql, after, limit, then=then)
 
     def revised_after(self, revision: int, number: int) -> list[PageRow]:
         order = f"ORDER BY revision, number LIMIT {_BATCH}"
@@ -232,14 +237,6 @@ class Pages:
         later = self.continuations(numbers)
         return _joined(self.texts([*numbers, *chain(*later.values())]), later, "\n")
 
-    def series(self, articles: Collection[int]) -> list[SeriesRow]:
-        sql = f"{SERIES.select} WHERE article {self._db.among}"
-        rows = self._db.rows(sql, self._db.listed(articles)) if articles else []
-        return [SeriesRow(*row) for row in rows]
-
-    def save_series(self, rows: Iterable[SeriesRow]) -> None:
-        self._db.many(SERIES.upsert, list(map(SERIES.values, rows)))
-
     def to_reread(self, limit: int) -> list[int]:
         sql = "SELECT number FROM rereads ORDER BY number LIMIT ?"
         return [number for (number,) in self._db.rows(sql, limit)]
@@ -258,10 +255,21 @@ class Pages:
     def sketches(self, numbers: Iterable[int]) -> dict[int, bytes]:
         return self._column("sketches", "sketch", numbers)
 
-    def sketches_after(self, number: int, limit: int) -> list[tuple[int, bytes]]:
-        """Only the first page of each cluster has one."""
-        sql = "SELECT number, sketch FROM sketches WHERE number > ? ORDER BY number LIMIT ?"
-        return self._db.rows(sql, number, limit)
+    def ask_for_sketches(self, after: int, awaited: Iterable[int], limit: int, then: Then) -> None:
+        """Rows of a number, a sketch, and the worker that is about to commit that page, or 0.
+
+        They are the later pages, the awaited ones, and all that are about to be committed. Only
+        the first page of each cluster has a sketch.
+        """
+        later = "SELECT number, sketch FROM sketches WHERE number > ? ORDER BY number LIMIT ?"
+        self._db.later(
+            f"SELECT number, sketch, 0 FROM ({later}) AS later UNION ALL "
+            f"SELECT number, sketch, 0 FROM sketches WHERE number {self._db.among} UNION ALL "
+            f"SELECT number, sketch, worker FROM leases WHERE id >= {LOWEST_ID} "
+            "AND sketch IS NOT NULL",
+            *(after, limit, self._db.listed(awaited)),
+            then=then,
+        )
 
     def features(self, numbers: Iterable[int]) -> dict[int, Features]:
         sql = f"{FEATURES.select} WHERE number {self._db.among}"
@@ -301,24 +309,25 @@ class Pages:
             pages.append(with_changes(page, changed[row.number]) if row.number in changed else page)
         return pages
 
-    def save(self, rows: Iterable[PageRow]) -> None:
-        self._db.many(PAGES.upsert, list(map(PAGES.values, rows)))
+    def save(self, rows: Iterable[PageRow], touched: Collection[int]) -> None:
+        """They get the latest revision, and so do the pages of the `touched` URLs."""
+        revision = "(SELECT value FROM counters WHERE name = 'revision')"
+        PAGES.save(self._db, rows, revision=revision)
+        if touched:
+            sql = f"UPDATE pages SET revision = {revision} WHERE id {self._db.among}"
+            self._db.later(sql, self._db.listed(touched))
 
     def save_relevance(self, relevance: Mapping[int, float]) -> None:
-        sql = "UPDATE pages SET relevance = ? WHERE number = ?"
-        self._db.many(sql, [(own, number) for number, own in relevance.items()])
-
-    def save_features(self, features: Iterable[Features]) -> None:
-        self._db.many(FEATURES.upsert, list(map(FEATURES.values, features)))
+        rows, sets = list(relevance.items()), "relevance = :relevance"
+        self._db.update("pages", ("number", "relevance"), rows, sets, "number = :number")
 
     def save_parts(self, part: Part, values: Mapping[int, str | bytes | int | None]) -> None:
         """By page number; None deletes one."""
         table, column = part.value
-        update = f"ON CONFLICT (number) DO UPDATE SET {column} = excluded.{column}"
+        replace = f"ON CONFLICT (number) DO UPDATE SET {column} = excluded.{column}"
         saved = [(number, value) for number, value in values.items() if value is not None]
-        self._db.many(f"INSERT INTO {table} VALUES (?, ?) {update}", saved)
-        deleted = [(number,) for number, value in values.items() if value is None]
-        self._db.many(f"DELETE FROM {table} WHERE number = ?", deleted)
+        self._db.insert(table, ("number", column), saved, replace)
+        self._db.delete(table, "number", [n for n, value in values.items() if value is None])
 
     def delete_responses(self, of_relevant_too: bool) -> None:
         which = "true" if of_relevant_too else "relevant = 0"
@@ -326,7 +335,3 @@ class Pages:
             "DELETE FROM responses WHERE EXISTS "
             f"(SELECT 1 FROM pages WHERE pages.number = responses.number AND {which})"
         )
-
-    def touch(self, identities: Collection[int], revision: int) -> None:
-        sql = f"UPDATE pages SET revision = ? WHERE id {self._db.among}"
-        self._db.run(sql, revision, self._db.listed(identities))

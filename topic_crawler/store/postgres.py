@@ -1,33 +1,60 @@
-"""PostgreSQL as the store of many workers. Advisory locks order their transactions."""
+"""PostgreSQL as the store of many workers.
+
+A page's transactions each go to the server as one message, which it carries out to the end by
+itself. So no lock is held while the network or a worker takes its time. Nothing is set or prepared
+for a session, which a pooler may share with other clients.
+"""
 
 import logging
+import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import DeadlockDetected, SerializationFailure, UniqueViolation
+from psycopg.pq import TransactionStatus
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.store.database import Database, Lock, Row
+from topic_crawler.store.database import Conflict, Database, Row, Rows, Then
+from topic_crawler.store.literals import Literals
 
 _T = TypeVar("_T")
-_LONGEST_OUTAGE = 600
+_LONGEST_OUTAGE = 600  # seconds
+_MOST_CONFLICTS = 5
+_LONGEST_SILENCE = 5000  # milliseconds, after which the server ends an exclusive transaction
 # Locks are keyed by schema too, so that crawls in one database do not wait for each other.
-_LOCK = "SELECT pg_advisory_xact_lock(hashtext(current_schema()), ?)"
+_LOCK = "SELECT pg_advisory_xact_lock{}(hashtext(current_schema()), {})"
+_WRITING, _TURN = 1, 2
+# Every statement here has an index to use, whatever the statistics of a fast-growing table say.
+_SETTINGS = (
+    b"SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true), "
+    b"set_config('enable_bitmapscan', 'off', true)"
+)
+_COMMIT = b"COMMIT"
 logger = logging.getLogger(__name__)
+
+
+def _as_given(sql: str) -> str:
+    return re.sub(r":(\w+)", r"given_\1", sql)
 
 
 class Postgres(Database):
     shared = True
     among = "= ANY(?::bigint[])"
+    one_of = "= ANY(ARRAY({}))"
+    values_of = "unnest({}::bigint[]) AS value"
     skip_locked = "FOR UPDATE SKIP LOCKED"
     types: ClassVar = {"INT": "BIGINT", "REAL": "DOUBLE PRECISION", "BLOB": "BYTEA"}
 
     def __init__(self, url: str) -> None:
         self._url = url
+        self._unsent: list[tuple[bytes, Then | None]] = []
+        self._is_gathering = self._is_open = False
+        self._column_types: dict[tuple[str, str], str] = {}
         try:
             parts = conninfo_to_dict(url)
         except psycopg.Error:  # its message may quote the password
@@ -51,36 +78,161 @@ class Postgres(Database):
             connect_timeout=10,
             client_encoding="UTF8",
             keepalives_idle=30,
+            prepare_threshold=None,
         )
-        # A frozen worker must not hold a lock for ever. Every statement here has an index to use,
-        # whatever the statistics of a fast-growing table say.
-        self.run("SET idle_in_transaction_session_timeout = '2min'")
-        self.run("SET enable_seqscan = off")
-        self.run("SET enable_bitmapscan = off")
-        self.run("SET jit = off")
+        if (encoding := self._connection.info.parameter_status("server_encoding")) != "UTF8":
+            self._connection.close()
+            raise CrawlError(
+                f"The database at {self.location} is encoded in {encoding}, which cannot hold "
+                "every language: create one with ENCODING 'UTF8'."
+            )
+        self._literals = Literals(self._connection)
         self._skew = float(self.value("SELECT extract(epoch FROM clock_timestamp())")) - time.time()
 
     def _fault(self, error: psycopg.Error) -> CrawlError:
         cause = str(error).strip().splitlines()[0].rstrip(".")
         return CrawlError(f"Cannot use the store at {self.location}: {cause}.")
 
-    def rows(self, sql: str, *values: Any) -> list[Row]:
-        return self._connection.execute(sql.replace("?", "%s"), values, binary=True).fetchall()
+    # Messages
 
-    def run(self, sql: str, *values: Any) -> int:
-        return self._connection.execute(sql.replace("?", "%s"), values).rowcount
+    def _add(self, statement: bytes, then: Then | None = None) -> None:
+        self._unsent.append((statement, then))
+        if not self._is_gathering:
+            self.send()
 
-    def many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        if len(rows) == 1:
-            self.run(sql, *rows[0])
-        elif rows:
-            self._connection.cursor().executemany(sql.replace("?", "%s"), rows)
+    def later(self, sql: str, *values: Any, then: Then | None = None) -> None:
+        self._add(self._literals.bind(sql, values), then)
+
+    def send(self) -> None:
+        if not self._unsent:
+            return
+        message: list[tuple[bytes, Then | None]] = []
+        for statement in self._unsent:
+            if not message or message[-1][0] == _COMMIT:
+                message.append((_SETTINGS, None))
+            message.append(statement)
+        self._unsent = []
+        try:
+            cursor = self._connection.execute(b";".join(statement for statement, _ in message))
+        except (DeadlockDetected, SerializationFailure, UniqueViolation) as error:
+            self._roll_back()
+            raise Conflict(str(self._fault(error))) from None
+        answers = []
+        for _, then in message:
+            if then:
+                answers.append((then, cursor.fetchall()))
+            self._changed = cursor.rowcount
+            cursor.nextset()
+        for then, rows in answers:
+            then(rows)
 
     @contextmanager
-    def transaction(self, lock: Lock = Lock.WRITE) -> Iterator[None]:
-        with self._connection.transaction():
-            self.run(_LOCK, int(lock))
+    def together(self) -> Iterator[None]:
+        was_gathering, self._is_gathering = self._is_gathering, True
+        try:
             yield
+            if not was_gathering:
+                self.send()
+        except BaseException:
+            self._roll_back()
+            raise
+        finally:
+            self._is_gathering = was_gathering
+
+    def _roll_back(self) -> None:
+        self._unsent, self._is_open = [], False
+        if self._connection.info.transaction_status != TransactionStatus.IDLE:
+            with suppress(psycopg.Error):  # a lost connection has rolled back by itself
+                self._connection.execute("ROLLBACK")
+
+    # Statements
+
+    def rows(self, sql: str, *values: Any) -> list[Row]:
+        found: list[Row] = []
+        self.later(sql, *values, then=found.extend)
+        self.send()
+        return found
+
+    def run(self, sql: str, *values: Any) -> int:
+        self.later(sql, *values)
+        self.send()
+        return self._changed
+
+    def learn_tables(self) -> None:
+        sql = (
+            "SELECT table_name::text, column_name::text, udt_name::text "
+            "FROM information_schema.columns WHERE table_schema = current_schema()"
+        )
+        self._column_types = {(table, column): kind for table, column, kind in self.rows(sql)}
+
+    def _given(self, table: str, columns: Sequence[str], rows: Rows) -> bytes:
+        """The rows as a table, in which each column's name begins with `given_`."""
+        arrays = (
+            self._literals.array(self._column_types[table, column], values)
+            for column, values in zip(columns, zip(*rows, strict=True), strict=True)
+        )
+        names = ", ".join(f"given_{column}" for column in columns)
+        return b"unnest(%b) AS given(%b)" % (b", ".join(arrays), names.encode())
+
+    def insert(
+        self,
+        table: str,
+        columns: Sequence[str],
+        rows: Rows,
+        on_conflict: str = "",
+        computed: Mapping[str, str] | None = None,
+    ) -> None:
+        if rows:
+            values = ", ".join((computed or {}).get(name, f"given_{name}") for name in columns)
+            head = f"INSERT INTO {table} ({', '.join(columns)}) SELECT {values} FROM "
+            tail = f" ORDER BY 1 {on_conflict}"  # workers that insert in one order cannot deadlock
+            self._add(head.encode() + self._given(table, columns, rows) + tail.encode())
+
+    def update(self, table: str, columns: Sequence[str], rows: Rows, sets: str, where: str) -> None:
+        if rows:
+            head, tail = f"UPDATE {table} SET {_as_given(sets)} FROM ", f" WHERE {_as_given(where)}"
+            self._add(head.encode() + self._given(table, columns, rows) + tail.encode())
+
+    # Transactions
+
+    @contextmanager
+    def transaction(self, deferred: bool = False) -> Iterator[None]:
+        with self.together():
+            if not deferred:
+                self.begin(exclusive=True)
+            yield
+            if self._is_open:
+                self._add(_COMMIT)
+                self._is_open = False
+
+    def begin(self, exclusive: bool) -> bool:
+        if self._is_open:
+            return False
+        self._is_open = True
+        self.later("BEGIN")
+        if exclusive and not self.is_alone:
+            self.later(f"SET LOCAL idle_in_transaction_session_timeout = {_LONGEST_SILENCE}")
+        self.later(_LOCK.format("" if exclusive else "_shared", _WRITING))
+        return True
+
+    def take_turn(self) -> None:
+        self.later(_LOCK.format("", _TURN))
+
+    def lock_urls(self, identities: Iterable[int]) -> None:
+        locked = f"SELECT 1 FROM urls WHERE id {self.among} ORDER BY id FOR UPDATE"
+        self.later(f"SELECT count(*) FROM ({locked}) AS locked", self.listed(identities))
+
+    def require(self, table: str, columns: Sequence[str], rows: Rows) -> None:
+        if not rows:
+            return
+        key, *rest = columns
+        same = "".join(f" AND {name} IS NOT DISTINCT FROM given_{name}" for name in rest)
+        join = f" JOIN {table} ON {key} = given_{key}{same}".encode()
+        self._add(
+            b"DO $check$ BEGIN IF (SELECT count(*) FROM %b%b) <> %d "
+            b"THEN RAISE serialization_failure; END IF; END $check$"
+            % (self._given(table, columns, rows), join, len(rows))
+        )
 
     def listed(self, numbers: Iterable[int]) -> str:
         return f"{{{','.join(map(str, numbers))}}}"
@@ -94,16 +246,17 @@ class Postgres(Database):
         """Any number of workers may crawl."""
 
     def persist(self, work: Callable[[], _T]) -> _T:
-        deadline = None
+        deadline, conflicts = None, 0
         while True:
             try:
                 if self._connection.closed:
                     self._connect()
                 return work()
+            except Conflict:  # a deadlock, which the other party has won
+                if (conflicts := conflicts + 1) > _MOST_CONFLICTS:
+                    raise
             except psycopg.Error as error:
-                passing = self._connection.closed or isinstance(
-                    error, psycopg.errors.DeadlockDetected
-                )
+                passing = self._connection.closed
                 if passing and deadline is None:
                     deadline = time.monotonic() + _LONGEST_OUTAGE
                     logger.warning("Lost %s; waiting for it to come back.", self.location)

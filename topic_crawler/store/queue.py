@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import Any
 
-from topic_crawler import urls
 from topic_crawler.extraction.result import printable
 from topic_crawler.reasons import Reason, State
-from topic_crawler.store.database import Database
+from topic_crawler.store.database import LOWEST_ID, Database
 from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.metadata import Metadata
 from topic_crawler.store.records import REVISITS, URLS, Host, Kind, Revisit, UrlRecord
 
-LOWEST_ID = -(2**63)
+_FIRST_HOSTS = 8
 _LONGEST_DETAIL = 4200  # characters, which is room for a URL
 
 
@@ -36,8 +37,8 @@ class Queue:
         """Seeds, listings or examples."""
         return self._entries("kind > 0 AND kind = ? ORDER BY found LIMIT ?", int(kind), limit)
 
-    def next_in_reserve(self) -> UrlRecord | None:
-        """None while a sitemap or feed is under way, or queued on a host that works."""
+    def next_in_reserve(self) -> int | None:
+        """Its id. None while a sitemap or feed is under way, or queued on a host that works."""
         listings = (
             "FROM urls JOIN hosts ON hosts.id = host WHERE kind > 0 AND kind = 2 AND failures = 0"
         )
@@ -45,7 +46,8 @@ class Queue:
             return None
         order = "ORDER BY listings, found LIMIT 1"
         sql = f"SELECT urls.id {listings} AND state = 4 AND reason = ? {order}"
-        return self.get(self._db.value(sql, str(Reason.DEFERRED)) or 0)
+        identity: int | None = self._db.value(sql, str(Reason.DEFERRED))
+        return identity
 
     def failed(self) -> list[UrlRecord]:
         return self._entries("state = 3")
@@ -66,51 +68,40 @@ class Queue:
 
     def best_ids(self, limit: int, hosts: Sequence[Host] | None = None) -> list[int]:
         """The top of the frontier, among these hosts or else a bounded number of the best."""
-        top: list[tuple[float, int]] = []
-        for host in self._hosts.leading(200) if hosts is None else hosts:
-            floor = top[-1][0] if len(top) == limit else -1
-            if host.best <= floor:
-                break
-            top += self._db.rows(
-                "SELECT score, id FROM urls WHERE state = 0 AND host = ? AND score > ? "
-                "ORDER BY score DESC, found LIMIT ?",
-                *(host.id, floor, limit),
-            )
-            top = sorted(top, reverse=True)[:limit]
+        top: list[Any] = []
+        left = list(self._hosts.leading(200) if hosts is None else hosts)
+        sql = (
+            "SELECT score, id FROM urls WHERE state = 0 AND host = ? AND score > ? "
+            "ORDER BY score DESC, found LIMIT ?"
+        )
+        floor, at_once = -1.0, _FIRST_HOSTS if self._db.shared else 1
+        while some := [host for host in left[:at_once] if host.best > floor]:
+            with self._db.together():
+                for host in some:
+                    self._db.later(sql, host.id, floor, limit, then=top.extend)
+            top[:] = sorted(top, reverse=True)[:limit]
+            floor = top[-1][0] if len(top) == limit else floor
+            left, at_once = left[at_once:], at_once * (4 if self._db.shared else 1)
         return [identity for _, identity in top]
 
-    def add(self, records: Sequence[UrlRecord]) -> None:
-        """Inserts URLs that the store lacks."""
-        if not records:
-            return
-        self._db.many(f"{URLS.insert} ON CONFLICT DO NOTHING", list(map(URLS.values, records)))
-        self._hosts.add({record.host: urls.host(record.url) for record in records})
-        self._offer(records)
+    def _update(self, records: Iterable[UrlRecord], columns: str, where: str = "") -> None:
+        names = ["id", *columns.split()]
+        sets = ", ".join(f"{name} = :{name}" for name in names[1:])
+        rows = list(map(attrgetter(*names), records))
+        self._db.update("urls", names, rows, sets, f"id = :id {where}")
 
-    def update(self, records: Sequence[UrlRecord]) -> None:
+    def update(self, records: Iterable[UrlRecord]) -> None:
         """Writes new evidence and scores. It leaves states alone, as leasing may change them."""
-        self._db.many(
-            "UPDATE urls SET score = ?, tier = ?, depth = ?, anchors = ?, evidence = ? "
-            "WHERE id = ?",
-            [(e.score, e.tier, e.depth, e.anchors, e.evidence, e.id) for e in records],
-        )
-        self._offer(records)
+        self._update(records, "score tier depth anchors evidence")
 
     def rescore(self, records: Sequence[UrlRecord]) -> None:
-        self._db.many(
-            "UPDATE urls SET score = ? WHERE id = ? AND tier = ?",
-            [(record.score, record.id, record.tier) for record in records],
-        )
-        self._offer(records)
-
-    def replace(self, records: Sequence[UrlRecord]) -> None:
-        """Writes every field, the state too."""
-        self._db.many(URLS.upsert, list(map(URLS.values, records)))
-        self._offer(records)
+        self._db.lock_urls(record.id for record in records)
+        self._update(records, "score tier", "AND tier = :tier")
+        self._db.take_turn()
+        self.offer(records)
 
     def save_grades(self, records: Iterable[UrlRecord]) -> None:
-        sql = "UPDATE urls SET link_grade = ?, page_grade = ? WHERE id = ?"
-        self._db.many(sql, [(own.link_grade, own.page_grade, own.id) for own in records])
+        self._update(records, "link_grade page_grade")
 
     def forget_grades(self) -> None:
         self._db.run(
@@ -120,8 +111,10 @@ class Queue:
 
     def relabel(self, reasons: Mapping[int, Reason]) -> None:
         """Gives URLs that are done another reason."""
-        sql = "UPDATE urls SET reason = ? WHERE id = ? AND state = 2"
-        self._db.many(sql, [(str(reason), identity) for identity, reason in reasons.items()])
+        rows = [(identity, str(reason)) for identity, reason in reasons.items()]
+        self._db.update(
+            "urls", ("id", "reason"), rows, "reason = :reason", "id = :id AND state = 2"
+        )
 
     def skip_host(self, host: int, reason: Reason) -> int:
         """Skips the host's waiting URLs, but for revisits."""
@@ -130,7 +123,18 @@ class Queue:
         self._metadata.count({"waiting": -skipped})
         return skipped
 
-    def _offer(self, records: Iterable[UrlRecord]) -> None:
+    def discount_overtaken(self, new: Iterable[UrlRecord]) -> None:
+        """A new URL that another worker inserted first is counted by that one."""
+        if self._db.shared and (waiting := [own.id for own in new if own.state <= State.LEASED]):
+            theirs = f"id {self._db.among} AND xmin <> pg_current_xact_id()::xid"
+            self._db.later(
+                f"UPDATE counters SET value = value - (SELECT count(*) FROM urls WHERE {theirs}) "
+                "WHERE name = 'waiting'",
+                self._db.listed(waiting),
+            )
+
+    def offer(self, records: Iterable[UrlRecord]) -> None:
+        """Tells the hosts of their waiting URLs' scores."""
         best: dict[int, float] = {}
         for record in records:
             if record.state == 0 and record.score > best.get(record.host, -1):
@@ -159,7 +163,7 @@ class Queue:
             (identity, now, str(outcome), printable(detail)[:_LONGEST_DETAIL])
             for identity, outcome, detail in fetches
         ]
-        self._db.many("INSERT INTO fetches VALUES (?, ?, ?, ?)", rows)
+        self._db.insert("fetches", ("id", "at", "reason", "detail"), rows)
 
     def history(self, identity: int) -> list[tuple[float, str, str]]:
         return self._db.rows(
@@ -170,15 +174,15 @@ class Queue:
         sql = "SELECT reason, count(*) FROM fetches WHERE at >= ? GROUP BY reason"
         return Counter(dict(self._db.rows(sql, time)))
 
-    def revisit(self, identity: int) -> Revisit | None:
-        rows = self._db.rows(f"{REVISITS.select} WHERE id = ?", identity)
-        return Revisit(*rows[0]) if rows else None
+    def revisits(self, identities: Collection[int]) -> dict[int, Revisit]:
+        sql = f"{REVISITS.select} WHERE id {self._db.among}"
+        rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
+        return {row[0]: Revisit(*row) for row in rows}
 
     def plan(self, revisits: Mapping[int, Revisit | None]) -> None:
         """None cancels a URL's revisit."""
-        self._db.many(REVISITS.upsert, [REVISITS.values(r) for r in revisits.values() if r])
-        cancelled = [(identity,) for identity, revisit in revisits.items() if not revisit]
-        self._db.many("DELETE FROM revisits WHERE id = ?", cancelled)
+        REVISITS.save(self._db, filter(None, revisits.values()))
+        self._db.delete("revisits", "id", [own for own, plan in revisits.items() if not plan])
 
     def due(self, by: float) -> list[int]:
         return [row[0] for row in self._db.rows("SELECT id FROM revisits WHERE due <= ?", by)]
@@ -186,19 +190,11 @@ class Queue:
     def make_all_due(self) -> None:
         self._db.run("UPDATE revisits SET due = 0")
 
-    def known_wordings(self, wordings: Iterable[int]) -> set[int]:
-        sql = f"SELECT id FROM wordings WHERE id {self._db.among}"
-        return {row[0] for row in self._db.rows(sql, self._db.listed(wordings))}
-
     def add_wordings(self, wordings: Iterable[int]) -> None:
-        sql = "INSERT INTO wordings VALUES (?) ON CONFLICT DO NOTHING"
-        self._db.many(sql, [(wording,) for wording in wordings])
-
-    def streaks(self, templates: Iterable[int]) -> dict[int, int]:
-        """For each URL template, how many of its latest pages had nothing new."""
-        sql = f"SELECT id, barren FROM shapes WHERE id {self._db.among}"
-        return dict(self._db.rows(sql, self._db.listed(templates)))
+        self._db.insert("wordings", ("id",), [(own,) for own in wordings], "ON CONFLICT DO NOTHING")
 
     def save_streaks(self, streaks: Mapping[int, int]) -> None:
-        self._db.many("DELETE FROM shapes WHERE id = ?", [(template,) for template in streaks])
-        self._db.many("INSERT INTO shapes VALUES (?, ?)", [s for s in streaks.items() if s[1]])
+        """For each URL template, how many of its latest pages had nothing new."""
+        self._db.delete("shapes", "id", [own for own, streak in streaks.items() if not streak])
+        replace = "ON CONFLICT (id) DO UPDATE SET barren = excluded.barren"
+        self._db.insert("shapes", ("id", "barren"), [s for s in streaks.items() if s[1]], replace)

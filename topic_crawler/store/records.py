@@ -1,9 +1,12 @@
 """Rows as objects, and the stored columns that each one's fields stand for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import attrgetter
 from typing import Any
+
+from topic_crawler.store.database import Database
 
 UNANSWERED = -1.0
 
@@ -139,14 +142,21 @@ class Table:
 
     def __init__(self, name: str, record: type[Any], stored: str) -> None:
         """`stored` names the column of each of the record's fields, in their order."""
-        key, *rest = columns = stored.split()
-        self.values = attrgetter(*(field.name for field in fields(record)))
-        self.select = f"SELECT {', '.join(f'{name}.{c}' for c in columns)} FROM {name}"
-        self.insert = (
-            f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        )
+        self._name, self.columns = name, stored.split()
+        key, *rest = self.columns
+        self._values = attrgetter(*(field.name for field in fields(record)))
+        self.select = f"SELECT {', '.join(f'{name}.{c}' for c in self.columns)} FROM {name}"
         updates = ", ".join(f"{column} = excluded.{column}" for column in rest)
-        self.upsert = f"{self.insert} ON CONFLICT ({key}) DO UPDATE SET {updates}"
+        self._replace = f"ON CONFLICT ({key}) DO UPDATE SET {updates}"
+
+    def add(self, database: Database, records: Iterable[object]) -> None:
+        """Leaves alone those that are there already."""
+        rows = list(map(self._values, records))
+        database.insert(self._name, self.columns, rows, "ON CONFLICT DO NOTHING")
+
+    def save(self, database: Database, records: Iterable[object], **computed: str) -> None:
+        rows = list(map(self._values, records))
+        database.insert(self._name, self.columns, rows, self._replace, computed)
 
 
 URLS = Table(

@@ -5,7 +5,8 @@ from topic_crawler.store.database import Database
 from topic_crawler.store.hosts import Hosts
 
 # A URL's id is the 64-bit hash of its key, and a host's is the hash of its name, so that no worker
-# has to look one up. A page's number is its place in the order of commits, from 1.
+# has to look one up. Pages are numbered in the order of their commits, from 1. Workers draw
+# numbers just before they commit, so a shared store may have gaps.
 _FIRST = """
 CREATE TABLE counters (name TEXT PRIMARY KEY, value {INT} NOT NULL);
 CREATE TABLE blobs (name TEXT PRIMARY KEY, value {BLOB} NOT NULL);
@@ -86,7 +87,13 @@ UPDATE urls SET state = 3 WHERE state = 4 AND reason = 'body too slow';
 ALTER TABLE urls ADD COLUMN context TEXT NOT NULL DEFAULT '';
 ALTER TABLE urls ADD COLUMN link_grade {REAL};
 ALTER TABLE urls ADD COLUMN page_grade {REAL};
-ALTER TABLE hosts ADD COLUMN domain {INT} NOT NULL DEFAULT 0
+ALTER TABLE hosts ADD COLUMN domain {INT} NOT NULL DEFAULT 0;
+ALTER TABLE leases ADD COLUMN round {INT} NOT NULL DEFAULT 0;
+ALTER TABLE leases ADD COLUMN number {INT};
+ALTER TABLE leases ADD COLUMN sketch {BLOB};
+INSERT INTO counters SELECT 'numbers', coalesce(max(number), 0) FROM pages;
+INSERT INTO counters VALUES ('marks', 0), ('setups', 0), ('cycles', 0), ('next_cycle', 0)
+    ON CONFLICT DO NOTHING
 """
 MIGRATIONS = [_FIRST, _SECOND]
 TABLES = (
@@ -111,11 +118,13 @@ def migrate(database: Database) -> None:
             f"to {len(MIGRATIONS)}: upgrade topic-crawler."
         )
     if found == len(MIGRATIONS):
+        database.learn_tables()
         return
     with database.migrating():
         for script in MIGRATIONS[version(database) :]:
             for statement in script.format(**database.types).split(";"):
-                database.run(statement)
+                database.later(statement)
+        database.learn_tables()
         Hosts(database).name_domains()
         database.run("DELETE FROM counters WHERE name = 'schema'")
         database.run("INSERT INTO counters VALUES ('schema', ?)", len(MIGRATIONS))

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -14,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.store.checkpoints import Checkpoints
-from topic_crawler.store.database import Database, Lock, Row
+from topic_crawler.store.database import Database, Row, Rows
 
 _T = TypeVar("_T")
 FILE_NAME = "crawl.db"
@@ -30,9 +32,16 @@ _FAULTS = (
 )
 
 
+@cache
+def _numbered(sql: str, names: tuple[str, ...]) -> str:
+    return re.sub(r":(\w+)", lambda found: f"?{names.index(found[1]) + 1}", sql)
+
+
 class SQLite(Database):
     shared = False
     among = "IN (SELECT value FROM json_each(?))"
+    one_of = "IN ({})"
+    values_of = "json_each({})"
     skip_locked = ""
     types: ClassVar = {"INT": "INTEGER", "REAL": "REAL", "BLOB": "BLOB"}
 
@@ -91,7 +100,8 @@ class SQLite(Database):
 
     def rows(self, sql: str, *values: Any) -> list[Row]:
         try:
-            return self._connection.execute(sql, values).fetchall()
+            is_named = len(values) == 1 and isinstance(values[0], dict)
+            return self._connection.execute(sql, values[0] if is_named else values).fetchall()
         except _FAULTS as error:
             raise self._fault(error) from error
 
@@ -99,15 +109,31 @@ class SQLite(Database):
         self.rows(sql, *values)
         return self._connection.changes()
 
-    def many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+    def insert(
+        self,
+        table: str,
+        columns: Sequence[str],
+        rows: Rows,
+        on_conflict: str = "",
+        computed: Mapping[str, str] | None = None,
+    ) -> None:
+        if rows:
+            values = ", ".join((computed or {}).get(name, f":{name}") for name in columns)
+            sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values}) {on_conflict}"
+            self._many(_numbered(sql, tuple(columns)), rows)
+
+    def update(self, table: str, columns: Sequence[str], rows: Rows, sets: str, where: str) -> None:
+        if rows:
+            self._many(_numbered(f"UPDATE {table} SET {sets} WHERE {where}", tuple(columns)), rows)
+
+    def _many(self, sql: str, rows: Rows) -> None:
         try:
-            if rows:
-                self._connection.executemany(sql, rows)
+            self._connection.executemany(sql, rows)
         except _FAULTS as error:
             raise self._fault(error) from error
 
     @contextmanager
-    def transaction(self, lock: Lock = Lock.WRITE) -> Iterator[None]:
+    def transaction(self, deferred: bool = False) -> Iterator[None]:
         self.rows("BEGIN IMMEDIATE")
         try:
             yield

@@ -1,21 +1,25 @@
 """Opening a crawl's store, and copying one into another."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Self, TypeVar
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.store import schema
 from topic_crawler.store.batch import Batch
-from topic_crawler.store.database import Database
+from topic_crawler.store.database import Conflict, Database
 from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.leases import Leases
 from topic_crawler.store.metadata import Metadata
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.queue import Queue
 from topic_crawler.store.sqlite import FILE_NAME, SQLite
+from topic_crawler.store.writes import Tables
+
+_T = TypeVar("_T")
+_HOPEFUL_TRIES = 3
 
 
 class NoCrawl(CrawlError):
@@ -64,6 +68,7 @@ class Store:
         self.queue = Queue(database, self.hosts, self.metadata)
         self.leases = Leases(database, self.hosts)
         self.pages = Pages(database)
+        self._tables = Tables(database, self.queue, self.hosts, self.pages, self.metadata)
 
     @classmethod
     def open(cls, location: str, create: bool = False) -> Self:
@@ -95,29 +100,54 @@ class Store:
         self.db.claim()
         if self.db.shared and self.is_running():
             raise CrawlError(f"A crawl is running in {self.db.location}: stop its workers first.")
+        self.db.is_alone = True
 
     @contextmanager
-    def batch(self) -> Iterator[Batch]:
-        """A transaction whose writes are gathered, and sent together at its end."""
-        with self.db.transaction():
-            batch = Batch(self.queue, self.hosts, self.pages, self.metadata, self.db.now())
+    def batch(self, deferred: bool = False) -> Iterator[Batch]:
+        """A transaction that gathers its writes. Other workers wait for it, unless `deferred`."""
+        with self.db.transaction(deferred):
+            batch = Batch(self._tables)
             yield batch
-            batch.flush()
+            batch.flush(is_last=True)
+
+    def commit(self, work: Callable[[Batch], _T], then: Callable[[], object] = tuple) -> _T:
+        """Does work in a batch that no worker waits for, and again if what it read has changed.
+
+        What `then` reads comes back in the same round trip as the commit.
+        """
+
+        def attempt(deferred: bool) -> _T:
+            with self.db.together():
+                with self.batch(deferred) as batch:
+                    result = work(batch)
+                then()
+                self.db.send()
+            return result
+
+        for _ in range(_HOPEFUL_TRIES):
+            with suppress(Conflict):
+                return attempt(deferred=True)
+        return attempt(deferred=False)
 
     def copy_to(self, target: "Store") -> None:
         """Copies the whole crawl into an empty store, all at once or not at all."""
         self.db.claim()
+        target.db.is_alone = True
         with self.db.transaction(), target.db.transaction():
             if target.metadata.get("setup"):
                 raise CrawlError(f"There is already a crawl in {target.db.location}.")
             target.db.run("DELETE FROM counters")
             for table in schema.TABLES:
-                last = None
+                last, columns = (
+                    None,
+                    [row[1] for row in self.db.rows(f"PRAGMA table_info({table})")],
+                )
                 while rows := self.db.rows(
                     f"SELECT rowid, * FROM {table} "
                     f"{'' if last is None else f'WHERE rowid > {last}'} "
                     "ORDER BY rowid LIMIT 500"
                 ):
-                    last, places = rows[-1][0], ", ".join("?" * (len(rows[0]) - 1))
-                    target.db.many(f"INSERT INTO {table} VALUES ({places})", [r[1:] for r in rows])
+                    last = rows[-1][0]
+                    target.db.insert(table, columns, [row[1:] for row in rows])
+                    target.db.send()
             target.leases.recall(0.0, float("inf"))

@@ -1,0 +1,115 @@
+"""What a batch has changed, and the order in which it is written."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from operator import attrgetter
+
+from topic_crawler import urls
+from topic_crawler.reasons import Reason
+from topic_crawler.store.database import Database, Row
+from topic_crawler.store.hosts import Hosts
+from topic_crawler.store.metadata import Metadata
+from topic_crawler.store.pages import Pages, Part
+from topic_crawler.store.queue import Queue
+from topic_crawler.store.records import (
+    FEATURES,
+    SERIES,
+    SITE_LINES,
+    URLS,
+    Features,
+    Host,
+    PageRow,
+    Revisit,
+    SeriesRow,
+    SiteLines,
+    UrlRecord,
+)
+
+# What two workers may both want to change in a page: as attributes, and as columns
+page_version = attrgetter(
+    "number", "relevant", "withheld", "cluster", "is_duplicate", "delivered", "changed_at"
+)
+_PAGE_VERSION = "number relevant withheld cluster surplus delivered changed_at".split()
+
+
+@dataclass(frozen=True)
+class Tables:
+    db: Database
+    queue: Queue
+    hosts: Hosts
+    pages: Pages
+    metadata: Metadata
+
+
+class Writes:
+    def __init__(self) -> None:
+        self.counters: Counter[str] = Counter()
+        self.levels: dict[str, int] = {}  # counters that are set, not added to
+        self.blobs: dict[str, bytes] = {}
+        self.new_urls: dict[int, UrlRecord] = {}
+        self.moved_urls: dict[int, UrlRecord] = {}
+        self.updated_urls: dict[int, UrlRecord] = {}
+        self.reasons: dict[int, Reason] = {}
+        self.fetches: list[tuple[int, str, str]] = []
+        self.revisits: dict[int, Revisit | None] = {}
+        self.hosts: dict[int, Host] = {}
+        self.pages: dict[int, PageRow] = {}
+        self.features: dict[int, Features] = {}
+        self.parts: defaultdict[Part, dict[int, str | bytes | int | None]] = defaultdict(dict)
+        self.relevance: dict[int, float] = {}
+        self.touched: set[int] = set()
+        self.series: dict[int, SeriesRow] = {}
+        self.site_lines: dict[int, SiteLines] = {}
+        self.wordings: list[int] = []
+        self.streaks: dict[int, int] = {}
+        # What was read, and must still hold when the rest is written
+        self.ended_leases: list[Row] = []  # each with its worker and its page's number
+        self.url_states: dict[int, int] = {}
+        self.page_versions: dict[int, Row] = {}
+        self.relied_on: dict[str, int] = {}
+
+    def write(self, tables: Tables, may_be_stale: bool) -> None:
+        """First the bulk, which workers write side by side; then the little that takes turns."""
+        db = tables.db
+        if may_be_stale:
+            db.require("leases", ("id", "worker", "number"), self.ended_leases)
+            db.lock_urls({*self.moved_urls, *self.updated_urls, *self.reasons} - {*self.new_urls})
+            db.require("urls", ("id", "state"), list(self.url_states.items()))
+        self._write_bulk(tables)
+        db.take_turn()
+        if may_be_stale:
+            db.require("counters", ("name", "value"), list(self.relied_on.items()))
+            db.require("pages", _PAGE_VERSION, list(self.page_versions.values()))
+        self._write_in_turn(tables)
+
+    def _write_bulk(self, tables: Tables) -> None:
+        db, queue, new = tables.db, tables.queue, self.new_urls
+        moved = {i: record for i, record in self.moved_urls.items() if i not in new}
+        db.delete("leases", "id", [lease[0] for lease in self.ended_leases])
+        URLS.add(db, new.values())
+        URLS.save(db, moved.values())
+        queue.update(r for i, r in self.updated_urls.items() if i not in new and i not in moved)
+        queue.relabel(self.reasons)
+        queue.log(self.fetches)
+        queue.plan(self.revisits)
+        queue.add_wordings(self.wordings)
+        queue.save_streaks(self.streaks)
+        SITE_LINES.save(db, self.site_lines.values())
+        SERIES.save(db, self.series.values())
+        FEATURES.save(db, self.features.values())
+        for part, values in self.parts.items():
+            tables.pages.save_parts(part, values)
+        tables.metadata.put_blobs(self.blobs)
+
+    def _write_in_turn(self, tables: Tables) -> None:
+        new = self.new_urls.values()
+        one_of_each_host = {record.host: record.url for record in new}
+        tables.hosts.add({host: urls.host(url) for host, url in one_of_each_host.items()})
+        tables.queue.offer((self.new_urls | self.updated_urls | self.moved_urls).values())
+        tables.hosts.save(self.hosts.values())
+        self.counters["revision"] += len(self.pages) + bool(self.touched)
+        tables.metadata.count(self.counters)
+        tables.metadata.set_counters(self.levels)
+        tables.queue.discount_overtaken(new)
+        tables.pages.save_relevance(self.relevance)
+        tables.pages.save(self.pages.values(), self.touched)
