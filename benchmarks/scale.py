@@ -2,9 +2,9 @@
 
     uv run --group benchmarks python -m benchmarks.scale EMPTY_FOLDER [PAGES [URLS]]
 
-A gap is a time in which no request arrives at the proxy, which has no latency. Cycle steps
-(gathering a lesson, adopting what was learnt, re-scoring) are timed inside the crawl. Memory is the
-proportional set size, summed over the crawl's processes.
+A gap is a time in which no request arrives at the proxy, which has no latency. Stalls of the event
+loop are timed inside the crawl. Memory is the proportional set size,
+summed over the crawl's processes.
 """
 
 import json
@@ -38,7 +38,8 @@ def watch(crawler, proxy, pages):
             sizes = [p.memory_full_info().pss for p in (parent, *parent.children())]
             total, largest = max(total, sum(sizes)), max(largest, *sizes)
         time.sleep(1)
-    steps = crawler.finish(process).splitlines()[-1]
+    said = crawler.finish(process).splitlines()
+    steps = next(line for line in said if line.startswith("longest stall"))
     times = np.array([at for at, _ in proxy.log])
     with Store.open(crawler.location) as store:
         waiting = store.metadata.counters()["waiting"]

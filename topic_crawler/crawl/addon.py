@@ -15,7 +15,7 @@ from topic_crawler.fetch.headers import ACCEPT
 _OURS, _SCRAPYS = "topic_crawler.crawl", "scrapy.downloadermiddlewares"
 _HANDLER = f"{_OURS}.download.DownloadHandler"
 _DEFAULTS = {
-    "CONCURRENT_REQUESTS": 32,
+    "CONCURRENT_REQUESTS": 128,
     "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
     "CONCURRENT_ITEMS": 1,  # a response yields one, and each further place costs a task
     "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 100_000_000,

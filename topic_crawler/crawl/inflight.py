@@ -2,7 +2,7 @@
 
 Each URL in flight was chosen without what the others in flight will show, and that costs harvest
 most when a crawl is young. So the limit starts low and rises. A download that is merely waiting
-for its server does not count against it, so slow hosts never hold quick ones back.
+for its host has a wider limit, which rises faster, so that slow hosts do not hold quick ones back.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ from topic_crawler.frontier.results import Lease, Parsed
 
 _NARROWEST, _WIDEST = 3, 72
 _PAGES_PER_PLACE = 15
+_FIRST_WAITING, _PAGES_PER_WAITING = 32, 4
 PATIENCE = 0.1  # seconds, after which a download is taken to be waiting for its server
 _SLOW = 2.0
 _WORTH_A_TRIP = 5  # one in so many places must be free
@@ -75,6 +76,7 @@ class InFlightLimit:
         now = time.monotonic()
         waiting = sum(now - since > PATIENCE for since in self._downloading.values())
         limit = min(_NARROWEST + pages // _PAGES_PER_PLACE, _WIDEST)
+        waiting = min(waiting, _FIRST_WAITING + pages // _PAGES_PER_WAITING)
         room = min(limit - len(self) + waiting, self._free_downloads())
         return room if room >= min(self._ahead, limit // _WORTH_A_TRIP) else 0
 

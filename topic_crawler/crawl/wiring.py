@@ -33,6 +33,7 @@ from topic_crawler.learning.cycles import Learner, Occasion
 from topic_crawler.services.advisor import Advisor
 
 _UNLIMITED_DOWNLOADS = 1000
+_MOST_AHEAD = 12
 _AFTER_A_SIGNAL = 1.5  # seconds each for judging all pages again, delivering, and refilling a feed
 
 
@@ -70,7 +71,7 @@ class Wiring:
         per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
         self.frontier = frontier = Frontier(context, bloom, per_host)
         downloads = settings.getint("CONCURRENT_REQUESTS") or _UNLIMITED_DOWNLOADS
-        ahead = 1 + downloads // 4 if store.db.shared else 0
+        ahead = min(1 + downloads // 4, _MOST_AHEAD) if store.db.shared else 0
         self.in_flight = in_flight = InFlightLimit(downloads, ahead)
 
         self._renderer = Renderer(crawler, arguments, context.scope)

@@ -95,6 +95,8 @@ INSERT INTO counters SELECT 'numbers', coalesce(max(number), 0) FROM pages;
 INSERT INTO counters VALUES ('marks', 0), ('setups', 0), ('cycles', 0), ('next_cycle', 0)
     ON CONFLICT DO NOTHING
 """
+# These are packed already, and PostgreSQL would spend long on trying to compress them.
+_UNCOMPRESSED = {"blobs": "value", "features": "profile", "responses": "response"}
 MIGRATIONS = [_FIRST, _SECOND]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
@@ -124,6 +126,8 @@ def migrate(database: Database) -> None:
         for script in MIGRATIONS[version(database) :]:
             for statement in script.format(**database.types).split(";"):
                 database.later(statement)
+        for table, column in _UNCOMPRESSED.items() if database.shared else ():
+            database.later(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE EXTERNAL")
         database.learn_tables()
         Hosts(database).name_domains()
         database.run("DELETE FROM counters WHERE name = 'schema'")
