@@ -77,23 +77,25 @@ def csv(store: Store, selection: Selection, file: BinaryIO) -> int:
 
 
 def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
-    import pyarrow
-    import pyarrow.parquet
+    from arro3.core import Array, DataType, Field, RecordBatch, RecordBatchReader, Schema
+    from arro3.io import write_parquet
 
-    columns = user_columns(store, selection)
-    kinds: dict[Any, Any] = {float: pyarrow.float64(), bool: pyarrow.bool_(), int: pyarrow.int32()}
-    standard = [(name, kinds.get(Page.__annotations__[name])) for name in STANDARD_FIELDS]
-    own = [
-        (name, pyarrow.int64() if kind is int else kinds.get(kind))
-        for name, kind in columns.items()
-    ]
-    schema = pyarrow.schema([(name, kind or pyarrow.string()) for name, kind in standard + own])
-    count = 0
-    with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
-        for batch in filter(None, selection.batches(store)):
-            records = [_table(page, columns) for page in store.pages.publish(batch)]
-            writer.write_table(pyarrow.Table.from_pylist(records, schema))
+    columns, text, count = user_columns(store, selection), DataType.string(), 0
+    kinds = {float: DataType.float64(), bool: DataType.bool(), int: DataType.int64()}
+    types = {name: kinds.get(Page.__annotations__[name], text) for name in STANDARD_FIELDS}
+    types["depth"] = DataType.int32()
+    types |= {name: kinds.get(kind, text) for name, kind in columns.items()}
+    schema = Schema([Field(name, kind, nullable=True) for name, kind in types.items()])
+
+    def batches() -> Iterator[RecordBatch]:
+        nonlocal count
+        for rows in filter(None, selection.batches(store)):
+            records = [_table(page, columns) for page in store.pages.publish(rows)]
             count += len(records)
+            arrays = [Array([own.get(name) for own in records], types[name]) for name in types]
+            yield RecordBatch.from_arrays(arrays, schema=schema)
+
+    write_parquet(RecordBatchReader.from_batches(schema, batches()), file, compression="zstd(3)")
     return count
 
 
