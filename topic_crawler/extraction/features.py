@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from topic_crawler.extraction.head import Head
 from topic_crawler.extraction.layout import Layout
 from topic_crawler.extraction.model import OPENING, Model, Table
+from topic_crawler.language.memo import Memo
 
 Places = NDArray[np.intp]
 _TAG_GROUPS = (
@@ -35,6 +36,7 @@ _NOTICE = re.compile(
     r"|版权|免责|声明|转载|icp|备案|订阅|关注我们|扫码|二维码|责任编辑|上一篇|下一篇|分享到|登录|著作権"
     r"|datenschutz|impressum|abonn|droits réservés|derechos|direitos|права защищены|подпис|무단"
 )
+_IS_NOTICE = Memo(lambda text: bool(_NOTICE.search(text.lower())), 20_000)
 _FORUM = re.compile("[fF]orum|[tT]hread|[cC]ommunity|topic|论坛")
 _BOXES_SAMPLED = 300
 _DIGITS = "0123456789"
@@ -58,8 +60,8 @@ def _character_classes() -> NDArray[np.uint8]:
 def running(values: NDArray[Any]) -> NDArray[np.float64]:
     """Row `n` is the sum of the first `n` rows."""
     totals = np.zeros((len(values) + 1, *values.shape[1:]))
-    np.cumsum(values, axis=0, out=totals[1:])
-    return totals
+    totals[1:] = values
+    return totals.cumsum(axis=0, out=totals)
 
 
 def columns(*parts: NDArray[Any]) -> Table:
@@ -149,12 +151,12 @@ class Blocks:
     def in_boxes(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """For each box, the sum of its blocks' values."""
         totals = running(values)
-        return np.asarray(totals[self.ends] - totals[self.starts])
+        return np.asarray(totals.take(self.ends, axis=0) - totals.take(self.starts, axis=0))
 
     def around(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """For each block and each stretch round it, the sum of the values."""
         totals = running(values).astype(np.float32)
-        return np.asarray(totals[self._to] - totals[self._from])
+        return np.asarray(totals.take(self._to, axis=0) - totals.take(self._from, axis=0))
 
     def over_ancestors(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """For each block, the sums of the columns over all the boxes that hold it."""
@@ -248,7 +250,7 @@ class Blocks:
 
     def _notices(self) -> NDArray[np.bool_]:
         """Whether each block opens in the words of a legal notice or a call to act."""
-        return np.array([bool(_NOTICE.search(text[: 2 * OPENING].lower())) for text in self.texts])
+        return np.array([_IS_NOTICE[text[: 2 * OPENING]] for text in self.texts])
 
     def _repeats(self) -> Table:
         """How often each text occurs in the page, and whether it has before."""

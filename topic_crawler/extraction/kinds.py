@@ -14,7 +14,8 @@ _LIST_PATH = re.compile(
     r"(?:/[^/]*)?/?$"
 )
 _ITEM_PATH = re.compile(r"\d{5}|/products?/|/20\d\d/")
-_PRICE = re.compile(r"[$€£¥￥]\s?\d")
+_CURRENCIES = "$€£¥￥"
+_PRICE = re.compile(rf"[{_CURRENCIES}]\s?\d")
 _HEADLINE = 25  # in the unit of `Blocks.sizes`
 _LONG = 250
 
@@ -43,14 +44,14 @@ def kind_features(url: str, blocks: Blocks, chances: Table) -> list[float]:
     shares = weights @ sorts / (totals[:, None] + 1)
     own_prose = blocks.prose * chances
     in_one_box = np.bincount(blocks.levels[0], own_prose).max()
-    path = urls.split(url)[2].lower()
+    path, text = urls.split(url)[2].lower(), "".join(blocks.texts)
     return [
         *np.log1p(totals),
         *shares.ravel(),
         *np.log1p([own_prose.sum(), own_prose.max(), in_one_box, is_teaser.sum(), is_cut.sum()]),
         in_one_box / (own_prose.sum() + 10),
         (chances**2) @ sizes / (totals[0] + 10),
-        np.log1p(len(_PRICE.findall("".join(blocks.texts)))),
+        np.log1p(len(_PRICE.findall(text)) if any(sign in text for sign in _CURRENCIES) else 0),
         *declared_types(blocks.head),
         any(rel == "next" for rel, _, _ in blocks.head.links),
         bool(blocks.head.values("datePublished")),

@@ -5,7 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
-from topic_crawler.extraction.layout import CODE, EMPHASIS, HEADINGS, PLAIN, STRONG, Block, Layout
+from topic_crawler.extraction.layout import (
+    CODE,
+    EMPHASIS,
+    HEADINGS,
+    PLAIN,
+    STRONG,
+    Anchor,
+    Block,
+    Layout,
+)
 from topic_crawler.extraction.result import printable
 from topic_crawler.extraction.tables import DataTable
 
@@ -14,7 +23,7 @@ _MAYBE_SPECIAL = re.compile(r"[\\`*\[\]<~&_!]")
 _LINE_START = re.compile(r"^(\d{1,9}(?=[.)](?:\s|$))|(?=[#>+=|-]))")
 _BACKTICKS = re.compile("`+")
 _CODE_LANGUAGE = re.compile(r"(?:lang(?:uage)?-|highlight-|brush:\s*)(?!default)([\w+#]+)")
-_URL_ESCAPES = str.maketrans({c: f"%{ord(c):02X}" for c in "()<>\\| `"})
+_ENDS_A_URL = re.compile(r"[()<>\\| `]")
 _DEEPEST = 8  # lists and quotations
 
 
@@ -23,7 +32,12 @@ def _escape_inline(text: str) -> str:
 
 
 def _escape_start(line: str) -> str:
-    return line if line[:1].isalpha() else _LINE_START.sub(r"\1\\", line)
+    start = _LINE_START.match(line)
+    return f"{start[1]}\\{line[start.end() :]}" if start else line
+
+
+def _escape_url(url: str) -> str:
+    return _ENDS_A_URL.sub(lambda found: f"%{ord(found[0]):02X}", url)
 
 
 def from_text(text: str) -> str:
@@ -33,7 +47,8 @@ def from_text(text: str) -> str:
 
 
 def _fence(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(code))])
+    longest = max(map(len, _BACKTICKS.findall(code))) if "`" in code else 0
+    return "`" * max(least, longest + 1)
 
 
 def _pieces(numbers: list[int], tables: list[DataTable]) -> Iterator[int | DataTable]:
@@ -73,7 +88,8 @@ class MarkdownWriter:
         for piece in _pieces(numbers, tables):
             block = blocks[piece if isinstance(piece, int) else piece.start]
             containers = self._around(block.box)
-            heading = next((boxes[n].tag for n in containers if boxes[n].tag in HEADINGS), "")
+            tags = [boxes[n].tag for n in containers]
+            heading = next(filter(HEADINGS.__contains__, tags), "")
             if isinstance(piece, DataTable):
                 lines = self._table(piece)
             elif boxes[block.box].tag == "pre":
@@ -142,17 +158,20 @@ class MarkdownWriter:
         marks = self._layout.marks[block.start : block.end]
         if marks.count(PLAIN) == len(marks):
             return _escape_inline(block.text)
+        if marks.count(marks[0]) == len(marks):  # as for most entries of a list
+            return self._linked(marks[0][0], _styled(block.text, marks[0][1] & ~implied))
         runs, parts = zip(marks, self._layout.runs[block.start : block.end], strict=True), []
         for anchor, linked in groupby(runs, lambda pair: pair[0][0]):
             text = "".join(
                 _styled("".join([run for _, run in alike]), styles & ~implied)
                 for styles, alike in groupby(linked, lambda pair: pair[0][1])
             )
-            target = anchor and text.strip() and self._resolve(anchor.href)
-            parts.append(
-                _wrap(text, "[", f"]({target.translate(_URL_ESCAPES)})") if target else text
-            )
+            parts.append(self._linked(anchor, text))
         return printable(" ".join("".join(parts).split()))
+
+    def _linked(self, anchor: Anchor | None, text: str) -> str:
+        target = anchor and text.strip() and self._resolve(anchor.href)
+        return _wrap(text, "[", f"]({_escape_url(target)})") if target else text
 
 
 def _wrap(text: str, opening: str, closing: str) -> str:

@@ -15,10 +15,13 @@ _MOST_CLONES = 500_000
 
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)")
 _FORMATTING_TAG = re.compile(rf"<(/?)(?:{'|'.join(_FORMATTING)})[\s>]", re.I)
-_SELF_CLOSED = r"<({})(\s[^<>]*)?/>"
+_SELF_CLOSED = r"<({})(\s[^<>]*+(?<=/)|/)>"
 # Left open, one of these would swallow the rest of the page.
 _SWALLOWING = re.compile(
-    _SELF_CLOSED.format("script|style|title|textarea|iframe|noscript|select|template|canvas"), re.I
+    _SELF_CLOSED.format(
+        "(?=[stinc])(?:script|style|title|textarea|iframe|noscript|select|template|canvas)"
+    ),
+    re.I,
 )
 _ANY_SELF_CLOSED = re.compile(
     _SELF_CLOSED.format(rf"(?!(?:{'|'.join(_VOID)})\b)[a-z][\w:-]*"), re.I
@@ -29,10 +32,14 @@ def parse_markup(markup: str, max_nesting: int, is_xml: bool = False) -> LexborH
     """Raises `FetchError` for markup that would take the parser too long."""
     tags = markup.count("<")
     is_large = tags > 2 * max_nesting
-    markup = (_ANY_SELF_CLOSED if is_xml or is_large else _SWALLOWING).sub(r"<\1\2></\1>", markup)
+    markup = (_ANY_SELF_CLOSED if is_xml or is_large else _SWALLOWING).sub(_with_end_tag, markup)
     if is_large or _may_clone_much(markup, tags):
         _check_shape(markup, max_nesting)
     return LexborHTMLParser(markup)
+
+
+def _with_end_tag(tag: re.Match[str]) -> str:
+    return f"<{tag[1]}{tag[2][:-1]}></{tag[1]}>"
 
 
 def strip_invisible(tree: LexborHTMLParser) -> None:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
+from operator import add
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +18,8 @@ from topic_crawler.language.vocabulary import model_file
 
 Table = NDArray[np.float32]
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_WORD = re.compile(rf"(?=([{HAN}]{{2}}))|([^\W\d_{HAN}]+|[©|»>$€:：@→])")
+_WORD = re.compile(rf"[^\W\d_{HAN}]+|[©|»>$€:：@→]")
+_HAN_RUN = re.compile(f"[{HAN}]{{2,}}")
 _STEM = 4
 OPENING = 60  # characters of a block that are read for cues
 
@@ -32,7 +35,11 @@ def name_tokens(names: str) -> set[str]:
 
 
 def text_tokens(text: str) -> set[str]:
-    return {pair or word for pair, word in _WORD.findall(text.lower())}
+    """Its words, and each pair of Chinese characters."""
+    tokens = set(_WORD.findall(text.lower()))
+    for run in () if text.isascii() else _HAN_RUN.findall(text):
+        tokens.update(map(add, run, run[1:]))
+    return tokens
 
 
 class Cues(Memo[tuple[float, float, float]]):
@@ -43,12 +50,12 @@ class Cues(Memo[tuple[float, float, float]]):
         self.weights, self._tokens = weights, tokens
 
     def _score(self, text: str) -> tuple[float, float, float]:
-        known = [self.weights[token] for token in self._tokens(text) if token in self.weights]
+        known = list(filter(None, map(self.weights.get, self._tokens(text))))
         return (sum(known) / (len(known) + 1), min(known), max(known)) if known else (0, 0, 0)
 
     def table(self, texts: list[str]) -> Table:
-        flat = [score for text in texts for score in self[text]]
-        return np.array(flat, dtype=np.float32).reshape(-1, 3)
+        flat = chain.from_iterable(map(self.__getitem__, texts))
+        return np.fromiter(flat, np.float32, 3 * len(texts)).reshape(-1, 3)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Clusters of near-duplicates in a store: finding a page's, leaving one, and choosing who stays."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from topic_crawler import urls
 from topic_crawler.dedup.detector import Detector, Document
@@ -18,6 +19,7 @@ from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
 _BATCH = 20_000
+_QUICKER_ONE_BY_ONE = 50  # sketches, against a lookup in the index
 
 
 def _is_home(row: PageRow) -> bool:
@@ -32,6 +34,7 @@ class DuplicateIndex:
         self._pages, self._copies = pages, copies
         self._finder = Finder(detector, pages.sketches)
         self._taken_in = self._last = 0
+        self._latest: deque[tuple[int, bytes]] = deque(maxlen=_QUICKER_ONE_BY_ONE)
         self._is_behind = True
         self._coming: dict[int, tuple[bytes, int]] = {}  # by number: a sketch, and its worker
 
@@ -49,6 +52,7 @@ class DuplicateIndex:
         committed = [(number, own) for number, own, worker in rows if not worker]
         self._coming = {number: (own, worker) for number, own, worker in rows if worker}
         self._finder.add(committed)
+        self._latest += committed
         self._taken_in += len(committed)
         self._last = max([self._last, *(number for number, _ in committed)])
         self._is_behind = len(committed) >= _BATCH
@@ -70,9 +74,12 @@ class DuplicateIndex:
 
     def place(self, batch: Batch, row: PageRow, own: bytes, check: DuplicateCheck | None) -> bool:
         """Puts a page in its cluster. Says whether it merely repeats its site's home page."""
-        if check and check.original is None and check.compared != self._taken_in:
-            check = self.check(own, itself=row.number)
         first = check.original if check else None
+        if check and own and first is None:
+            unchecked = self._taken_in - check.compared
+            latest = sorted(islice(reversed(self._latest), unchecked))
+            is_all = len(latest) == unchecked
+            first = self._finder.first_match(own, latest) if is_all else self.check(own).original
         original = self._pages.sketches([first]).get(first) if first else None
         if not first or not original:
             batch.save_part(Part.SKETCH, row.number, own or None)
