@@ -71,7 +71,9 @@ def test_crawl_of_the_first_release_keeps_its_rules_for_other_languages():
     assert Segmenter().words("eine Lücke атаки", "de") == ["de:lücke", "ru:атаки"]
 
 
-def test_damaged_cache_of_frequencies_is_worked_out_again(tmp_path):
+def test_damaged_cache_of_frequencies_is_worked_out_again(tmp_path, monkeypatch):
+    whole = frequencies.background()
+    monkeypatch.setattr(frequencies, "_work_out", lambda: whole)
     (cache := tmp_path / "cache.npz").write_bytes(b"PK\x03\x04 cut short")
     assert np.array_equal(frequencies._cached(cache).frequency, lexicon().frequency)
     assert np.load(cache)["frequency"].shape == lexicon().frequency.shape

@@ -5,7 +5,7 @@ import sys
 from datetime import date
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.sites import page, tree
@@ -78,11 +78,14 @@ def test_snippets_highlight_the_original_text(location):
     }
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
-@given(query=st.text() | st.text('"-: a天+.\\'))
-def test_any_query_is_answered(location, query):
-    with open_crawl(location) as crawl:
+def test_any_query_is_answered(location):
+    @settings(max_examples=60)
+    @given(query=st.text() | st.text('"-: a天+.\\'))
+    def ask(query):
         assert {hit.url for hit in crawl.search(query)} <= PAGES.keys()
+
+    with open_crawl(location) as crawl:
+        ask()
 
 
 def test_index_catches_up_and_rebuilds_when_damaged(replay, tmp_path):

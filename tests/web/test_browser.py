@@ -128,8 +128,8 @@ def test_review_by_keyboard_with_exact_undo(chromium, demo_crawl):
         tab.get_by_label("What is not wanted").fill("battery")
         tab.keyboard.press("Enter")
         expect(effect).to_contain_text(re.compile(r"Pages out: [1-9]"))
-        tab.goto(f"{server.address}#search?q=airfield")
-        tab.get_by_role("button", name="Off topic").click()
+        tab.goto(f"{server.address}#search?q=solar")
+        tab.get_by_role("button", name="Off topic").first.click()
         expect(effect).to_contain_text(re.compile(r"Marked: 1\..*Pages out: [1-9]"))
 
 

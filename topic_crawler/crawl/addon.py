@@ -14,6 +14,7 @@ from topic_crawler.fetch.headers import ACCEPT
 
 _OURS, _SCRAPYS = "topic_crawler.crawl", "scrapy.downloadermiddlewares"
 _HANDLER = f"{_OURS}.download.DownloadHandler"
+_TUNNEL_ERROR = "scrapy.core.downloader.handlers.http11.TunnelError"
 _DEFAULTS = {
     "CONCURRENT_REQUESTS": 128,
     "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
@@ -116,6 +117,9 @@ def install(settings: BaseSettings, arguments: Arguments) -> None:
         # Without a reactor, Scrapy overwrites the base setting.
         _merge(settings, "DOWNLOAD_HANDLERS", {"http": _HANDLER, "https": _HANDLER} | chosen)
         _merge(settings, "DOWNLOADER_MIDDLEWARES_BASE", dict.fromkeys(_FOR_OTHER_HANDLERS))
+        # Only Scrapy's own handler raises that one, and to name it would load all of that handler.
+        retried = [own for own in settings.getlist("RETRY_EXCEPTIONS") if own != _TUNNEL_ERROR]
+        settings.set("RETRY_EXCEPTIONS", retried, "addon")
         return
     settings.set("DOWNLOAD_TIMEOUT", arguments.timeout, "cmdline")
     settings.set("DOWNLOAD_MAXSIZE", int(arguments.max_bytes), "cmdline")
