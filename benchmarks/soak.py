@@ -120,6 +120,8 @@ def _run_all(crawler, workers, arguments):
             running.append(start())
         else:
             statuses.append(ended.returncode)
+            if ended.returncode:
+                print(*(own for own in said.splitlines() if "aused" in own), file=sys.stderr)
     return not any(statuses)
 
 

@@ -161,7 +161,7 @@ def test_scrapyds_argument_passes_and_arguments_name_a_feed(site, crawler):
 def test_stop_before_the_topic_is_known_still_feeds_what_is_kept(site, crawler):
     site.pages = tree(30)
     said = crawler.run("-O", crawler.feed, "-s", "CLOSESPIDER_PAGECOUNT=2")
-    assert "1 kept" in said and paths(crawler.fed()) == ["/"]
+    assert "WARNING" not in said and "1 kept" in said and paths(crawler.fed()) == ["/"]
 
 
 def test_stop_while_a_resume_refills_the_feed_is_prompt_and_leaves_it_whole(site, crawler):

@@ -47,10 +47,9 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
         f"{_SCRAPYS}.useragent.UserAgentMiddleware": None,
         f"{_SCRAPYS}.redirect.MetaRefreshMiddleware": None,
     },
-    # The frontier limits depth and the length of URLs, and sends no Referer.
+    # The frontier limits depth and the length of URLs.
     "SPIDER_MIDDLEWARES_BASE": {
         "scrapy.spidermiddlewares.start.StartSpiderMiddleware": None,
-        "scrapy.spidermiddlewares.referer.RefererMiddleware": None,
         "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
         "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
         "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None,

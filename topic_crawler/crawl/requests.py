@@ -14,7 +14,7 @@ from topic_crawler.frontier.results import Failed, Lease, Redirected, already_fe
 from topic_crawler.reasons import FetchError, Reason
 
 LEASE = "lease"  # in a request's meta
-# The frontier.failures and follows redirects itself, so Scrapy's middlewares leave these alone.
+# The frontier retries and follows redirects itself, so Scrapy's middlewares leave these alone.
 _OURS = {
     "verbatim_url": True,
     "dont_retry": True,

@@ -22,6 +22,7 @@ _SOURCES = (
     "headline; name; h1; h2; h3; block"
 ).split("; ")
 _LONGEST = 300
+_REPEATED = 7.5  # log-odds against a candidate with the site's boilerplate in it
 _MOST_PARTS, _MOST_HEADINGS = 5, 12
 _BEFORE, _AFTER = 8, 3  # blocks round the start of the main text
 
@@ -154,5 +155,8 @@ def headline(
         title_features(url, blocks, chances, start, found, model)
     )
     texts = [printable(own.text) for own in found.values()]
-    repeated = np.array([line_hash(text) in boilerplate for text in texts])
-    return texts[int((scores - 4 * repeated).argmax())]
+    repeated = [text for text in texts if line_hash(text) in boilerplate]
+    scores -= _REPEATED * np.array(
+        [any(text.startswith(own) or text.endswith(own) for own in repeated) for text in texts]
+    )
+    return texts[int(scores.argmax())]
