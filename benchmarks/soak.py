@@ -25,6 +25,7 @@ from tests.cluster import Cluster
 from tests.running import Crawler, until
 from tests.sites import Reply, Site, page, prose, redirect, tree
 from topic_crawler import urls
+from topic_crawler.errors import CrawlError
 from topic_crawler.store.store import Store
 
 DELAY = 0.05
@@ -142,6 +143,9 @@ def collection(webs, seed, store=None, workers=1):
                 found.append(
                     {url: (own.title, own.text, own.gone) for url, own in crawler.pages().items()}
                 )
+                for url in sorted(pages.keys() - found[-1].keys())[:20]:
+                    with suppress(CrawlError):  # nothing that was fetched links to it
+                        print("Missing:", url, crawler.story(url)["fetches"], file=sys.stderr)
                 with Store.open(crawler.location) as opened, opened.db.transaction():
                     opened.queue.make_all_due()
         finally:

@@ -57,7 +57,7 @@ def test_documents_are_crawled_like_pages_and_bad_ones_get_a_reason(site, crawle
     linked = {f"{A}/from-{make.__name__}": solar(make.__name__) for make in MAKERS}
     site.pages = {f"{A}/": solar(0, [*files, *others])} | files | others | linked
     crawler.run(keywords="solar", documents="false")
-    assert {crawler.reason(url) for url in files | others} == {"document", "not a web page"}
+    assert {crawler.reason(url) for url in files | others} == {"document"}
 
     crawler.run(documents="true")
     fed = {row["url"]: row["kind"] for row in crawler.fed()}

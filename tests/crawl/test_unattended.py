@@ -17,8 +17,12 @@ from benchmarks import soak
 from tests.crawl.test_freshness import sitemap
 from tests.running import ROOT, environment, until
 from tests.sites import Reply, page, prose, redirect, solar, tree
+from topic_crawler.arguments import Arguments
 from topic_crawler.crawl.diagnosis import Diagnosis
+from topic_crawler.evaluate.webs import Response
+from topic_crawler.frontier.opening import begin_run
 from topic_crawler.frontier.results import Failed, Lease
+from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import Blame, FetchError, Reason
 from topic_crawler.store.records import UrlRecord
 from topic_crawler.store.store import Store
@@ -102,6 +106,18 @@ def test_many_forbidden_pages_of_a_working_host_are_no_ban(site, crawler):
     crawler.run(delay=0.01)
     assert f"{A}/open" in crawler.pages() and crawler.status()["states"]["failed"] == 30
     assert site.fetched().count(f"{A}/") <= 4
+
+
+def test_a_refusal_is_tried_again_by_the_next_runs_but_not_for_ever(replay):
+    pages = tree(4)
+    refusing = pages | {url: Response(url, 403, [], b"") for url in (f"{A}/1", f"{A}/2")}
+    location, _ = replay(refusing)
+    with Store.open(location) as store:
+        for tries, expected in ((1, 2), (3, 0)):
+            store.db.run("UPDATE urls SET state = 3, tries = ? WHERE tries > 0", tries)
+            with Store.open(location) as run:
+                begin_run(run, Job(Arguments(), {"retries"}))
+            assert len(store.queue.best(9)) == expected
 
 
 def test_failure_while_the_machine_slept_is_ours():

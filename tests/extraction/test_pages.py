@@ -93,6 +93,13 @@ def test_notices_are_left_out_even_where_they_are_longer(extra):
     assert read(f"{MENU}<article>{STORY}</article>{extra}").text == "\n".join(EN)
 
 
+def test_a_long_dialog_is_left_out_but_not_a_wrapper_that_is_named_after_it():
+    terms = "".join(f"<p>Term {n}: {EN[n % 2]} We and our partners agree.</p>" for n in range(9))
+    article = f"<h1>The tide mill</h1>{STORY}"
+    markup = f"<div class=has-consent-bar>{article}</div><div role=dialog>{terms}</div>"
+    assert read(markup).text == "\n".join(EN)
+
+
 def test_what_no_reader_sees_is_left_out():
     page = read(
         f"<article><h1>The tide mill</h1><p>{EN[0]}<span style='display:none'>x7 stolen</span></p>"

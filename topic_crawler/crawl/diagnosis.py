@@ -7,6 +7,7 @@ robots.txt before a host or a URL is blamed for silence.
 
 import asyncio
 import math
+import random
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
@@ -171,17 +172,20 @@ class Diagnosis:
 
     async def _host_works(self, result: FetchResult, streak: _Streak) -> bool:
         earlier = await self._calls(
-            self._context.store.pages.first_of_host, result.lease.record.host
+            self._context.store.pages.some_of_host, result.lease.record.host
         )
         earlier = [url for url in earlier if urls.identity(url) not in streak.identities]
-        if not (earlier := [url for url in earlier if _place(url) != _target(result)][:_CONTROLS]):
+        earlier = [url for url in earlier if _place(url) != _target(result)]
+        if not earlier:
             if isinstance(result, Redirected) and result.lease.stored:
                 return result.is_permanent
             return (
                 not isinstance(result, Failed)
                 or result.error.reason not in failures.MAYBE_THE_HOSTS
             )
-        for url in earlier:
+        # A control may truly have gone, so each check draws others to stand behind the oldest.
+        oldest, *others = earlier
+        for url in (oldest, *random.sample(others, min(len(others), _CONTROLS))):
             if (verdict := await self._page_works(url, result)) is not None:
                 return verdict
         return False

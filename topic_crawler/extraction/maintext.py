@@ -4,6 +4,8 @@ One network judges each block by its features, and a second judges it again by t
 verdicts on the blocks round it. The blocks that give the best expected F1 are kept.
 """
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,12 +13,15 @@ from topic_crawler.extraction.features import Blocks
 from topic_crawler.extraction.layout import HEADINGS
 from topic_crawler.extraction.model import Model, Table
 from topic_crawler.extraction.tables import DataTable
+from topic_crawler.language.memo import Memo
 
 _REPEAT = 60  # characters; a longer block that comes again is a copy for another size of screen
 _COMMENT_SHARE = 0.2  # the labelled sets disagree on comments, and we leave them out
 _SET_ASIDE_SHARE = 0.02
 _LONGEST_FOOTER = 1000
 _NOTICE = 80
+_DIALOG = re.compile(r"^(?:alert)?dialog\b|gdpr|consent|cookie.?(?:notic|banner|bar|law|pop)", re.I)
+_IS_DIALOG = Memo(lambda names: bool(_DIALOG.search(names)), 20_000)
 _THRESHOLD_SHARE = 0.55  # of the best expected F1
 
 
@@ -28,11 +33,19 @@ def probabilities(blocks: Blocks, model: Model) -> Table:
 
 
 def _is_set_aside(blocks: Blocks) -> NDArray[np.bool_]:
-    """What the markup itself calls a footer or a menu, unless a missing end tag put it there."""
+    """What the markup itself calls a footer, a menu or a dialog, unless it holds the page's text.
+
+    A missing end tag can put all in a footer, and a wrapper may be named after its dialog.
+    """
     flags, prose = np.zeros(blocks.count, dtype=bool), blocks.in_boxes(blocks.prose).tolist()
-    for box, held in zip(blocks.layout.boxes, prose, strict=True):
-        if box.tag in ("footer", "nav") and held < max(_LONGEST_FOOTER, prose[0] / 2):
-            flags[box.start : box.end] = True
+    boxes = blocks.layout.boxes
+    headline = next((box.start for box in boxes if box.tag == "h1"), -1)
+    for box, held in zip(boxes, prose, strict=True):
+        if box.tag in ("footer", "nav"):
+            flags[box.start : box.end] |= held < max(_LONGEST_FOOTER, prose[0] / 2)
+        elif held and (box.tag == "dialog" or (box.names and _IS_DIALOG[box.names])):
+            is_beside = prose[0] - held > _NOTICE and not box.start <= headline < box.end
+            flags[box.start : box.end] |= is_beside
     return flags
 
 

@@ -96,9 +96,7 @@ async def read_body(response: aiohttp.ClientResponse, url: str, limits: Limits) 
     codings = re.findall(r"[\w-]+", ",".join(headers.getall("Content-Encoding", ())).lower())[
         :_MOST_CODINGS
     ]
-    is_wanted = _PAGE_TYPES.search(media_type) or (
-        limits.documents and _MAY_BE_A_DOCUMENT.match(media_type)
-    )
+    is_wanted = _PAGE_TYPES.search(media_type) or _MAY_BE_A_DOCUMENT.match(media_type)
     if sniffing and not is_wanted:
         raise _refusal(media_type)
     expected, raw = response.content_length or 0, bytearray()

@@ -40,6 +40,12 @@ def has_tries_left(record: UrlRecord, error: FetchError, retries: int) -> bool:
     return error.reason in PASSING and record.tries < retries
 
 
+def is_worth_a_new_run(record: UrlRecord, retries: int) -> bool:
+    """A short ban can catch a URL or two, and pass before the host is suspected."""
+    is_refused = record.reason == Reason.REFUSED and record.tries <= retries
+    return is_refused or record.reason in WORTH_A_NEW_RUN
+
+
 def may_retry(record: UrlRecord, error: FetchError, retries: int) -> bool:
     """Counts the try, if it is the URL that has failed."""
     if error.blame != Blame.URL:

@@ -135,6 +135,8 @@ class Frontier:
             ended = self._store.commit(work, then=self._follow)
         for name in blobs:
             del self.unsaved[name]
+        if listings.has_earned_one(self._context.counters):
+            listings.release_one(self._context)
         return ended
 
     def _apply(
@@ -170,8 +172,6 @@ class Frontier:
         }
         admission.finish(batch)
         batch.note_activity()
-        if listings.has_earned_one(batch):
-            listings.release_one(context, batch)
         return ended
 
     def record_deliveries(self, deliveries: Mapping[int, Delivery]) -> set[int]:
@@ -238,10 +238,8 @@ class Frontier:
         wait = ready - store.db.now() if ready is not None and context.counters["waiting"] else None
         if wait is not None and wait <= max(context.arguments.max_wait, self.policy.delay):
             return max(0.0, wait)
-        if not spent and context.counters["reserve"]:
-            with store.batch() as batch:
-                if listings.release_one(context, batch):
-                    return 0.0
+        if not spent and listings.release_one(context):
+            return 0.0
         if store.leases.outstanding() or store.metadata.counters()["pages"] != pages:
             return _OTHERS_AT_WORK  # another worker was quicker
         if not pages:

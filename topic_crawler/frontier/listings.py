@@ -1,5 +1,7 @@
 """Sitemaps and feeds wait in reserve, so that they take a small share of a crawl's work."""
 
+from collections import Counter
+
 from topic_crawler.frontier.context import Context
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.batch import Batch
@@ -10,19 +12,22 @@ _PAGES_A_REQUEST = 20
 _ALLOWANCE = 4  # requests, before there are pages to pay for them
 
 
-def has_earned_one(batch: Batch) -> bool:
-    return batch.counters["listing_cost"] < _ALLOWANCE + batch.counters["pages"] // _PAGES_A_REQUEST
+def has_earned_one(counters: Counter[str]) -> bool:
+    return counters["listing_cost"] < _ALLOWANCE + counters["pages"] // _PAGES_A_REQUEST
 
 
-def release_one(context: Context, batch: Batch) -> bool:
+def release_one(context: Context) -> bool:
     """Queues the next in reserve, unless one is under way. Says whether it did."""
-    if not batch.counters["reserve"]:
+    if not context.counters["reserve"] or not (wanted := context.store.queue.next_in_reserve()):
         return False
-    record = batch.url(context.store.queue.next_in_reserve() or 0)
-    if record is None or record.reason != Reason.DEFERRED:
-        return False
-    batch.count("reserve", -1)
-    batch.count("listing_cost")
-    reason: Reason | None = context.scope.screen_resource(record.url)
-    batch.move_url(record, State.SKIPPED if reason else State.QUEUED, reason)
-    return True
+
+    def work(batch: Batch) -> bool:
+        if (record := batch.url(wanted)) is None or record.reason != Reason.DEFERRED:
+            return False  # another worker was quicker
+        batch.count("reserve", -1)
+        batch.count("listing_cost")
+        reason = context.scope.screen_resource(record.url)
+        batch.move_url(record, State.SKIPPED if reason else State.QUEUED, reason)
+        return True
+
+    return context.store.commit(work, then=context.follow)

@@ -5,7 +5,7 @@ import math
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier import queueing
 from topic_crawler.frontier.context import Context
-from topic_crawler.frontier.failures import WORTH_A_NEW_RUN
+from topic_crawler.frontier.failures import is_worth_a_new_run
 from topic_crawler.frontier.setup import Setup, new_setup, resumed_setup
 from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import Reason
@@ -71,7 +71,8 @@ def _add_examples(store: Store, batch: Batch, job: Job) -> None:
 
 
 def _resume(context: Context, batch: Batch, saved: Setup) -> None:
-    queueing.requeue_failed(context.store, batch, WORTH_A_NEW_RUN)
+    retries = context.arguments.retries
+    queueing.requeue_failed(context.store, batch, lambda own: is_worth_a_new_run(own, retries))
     context.store.hosts.unpause(but=Reason.RATE_LIMITED)
     if not context.setup.same_scope(saved):
         queueing.rescreen(context, batch)

@@ -1,6 +1,6 @@
 """Queueing URLs for a reason other than a link: seeds, retries, a wider scope, and revisits."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable
 
 from topic_crawler import urls
 from topic_crawler.frontier.context import Context
@@ -35,12 +35,12 @@ def queue_chosen(batch: Batch, chosen: Iterable[str], kind: Kind) -> int:
     return queued
 
 
-def requeue_failed(store: Store, batch: Batch, reasons: Collection[Reason] | None = None) -> int:
-    """Without `reasons`, it takes every failed URL."""
+def requeue_failed(store: Store, batch: Batch, wanted: Callable[[UrlRecord], bool] = bool) -> int:
     batch.flush()
-    failed = [r for r in store.queue.failed() if reasons is None or r.reason in reasons]
+    failed = list(filter(wanted, store.queue.failed()))
     for record in failed:
-        record.tries = record.hops = 0
+        # A refusal's tries are counted over runs.
+        record.tries, record.hops = record.tries * (record.reason == Reason.REFUSED), 0
         batch.move_url(record, State.QUEUED)
     return len(failed)
 

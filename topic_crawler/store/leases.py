@@ -79,11 +79,11 @@ def _choosing(db: type[Database], is_polite: bool, limits_hosts: bool) -> tuple[
                 row_number() OVER (PARTITION BY host {order}) AS place
             FROM ready CROSS JOIN urls WHERE room > 0 AND urls.id {db.one_of.format(firsts)}),
         by_host AS (
-            SELECT id, domain, score, found, tier,
+            SELECT id, host, domain, score, found, tier,
                 row_number() OVER (PARTITION BY domain {order}) AS place
             FROM offers WHERE {host_has_room}),
         ranked AS (
-            SELECT id, tier, row_number() OVER ({order}) AS place
+            SELECT id, tier, row_number() OVER (ORDER BY score DESC, host, found) AS place
             FROM by_host WHERE {domain_has_room}),
         spent AS (SELECT coalesce((SELECT value FROM counters WHERE name = 'pages'), 0)
             + (SELECT count(*) FROM held WHERE charged = 1))

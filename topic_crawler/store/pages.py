@@ -127,10 +127,11 @@ class Pages:
     def kept_numbers(self) -> set[int]:
         return {number for (number,) in self._db.rows(f"SELECT number FROM pages WHERE {KEPT}")}
 
-    def first_of_host(self, host: int, limit: int = 6) -> list[str]:
-        """The URLs of a host's oldest pages that have text and are still there."""
-        sql = f"SELECT url FROM pages WHERE host = ? AND {WITH_TEXT} ORDER BY number LIMIT ?"
-        return [url for (url,) in self._db.rows(sql, host, limit)]
+    def some_of_host(self, host: int, limit: int = 8) -> list[str]:
+        """The URLs of a host's oldest and newest pages that have text and are still there."""
+        sql = f"SELECT url FROM pages WHERE host = ? AND {WITH_TEXT} ORDER BY number"
+        ends = (self._db.rows(f"{sql} {order} LIMIT ?", host, limit) for order in ("ASC", "DESC"))
+        return list(dict.fromkeys(url for rows in ends for (url,) in rows))
 
     def latest_hosts(self) -> dict[int, str]:
         """A URL of each of some hosts that are not known to be failing, the latest first."""
