@@ -121,12 +121,10 @@ def _run_all(crawler, workers, arguments):
             running.append(start())
         else:
             statuses.append(ended.returncode)
-            if ended.returncode:
-                print(*(own for own in said.splitlines() if "aused" in own), file=sys.stderr)
     return not any(statuses)
 
 
-def collection(webs, seed, store=None, workers=1):
+def collection(webs, seed, store=None, workers=1, clean=(None, None)):
     """Each page's text after the crawl and after the refresh, and the shortest gap at any host."""
     chance, found = None if seed is None else random.Random(seed), []
     with Site() as site, tempfile.TemporaryDirectory() as folder:
@@ -134,7 +132,7 @@ def collection(webs, seed, store=None, workers=1):
         arguments = {"seeds": next(iter(webs[0])), "keywords": "solar", "max_pages": 0}
         arguments |= {"delay": DELAY, "max_wait": 20, "lease_time": 8}
         try:
-            for pages, more in zip(webs, ({}, {"refresh": 1000}), strict=True):
+            for pages, more, expected in zip(webs, ({}, {"refresh": 1000}), clean, strict=True):
                 weather = Weather(site, crawler, pages, chance)
                 _run_all(crawler, workers, arguments | more)
                 weather.stop()
@@ -143,9 +141,11 @@ def collection(webs, seed, store=None, workers=1):
                 found.append(
                     {url: (own.title, own.text, own.gone) for url, own in crawler.pages().items()}
                 )
-                for url in sorted(pages.keys() - found[-1].keys())[:20]:
+                for url, _ in sorted(found[-1].items() ^ expected.items())[:10] if expected else ():
                     with suppress(CrawlError):  # nothing that was fetched links to it
-                        print("Missing:", url, crawler.story(url)["fetches"], file=sys.stderr)
+                        print(
+                            url, found[-1].get(url), crawler.story(url)["fetches"], file=sys.stderr
+                        )
                 with Store.open(crawler.location) as opened, opened.db.transaction():
                     opened.queue.make_all_due()
         finally:
@@ -162,7 +162,7 @@ def main(seeds=5, size=5000, hosts=100, workers=0):
         clean, _ = collection(webs, None)
         for seed in range(int(seeds)):
             began, store = time.monotonic(), cluster and cluster.new_database()
-            found, gap = collection(webs, seed, store, int(workers) or 1)
+            found, gap = collection(webs, seed, store, int(workers) or 1, clean)
             wrong = [
                 len(one.items() ^ other.items()) for one, other in zip(found, clean, strict=True)
             ]

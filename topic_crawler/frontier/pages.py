@@ -94,7 +94,7 @@ class PageWriter:
             self._admit(content, record, old, old.relevance, True, old_links)
             return False
         self._duplicates.leave(batch, old)
-        self._count_relevant(old, -1)
+        batch.count_relevant(old.host, -old.relevant)
         batch.count("rewrites")
         row = replace(result.row(old.number), seed=old.seed, depth=old.depth, changed_at=batch.now)
         row.delivered, features.profile = old.delivered, content.profile
@@ -154,10 +154,6 @@ class PageWriter:
             plan.etag, plan.last_modified = content.etag, content.last_modified
         self._batch.plan_revisit(plan.id, plan)
 
-    def _count_relevant(self, row: PageRow, sign: int) -> None:
-        self._batch.host(row.host).relevant += sign * row.relevant
-        self._batch.count("relevant", sign * row.relevant)
-
     def _write(
         self,
         result: Parsed,
@@ -167,7 +163,7 @@ class PageWriter:
         old_links: Collection[int] = (),
     ) -> None:
         batch, content, verdict = self._batch, result.content, result.verdict
-        self._count_relevant(row, +1)
+        batch.count_relevant(row.host, row.relevant)
         repeats_home = result.has_own_text and self._duplicates.place(
             batch, row, content.sketch, result.duplicate
         )

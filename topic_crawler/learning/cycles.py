@@ -35,6 +35,7 @@ class Budget:
     rolling: int = 2000  # and the next part of a tour of all URLs
     first_tour: int = 50_000
     step: int = 500
+    judging_step: int = 125
     top_step: int = 200  # these lie scattered, and may each have to come from the disk
 
 
@@ -201,8 +202,9 @@ class Learner:
         self._steps.clear()
         self._steps += [partial(self._rescore, own) for own in self._rescoring(published.is_new)]
         if self._needs_judging(snapshot):
-            for first in range(1, context.counters["numbers"] + 1, BUDGET.step):
-                self._steps.append(partial(self._judge, range(first, first + BUDGET.step)))
+            few = BUDGET.judging_step
+            for first in range(1, context.counters["numbers"] + 1, few):
+                self._steps.append(partial(self._judge, range(first, first + few)))
             seen = {
                 "judged_pages": context.counters["pages"],
                 "judged_edition": int(snapshot.edition),
@@ -237,11 +239,11 @@ class Learner:
         self._store.commit(work)
 
     def _note_judged(self, seen: dict[str, int]) -> None:
-        with self._store.batch() as batch:
+        def work(batch: Batch) -> None:
             for name, value in seen.items():
                 batch.set_counter(name, value)
-            self._store.hosts.recount()
-        self._context.follow()
+
+        self._store.commit(work, self._context.follow)
 
     def _rescoring(self, thorough: bool) -> list[list[int] | None]:
         """The steps for `rescore`: some ids, or None for the next part of the tour."""

@@ -63,7 +63,7 @@ def judge_again(context: Context, batch: Batch, rows: list[PageRow]) -> None:
             withheld = reason and str(reason)
         has_flipped = (relevant, withheld) != (row.relevant, row.withheld)
         change = abs(relevance - row.relevance)
-        batch.count("relevant", relevant - row.relevant)
+        batch.count_relevant(row.host, relevant - row.relevant)
         row.relevance, row.relevant, row.withheld = relevance, relevant, withheld
         if has_flipped:
             row.changed_at = batch.now

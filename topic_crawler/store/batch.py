@@ -168,6 +168,13 @@ class Batch:
         self._db.send()
         return self._writes.hosts.setdefault(identity, self._hosts[identity])
 
+    def count_relevant(self, host: int, change: int) -> None:
+        """Of on-topic pages, in the crawl and on that host."""
+        self.count("relevant", change)
+        self._writes.relevant[host] += change
+        if host in self._hosts:
+            self._hosts[host].relevant += change
+
     def load_site_lines(self, hosts: set[int]) -> None:
         def keep(rows: list[Row]) -> None:
             self._site_lines |= {row[0]: SiteLines(*row) for row in rows}

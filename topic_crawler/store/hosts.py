@@ -7,8 +7,8 @@ from topic_crawler import urls
 from topic_crawler.store.database import Database
 from topic_crawler.store.records import HOSTS, SITE_LINES, Host, SiteLines
 
-# All but `best`, which leasing maintains, and what never changes
-_SAVED = "next_at holder delay failures paused pages relevant listings unread".split()
+# What only the worker that has a host's leases may change
+_SAVED = "next_at holder delay failures paused pages listings unread".split()
 
 
 def _domain(host: str) -> int:
@@ -75,10 +75,11 @@ class Hosts:
         rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
         return {host: SiteLines(host) for host in identities} | {r[0]: SiteLines(*r) for r in rows}
 
-    def recount(self) -> None:
-        """Brings each host's count of on-topic pages up to date after pages were judged again."""
-        counts = self._db.rows("SELECT host, sum(relevant) FROM pages GROUP BY host")
-        self._db.update("hosts", ("id", "relevant"), counts, "relevant = :relevant", "id = :id")
+    def count_relevant(self, changes: Mapping[int, int]) -> None:
+        rows = [(host, change) for host, change in changes.items() if change]
+        self._db.update(
+            "hosts", ("id", "relevant"), rows, "relevant = relevant + :relevant", "id = :id"
+        )
 
     def unpause(self, but: str = "") -> int:
         """Lets paused hosts be asked again, except those paused for the given reason."""

@@ -53,6 +53,7 @@ class Writes:
         self.fetches: list[tuple[int, str, str]] = []
         self.revisits: dict[int, Revisit | None] = {}
         self.hosts: dict[int, Host] = {}
+        self.relevant: Counter[int] = Counter()  # changes, by host
         self.pages: dict[int, PageRow] = {}
         self.features: dict[int, Features] = {}
         self.parts: defaultdict[Part, dict[int, str | bytes | int | None]] = defaultdict(dict)
@@ -107,6 +108,7 @@ class Writes:
         tables.hosts.add({host: urls.host(url) for host, url in one_of_each_host.items()})
         tables.queue.offer((self.new_urls | self.updated_urls | self.moved_urls).values())
         tables.hosts.save(self.hosts.values())
+        tables.hosts.count_relevant(self.relevant)
         self.counters["revision"] += len(self.pages) + bool(self.touched)
         tables.metadata.count(self.counters)
         tables.metadata.set_counters(self.levels)
