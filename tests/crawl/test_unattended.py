@@ -123,7 +123,7 @@ def test_a_refusal_is_tried_again_by_the_next_runs_but_not_for_ever(replay):
 def test_failure_while_the_machine_slept_is_ours():
     lease = Lease(UrlRecord(1, f"{A}/", 1))
     lease.epoch -= 3600
-    diagnosis = Diagnosis(SimpleNamespace(), None, None, None)
+    diagnosis = Diagnosis(SimpleNamespace(), None, None, None, None)
     result = asyncio.run(diagnosis.examine(Failed(lease, FetchError(Reason.TOO_SLOW))))
     assert result.error.blame == Blame.OURS
 

@@ -86,6 +86,16 @@ def test_a_host_is_one_workers_while_it_has_a_lease_there(store):
     assert take(store) == ["a2", "a3"]
 
 
+def test_a_borrowed_host_is_leased_to_nobody_until_it_has_rested(store):
+    hosts = [record.host for record in queue(store, a1=0.9, b1=0.8)]
+    polite = replace(POLICY, delay=60, worker=2)
+    assert take(store, 1, delay=60) == ["a1"]
+    assert store.leases.borrow(polite, hosts) == (hosts[1], True)
+    assert take(store, delay=60) == []
+    store.leases.give_back(polite, hosts[1])
+    assert store.leases.borrow(polite, hosts) is None
+
+
 def test_lease_reserves_budget_and_an_expired_one_gives_it_back(store):
     first, second, _ = queue(store, a1=0.9, b1=0.8, c1=0.7)
     assert take(store, max_pages=2, lease_time=-1) == ["a1", "b1"]

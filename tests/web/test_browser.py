@@ -130,7 +130,7 @@ def test_review_by_keyboard_with_exact_undo(chromium, demo_crawl):
         expect(effect).to_contain_text(re.compile(r"Pages out: [1-9]"))
         tab.goto(f"{server.address}#search?q=solar")
         tab.get_by_role("button", name="Off topic").first.click()
-        expect(effect).to_contain_text(re.compile(r"Marked: 1\..*Pages out: [1-9]"))
+        expect(effect.first).to_contain_text(re.compile(r"Marked: 1\..*Pages out: [1-9]"))
 
 
 def test_live_crawl_in_chinese_with_crawled_markup_as_text(chromium, site, crawler):

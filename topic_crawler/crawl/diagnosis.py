@@ -10,7 +10,8 @@ import math
 import random
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from topic_crawler import urls
@@ -23,6 +24,7 @@ from topic_crawler.frontier.failures import Outage
 from topic_crawler.frontier.parser import ParseResult, RawResponse
 from topic_crawler.frontier.results import Failed, FetchResult, Parsed, Redirected
 from topic_crawler.reasons import Blame, FetchError, Reason
+from topic_crawler.store.leases import LeasePolicy
 from topic_crawler.terminal import say
 
 _SUSPICIOUS = 3  # URLs in a row; after each control that passes, three times as many
@@ -97,9 +99,15 @@ def _trouble(result: FetchResult) -> FetchError | None:
 
 class Diagnosis:
     def __init__(
-        self, context: Context, calls: StoreCalls, download: Download, parse: Parse
+        self,
+        context: Context,
+        calls: StoreCalls,
+        policy: LeasePolicy,
+        download: Download,
+        parse: Parse,
     ) -> None:
         self._context, self._calls, self._download, self._parse = context, calls, download, parse
+        self._policy = policy
         self._streaks: OrderedDict[int, _Streak] = OrderedDict()
         self._network = _Control()
         self._answered: OrderedDict[int, str] = OrderedDict()  # a URL of each of the latest hosts
@@ -126,13 +134,19 @@ class Diagnosis:
         except FetchError as interruption:
             return Failed(lease, interruption)
         if blame == Blame.URL:
-            return result
+            return Failed(lease, error) if self._needs_a_second_look(result) else result
         # Earlier URLs were blamed for what has now proved not to be their fault.
         wronged: set[int] = set()
         for own in self._streaks.values() if blame == Blame.OURS else [streak]:
             wronged |= own.identities
             own.identities, own.suspicious = set(), 1
         return Failed(lease, FetchError(error.reason, error.detail, error.wait, blame), wronged)
+
+    def _needs_a_second_look(self, result: FetchResult) -> bool:
+        """Maintenance may have ended between a stored page's redirect and the control."""
+        is_for_now = isinstance(result, Redirected) and not result.is_permanent
+        is_first = result.lease.record.tries == 0 < self._context.arguments.retries
+        return is_for_now and is_first and _threatens_a_page(result)
 
     def _streak(self, host: int, target: str) -> _Streak:
         streak = self._streaks.setdefault(host, _Streak(target))
@@ -216,14 +230,34 @@ class Diagnosis:
         """Whether a host that has worked, other than this one, still answers."""
         known = dict(reversed(self._answered.items()))
         known |= await self._calls(self._context.store.pages.latest_hosts)
-        for url in [url for host, url in known.items() if host != but][:_CONTROLS]:
-            try:
-                if (await self._download(urls.resolve("/robots.txt", url) or url)).status < 500:
+        known.pop(but or 0, None)
+        for _ in range(_CONTROLS):
+            async with self._one_of(known) as host:
+                if host is not None and await self._answers(known.pop(host)):
                     return True
-            except FetchError as error:
-                if error.reason == Reason.INTERRUPTED:
-                    raise
         return False
+
+    @asynccontextmanager
+    async def _one_of(self, hosts: Collection[int]) -> AsyncIterator[int | None]:
+        """A host that no other worker will ask meanwhile, so that its delay holds."""
+        leases, policy = self._context.store.leases, self._policy
+        if not self._calls.is_shared or not policy.delay:
+            yield next(iter(hosts), None)
+            return
+        host, is_borrowed = await self._calls(leases.borrow, policy, list(hosts)) or (None, False)
+        try:
+            yield host
+        finally:
+            if is_borrowed:
+                await self._calls(leases.give_back, policy, host)
+
+    async def _answers(self, url: str) -> bool:
+        try:
+            return (await self._download(urls.resolve("/robots.txt", url) or url)).status < 500
+        except FetchError as error:
+            if error.reason == Reason.INTERRUPTED:
+                raise
+            return False
 
     def _note_answer(self, host: int, url: str) -> None:
         self._answered[host] = url

@@ -59,9 +59,6 @@ class Wiring:
         self.supervisor = supervisor = Supervisor(on_failure=self._abort)
         self.throttle = HostThrottle(arguments.delay, arguments.domain_hosts)
         self.interrupter = interrupter = Interrupter()
-        self.diagnosis = Diagnosis(
-            context, calls, partial(download, crawler), lambda raw: interrupter(pool.parse(raw))
-        )
 
         # Hits are confirmed in the store, so a loose filter loses nothing.
         bloom = MultiLayerBloomFilter(
@@ -70,6 +67,13 @@ class Wiring:
         )
         per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
         self.frontier = frontier = Frontier(context, bloom, per_host)
+        self.diagnosis = Diagnosis(
+            context=context,
+            calls=calls,
+            policy=frontier.policy,
+            download=partial(download, crawler),
+            parse=lambda raw: interrupter(pool.parse(raw)),
+        )
         downloads = settings.getint("CONCURRENT_REQUESTS") or _UNLIMITED_DOWNLOADS
         ahead = min(1 + downloads // 4, _MOST_AHEAD) if store.db.shared else 0
         self.in_flight = in_flight = InFlightLimit(downloads, ahead)

@@ -6,7 +6,7 @@ of priority. A host belongs to one worker for as long as any of its URLs is leas
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cache
 
@@ -157,6 +157,41 @@ class Leases:
                 where=f"id = :id AND worker = {worker} AND number IS NULL",
             )
 
+    def borrow(self, policy: LeasePolicy, hosts: Iterable[int]) -> tuple[int, bool] | None:
+        """One of these hosts that this worker may ask now, and whether to `give_back` after it."""
+        db, now = self._db, self._db.now()
+        among = f"id {db.among} AND (next_at <= ? OR holder = ?)"
+        free = f"SELECT id FROM hosts WHERE {among} ORDER BY holder IS NULL DESC LIMIT 1"
+        found: list[Row] = []
+        with db.transaction(deferred=True):
+            db.begin(exclusive=False)
+            db.take_turn()
+            values = db.listed(hosts), now, policy.worker
+            db.later(
+                f"SELECT id, holder IS NULL FROM hosts WHERE id = ({free})",
+                *values,
+                then=found.extend,
+            )
+            hold = (
+                f"UPDATE hosts SET next_at = ?, holder = ? WHERE id = ({free}) AND holder IS NULL"
+            )
+            db.later(hold, now + policy.lease_time, policy.worker, *values)
+        return (found[0][0], bool(found[0][1])) if found else None
+
+    def give_back(self, policy: LeasePolicy, host: int) -> None:
+        self._rest(policy.delay, [(host, policy.worker)])
+
+    def _rest(self, delay: float, held: list[Row]) -> None:
+        """Frees hosts from these holders, as if each had just been asked."""
+        longer = f"CASE WHEN delay > {delay} THEN delay ELSE {delay} END"
+        self._db.update(
+            table="hosts",
+            columns=("id", "holder", "next_at"),
+            rows=[(host, holder, self._db.now()) for host, holder in held],
+            sets=f"holder = NULL, next_at = :next_at + {longer}",
+            where="id = :id AND holder = :holder",
+        )
+
     def outstanding(self) -> int:
         return int(self._db.value(f"SELECT count(*) FROM {_LEASES}"))
 
@@ -184,11 +219,4 @@ class Leases:
             return
         sql = f"UPDATE urls SET state = 0 WHERE id {db.among} AND state = 1 RETURNING host, score"
         self._hosts.raise_best(dict(sorted(db.rows(sql, db.listed(row[0] for row in ended)))))
-        longer = f"CASE WHEN delay > {delay} THEN delay ELSE {delay} END"
-        db.update(
-            table="hosts",
-            columns=("id", "holder", "next_at"),
-            rows=[(host, holder, db.now()) for _, host, holder in ended],
-            sets=f"holder = NULL, next_at = :next_at + {longer}",
-            where="id = :id AND holder = :holder",
-        )
+        self._rest(delay, [row[1:] for row in ended])
