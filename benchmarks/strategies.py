@@ -1,13 +1,14 @@
 """Strategies, and hybrid with each signal off, on every task, replayed as `evaluate` replays.
 
-    uv run python -m benchmarks.strategies TASKS.toml [MODE [PLOT.svg]]
+    uv run python -m benchmarks.strategies TASKS.toml [--mode M] [--plot FILE.svg]
+        [--webs NAME ...] [--strategies NAME ...] [--without SIGNAL ...]
 
 R is the number of on-topic pages that the crawl was not given. Harvest is the on-topic share of the
 first R pages, and recall is the share of those R among the first 3R.
 """
 
+import argparse
 import multiprocessing
-import sys
 from itertools import product
 from pathlib import Path
 
@@ -33,15 +34,22 @@ def recall_curve(job):
     return [recall[step * len(wanted) // _STEPS - 1] for step in range(1, 3 * _STEPS + 1)]
 
 
-def main(tasks_file, mode="keywords", plot=None):
-    tasks = read_tasks(tasks_file)
-    WEBS.update(open_webs(Path(tasks_file).parent, tasks))
-    variants = [Variant(name) for name in STRATEGIES]
-    variants += [
-        Variant("hybrid", (signal,)) for signal in (*SIGNALS, "learning") if signal != "advisor"
-    ]
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("tasks", type=Path)
+    parser.add_argument("--mode", default="keywords")
+    parser.add_argument("--plot", type=Path)
+    parser.add_argument("--webs", nargs="+")
+    parser.add_argument("--strategies", nargs="+", default=list(STRATEGIES))
+    signals = [name for name in (*SIGNALS, "learning") if name != "advisor"]
+    parser.add_argument("--without", nargs="*", default=signals)
+    options = parser.parse_args()
+    tasks = [own for own in read_tasks(options.tasks) if own.web in (options.webs or [own.web])]
+    WEBS.update(open_webs(options.tasks.parent, tasks))
+    variants = [Variant(name) for name in options.strategies]
+    variants += [Variant("hybrid", (signal,)) for signal in options.without]
     with multiprocessing.get_context("fork").Pool() as pool:
-        curves = pool.map(recall_curve, product(variants, tasks, [mode]), 1)
+        curves = pool.map(recall_curve, product(variants, tasks, [options.mode]), 1)
     curves = dict(zip(variants, np.reshape(curves, (len(variants), len(tasks), -1)), strict=True))
     parts = [[task.web == name for task in tasks] for name in WEBS]
     rows = []
@@ -50,11 +58,11 @@ def main(tasks_file, mode="keywords", plot=None):
         figures = harvest.mean(), own[:, -1].mean(), *(harvest[part].mean() for part in parts)
         rows.append([str(variant), *(f"{figure:.3f}" for figure in figures)])
     print(table(("strategy", "harvest", "recall at 3R", *WEBS), rows))
-    if plot:
-        means = {name: curves[Variant(name)].mean(axis=0).tolist() for name in STRATEGIES}
+    if options.plot:
+        means = {name: curves[Variant(name)].mean(axis=0).tolist() for name in options.strategies}
         title = f"Recall, mean of {len(tasks)} tasks"
-        Path(plot).write_text(chart(title, "pages fetched, in units of R", means, 3), "utf-8")
+        options.plot.write_text(chart(title, "pages fetched, in units of R", means, 3), "utf-8")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # short processes only pay for them
 
 import pytest
 from hypothesis import settings

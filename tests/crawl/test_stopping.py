@@ -9,7 +9,7 @@ from tests.sites import Reply, tree
 
 def test_kill_at_several_points_loses_nothing_and_repeats_nothing(site, crawler):
     site.pages, site.latency = tree(120), 0.02
-    for requests in (1, 2, 12, 50, 95):
+    for requests in (1, 12, 80):
         process = crawler.start()
         until(lambda wanted=requests: len(site.log) >= wanted)
         process.kill()

@@ -19,12 +19,12 @@ from topic_crawler.crawl.process import start_learner_early
 from topic_crawler.errors import CrawlError
 
 FAILED, STOPPED = 1, 3  # exit statuses; Scrapy gives 2 for a wrong command line
+_ALLOCATIONS = 20_000  # between collections of garbage
 _CUT_SHORT = ("shutdown", "hosts_paused")
 
 
-def _collect_less() -> None:
+def _freeze() -> None:
     gc.freeze()  # what has been loaded lives to the end, and need not be looked at again
-    gc.set_threshold(20_000)
 
 
 class Command(crawl.Command):
@@ -37,6 +37,7 @@ class Command(crawl.Command):
         super().process_options(args, opts)
         if args == ["topic"]:
             start_learner_early()
+            gc.set_threshold(_ALLOCATIONS)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 1:
@@ -45,7 +46,7 @@ class Command(crawl.Command):
         assert isinstance(process, AsyncCrawlerProcess)
         terminal.prepare()
         crawler = self._create_crawler(args[0])
-        crawler.signals.connect(_collect_less, signals.engine_started)
+        crawler.signals.connect(_freeze, signals.engine_started)
         crawling = asyncio.ensure_future(process.crawl(crawler, **opts.spargs))
         process.start()
         error = crawling.exception() if crawling.done() and not crawling.cancelled() else None
