@@ -16,7 +16,7 @@ import pytest
 from benchmarks import soak
 from tests.crawl.test_freshness import sitemap
 from tests.running import ROOT, environment, until
-from tests.sites import Reply, page, prose, redirect, solar, tree
+from tests.sites import Reply, in_turn, page, prose, redirect, solar, tree
 from topic_crawler.arguments import Arguments
 from topic_crawler.crawl.diagnosis import Diagnosis
 from topic_crawler.evaluate.webs import Response
@@ -60,6 +60,12 @@ def test_refresh_during_maintenance_loses_nothing_and_the_pages_stay_due(
     assert crawler.pages() == before
     site.pages = pages | {f"{A}/5": page("Solar 5", prose("solar", "rewritten"))}
     assert "11 unchanged, 1 changed, 0 gone" in crawler.run(refresh=10)
+
+
+def test_a_page_that_redirected_only_for_a_moment_is_not_given_up(replay, site, crawler):
+    replay(pages := tree(6), revisit=0.001)
+    site.pages = pages | {f"{A}/5": in_turn(redirect("/"), pages[f"{A}/5"])}
+    assert "6 unchanged, 0 changed, 0 gone" in crawler.run(refresh=10)
 
 
 @pytest.mark.parametrize("status", [502, 407])

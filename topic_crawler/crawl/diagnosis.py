@@ -86,6 +86,13 @@ def _threatens_a_page(result: FetchResult) -> bool:
     return isinstance(result, Redirected)
 
 
+def _needs_a_second_look(result: FetchResult) -> bool:
+    """Maintenance may have ended between a stored page's redirect and the control."""
+    is_for_now = isinstance(result, Redirected) and not result.is_permanent
+    is_first = result.lease.record.reason != Reason.INTERRUPTED
+    return is_for_now and is_first and _threatens_a_page(result)
+
+
 def _trouble(result: FetchResult) -> FetchError | None:
     """What has gone wrong, if the host should prove to be at fault."""
     if isinstance(result, Failed) and result.error.reason in failures.MAYBE_THE_HOSTS:
@@ -134,19 +141,16 @@ class Diagnosis:
         except FetchError as interruption:
             return Failed(lease, interruption)
         if blame == Blame.URL:
-            return Failed(lease, error) if self._needs_a_second_look(result) else result
+            again = FetchError(
+                Reason.INTERRUPTED, "a redirect is to be confirmed", blame=Blame.OURS
+            )
+            return Failed(lease, again) if _needs_a_second_look(result) else result
         # Earlier URLs were blamed for what has now proved not to be their fault.
         wronged: set[int] = set()
         for own in self._streaks.values() if blame == Blame.OURS else [streak]:
             wronged |= own.identities
             own.identities, own.suspicious = set(), 1
         return Failed(lease, FetchError(error.reason, error.detail, error.wait, blame), wronged)
-
-    def _needs_a_second_look(self, result: FetchResult) -> bool:
-        """Maintenance may have ended between a stored page's redirect and the control."""
-        is_for_now = isinstance(result, Redirected) and not result.is_permanent
-        is_first = result.lease.record.tries == 0 < self._context.arguments.retries
-        return is_for_now and is_first and _threatens_a_page(result)
 
     def _streak(self, host: int, target: str) -> _Streak:
         streak = self._streaks.setdefault(host, _Streak(target))
