@@ -42,7 +42,7 @@ def test_queries_find_what_they_should(location):
         "太阳能": "14",
         "钙钛矿": "4",
         "卫": "1",
-        "orbital": "/1",
+        "orbital": "1",
         "C++": "2",
         "3.5": "2",
         "compiler run": "23",

@@ -95,8 +95,10 @@ def test_of_two_copies_committed_at_once_the_later_waits_and_is_the_duplicate(pa
 
 
 def test_a_page_committed_out_of_order_is_still_found_as_an_original(pair, meanwhile):
-    one, other = pair({A: solar(1), B: solar(2), "http://c.test/": solar(1)})
+    pages = {A: solar(1), B: solar(2), "http://c.test/": solar(3)}
+    one, other = pair(pages)
     slow, quick = one.fetch(), other.fetch()
+    pages.update(dict.fromkeys(pages, pages[slow[0].lease.url]))  # whichever is left is a copy
     meanwhile(lambda: other.commit(quick))
     one.commit(slow)
     assert other.commit(other.fetch())[0].cluster == 1
