@@ -12,27 +12,27 @@ import time
 from trafilatura import bare_extraction
 
 from benchmarks.texts import read_all, scores, summary
-from topic_crawler.extraction.media import parse
+from topic_crawler import extract
 from topic_crawler.extraction.result import ExtractedPage
 
 
-def trafilatura(url, body):
+def trafilatura(body, url):
     found = bare_extraction(body, url=url, with_metadata=True, include_comments=False)
     if found is None:
         return ExtractedPage(url)
     return ExtractedPage(url, found.title or "", found.text or "", published=found.date)
 
 
-def measure(extract, page):
+def measure(extractor, page):
     began = time.process_time()
-    found = extract(page.url, page.body)
+    found = extractor(page.body, page.url)
     return {"ms": 1000 * (time.process_time() - began)} | scores(page, found)
 
 
 def main(texts, articles):
     pages = read_all(texts, articles)
-    for name, extract in (("topic-crawler", parse), ("trafilatura", trafilatura)):
-        print(name, summary((page.source, measure(extract, page)) for page in pages), sep="\n")
+    for name, extractor in (("topic-crawler", extract), ("trafilatura", trafilatura)):
+        print(name, summary((page.source, measure(extractor, page)) for page in pages), sep="\n")
 
 
 if __name__ == "__main__":

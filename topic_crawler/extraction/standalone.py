@@ -2,6 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
@@ -37,6 +40,11 @@ class Extraction:
         return cls(page.title, page.text, markdown, page.kind, page.published, page.lang, links)
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def is_markup(body: bytes) -> bool:
     return bool(_MARKUP.search(decode(body[:100_000])[0]))
 
@@ -59,6 +67,8 @@ def extract(body: bytes | str, url: str = "") -> Extraction:
     """
     try:
         own = body.encode("utf-8-sig", "replace") if isinstance(body, str) else bytes(body)
-        return Extraction.of(read_body(own, url))
+        # After each small product, spare BLAS threads would spin for longer than a page takes.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return Extraction.of(read_body(own, url))
     except FetchError as error:
         raise CrawlError(f"Cannot read {url or 'it'}: {error}.") from error

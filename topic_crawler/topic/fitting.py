@@ -80,7 +80,7 @@ def _by_this_site(query: Query, texts: Texts, crawled: int, starts: Sequence[int
     """A sentence also names its setting, as "Linux" does on a site that is all about Linux."""
     share = (query.mentions(texts)[:crawled] >= 1).sum(axis=0) / (crawled + TUNING.expected_pages)
     at_home = query.mentions(texts)[list(starts)].sum(axis=0) / max(1, len(starts))
-    weights = query.weights * (1 - 0.8 * share) / np.sqrt(1 + at_home / 3)
+    weights = (query.weights * (1 - 0.8 * share) / (1 + at_home / 2)) ** 1.5
     return replace(
         query, weights=(weights * query.weights.max() / weights.max()).astype(np.float32)
     )
