@@ -74,6 +74,19 @@ def test_sibling_reference_pages_stay_apart_and_a_retitled_repost_does_not():
     assert places("simhash", *texts) == [0, 1, 0]
 
 
+def test_a_disclaimer_under_two_headlines_is_no_copy():
+    notice = (
+        "The opinions shown on this page belong to whoever uploaded the clip. Write to our office "
+        "within thirty days if you hold the rights to any part of it, and we will take it down."
+    )
+    titles = (
+        "Goats climb a dam in the Alps",
+        "How bakers fold their dough",
+        "Goats climb a dam in the Alps",
+    )
+    assert places("simhash", *((title, notice) for title in titles)) == [0, 1, 0]
+
+
 def test_rewritten_or_cut_repost_is_a_copy_and_the_next_of_a_series_is_not():
     lead = "Village hall votes for panels after a long winter of debate."
     texts = [

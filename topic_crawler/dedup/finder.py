@@ -96,12 +96,14 @@ class Finder:
 
     def first_match(self, wanted: bytes, sketches: Iterable[tuple[int, bytes]]) -> int | None:
         for number, other in sketches:
-            if is_exact_copy(wanted, other) or (
-                min(len(wanted), len(other)) > _DIGEST
-                and self.detector.matches(wanted[_DIGEST:], other[_DIGEST:])
-            ):
+            if self._matches(wanted, other):
                 return number
         return None
+
+    def _matches(self, one: bytes, other: bytes) -> bool:
+        if min(len(one), len(other)) <= _DIGEST:
+            return is_exact_copy(one, other)
+        return self.detector.matches(one[_DIGEST:], other[_DIGEST:])
 
 
 class Clusters:

@@ -18,6 +18,7 @@ from topic_crawler.language.lexicon import lexicon
 
 _MIN_WORDS = 15
 _SAMPLES = 256
+_BRIEF = 170  # samples in use, which a text of about 280 bytes fills
 _LEAD = 100  # words: by position, one at the very start counts double, and one this far in 1.5
 
 
@@ -65,6 +66,8 @@ class SimHash(Detector):
         used = (first | second) > 0
         overlap = int(((first == second) & used).sum()) / max(1, int(used.sum()))
         relation = compare(one[size + _SAMPLES :], other[size + _SAMPLES :])
+        if relation != "same" and used.sum() < _BRIEF:
+            return False  # such as a disclaimer, which is all the text under a video
         needed = {"same": self.overlap, "retitled": self.overlap_retitled, "sibling": 1.0}
         return bool(overlap >= needed[relation])
 
