@@ -70,3 +70,7 @@ def test_long_table_is_cut_between_rows_and_each_piece_has_the_header():
     pieces = [text for _, text in passages("\n".join(header + rows))]
     assert all(len(text) <= LONGEST_PASSAGE and text.split("\n")[:2] == header for text in pieces)
     assert [row for text in pieces for row in text.split("\n")[2:]] == rows
+
+
+def test_emphasis_within_code_does_not_cut_it_in_two():
+    assert markdown("<p>Pass <code>--limit=<em>rows</em></code></p>") == "Pass `--limit=rows`"

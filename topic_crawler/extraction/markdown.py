@@ -163,8 +163,8 @@ class MarkdownWriter:
         runs, parts = zip(marks, self._layout.runs[block.start : block.end], strict=True), []
         for anchor, linked in groupby(runs, lambda pair: pair[0][0]):
             text = "".join(
-                _styled("".join([run for _, run in alike]), styles & ~implied)
-                for styles, alike in groupby(linked, lambda pair: pair[0][1])
+                _styled("".join([run for _, run in alike]), styles)
+                for styles, alike in groupby(linked, lambda pair: _shown(pair[0][1] & ~implied))
             )
             parts.append(self._linked(anchor, text))
         return printable(" ".join("".join(parts).split()))
@@ -172,6 +172,11 @@ class MarkdownWriter:
     def _linked(self, anchor: Anchor | None, text: str) -> str:
         target = anchor and text.strip() and self._resolve(anchor.href)
         return _wrap(text, "[", f"]({_escape_url(target)})") if target else text
+
+
+def _shown(styles: int) -> int:
+    """Code takes no other style, and two code spans that touch would be read as one."""
+    return styles & CODE or styles
 
 
 def _wrap(text: str, opening: str, closing: str) -> str:
