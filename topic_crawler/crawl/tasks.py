@@ -16,33 +16,23 @@ _T = TypeVar("_T")
 _K = TypeVar("_K")
 _V = TypeVar("_V")
 _MOMENT = 0.005  # seconds
-_UPKEEP_POLL = 0.003  # seconds
 _GRACE = 1.0  # seconds
 logger = logging.getLogger(__name__)
 
 
 class StoreCalls:
-    """Runs work on the store, one piece at a time.
-
-    A shared store has a thread, so that downloads never wait for it. SQLite answers faster than a
-    thread could be handed the question.
-    """
+    """Runs work on the store one piece at a time, on a thread, so that no download waits for it."""
 
     def __init__(self, database: Database) -> None:
         self._database, self.is_shared = database, database.shared
-        self._thread = ThreadPoolExecutor(1) if database.shared else None
+        self._thread = ThreadPoolExecutor(1)
 
     async def __call__(self, function: Callable[..., _T], *values: Any) -> _T:
         work = partial(self._database.persist, partial(function, *values))
-        if self._thread:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
-        while self._database.is_held_up():
-            await asyncio.sleep(_UPKEEP_POLL)
-        return work()
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     def close(self) -> None:
-        if self._thread:
-            self._thread.shutdown()
+        self._thread.shutdown()
         self._database.close()
 
 

@@ -23,7 +23,7 @@ class _Pace(NamedTuple):
     largest_batch: int
 
 
-_LOCAL = _Pace(0.1, 18)  # no download starts during a commit to SQLite
+_LOCAL = _Pace(0.1, 18)  # no URL is leased during a commit
 _SHARED = _Pace(0.3, 48)
 
 

@@ -15,7 +15,6 @@ _PATIENCE = 200  # milliseconds to wait for a commit or a reader to end
 class Checkpoints:
     def __init__(self, path: Path) -> None:
         self._path, self._stopped = path, threading.Event()
-        self.restarting = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -32,11 +31,7 @@ class Checkpoints:
         """Only holding commits up lets the log start anew, so this leaves little for then."""
         for _ in range(_CATCH_UPS):
             own.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-        self.restarting = True
-        try:
-            own.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
-        finally:
-            self.restarting = False
+        own.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
 
     def stop(self) -> None:
         self._stopped.set()

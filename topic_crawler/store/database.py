@@ -135,10 +135,6 @@ class Database(ABC):
         """Whether some process has the right to crawl, or None if that cannot be told."""
         return None
 
-    def is_held_up(self) -> bool:
-        """Whether a transaction begun now would have to wait for this process's own upkeep."""
-        return False
-
     def now(self) -> float:
         """Seconds since 1970, by the clock that all workers share."""
         return time.time()

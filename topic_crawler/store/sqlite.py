@@ -169,9 +169,6 @@ class SQLite(Database):
         except Timeout:
             return True
 
-    def is_held_up(self) -> bool:
-        return bool(self._checkpoints and self._checkpoints.restarting)
-
     def persist(self, work: Callable[[], _T]) -> _T:
         return work()
 
