@@ -41,7 +41,7 @@ def test_three_workers_fetch_each_page_once_and_keep_each_hosts_delay(site, shar
     assert shared.pages()["http://d.test/99"].duplicate_of == "http://b.test/1"
     fed = [[row["url"] for row in json_lines(feed.read_text())] for feed in feeds]
     assert len({url for own in fed for url in own}) == sum(map(len, fed)) == shared.status()["kept"]
-    assert sum(map(bool, fed)) > 1
+    assert sum("(0 in this run" not in words for words in said) > 1
 
 
 def test_behind_pgbouncer_a_second_run_obeys_the_firsts_robots_txt_and_nothing_leaks(
