@@ -2,12 +2,14 @@
 
     python tests/released/make.py FOLDER
 
-Run it from the root of a checkout of the release. It crawls the demo web into a folder and into
-PostgreSQL, kills each crawl while a download hangs, marks two pages, and records what the release
+Run it from the root of a checkout of the release. It crawls the demo web, a document and an article
+in parts, with a user's strategy, advisor and pipeline, into a folder and into PostgreSQL. It kills
+each crawl while a download hangs, marks two pages, blocks a domain, and records what the release
 itself then printed. Later releases are held to those records.
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -18,11 +20,17 @@ from pathlib import Path
 sys.path.insert(0, str(Path.cwd()))
 
 from tests import cluster
+from tests.documents import pdf
+from tests.released.surface import surface
 from tests.running import Crawler, environment
-from tests.sites import Reply, Site
+from tests.sites import Reply, Site, prose
 from topic_crawler.demo import web as demo
 
-PAGES_BEFORE_THE_KILL = 30
+FIRST_RUN, PAGES_BEFORE_THE_KILL = 24, 34
+BLOCKED = "kitchen.test"
+PARTS = [f"http://files.test/year{ending}.html" for ending in ("", "_2", "_3")]
+DOCUMENT = "http://files.test/survey.pdf"
+THEIR_CODE = {"strategy": "theirs.Shallow", "advisor": "theirs.Advisor"}
 TOPIC_FILE = """version = 1
 seeds = ["http://solar.test/", "http://guangfu.test/"]
 keywords = ["solar", "photovoltaic", "光伏", "太阳能"]
@@ -42,6 +50,11 @@ def run(*words, proxy=None):
 
 
 def demo_page(handler):
+    if handler.url == DOCUMENT:
+        return Reply(pdf("Solar survey", prose("solar", "survey"), PARTS[0]))
+    if handler.url in PARTS:
+        pager = "".join(f'<a href="{url}">{n}</a> ' for n, url in enumerate(PARTS, 1))
+        return f"<title>A year of sun</title><p>{prose('solar', handler.url)}</p><nav>{pager}</nav>"
     return demo.html_of(handler.url) or Reply(status=404)
 
 
@@ -57,15 +70,21 @@ def crawl_and_kill(scratch, store=None):
     with Site() as site:
         site.otherwise = serve
         crawler = Crawler(site, scratch, store)
-        crawler.start(seeds=",".join(demo.SEEDS), keywords=",".join(demo.KEYWORDS), trap_budget=5)
+        shutil.copy(Path(__file__).with_name("theirs.py"), scratch)
+        words = "-s", 'ITEM_PIPELINES={"theirs.Fields": 300}'
+        topic = {"seeds": ",".join([*demo.SEEDS, DOCUMENT]), "keywords": ",".join(demo.KEYWORDS)}
+        crawler.run(*words, max_pages=FIRST_RUN, trap_budget=5, **topic, **THEIR_CODE)
+        crawler.start(*words, max_pages=1000, **topic)
         assert hanging.wait(60)
         threading.Event().wait(3)  # what was downloaded is committed meanwhile
         crawler.end()
     pages = crawler.pages().values()
     assert any(page.duplicate_of for page in pages)
+    assert any(page.fields for page in pages) and {DOCUMENT, *PARTS} <= {p.url for p in pages}
     off_topic = next(page.url for page in pages if not page.relevant)
     (scratch / "marks.csv").write_text(f"http://solar.test/cells,1\n{off_topic},0\n")
     run("mark", crawler.location, scratch / "marks.csv")
+    run("block", crawler.location, BLOCKED)
     return crawler.location
 
 
@@ -81,10 +100,13 @@ def record(location, path):
 
 
 def main(folder):
+    os.environ["PYTHONPATH"] = str(Path(__file__).parent)
     with tempfile.TemporaryDirectory() as scratch:
         location = crawl_and_kill(Path(scratch))
         record(location, folder / "crawl.json")
         shutil.make_archive(folder / "crawl", "gztar", location)
+
+        (folder / "surface.json").write_text(json.dumps(surface(location), indent=1) + "\n")
 
         server = cluster.Cluster()
         location = crawl_and_kill(Path(scratch), server.new_database())
