@@ -79,7 +79,7 @@ def main(folder, count=10_000_000):
     sets = (f"{half:,} real", real[:half], real[half:]), (f"{count:,} generated", count, _ASKED)
     kinds = "multi-layer", "plain, equal bits per layer", "multi-layer, grown 20-fold"
     with multiprocessing.Pool() as pool:
-        parts = pool.map(measure, [(kind, *own) for own in sets for kind in kinds], 1)
+        parts = pool.map(measure, [(kind, *members) for members in sets for kind in kinds], 1)
     header = "URLs", "filter", "bytes/URL", "false positives", "µs/add", "µs/lookup"
     print(f"Configured error rate: {_ERROR_RATE:.0%}")
     print(table(header, [row for rows in parts for row in rows]))

@@ -23,7 +23,7 @@ import opencc
 from datasketch import MinHash, MinHashLSH
 
 from topic_crawler.dedup.detector import Document
-from topic_crawler.dedup.finder import Clusters, choose, sketch
+from topic_crawler.dedup.finder import Clusters, choose, sketch_of
 from topic_crawler.dedup.shingling import shingles
 from topic_crawler.evaluate.webs import open_web
 from topic_crawler.extraction.media import parse
@@ -116,8 +116,8 @@ def ours(spec):
     clusters = Clusters(detector)
 
     def place(number, document):
-        own = sketch(detector, document)
-        return clusters.place(number, own), len(own)
+        sketch = sketch_of(detector, document)
+        return clusters.place(number, sketch), len(sketch)
 
     return place
 
@@ -126,11 +126,11 @@ def datasketch():
     index, blank = MinHashLSH(threshold=0.55, num_perm=128), MinHash(num_perm=128)
 
     def place(number, document):
-        own = blank.copy()
-        own.update_batch({shingle.encode() for shingle in shingles(document.simplified)})
-        if not (found := index.query(own)):
-            index.insert(number, own)
-        return min(found, default=number), own.hashvalues.nbytes
+        filled = blank.copy()
+        filled.update_batch({shingle.encode() for shingle in shingles(document.simplified)})
+        if not (found := index.query(filled)):
+            index.insert(number, filled)
+        return min(found, default=number), filled.hashvalues.nbytes
 
     return place
 

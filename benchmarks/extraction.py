@@ -20,7 +20,7 @@ def trafilatura(body, url):
     found = bare_extraction(body, url=url, with_metadata=True, include_comments=False)
     if found is None:
         return ExtractedPage(url)
-    return ExtractedPage(url, found.title or "", found.text or "", published=found.date)
+    return ExtractedPage(url, found.title or "", text=found.text or "", published=found.date)
 
 
 def measure(extractor, page):

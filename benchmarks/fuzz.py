@@ -19,15 +19,15 @@ from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.robots import Robots
-from topic_crawler.frontier.parser import RawResponse
-from topic_crawler.frontier.setup import new_setup
 from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels
 from topic_crawler.inputs.seeds import read_urls
 from topic_crawler.language.words import Segmenter
+from topic_crawler.parsing.parser import RawResponse
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.search.query import parse_query
 from topic_crawler.search.snippets import snippet
+from topic_crawler.state.setup import new_setup
 
 _HANG = 5.0
 _SMALL = [

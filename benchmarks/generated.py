@@ -33,9 +33,11 @@ class Language:
         self.stream = random.Random(0).choices(self.words, cum_weights=weights, k=2_000_000)
 
     def text(self, chance, subject, size, share):
-        own = self.words[3000 + subject : 5000 : SUBJECTS]
+        subject_words = self.words[3000 + subject : 5000 : SUBJECTS]
         start, topical = chance.randrange(len(self.stream) - size), int(size * share)
-        words = self.stream[start : start + size - topical] + chance.choices(own, k=topical)
+        words = self.stream[start : start + size - topical] + chance.choices(
+            subject_words, k=topical
+        )
         chance.shuffle(words)
         return self.space.join(words)
 

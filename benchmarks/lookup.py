@@ -24,7 +24,7 @@ def timer(detector, count):
     for number in chance.sample(range(count), _ASKED // 2):
         flips = sum(1 << bit for bit in chance.sample(range(detector.bits), detector.radius))
         asked.append((number, (int.from_bytes(stored[number]) ^ flips).to_bytes(size)))
-    assert all(number is None or number in index.candidates(own) for number, own in asked)
+    assert all(number is None or number in index.candidates(sketch) for number, sketch in asked)
 
     def milliseconds():
         began = time.perf_counter()

@@ -84,13 +84,15 @@ class _Maker:
         parts = [self.box("content", f"<p>{self.own(self.paragraph())}</p>")] if has_lead else []
         body = []
         for _ in range(count):
-            own = wrap.format(self.own(self.paragraph(most)))
-            body.append(self.box("content", own) if self.toss(0.1) else own)
+            paragraph = wrap.format(self.own(self.paragraph(most)))
+            body.append(self.box("content", paragraph) if self.toss(0.1) else paragraph)
             if self.toss(0.05):
                 body.append(f'<p style="display:none">{self.phrase()} {self.site}</p>')
         is_unshown = not has_lead and self.toss(0.12)  # until a script runs
-        own = self.box("content", "".join(body), more='style="visibility:hidden"' * is_unshown)
-        return "".join(parts) + own + (self.comments() if self.toss(0.2) else "")
+        paragraph = self.box(
+            "content", "".join(body), more='style="visibility:hidden"' * is_unshown
+        )
+        return "".join(parts) + paragraph + (self.comments() if self.toss(0.2) else "")
 
     def comments(self):
         def comment():

@@ -30,19 +30,21 @@ def measure(web, task):
     job, shown, wanted = web.job(task, "keywords")
     replay = Replay(web, job)
     found = wanted & {urls.key(result.lease.url) for result in replay.results()}
-    context, store, marked = replay.context, replay.store, set()
+    tracker, store, marked = replay.tracker, replay.store, set()
 
     def accepted():
         return {urls.key(row.url) for row in store.pages.where(RELEVANT)} - shown
 
     before = accepted()
     for _ in range(_MARKS):
-        (row,) = store.pages.least_sure(context.threshold, 1)
+        (row,) = store.pages.least_sure(tracker.latest().threshold, 1)
         marked.add(key := urls.key(row.url))
         steering.mark(store, {row.number: key in wanted | shown})
-        steering.relearn(context)
+        steering.relearn(store, tracker)
     sets = before, accepted()
-    return [f1(own, found) for own in sets] + [f1(own - marked, found - marked) for own in sets]
+    return [f1(scores, found) for scores in sets] + [
+        f1(scores - marked, found - marked) for scores in sets
+    ]
 
 
 def main(folder, name):

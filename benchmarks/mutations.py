@@ -21,15 +21,15 @@ BREAKS = {
     ),
     "hits": ("rank/learning.py", "hubs=hubs[", "hubs=0 * hubs[", "frontier"),
     "bloom": (
-        "frontier/seen.py",
+        "frontier/fetched_pages.py",
         "self.bloom.add(urls.key(url))",
         "del url",
         "crawl/test_focus.py",
     ),
     "simhash": (
         "crawl/pipelines.py",
-        "result.duplicate = check",
-        "return item",
+        'raise DropItem(f"a duplicate',
+        'str(f"a duplicate',
         "crawl/test_focus.py",
     ),
     "robots": (

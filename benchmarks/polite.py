@@ -27,7 +27,7 @@ def measure(pages, latency, delay):
     steady, times = proxy.log[pages // 5 :], defaultdict(list)
     for at, number in proxy.log:
         times[urls.host(generated.url(number))].append(at)
-    gap = min(later - earlier for own in times.values() for earlier, later in pairwise(own))
+    gap = min(later - earlier for moments in times.values() for earlier, later in pairwise(moments))
     harvest = fmean(number % generated.SUBJECTS == 0 for _, number in proxy.log)
     print(
         f"delay {'as by default' if delay is None else delay}:",

@@ -42,7 +42,7 @@ def watch(crawler, proxy, pages):
     steps = next(line for line in said if line.startswith("longest stall"))
     times = np.array([at for at, _ in proxy.log])
     with Store.open(crawler.location) as store:
-        waiting = store.metadata.counters()["waiting"]
+        waiting = store.metadata.counters().waiting
     gaps = np.diff(times[50:])  # the crawl waits for its first model after the seeds
     print(
         f"{len(times):,} pages, {waiting:,} waiting, first request after {times[0] - began:.1f} s,",
@@ -64,8 +64,8 @@ def inflate(location, size):
     with Store.open(location) as store:
         store.db.run("PRAGMA cache_size=-4000000")
         models = [e for e in store.queue.after(-(2**63), 100_000) if not e.state]
-        while (missing := size - store.metadata.counters()["waiting"]) > 0:
-            first = generated.PAGES + store.metadata.counters()["found"]
+        while (missing := size - store.metadata.counters().waiting) > 0:
+            first = generated.PAGES + store.metadata.counters().found
             addresses = map(generated.url, range(first, first + min(missing, 1_000_000)))
             with store.batch() as batch:
                 for identity, url in sorted((urls.identity(url), url) for url in addresses):

@@ -24,10 +24,10 @@ from topic_crawler import open_crawl
 from topic_crawler.arguments import Arguments
 from topic_crawler.evaluate.replay import Replay
 from topic_crawler.evaluate.webs import open_web
-from topic_crawler.frontier.setup import Setup
 from topic_crawler.inputs.job import Job
 from topic_crawler.search.filters import Filters
 from topic_crawler.search.searching import Search
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.store import Store
 
 _PAGES, _QUERIES = 2000, 2000

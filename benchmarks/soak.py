@@ -29,8 +29,8 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.store.store import Store
 
 DELAY = 0.05
-_FAULTS_A_PAGE, _LEAST_FAULTS = 0.006, 12
-_MOST_RUNS = 6
+_FAULTS_A_PAGE, _MIN_FAULTS = 0.006, 12
+_MAX_RUNS = 6
 
 
 def _cut(handler):
@@ -64,7 +64,7 @@ class Weather:
 
     def __init__(self, site, crawler, pages, chance):
         self._site, self._crawler, self._pages, self._chance = site, crawler, pages, chance
-        count = max(_LEAST_FAULTS, int(len(pages) * _FAULTS_A_PAGE)) if chance else 0
+        count = max(_MIN_FAULTS, int(len(pages) * _FAULTS_A_PAGE)) if chance else 0
         kinds = list(itertools.islice(itertools.cycle(FAULTS), count))
         moments = chance.sample(range(20, len(pages) * 9 // 10), count) if chance else []
         self._plan = sorted(zip(moments, kinds, strict=True), reverse=True)
@@ -79,7 +79,7 @@ class Weather:
 
     def _begin(self, kind, host):
         end = time.monotonic() + self._chance.uniform(0.5, 2)
-        running = [own for own in self._crawler.processes if own.poll() is None]
+        running = [process for process in self._crawler.processes if process.poll() is None]
         with suppress(psutil.Error, OSError, IndexError):
             if kind == "kill -9":
                 os.kill(self._chance.choice(running).pid, signal.SIGKILL)
@@ -113,7 +113,9 @@ def _run_all(crawler, workers, arguments):
 
     running, statuses = [start() for _ in range(workers)], []
     while running:
-        ended = until(lambda: [own for own in running if own.poll() is not None], 3600)[0]
+        ended = until(lambda: [process for process in running if process.poll() is not None], 3600)[
+            0
+        ]
         running.remove(ended)
         said = ended.communicate()[1]
         assert "Traceback" not in said and ended.returncode != 1, said
@@ -137,9 +139,12 @@ def collection(webs, seed, store=None, workers=1, clean=(None, None)):
                 _run_all(crawler, workers, arguments | more)
                 weather.stop()
                 until(weather.is_calm)
-                assert any(_run_all(crawler, 1, arguments | more) for _ in range(_MOST_RUNS))
+                assert any(_run_all(crawler, 1, arguments | more) for _ in range(_MAX_RUNS))
                 found.append(
-                    {url: (own.title, own.text, own.gone) for url, own in crawler.pages().items()}
+                    {
+                        url: (page.title, page.text, page.gone)
+                        for url, page in crawler.pages().items()
+                    }
                 )
                 for url, _ in sorted(found[-1].items() ^ expected.items())[:10] if expected else ():
                     with suppress(CrawlError):  # nothing that was fetched links to it
@@ -153,7 +158,7 @@ def collection(webs, seed, store=None, workers=1, clean=(None, None)):
         times = defaultdict(list)
         for seen in site.log:
             times[urls.host(seen.url)].append(seen.at)
-    return found, min(b - a for own in times.values() for a, b in itertools.pairwise(own))
+    return found, min(b - a for moments in times.values() for a, b in itertools.pairwise(moments))
 
 
 def main(seeds=5, size=5000, hosts=100, workers=0):

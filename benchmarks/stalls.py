@@ -46,7 +46,7 @@ class Stalls:
         calls = sorted(self._longest_calls.items(), key=lambda pair: -pair[1])[:5]
         print(
             f"longest stall {max(self._stalls) * 1000:.0f} ms",
-            f"({sum(own > _LONG for own in self._stalls)} over {_LONG * 1000:.0f} ms;",
+            f"({sum(stall > _LONG for stall in self._stalls)} over {_LONG * 1000:.0f} ms;",
             "longest calls:",
             ", ".join(f"{name} {seconds * 1000:.0f}" for name, seconds in calls) + ")",
             file=sys.stderr,

@@ -28,8 +28,8 @@ WEBS = {}
 def recall_curve(job):
     variant, task, mode = job
     web = WEBS[task.web]
-    own, shown, wanted = web.job(task, mode)
-    experiment = Experiment(web, own, wanted, given=shown, budget=3 * len(wanted))
+    crawl_job, shown, wanted = web.job(task, mode)
+    experiment = Experiment(web, crawl_job, wanted, given=shown, budget=3 * len(wanted))
     recall = crawl_once(experiment, variant, task.seeds, lambda _: None).recall
     return [recall[step * len(wanted) // _STEPS - 1] for step in range(1, 3 * _STEPS + 1)]
 
@@ -44,7 +44,7 @@ def main():
     signals = [name for name in (*SIGNALS, "learning") if name != "advisor"]
     parser.add_argument("--without", nargs="*", default=signals)
     options = parser.parse_args()
-    tasks = [own for own in read_tasks(options.tasks) if own.web in (options.webs or [own.web])]
+    tasks = [task for task in read_tasks(options.tasks) if task.web in (options.webs or [task.web])]
     WEBS.update(open_webs(options.tasks.parent, tasks))
     variants = [Variant(name) for name in options.strategies]
     variants += [Variant("hybrid", (signal,)) for signal in options.without]
@@ -53,9 +53,9 @@ def main():
     curves = dict(zip(variants, np.reshape(curves, (len(variants), len(tasks), -1)), strict=True))
     parts = [[task.web == name for task in tasks] for name in WEBS]
     rows = []
-    for variant, own in curves.items():
-        harvest = own[:, _STEPS - 1]
-        figures = harvest.mean(), own[:, -1].mean(), *(harvest[part].mean() for part in parts)
+    for variant, runs in curves.items():
+        harvest = runs[:, _STEPS - 1]
+        figures = harvest.mean(), runs[:, -1].mean(), *(harvest[part].mean() for part in parts)
         rows.append([str(variant), *(f"{figure:.3f}" for figure in figures)])
     print(table(("strategy", "harvest", "recall at 3R", *WEBS), rows))
     if options.plot:

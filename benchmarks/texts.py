@@ -76,8 +76,8 @@ def words(text):
 
 
 def shingles(text):
-    own = re.findall(r"\w+", text)
-    return [tuple(own[i : i + 4]) for i in range(max(1, len(own) - 3))]
+    found = re.findall(r"\w+", text)
+    return [tuple(found[i : i + 4]) for i in range(max(1, len(found) - 3))]
 
 
 def f1(found, truth):
@@ -87,29 +87,29 @@ def f1(found, truth):
 
 def scores(page: Labelled, found):
     """F1 is over shingles of four words for the articles, and over bags of words for the others."""
-    own = {}
+    by_source = {}
     if page.text is not None:
         cut = shingles if page.source == "articles" else words
-        own["F1"] = f1(cut(found.text), cut(page.text))
+        by_source["F1"] = f1(cut(found.text), cut(page.text))
     if page.title is not None:
-        own["title"] = letters(found.title) == letters(page.title)
+        by_source["title"] = letters(found.title) == letters(page.title)
     if page.published:
-        own["date"] = found.published == page.published
-        own["wrong date"] = found.published not in (None, page.published)
+        by_source["date"] = found.published == page.published
+        by_source["wrong date"] = found.published not in (None, page.published)
     if page.is_list is not None and (page.is_list or found.kind == "list"):
-        own["lists"] = page.is_list and found.kind == "list"
-    return own
+        by_source["lists"] = page.is_list and found.kind == "list"
+    return by_source
 
 
 def summary(scored):
     """A table of means, from pairs of a set's name and a page's scores."""
     values = defaultdict(lambda: defaultdict(list))
-    for source, own in scored:
-        for name, value in own.items():
+    for source, figures in scored:
+        for name, value in figures.items():
             values[source][name].append(value)
     names, rows = ("F1", "title", "date", "wrong date", "lists", "ms"), []
-    for source, own in values.items():
-        means = {name: fmean(column) for name, column in own.items()}
+    for source, figures in values.items():
+        means = {name: fmean(column) for name, column in figures.items()}
         if "lists" in means:  # from the Jaccard index to F1
             means["lists"] = 2 * means["lists"] / (1 + means["lists"])
         rows.append([source, *(f"{means[name]:.3f}" if name in means else "" for name in names)])

@@ -34,7 +34,7 @@ from topic_crawler.language.vocabulary import model_file
 
 _EMPHASIS = {"wcxb-dev": 1.0, "articles": 2.5, "zh69": 3.0, "dates": 1.0, "made up": 0.3}
 _PARTS = 4  # of the sites, each of which gets its cues from the others
-_LEAST_SITES, _PRIOR_SITES = 4, 4
+_MIN_SITES, _PRIOR_SITES = 4, 4
 _BLOCKS_A_PAGE = 120  # drawn by their size
 _UNLABELLED_DATE = 0.25  # how far a page with no labelled date is taken to have none
 _WRAPPER = 0.7  # of a page's text
@@ -55,7 +55,7 @@ def block_labels(texts, truth):
     """The share of each block's words that lie in a run of four which the labelled text has too."""
     wanted, cut = words(truth), list(map(words, texts))
     stream, length = (
-        [word for own in cut for word in own],
+        [word for tokens in cut for word in tokens],
         4 if truth.isascii() or len(truth.encode()) < 2 * len(truth) else 7,
     )
     runs = {tuple(wanted[at : at + length]) for at in range(len(wanted))}
@@ -65,14 +65,14 @@ def block_labels(texts, truth):
             covered[at : at + length] = 1
     lines = Counter(tuple(words(line)) for line in truth.split("\n"))
     labels, at, seen = np.zeros(len(texts)), 0, Counter()
-    for number, own in enumerate(map(tuple, cut)):
-        labels[number] = covered[at : at + len(own)].mean() if own else labels[number - 1]
-        if len(own) > 1 and own in lines:
+    for number, tokens in enumerate(map(tuple, cut)):
+        labels[number] = covered[at : at + len(tokens)].mean() if tokens else labels[number - 1]
+        if len(tokens) > 1 and tokens in lines:
             labels[number] = 1
-        if len(own) >= length and seen[own] >= max(1, lines[own]):
+        if len(tokens) >= length and seen[tokens] >= max(1, lines[tokens]):
             labels[number] *= 0.3
-        seen[own] += bool(labels[number])
-        at += len(own)
+        seen[tokens] += bool(labels[number])
+        at += len(tokens)
     return labels
 
 
@@ -85,7 +85,7 @@ def fit_cues(name, examples, observe):
         for text, label in observe(example):
             for token in TOKENS[name](text):
                 by_site[token][example.part, site].append(label)
-    tokens = sorted(token for token, sites in by_site.items() if len(sites) >= _LEAST_SITES)
+    tokens = sorted(token for token, sites in by_site.items() if len(sites) >= _MIN_SITES)
     sums, counts = np.zeros((2, _PARTS + 1, len(tokens)))
     for column, token in enumerate(tokens):
         for (part, _), labels in by_site[token].items():
@@ -98,7 +98,7 @@ def fit_cues(name, examples, observe):
         share = (own_sums + _PRIOR_SITES * prior) / (own_counts + _PRIOR_SITES)
         weights = np.log(share / (1 - share) * (1 - prior) / prior).tolist()
         known = {
-            t: w for t, w, n in zip(tokens, weights, own_counts, strict=True) if n >= _LEAST_SITES
+            t: w for t, w, n in zip(tokens, weights, own_counts, strict=True) if n >= _MIN_SITES
         }
         found.append(Cues(known, TOKENS[name]))
     return found
@@ -134,7 +134,7 @@ def fit_network(groups, units, epochs, penalty, members=1, dropout=0.15):
     hidden = np.hstack(hidden) / scale[:, None]
     output = np.append(np.concatenate(output) / members, np.mean(constant))
     return Network(
-        *(np.float32(own) for own in (hidden, np.concatenate(bias) - centre @ hidden, output))
+        *(np.float32(array) for array in (hidden, np.concatenate(bias) - centre @ hidden, output))
     )
 
 
@@ -142,9 +142,9 @@ def _box_names(example):
     blocks = example.blocks
     sizes = blocks.in_boxes(blocks.sizes)
     content = blocks.in_boxes(blocks.sizes * example.labels)
-    for box, size, own in zip(blocks.layout.boxes, sizes.tolist(), content.tolist(), strict=True):
+    for box, size, share in zip(blocks.layout.boxes, sizes.tolist(), content.tolist(), strict=True):
         if box.names and 0 < size < _WRAPPER * sizes[0]:
-            yield box.names, own / size
+            yield box.names, share / size
 
 
 def _openings(example):
@@ -176,7 +176,9 @@ class Trainer:
     def train(self):
         self.train_text()
         for example in self.examples:
-            example.chances = maintext.probabilities(example.blocks, self.models[example.part])
+            example.chances = maintext.content_probabilities(
+                example.blocks, self.models[example.part]
+            )
             example.start = titles.text_start(example.blocks, example.chances)
         self.train_kind()
         self.train_title()
@@ -200,7 +202,9 @@ class Trainer:
             groups(features), 32, 6, 0.02, 2, dropout=0.25
         )
         guesses = map(first.probability, features)
-        tables = (e.blocks.context_features(own) for e, own in zip(examples, guesses, strict=True))
+        tables = (
+            e.blocks.context_features(guess) for e, guess in zip(examples, guesses, strict=True)
+        )
         self.networks["context"] = fit_network(groups(tables), 24, 5, 0.01, 2, dropout=0.1)
 
     def train_kind(self):
@@ -227,7 +231,9 @@ class Trainer:
         self.add_cues(
             "title names",
             examples,
-            lambda e: zip((own.names for own in e.found.values()), e.right, strict=True),
+            lambda e: zip(
+                (candidate.names for candidate in e.found.values()), e.right, strict=True
+            ),
         )
         groups = [
             (
@@ -245,14 +251,20 @@ class Trainer:
         examples = [example for example in self.examples if example.page.source != "articles"]
         for example in examples:
             example.found = dates.mentions(example.page.url, example.blocks, example.start)
-            example.right = [own.day.isoformat() == example.page.published for own in example.found]
+            example.right = [
+                candidate.day.isoformat() == example.page.published for candidate in example.found
+            ]
         examples = [example for example in examples if example.found]
         dated = [e for e in examples if e.page.published or e.page.source == "made up"]
         self.add_cues(
-            "date names", dated, lambda e: zip((own.names for own in e.found), e.right, strict=True)
+            "date names",
+            dated,
+            lambda e: zip((candidate.names for candidate in e.found), e.right, strict=True),
         )
         self.add_cues(
-            "date words", dated, lambda e: zip((own.cue for own in e.found), e.right, strict=True)
+            "date words",
+            dated,
+            lambda e: zip((candidate.cue for candidate in e.found), e.right, strict=True),
         )
         groups = []
         for e in examples:
@@ -272,7 +284,7 @@ def held_out(fold, folds):
     model = Trainer([e for e in EXAMPLES if e.page.fold(folds) != fold]).train()
     pages = [example.page for example in EXAMPLES if example.page.fold(folds) == fold]
     found = (read_html(page.url, *decode(page.body), {}, Rules(), model) for page in pages)
-    return [(page.source, scores(page, own)) for page, own in zip(pages, found, strict=True)]
+    return [(page.source, scores(page, result)) for page, result in zip(pages, found, strict=True)]
 
 
 def main(texts, articles, folds=None):
@@ -284,7 +296,7 @@ def main(texts, articles, folds=None):
         return
     with multiprocessing.get_context("fork").Pool() as pool:
         scored = pool.starmap(held_out, [(fold, int(folds)) for fold in range(int(folds))], 1)
-    print(summary(pair for own in scored for pair in own))
+    print(summary(pair for entry in scored for pair in entry))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ from topic_crawler.learning.training import Sampler, TrainingSet
 from topic_crawler.rank.learning import PageJudge
 from topic_crawler.topic.weights import sigmoid, weights
 
-_MOST_PAGES = 450
+_MAX_PAGES = 450
 _SHRINK = 0.004
 _LINK_STEP = 0.5
 _AGAINST = {"cosine", "parent_count", "tunnel"}
@@ -56,33 +56,36 @@ def observe(task, modes):
     """One crawl's samples of pages, and of waiting links."""
     web = WEBS[task.web]
     job, shown, wanted = web.job(task, modes[0])
-    budget = min(job.arguments.max_pages, _MOST_PAGES)
+    budget = min(job.arguments.max_pages, _MAX_PAGES)
     replay = Replay(web, replace(job, arguments=replace(job.arguments, max_pages=budget)))
-    context, cycle, sets, frontiers = replay.context, 0, [], []
+    store, cycle, sets, frontiers = replay.store, 0, [], []
     for _ in replay.results():
-        pages = context.counters["pages"]
-        if context.snapshot and not sets and pages >= budget // 4:
-            sets.append(Sampler(context).gather())
-        if context.cycle != cycle and pages < 2 * len(wanted):
-            cycle, top = context.cycle, context.store.queue.best(900)
+        state = replay.tracker.latest()
+        pages = state.counters.pages
+        if state.snapshot and not sets and pages >= budget // 4:
+            sets.append(Sampler(store).gather(state))
+        if state.counters.cycles != cycle and pages < 2 * len(wanted):
+            cycle, top = state.counters.cycles, store.queue.best(900)
             top = [
                 r for r in top[:100] + top[100::8] if r.evidence and urls.key(r.url) in web.pages
             ]
             labels = np.array([urls.key(record.url) in wanted for record in top])
             if labels.any() and not labels.all():
-                frontiers.append((task, dict(context.links(context.snapshot, top)), labels))
-    sets.append(Sampler(context).gather())
+                frontiers.append((task, dict(replay.scorer.links(state, top)), labels))
+    sets.append(Sampler(store).gather(replay.tracker.latest()))
     samples = []
     for mode in modes:
         job, shown, wanted = web.job(task, mode)
         texts = job.topic.training_texts(Segmenter())
-        for own in sets:
-            keys = [urls.key(page.url) for page in own.pages]
-            has_text = [profile.length > 0 for profile in own.unpacked().crawled]
-            retold = replace(own, texts=replace(texts, seeds=own.texts.seeds))
+        for training_set in sets:
+            keys = [urls.key(page.url) for page in training_set.pages]
+            has_text = [profile.length > 0 for profile in training_set.unpacked().crawled]
+            retold = replace(training_set, texts=replace(texts, seeds=training_set.texts.seeds))
             labels, counts = ([key in keys_of for key in keys] for keys_of in (wanted, shown))
             counts = ~np.array(counts) & has_text
-            samples.append(Sample(task, mode, own is sets[-1], retold, np.array(labels), counts))
+            samples.append(
+                Sample(task, mode, training_set is sets[-1], retold, np.array(labels), counts)
+            )
     return samples, frontiers
 
 
@@ -93,7 +96,7 @@ def page_features(place):
     model, features = judge.fitted.model, judge.fitted.features
     found = {model.second_stage: features, "page": judge.features}
     found[model.setting + " with negatives" * bool(model.negatives)] = features
-    return {n: {k: v[sample.counts] for k, v in own.items()} for n, own in found.items()}
+    return {n: {k: v[sample.counts] for k, v in table.items()} for n, table in found.items()}
 
 
 def logistic(names, groups, has_own_biases=False):
@@ -101,7 +104,9 @@ def logistic(names, groups, has_own_biases=False):
 
     No feature that speaks for a page may count against it.
     """
-    rows = np.concatenate([np.column_stack([own[name] for name in names]) for _, own, _ in groups])
+    rows = np.concatenate(
+        [np.column_stack([table[name] for name in names]) for _, table, _ in groups]
+    )
     labels, sizes = np.concatenate([group[2] for group in groups]), [len(g[2]) for g in groups]
     of_task = Counter(task.label for task, _, _ in groups)
     of_web = Counter(web for web, _ in {(task.web, task.label) for task, _, _ in groups})
@@ -151,9 +156,9 @@ def fit_pages(stages=("supervised", "text", "page")):
         found = in_parallel(page_features, [(place,) for place in range(len(SAMPLES))])
         for blend in (name for name in weights() if _stage(name) == stage):
             groups = [
-                (sample.task, own[blend], sample.labels[sample.counts])
-                for sample, own in zip(SAMPLES, found, strict=True)
-                if blend in own and own[blend].keys() >= set(_names(blend))
+                (sample.task, by_blend[blend], sample.labels[sample.counts])
+                for sample, by_blend in zip(SAMPLES, found, strict=True)
+                if blend in by_blend and by_blend[blend].keys() >= set(_names(blend))
             ]
             weights()[blend] = logistic(_names(blend), groups)
 
@@ -161,7 +166,9 @@ def fit_pages(stages=("supervised", "text", "page")):
 def fit_links(frontiers):
     # Only the order within one frontier matters, so each has its own bias.
     best, present = logistic(_names("link"), frontiers, has_own_biases=True), weights()["link"]
-    weights()["link"] = {n: own + _LINK_STEP * (best[n] - own) for n, own in present.items()}
+    weights()["link"] = {
+        n: weight + _LINK_STEP * (best[n] - weight) for n, weight in present.items()
+    }
 
 
 def crawl_all(tasks, draw):
@@ -173,7 +180,9 @@ def crawl_all(tasks, draw):
 
 
 def save():
-    rounded = {b: {n: round(value, 3) for n, value in own.items()} for b, own in weights().items()}
+    rounded = {
+        b: {n: round(value, 3) for n, value in blend.items()} for b, blend in weights().items()
+    }
     model_file("weights.json").write_text(json.dumps(rounded, indent=1) + "\n")
 
 

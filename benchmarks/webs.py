@@ -16,12 +16,12 @@ from topic_crawler import urls
 from topic_crawler.arguments import Arguments, phrases
 from topic_crawler.evaluate.webs import open_web
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.frontier.parser import Parser, RawResponse
-from topic_crawler.frontier.setup import new_setup
 from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.language.words import Segmenter
+from topic_crawler.parsing.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.reasons import FetchError
+from topic_crawler.state.setup import new_setup
 from topic_crawler.topic.spec import TopicSpec, example
 
 # What is given beside the seeds
@@ -50,7 +50,7 @@ class Task:
 def _parse_all(folder):
     """From each page's key to its URL, and to its pickled parse."""
     web = open_web(str(next(folder.glob("pages.warc.*"))))
-    parser = Parser(new_setup(Job(Arguments(raw="none"), set())).parser_options())
+    parser = Parser(ParserOptions.of(new_setup(Job(Arguments(raw="none"), set()))))
     parsed = {}
     for key, url in web.pages.items():
         reply = web.reply(url)
@@ -86,7 +86,7 @@ class LabelledWeb:
 
     def _examples(self, addresses):
         parsed = (pickle.loads(self._parsed[urls.key(urls.resolve(url))]) for url in addresses)
-        pages = (own.page for own in parsed if not isinstance(own, FetchError))
+        pages = (result.page for result in parsed if not isinstance(result, FetchError))
         return [example(page.title, page.text, Segmenter()) for page in pages]
 
     def topic(self, task, mode):

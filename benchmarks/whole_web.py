@@ -78,15 +78,18 @@ def main(folder, name):
         pages = {urls.key(url): page for url, page in crawler.pages().items()}
         texts = walk(web, seeds)
         copies = Counter(texts.values())
-        own = [
+        distinct = [
             key for key, text in texts.items() if copies[text] == 1 and len(text.encode()) >= 100
         ]
         with Store.open(crawler.location) as store:
-            lost = (store.queue.get(urls.number(key)) for key in own if key not in pages)
+            lost = (store.queue.get(urls.number(key)) for key in distinct if key not in pages)
             causes = Counter(entry.reason if entry else "never met" for entry in lost)
     by_rules = sum(causes[cause] for cause in (Reason.TRAP, Reason.SOFT_404, "never met"))
-    print(f"{len(texts):,} pages are reachable, and {len(own):,} have content of their own.")
-    print(f"Not stored: {dict(causes)}. Lost to the two rules, at most: {by_rules / len(own):.2%}.")
+    print(f"{len(texts):,} pages are reachable, and {len(distinct):,} have content of their own.")
+    print(
+        f"Not stored: {dict(causes)}. "
+        f"Lost to the two rules, at most: {by_rules / len(distinct):.2%}."
+    )
     garbled = [
         any(c >= "\u3400" and c not in right for c in page.title + page.text)
         for page in pages.values()

@@ -27,18 +27,16 @@ import psycopg
 from benchmarks import generated
 from tests.cluster import Cluster
 from tests.relay import Relay
-from tests.running import Crawler
+from tests.running import Crawler, worker_parts
 from topic_crawler import urls
-from topic_crawler.admin.steering import open_context
+from topic_crawler.admin.steering import open_tracker, relearn
 from topic_crawler.arguments import Arguments
-from topic_crawler.dedup.bloom import MultiLayerBloomFilter
-from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.opening import begin_run
-from topic_crawler.frontier.parser import Parser, RawResponse
 from topic_crawler.frontier.queueing import queue_chosen
-from topic_crawler.frontier.results import Parsed
+from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
-from topic_crawler.learning.cycles import Learner, Occasion
+from topic_crawler.learning.cycles import Occasion
+from topic_crawler.parsing.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 
@@ -51,7 +49,7 @@ def database_cpu(store):
     time.sleep(0.5)
     with psycopg.connect(store) as connection:
         server = psutil.Process(connection.info.backend_pid).parent()
-        return sum(sum(own.cpu_times()[:4]) for own in (server, *server.children()))
+        return sum(sum(process.cpu_times()[:4]) for process in (server, *server.children()))
 
 
 def crawl(cluster, workers, pages, delay=0.0):
@@ -91,15 +89,13 @@ def harvest(cluster, pages=1500):
 def _commit_all(location, start=None):
     """Leases and commits until the budget is spent."""
     with Store.open(location) as store:
-        frontier = Frontier(open_context(store), MultiLayerBloomFilter(error_rate=0.01))
+        frontier, ingester = worker_parts(store, open_tracker(store))
         if start:
             start.wait()
         while leases := frontier.lease(_BATCH, Counter()):
             results = [Parsed(lease, _PARSED[lease.record.id]) for lease in leases]
-            for result in results:
-                result.duplicate = frontier.duplicates.check(result.content.sketch)
             while results:
-                ended = frontier.complete(results)
+                ended = ingester.complete(results)
                 results = [result for result in results if result.lease not in ended]
 
 
@@ -108,13 +104,13 @@ def replay(cluster, pages=8000):
     addresses = [generated.url(number) for number in range(10, 10 + pages)]
     with Store.open(location, create=True) as store:
         arguments = Arguments(delay=0, max_pages=200)
-        context = begin_run(store, Job(arguments, set(), addresses[:200]))
-        parser = Parser(context.setup.parser_options())
+        tracker = begin_run(store, Job(arguments, set(), addresses[:200]))
+        parser = Parser(ParserOptions.of(tracker.latest().setup))
         for url in addresses:
             response = RawResponse(url, [], generated.page(generated.number_of(url)))
             (_PARSED[urls.identity(url)],) = parser.parse_all([response])
         _commit_all(location)
-        Learner(context).catch_up(Occasion.CLOSE)  # so that pages are judged and links scored
+        relearn(store, tracker, Occasion.CLOSE)  # so that pages are judged and links scored
         begin_run(store, Job(Arguments(max_pages=pages), {"max_pages"}, []))
         with store.batch() as batch:
             queue_chosen(batch, addresses, Kind.SEED)
@@ -129,7 +125,7 @@ def replay(cluster, pages=8000):
         worker.join()
     seconds = time.monotonic() - began
     with Store.open(location) as store:
-        stored, links = store.metadata.counters()["pages"] - 200, store.metadata.counters()["found"]
+        stored, links = store.metadata.counters().pages - 200, store.metadata.counters().found
     print(
         f"{stored:,} pages and {links:,} URLs: {stored / seconds:.0f} pages/s,",
         f"{(database_cpu(location) - before) / stored * 1000:.1f} ms of database CPU a page",

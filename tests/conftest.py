@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # short processes only pay for them
 
 import pytest
@@ -107,3 +108,12 @@ def replay(tmp_path):
 def demo_crawl(replay):
     pages = {url: html for url, (html, _) in demo.articles().items()}
     return replay(pages, demo.SEEDS, TopicSpec(demo.KEYWORDS))[0]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that starts a crawl, a database or a browser is `slow`, unless marked `quick`."""
+    for item in items:
+        starts_one = {"crawler", "postgres", "chromium", "vectors"} & {*item.fixturenames}
+        if starts_one and not item.get_closest_marker("quick"):
+            item.add_marker("slow")

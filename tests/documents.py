@@ -21,7 +21,7 @@ def pdf(title, text, link="http://a.test/from-pdf"):
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
         f"<< /Subtype /Link /Rect [0 0 9 9] /A << /S /URI /URI ({link}) >> >>",
     ]
-    body = "".join(f"{n} 0 obj\n{own}\nendobj\n" for n, own in enumerate(objects, 1))
+    body = "".join(f"{n} 0 obj\n{content}\nendobj\n" for n, content in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF".encode()
 
 

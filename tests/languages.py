@@ -88,9 +88,9 @@ def web(lang, size=4):
     pages = {}
     for folder, sentences in zip(("on", "off"), SAMPLES[lang][2:], strict=True):
         for number in range(size):
-            own = sentences.split(". ")
-            title = own.pop(number)
-            random.Random(number).shuffle(own)
-            pages[f"http://a.test/{folder}/{number}"] = page(title, ". ".join(own) + ".")
+            parts = sentences.split(". ")
+            title = parts.pop(number)
+            random.Random(number).shuffle(parts)
+            pages[f"http://a.test/{folder}/{number}"] = page(title, ". ".join(parts) + ".")
     links = [(url, f"Seite {number} von {len(pages)}") for number, url in enumerate(pages)]
     return {"http://a.test/": page("Index", "", links)} | pages

@@ -7,8 +7,13 @@ import sys
 import time
 from pathlib import Path
 
+from tests.forking import ForkedScrapy
 from topic_crawler.admin.status import overview, story
-from topic_crawler.admin.steering import open_context
+from topic_crawler.admin.steering import open_tracker
+from topic_crawler.dedup.bloom import MultiLayerBloomFilter
+from topic_crawler.frontier.fetched_pages import FetchedPages
+from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.store.store import Store
 
 ROOT = Path(__file__).parent.parent
@@ -32,6 +37,13 @@ def until(condition, seconds=60):
     return result
 
 
+def worker_parts(store, tracker, per_host=1):
+    """A frontier and its ingester, to lease and commit by hand."""
+    frontier = Frontier(store, tracker, per_host)
+    fetched = FetchedPages(store.pages, MultiLayerBloomFilter(1000))
+    return frontier, Ingester(store, tracker, frontier.admission, fetched, frontier.policy.worker)
+
+
 class Crawler:
     """`scrapy crawl topic`, with the site as its proxy."""
 
@@ -46,27 +58,18 @@ class Crawler:
         place = {"store" if self.store else "out": self.location}
         arguments = {"seeds": "http://a.test/", "delay": 0} | place | arguments
         pairs = [w for k, v in arguments.items() if v is not None for w in ("-a", f"{k}={v}")]
-        command = [
-            sys.executable,
-            "-m",
-            "scrapy",
-            "crawl",
-            spider,
-            *pairs,
-            *(words or ("-O", self.feed)),
-        ]
-        self.processes.append(
-            subprocess.Popen(
-                command,
-                cwd=self.project,
-                env=environment(
-                    self.proxy, PYTHONPATH=f"{self.folder}{os.pathsep}{ROOT}", **self.variables
-                ),
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                preexec_fn=preexec_fn,
-            )
-        )
+        words = ["crawl", spider, *pairs, *(words or ("-O", self.feed))]
+        path = f"{self.folder}{os.pathsep}{ROOT}"
+        place = {
+            "cwd": self.project,
+            "env": environment(self.proxy, PYTHONPATH=path, **self.variables),
+        }
+        if preexec_fn or self.variables:
+            command = [sys.executable, "-m", "scrapy", *words]
+            options = {"stderr": subprocess.PIPE, "encoding": "utf-8", "preexec_fn": preexec_fn}
+            self.processes.append(subprocess.Popen(command, **place, **options))
+        else:
+            self.processes.append(ForkedScrapy(words, **place))
         return self.processes[-1]
 
     def finish(self, process, code=0, tracebacks=False, seconds=120):
@@ -106,11 +109,11 @@ class Crawler:
 
     def story(self, url):
         with Store.open(self.location) as store:
-            return story(open_context(store), url)
+            return story(store, open_tracker(store).latest(), url)
 
     def reason(self, url):
         return self.story(url)["reason"]
 
     def status(self):
         with Store.open(self.location) as store:
-            return overview(open_context(store))
+            return overview(store, open_tracker(store).latest())

@@ -23,8 +23,8 @@ anchor""".split()
 def prose(subject, seed, length=90):
     """Distinct text on a subject. One seed always gives the same text."""
     chance, words = random.Random(f"{subject}{seed}"), SUBJECTS[subject].split()
-    own = chance.sample(FILLER, 7)
-    chosen = [chance.choice(words if chance.random() < 0.65 else own) for _ in range(length)]
+    filler = chance.sample(FILLER, 7)
+    chosen = [chance.choice(words if chance.random() < 0.65 else filler) for _ in range(length)]
     return " ".join(f"{word} of the" if n % 7 == 3 else word for n, word in enumerate(chosen)) + "."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
-from topic_crawler.admin.steering import open_context
+from topic_crawler.admin.steering import open_tracker
 from topic_crawler.export.selection import Selection
 from topic_crawler.page import Page
 from topic_crawler.search.filters import Filters
@@ -24,7 +24,7 @@ class Crawl:
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self._store = Store.open(os.fspath(location))
-        self._setup = open_context(self._store).setup
+        self._setup = open_tracker(self._store).latest().setup
         self._search: Search | None = None
 
     def pages(self, *, everything: bool = False) -> Iterator[Page]:

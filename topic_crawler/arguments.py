@@ -125,6 +125,8 @@ def _argument(default: _T, read: Callable[[Any], Any], meaning: str, saved: bool
 
 @dataclass(frozen=True)
 class Arguments:
+    """Every option of a crawl, with its default."""
+
     # The topic
     seeds: tuple[str, ...] = _argument(
         (), _several, "URLs with commas between, or a file of them", False

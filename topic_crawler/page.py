@@ -2,11 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 # The user's code may rewrite these. The other fields of a `Page` state what the crawl found.
 REWRITABLE = ("title", "text", "markdown", "kind", "lang", "published", "dewey")
+
+
+@dataclass(slots=True)
+class PageFacts:
+    """What is read from a page, beside its text.
+
+    Each fact goes by its name to the column of `pages`, and to the field of `Page` if there is one.
+    """
+
+    url: str
+    title: str = ""
+    lang: str = "en"
+    kind: str = "article"
+    published: str | None = None
+    canonical: str | None = None
+    source: str | None = None  # whom it credits
+    dewey: str | None = None
+
+    def facts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in PageFacts.__annotations__}
 
 
 @dataclass(frozen=True)
@@ -40,10 +60,13 @@ STANDARD_FIELDS = [name for name in Page.__annotations__ if name != "fields"]
 def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
     """What the user's code has added to the page's item, or rewritten in it."""
     added = {name: value for name, value in item.items() if name not in STANDARD_FIELDS}
+    rewritten = {name: item.get(name) for name in REWRITABLE}
+    if isinstance(day := rewritten["published"], date):
+        rewritten["published"] = day.isoformat()[:10]
     return added | {
-        name: item[name]
-        for name in REWRITABLE
-        if isinstance(item.get(name), str) and item[name] != getattr(page, name)
+        name: value
+        for name, value in rewritten.items()
+        if isinstance(value, str) and value != getattr(page, name)
     }
 
 

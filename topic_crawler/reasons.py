@@ -4,6 +4,8 @@ from enum import Enum, IntEnum, StrEnum, auto
 
 
 class State(IntEnum):
+    """Where a URL stands in the frontier."""
+
     QUEUED = 0
     LEASED = 1
     DONE = 2
@@ -12,6 +14,8 @@ class State(IntEnum):
 
 
 class Reason(StrEnum):
+    """Why a URL is done, has failed or was skipped."""
+
     # Done
     ON_TOPIC = "on topic"
     OFF_TOPIC = "off topic"
@@ -110,6 +114,31 @@ _FAILED = {
 BY_CHOICE = frozenset({Reason.LANGUAGE, Reason.LIST})
 
 
+# What a fault in the network looks like
+SILENCE = frozenset(
+    {
+        Reason.SERVER_ERROR,
+        Reason.NETWORK,
+        Reason.TIMEOUT,
+        Reason.TOO_SLOW,
+        Reason.ROBOTS_UNREACHABLE,
+    }
+)
+
+
+class Stop(StrEnum):
+    """Why a run ended."""
+
+    BUDGET = "max_pages"
+    EXHAUSTED = "finished"
+    PAUSED = "hosts_paused"
+    NO_SEED = "no_seed"
+    TIME = "max_time"
+    DISK = "max_disk"
+    OFFLINE = "offline"
+    FAULT = "store_error"
+
+
 class Blame(Enum):
     """Whose fault a failure is."""
 
@@ -121,7 +150,7 @@ class Blame(Enum):
 class FetchError(Exception):
     """A URL yields no page. `wait` is how long the server asked to be left alone, in seconds.
 
-    `blame` is as far as the error itself shows; `crawl/diagnosis.py` may find out more.
+    `blame` is as far as the error itself shows; `worker/diagnosis.py` may find out more.
     """
 
     def __init__(

@@ -13,6 +13,7 @@ from topic_crawler.cli.parser import build_parser
 from topic_crawler.reasons import Reason
 
 
+@pytest.mark.slow
 def test_demo_crawls_searches_and_says_what_next(tmp_path):
     command = [sys.executable, "-m", "topic_crawler", "demo"]
     shown = subprocess.run(

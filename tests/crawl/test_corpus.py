@@ -79,7 +79,11 @@ def test_what_a_site_repeats_leaves_every_page_and_merges_none(site, crawler):
 
     site.pages = {f"{A}/s/{n}.html": article(n) for n in range(100, 110)}
     crawler.run(seeds=f"{A}/s/100.html", keywords="solar")
-    found = {(own.title, own.text) for own in crawler.pages().values() if not own.duplicate_of}
+    found = {
+        (stored.title, stored.text)
+        for stored in crawler.pages().values()
+        if not stored.duplicate_of
+    }
     assert found == {(f"Fitting {n}", prose("solar", n)) for n in range(100, 110)}
 
 
@@ -111,7 +115,7 @@ def test_markdown_files_and_chunks(replay, cli, tmp_path):
     _, front, body = file.read_text("utf-8").split("---\n")
     assert yaml.safe_load(front)["title"] == title and "\n## Cost\n" in body
     chunks = json_lines(cli("export", location, "--format", "chunks").out)
-    assert [(own["headings"], own["text"], own["title"]) for own in chunks] == [
+    assert [(chunk["headings"], chunk["text"], chunk["title"]) for chunk in chunks] == [
         ([], prose("solar", 1), title),
         (["Cost"], prose("solar", 2), title),
     ]
@@ -127,6 +131,7 @@ def test_extract_prints_a_file_or_a_url(site, cli, tmp_path):
     assert "does not exist" in cli("extract", tmp_path / "absent.html", code=1).err
 
 
+@pytest.mark.slow
 def test_extract_reads_a_crawl_again_and_keeps_marks_even_if_killed(replay, cli):
     pages = {
         url: f"{html}<div id=ad>{prose('cooking', url)}</div>" for url, html in tree(400).items()
@@ -155,5 +160,5 @@ def test_with_render_views_and_computed_redirects_are_followed(site, crawler, ch
         f"{A}/new": solar("new"),
     }
     crawler.run(keywords="solar", render="true")
-    texts = {url: own.text.partition("\n")[0] for url, own in crawler.pages().items()}
+    texts = {url: stored.text.partition("\n")[0] for url, stored in crawler.pages().items()}
     assert texts[f"{A}/#/roofs"] == prose("solar", "roofs") and f"{A}/new" in texts

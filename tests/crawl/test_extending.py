@@ -85,16 +85,16 @@ def test_subclass_in_a_new_project_adds_fields_and_requests_and_survives_a_resum
 
 def test_own_fields_are_in_every_export(project, cli, tmp_path):
     project.run(spider="shop", seeds=None, colour="blue")
-    own = {"links": 4, "colour": "blue", "tags": ["=a", "b"], "on": "2024-01-31"}
-    as_cells = own | {"tags": '["=a", "b"]'}
+    added = {"links": 4, "colour": "blue", "tags": ["=a", "b"], "on": "2024-01-31"}
+    as_cells = added | {"tags": '["=a", "b"]'}
     with open_crawl(project.location) as crawl:
-        assert next(crawl.pages()).fields == own
+        assert next(crawl.pages()).fields == added
 
     def exported(ending):
         cli("export", project.location, "-o", path := tmp_path / f"pages.{ending}")
         return path
 
-    assert json_lines(exported("jsonl").read_text())[0].items() >= own.items()
+    assert json_lines(exported("jsonl").read_text())[0].items() >= added.items()
     row = next(csv.DictReader(io.StringIO(exported("csv").read_text("utf-8-sig"))))
     assert row.items() >= (as_cells | {"links": "4", "title": "SOLAR 0"}).items()
     assert (
@@ -103,7 +103,7 @@ def test_own_fields_are_in_every_export(project, cli, tmp_path):
     assert networkx.read_graphml(exported("graphml")).nodes[f"{A}/"].items() >= as_cells.items()
     with exported("warc.gz").open("rb") as file:
         record = next(record for record in ArchiveIterator(file) if record.rec_type == "metadata")
-        assert json.loads(record.content_stream().read()).items() >= own.items()
+        assert json.loads(record.content_stream().read()).items() >= added.items()
 
 
 def test_run_crawl_works_twice_and_inside_a_running_event_loop(site, crawler):

@@ -48,11 +48,11 @@ def test_budget_is_exact_over_the_crawls_life_and_failures_do_not_count(site, cr
     assert len(crawler.pages()) == 30
     assert len(site.fetched()) == len(set(site.fetched())) == 31
     fed = sorted(row["url"] for row in crawler.fed())
-    assert fed == sorted(url for url, own in crawler.pages().items() if own.relevant)
+    assert fed == sorted(url for url, stored in crawler.pages().items() if stored.relevant)
 
     crawler.run("-o", crawler.feed, max_pages=40)
     fed = sorted(row["url"] for row in crawler.fed())
-    assert fed == sorted(url for url, own in crawler.pages().items() if own.relevant)
+    assert fed == sorted(url for url, stored in crawler.pages().items() if stored.relevant)
 
 
 def test_repost_is_dropped_and_redirect_to_a_fetched_page_is_stopped_by_bloom(site, crawler):

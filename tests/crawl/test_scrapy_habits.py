@@ -109,8 +109,9 @@ def test_requests_and_items_that_vanish_without_a_word_still_end_their_leases(si
     mine({"SPIDER_MIDDLEWARES": {"mine.Spider": 543}, "EXTENSIONS": {"mine.Unscheduler": 0}})
     assert crawler.reason(f"{A}/3") == "ignored by middleware"
     assert crawler.pages().keys() == site.pages.keys() - {f"{A}/3"}
-    assert len(crawler.fed()) == crawler.status()["kept"]
-    assert f"{A}/4" not in {row["url"] for row in crawler.fed()}
+    assert paths(crawler.fed()) == ["/", "/2", "/5", "/6", "/7"]
+    assert all(row["seen"] for row in crawler.fed())
+    assert crawler.reason(f"{A}/1") == "dropped by pipeline"
 
 
 def test_scrapys_own_handler_keeps_the_delay_and_the_name_and_says_what_is_lost(

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 import time
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -18,14 +17,15 @@ from tests.crawl.test_freshness import sitemap
 from tests.running import ROOT, environment, until
 from tests.sites import Reply, in_turn, page, prose, redirect, solar, tree
 from topic_crawler.arguments import Arguments
-from topic_crawler.crawl.diagnosis import Diagnosis
 from topic_crawler.evaluate.webs import Response
+from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.opening import begin_run
-from topic_crawler.frontier.results import Failed, Lease
+from topic_crawler.ingest.results import Failed
 from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import Blame, FetchError, Reason
 from topic_crawler.store.records import UrlRecord
 from topic_crawler.store.store import Store
+from topic_crawler.worker.diagnosis import Diagnosis
 
 A = "http://a.test"
 HOSTS = ("a.test", "b.test", "c.test")
@@ -59,7 +59,7 @@ def test_refresh_during_maintenance_loses_nothing_and_the_pages_stay_due(
     assert "paused" in crawler.run(refresh=10, max_wait=0, code=3)
     assert crawler.pages() == before
     site.pages = pages | {f"{A}/5": page("Solar 5", prose("solar", "rewritten"))}
-    assert "11 unchanged, 1 changed, 0 gone" in crawler.run(refresh=10)
+    assert "11 unchanged, 1 changed, 0 gone" in crawler.run(refresh=10, max_wait=30)
 
 
 def test_a_page_that_redirected_only_for_a_moment_is_not_given_up(replay, site, crawler):
@@ -129,7 +129,7 @@ def test_a_refusal_is_tried_again_by_the_next_runs_but_not_for_ever(replay):
 def test_failure_while_the_machine_slept_is_ours():
     lease = Lease(UrlRecord(1, f"{A}/", 1))
     lease.epoch -= 3600
-    diagnosis = Diagnosis(SimpleNamespace(), None, None, None, None)
+    diagnosis = Diagnosis(None, None, None, None, None, None)
     result = asyncio.run(diagnosis.examine(Failed(lease, FetchError(Reason.TOO_SLOW))))
     assert result.error.blame == Blame.OURS
 
@@ -212,6 +212,7 @@ def test_the_manuals_unit_and_cron_line_run(replay, site):
     assert set(site.fetched()) == set(pages) and len(site.fetched()) == 10
 
 
+@pytest.mark.slow
 def test_short_soak():
     webs = soak.editions(200, 10)
     (crawled, refreshed), gap = soak.collection(webs, seed=1)

@@ -12,6 +12,12 @@ from tests.running import Crawler, json_lines, until
 from tests.sites import page, prose, tree
 
 HOSTS = [f"{name}.test" for name in "abcd"]
+RECORD_LESSEES = """
+CREATE TABLE lessees (worker bigint);
+CREATE FUNCTION note_lessee() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN INSERT INTO lessees VALUES (NEW.worker); RETURN NEW; END';
+CREATE TRIGGER note_lessee AFTER INSERT ON leases FOR EACH ROW EXECUTE FUNCTION note_lessee()
+"""
 
 
 @pytest.fixture
@@ -33,6 +39,8 @@ def test_three_workers_fetch_each_page_once_and_keep_each_hosts_delay(site, shar
     site.pages["http://a.test/"] = lambda _: all_started.wait(60) and home
     feeds, workers = start_three(shared, delay=0.2)
     assert all("Crawling into" in worker.stderr.readline() for worker in workers)
+    with psycopg.connect(shared.location) as database:
+        database.execute(RECORD_LESSEES)
     all_started.set()
     said = [shared.finish(worker) for worker in workers]
     assert all("nothing left to fetch" in words and PASSWORD not in words for words in said)
@@ -40,8 +48,30 @@ def test_three_workers_fetch_each_page_once_and_keep_each_hosts_delay(site, shar
     assert all(min(site.gaps(f"http://{host}")) >= 0.19 for host in HOSTS)
     assert shared.pages()["http://d.test/99"].duplicate_of == "http://b.test/1"
     fed = [[row["url"] for row in json_lines(feed.read_text())] for feed in feeds]
-    assert len({url for own in fed for url in own}) == sum(map(len, fed)) == shared.status()["kept"]
-    assert sum("(0 in this run" not in words for words in said) > 1
+    assert (
+        len({url for addresses in fed for url in addresses})
+        == sum(map(len, fed))
+        == shared.status()["kept"]
+    )
+    with psycopg.connect(shared.location) as database:
+        assert database.execute("SELECT count(DISTINCT worker) FROM lessees").fetchone()[0] > 1
+
+
+def test_each_page_reaches_the_pipelines_of_one_worker_only(site, shared):
+    site.pages, log = tree(40, HOSTS), shared.folder / "seen.txt"
+    (shared.folder / "noting.py").write_text(
+        "import asyncio\n"
+        "class Note:\n"
+        "    async def process_item(self, item):\n"
+        "        await asyncio.sleep(0.5)\n"
+        f"        print(item['url'], file=open({str(log)!r}, 'a'), flush=True)\n"
+        "        return item\n"
+    )
+    workers = [shared.start("-s", 'ITEM_PIPELINES={"noting.Note": 300}') for _ in range(3)]
+    for worker in workers:
+        shared.finish(worker)
+    seen = log.read_text().split()
+    assert len(seen) == len(set(seen)) == shared.status()["kept"] > 20
 
 
 def test_behind_pgbouncer_a_second_run_obeys_the_firsts_robots_txt_and_nothing_leaks(

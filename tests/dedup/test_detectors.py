@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from topic_crawler.dedup.blocks import BlockTables
 from topic_crawler.dedup.detector import Document
-from topic_crawler.dedup.finder import Clusters, choose, parameters, restore, sketch
+from topic_crawler.dedup.finder import Clusters, choose, parameters, restore, sketch_of
 from topic_crawler.dedup.imatch import IMatch
 from topic_crawler.dedup.keep import Copy, in_order
 from topic_crawler.dedup.shingling import Shingling
@@ -44,7 +44,7 @@ def places(spec, *texts):
     clusters = Clusters(restore(json.loads(json.dumps(parameters(detector)))))
     pairs = (text if isinstance(text, tuple) else ("", text) for text in texts)
     return [
-        clusters.place(n, sketch(detector, Document(*pair, NUMBERER)))
+        clusters.place(n, sketch_of(detector, Document(*pair, NUMBERER)))
         for n, pair in enumerate(pairs)
     ]
 
@@ -103,8 +103,12 @@ def test_imatch_survives_an_added_word_and_can_use_the_corpus_own_lexicon():
     assert places("imatch:lexicons=1", ENGLISH, edited) == [0, 1]
     assert places("imatch", ENGLISH, edited) == [0, 0]
     documents = [Document("", text, NUMBERER) for text in (ENGLISH, edited, OTHER)]
-    own = IMatch(lexicons=1).for_corpus(documents)
-    assert own.signature(documents[0]) == own.signature(documents[1]) != own.signature(documents[2])
+    fitted = IMatch(lexicons=1).for_corpus(documents)
+    assert (
+        fitted.signature(documents[0])
+        == fitted.signature(documents[1])
+        != fitted.signature(documents[2])
+    )
 
 
 @settings(max_examples=25)
@@ -116,7 +120,7 @@ def test_block_tables_find_exactly_what_a_scan_finds(shape, seed):
         chance.sample(range(bits), chance.randint(max(0, radius - 2), radius + 2))
         for _ in range(1200)
     )
-    prints = [centre ^ sum(1 << bit for bit in own) for own in flipped]
+    prints = [centre ^ sum(1 << bit for bit in bits) for bits in flipped]
     tables, packed = BlockTables(bits, radius), [value.to_bytes(bits // 8) for value in prints]
     tables.add(range(7), packed[:7])
     tables.add(range(7, 1200), packed[7:])
@@ -133,18 +137,18 @@ def test_grouped_indexes_miss_nothing_that_a_scan_finds(spec, seed):
     signatures = [detector.signature(Document("", text, NUMBERER)) for text in texts]
     index = detector.index()
     index.add(range(25), signatures)
-    for own in signatures:
-        assert {n for n, other in enumerate(signatures) if detector.matches(own, other)} <= set(
-            index.candidates(own)
-        )
+    for signature in signatures:
+        assert {
+            n for n, other in enumerate(signatures) if detector.matches(signature, other)
+        } <= set(index.candidates(signature))
 
 
 def test_lsh_finds_pairs_at_its_stated_rate():
     detector, found = Shingling(size=1), 0
     for pair in range(300):  # 40 shared words of 100: an overlap of 0.4
         one, other = (
-            detector.signature(Document("", " ".join(f"w{pair}x{n}" for n in own), NUMBERER))
-            for own in (range(70), range(30, 100))
+            detector.signature(Document("", " ".join(f"w{pair}x{n}" for n in span), NUMBERER))
+            for span in (range(70), range(30, 100))
         )
         index = detector.index()
         index.add([1], [one])

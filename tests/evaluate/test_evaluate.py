@@ -22,6 +22,7 @@ def evaluate(cli, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_on_the_demo_web_hybrid_beats_breadth_first_and_results_repeat(evaluate, tmp_path):
     _, results = evaluate()
     assert list(results) == [
@@ -42,12 +43,12 @@ def test_on_the_demo_web_hybrid_beats_breadth_first_and_results_repeat(evaluate,
 
 
 def test_repeats_give_intervals_and_signals_and_strategies_can_be_chosen(evaluate):
-    own = f"{__name__}.LastFound"
+    strategy = f"{__name__}.LastFound"
     printed, results = evaluate(
-        "--strategies", own, "--without", "anchor", "--repeats", "3", "--budget", "12"
+        "--strategies", strategy, "--without", "anchor", "--repeats", "3", "--budget", "12"
     )
-    assert list(results) == [own, "hybrid without anchor"]
-    assert results[own]["intervals"]["harvest"] > 0
+    assert list(results) == [strategy, "hybrid without anchor"]
+    assert results[strategy]["intervals"]["harvest"] > 0
     assert "±" in printed
 
 

@@ -19,10 +19,10 @@ from topic_crawler.extraction.listings import is_listing, parse_listing
 from topic_crawler.fetch import reply
 from topic_crawler.fetch.bodies import Limits
 from topic_crawler.fetch.client import Client, is_refused
+from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.robots import Robots
 from topic_crawler.fetch.statuses import is_final, retry_after
 from topic_crawler.fetch.tls import tls_context
-from topic_crawler.frontier.results import Lease
 from topic_crawler.reasons import FetchError, Reason
 
 BODY = b"<p>" + b"Sunlight " * 500
@@ -77,7 +77,7 @@ def test_cut_compressed_body_is_a_failure_that_may_pass(site):
 def test_only_a_whole_206_is_a_page():
     spans = b"bytes 0-9/10", b"bytes 0-9/99", b""
     replies = (reply.Reply(206, [(b"Content-Range", span)], b"") for span in spans)
-    assert [is_final(Lease(None), own) for own in replies] == [True, False, False]
+    assert [is_final(Lease(None), answer) for answer in replies] == [True, False, False]
 
 
 def test_asctime_means_gmt(monkeypatch):
@@ -91,7 +91,9 @@ def test_asctime_means_gmt(monkeypatch):
 
 
 def test_names_may_resolve_to_fake_addresses_but_not_to_private_ones():
-    assert [is_refused(own) for own in ("198.18.0.7", "198.19.255.1", "10.0.0.1", "::1")] == [
+    assert [
+        is_refused(address) for address in ("198.18.0.7", "198.19.255.1", "10.0.0.1", "::1")
+    ] == [
         False,
         False,
         True,
@@ -105,7 +107,7 @@ def company(tmp_path_factory):
     folder = tmp_path_factory.mktemp("company")
     new = "openssl req -x509 -newkey rsa:2048 -nodes -days 1"
     for command in (
-        f"{new} -subj /CN=Company -keyout ca.key -out ca.pem",
+        f"{new} -subj /CN=NeighbourFeatures -keyout ca.key -out ca.pem",
         f"{new} -subj /CN=site -keyout site.key -out site.pem -CA ca.pem -CAkey ca.key "
         "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false",
     ):
@@ -121,9 +123,9 @@ def tls_site(company, monkeypatch):
         with warnings.catch_warnings(action="ignore"):
             context.minimum_version = context.maximum_version = version
         context.load_cert_chain(company / "site.pem", company / "site.key")
-        own = Site(tls=context)
-        own.otherwise = Reply(BODY)
-        return own
+        secure = Site(tls=context)
+        secure.otherwise = Reply(BODY)
+        return secure
 
     monkeypatch.setenv("CURL_CA_BUNDLE", str(company / "ca.pem"))
     tls_context.cache_clear()

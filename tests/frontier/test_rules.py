@@ -58,6 +58,7 @@ def test_waiting_url_rises_when_better_evidence_arrives(replay):
     assert replay(pages, max_pages=3)[1][1:3] == [f"{A}/hub", f"{A}/19"]
 
 
+@pytest.mark.slow
 def test_traps_stop_and_the_real_list_beside_them_is_complete(replay, cli):
     real = {f"{A}/": solar(0, ["/list/1", "/cal/1"])}
     for n in range(1, 201):
@@ -133,6 +134,7 @@ def test_list_of_on_topic_pages_is_the_best_hub_and_lifts_its_waiting_links(repl
     assert waiting[0] < waiting[1]
 
 
+@pytest.mark.slow
 def test_what_was_learnt_survives_a_resume(replay, tmp_path):
     pages = tree(120)
     whole = replay(pages, location=tmp_path / "whole")[1]
@@ -208,4 +210,4 @@ def test_marks_change_the_verdict_on_similar_pages_without_fetching(replay, cli,
     assert "Skipped 1 URL" in cli("mark", location, tmp_path / "marks.csv").err
     assert all(story(cli, location, url)["reason"] == "on topic" for url in recipes)
     with Store.open(location) as store:
-        assert store.metadata.counters()["relevant"] == 60
+        assert store.metadata.counters().relevant == 60

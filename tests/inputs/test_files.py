@@ -196,7 +196,7 @@ def test_one_strange_label_is_named_by_its_line(tmp_path):
 )
 def test_dates_of_records_are_read_or_named_by_line(tmp_path, written, read):
     (path := tmp_path / "x.jsonl").write_text(
-        "\n".join(json.dumps({"text": "x", "published": own}) for own in written)
+        "\n".join(json.dumps({"text": "x", "published": content}) for content in written)
     )
     said = []
     assert [page.published for page in read_records(path, said.append)] == read

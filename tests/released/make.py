@@ -100,7 +100,7 @@ def record(location, path):
 
 
 def main(folder):
-    os.environ["PYTHONPATH"] = str(Path(__file__).parent)
+    os.environ["PYTHONPATH"] = str(Path(__file__).parent)  # the second release needs it to read
     with tempfile.TemporaryDirectory() as scratch:
         location = crawl_and_kill(Path(scratch))
         record(location, folder / "crawl.json")

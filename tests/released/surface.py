@@ -64,7 +64,7 @@ def surface(crawl):
         "routes": [f"{method} {rule}" for rule in routes for method in rule.methods],
         "settings": _settings(),
     }
-    return {"calls": _calls()} | {kind: sorted(own) for kind, own in names.items()}
+    return {"calls": _calls()} | {kind: sorted(members) for kind, members in names.items()}
 
 
 if __name__ == "__main__":

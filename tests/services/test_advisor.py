@@ -53,8 +53,8 @@ def model():
             return says(
                 json.dumps(
                     {
-                        own["id"]: 2 * ("a.test" in own["url"] and is_sunny(own["url"]))
-                        for own in items
+                        item["id"]: 2 * ("a.test" in item["url"] and is_sunny(item["url"]))
+                        for item in items
                     }
                 )
             )
@@ -87,7 +87,7 @@ def test_grades_steer_the_crawl_within_the_budget_and_nothing_is_asked_twice(
         in cli("status", crawler.location).out
     )
     told = next(
-        own for own in map(crawler.story, reversed(site.fetched())) if own["grades"].get("link")
+        told for told in map(crawler.story, reversed(site.fetched())) if told["grades"].get("link")
     )
     assert told["signals"]["advisor"] > 0
     assert model.log[-1].headers["Authorization"] == f"Bearer {KEY}" and KEY not in said
@@ -176,9 +176,10 @@ def test_grades_that_are_noise_earn_no_trust():
 class Knowing:
     def grade(self, topic, questions):
         assert topic == "Pages on solar panels"
-        return [float(is_sunny(own.url)) for own in questions]
+        return [float(is_sunny(question.url)) for question in questions]
 
 
+@pytest.mark.slow
 def test_evaluate_takes_a_home_page_a_sentence_and_an_advisor(replay, cli, tmp_path):
     location, _ = replay(pages := opaque_web(), max_pages=0, lists=True)
     (tmp_path / "labels.csv").write_text(
@@ -202,9 +203,11 @@ def test_evaluate_takes_a_home_page_a_sentence_and_an_advisor(replay, cli, tmp_p
     ]
     assert "less that of" in cli("evaluate", location, *options, "--repeats", 2, "--same-seeds").out
     report = json.loads((tmp_path / "results.json").read_text())
-    advised, plain = (own["figures"] for own in report["results"])
+    advised, plain = (result["figures"] for result in report["results"])
     assert advised["harvest"] > plain["harvest"] + 0.2 and advised["kept_f1"] > 0.9
-    (gap,) = [own for own in report["differences"] if own["figure"] == "harvest"]
+    (gap,) = [
+        difference for difference in report["differences"] if difference["figure"] == "harvest"
+    ]
     assert (
         gap["low"] <= gap["mean"] == pytest.approx(plain["harvest"] - advised["harvest"], abs=1e-3)
     )

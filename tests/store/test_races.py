@@ -6,17 +6,16 @@ import psycopg
 import pytest
 
 from tests.relay import Relay
+from tests.running import worker_parts
 from tests.sites import page, prose, solar, tree
 from topic_crawler.admin import steering
 from topic_crawler.arguments import Arguments
-from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.admission import Admission
-from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.opening import begin_run
-from topic_crawler.frontier.parser import Parser, RawResponse
-from topic_crawler.frontier.results import Parsed
+from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
+from topic_crawler.parsing.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.reasons import State
 from topic_crawler.store.store import Store
 
@@ -27,20 +26,19 @@ class Worker:
     def __init__(self, location, pages, **arguments):
         self.store, self._pages = Store.open(location, create=True), pages
         job = Job(Arguments(delay=0, **arguments), set(arguments), list(pages))
-        context = begin_run(self.store, job)
-        self.frontier = Frontier(context, MultiLayerBloomFilter(100))
-        self._parser = Parser(context.setup.parser_options())
+        tracker = begin_run(self.store, job)
+        self.frontier, self._ingester = worker_parts(self.store, tracker)
+        self._parser = Parser(ParserOptions.of(tracker.latest().setup))
 
     def fetch(self, count=1):
         leases = self.frontier.lease(count, Counter())
-        responses = [RawResponse(own.url, [], self._pages[own.url].encode()) for own in leases]
-        results = list(map(Parsed, leases, self._parser.parse_all(responses)))
-        for result in results:
-            result.duplicate = self.frontier.duplicates.check(result.content.sketch)
-        return results
+        responses = [
+            RawResponse(lease.url, [], self._pages[lease.url].encode()) for lease in leases
+        ]
+        return list(map(Parsed, leases, self._parser.parse_all(responses)))
 
     def commit(self, results):
-        return list(self.frontier.complete(results).values())
+        return list(self._ingester.complete(results).values())
 
 
 @pytest.fixture
@@ -81,7 +79,7 @@ def test_a_stalled_commit_holds_nobody_up_and_a_link_of_both_counts_once(pair, m
     meanwhile(lambda: other.commit(quick))
     assert one.commit(slow)[0].number == 1
     counters = one.store.metadata.counters()
-    assert (counters["pages"], counters["waiting"], waiting(one.store)) == (2, 1, 1)
+    assert (counters.pages, counters.waiting, waiting(one.store)) == (2, 1, 1)
 
 
 def test_of_two_copies_committed_at_once_the_later_waits_and_is_the_duplicate(pair, meanwhile):
@@ -114,7 +112,7 @@ def test_a_worker_that_thaws_after_its_lease_was_recalled_stores_nothing(pair, m
     late = one.fetch()
     meanwhile(take_over)
     assert one.commit(late) == [None]
-    assert one.store.pages.count("true") == one.store.metadata.counters()["pages"] == 1
+    assert one.store.pages.count("true") == one.store.metadata.counters().pages == 1
 
 
 def test_a_host_blocked_during_a_commit_gets_no_link(pair, meanwhile):
@@ -127,9 +125,9 @@ def test_a_host_blocked_during_a_commit_gets_no_link(pair, meanwhile):
 def test_a_worker_frozen_in_an_exclusive_transaction_is_cut_off(pair):
     one, other = pair({A: solar(1)})
     with pytest.raises(psycopg.Error), one.store.batch() as batch:
-        batch.count("pages")
+        batch.count(pages=1)
         assert other.commit(other.fetch())[0].url == A
-    assert one.store.db.persist(one.store.metadata.counters)["pages"] == 1
+    assert one.store.db.persist(one.store.metadata.counters).pages == 1
 
 
 def test_a_batch_takes_three_round_trips_however_many_pages_it_has(postgres):

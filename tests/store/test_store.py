@@ -8,18 +8,16 @@ from dataclasses import replace
 
 import pytest
 
-from tests.running import until
+from tests.running import until, worker_parts
 from tests.sites import tree
 from topic_crawler import urls
 from topic_crawler.api import open_crawl
 from topic_crawler.arguments import Arguments
-from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.opening import begin_run
-from topic_crawler.frontier.parser import Parser, RawResponse
-from topic_crawler.frontier.results import Parsed
+from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
+from topic_crawler.parsing.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.reasons import State
 from topic_crawler.store import schema
 from topic_crawler.store.leases import LeasePolicy
@@ -114,8 +112,8 @@ def test_no_url_is_leased_twice_by_racing_workers(store, location):
     taken = []
 
     def work(worker):
-        with Store.open(location) as own:
-            while batch := take(own, 3, worker=worker):
+        with Store.open(location) as opened:
+            while batch := take(opened, 3, worker=worker):
                 taken.extend(batch)
 
     workers = [threading.Thread(target=work, args=(number,)) for number in (1, 2, 3)]
@@ -132,7 +130,7 @@ def test_failed_transaction_leaves_nothing(store):
         store.leases.recall(0, math.inf)
         raise ZeroDivisionError
     assert store.queue.tally() == [(State.QUEUED, None, 1)]
-    assert store.metadata.counters()["waiting"] == 1
+    assert store.metadata.counters().waiting == 1
 
 
 def test_newer_format_is_refused_and_an_older_one_is_migrated(store, location, monkeypatch):
@@ -162,21 +160,21 @@ def test_statements_of_a_commit_do_not_grow_with_its_pages(location, monkeypatch
     pages = tree(400)
     job = Job(Arguments(delay=0), set(), list(pages)[:30])
     with Store.open(location, create=True) as store:
-        context = begin_run(store, job)
+        tracker = begin_run(store, job)
         store.db.run("UPDATE hosts SET pages = 1")
-        frontier = Frontier(context, MultiLayerBloomFilter(), per_host=30)
-        parser, statements = Parser(context.setup.parser_options()), []
+        frontier, ingester = worker_parts(store, tracker, per_host=30)
+        parser, statements = Parser(ParserOptions.of(tracker.latest().setup)), []
 
         def commit(size):
             leases = frontier.lease(size, Counter())
-            responses = [RawResponse(own.url, [], pages[own.url].encode()) for own in leases]
+            responses = [RawResponse(lease.url, [], pages[lease.url].encode()) for lease in leases]
             statements.clear()
-            rows = frontier.complete(list(map(Parsed, leases, parser.parse_all(responses))))
+            rows = ingester.complete(list(map(Parsed, leases, parser.parse_all(responses))))
             assert len(list(filter(None, rows.values()))) == size
             return len(statements)
 
         def counted(execute):
-            return lambda *own, **named: statements.append(own) or execute(*own, **named)
+            return lambda *given, **named: statements.append(given) or execute(*given, **named)
 
         for name in ("rows", "later", "insert", "update"):
             monkeypatch.setattr(store.db, name, counted(getattr(store.db, name)))

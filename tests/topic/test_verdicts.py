@@ -7,7 +7,7 @@ import pytest
 
 from tests.running import json_lines, until
 from tests.sites import FILLER, SUBJECTS, cooking, page, prose, solar, tree
-from topic_crawler import open_crawl
+from topic_crawler import open_crawl, urls
 from topic_crawler.admin import steering
 from topic_crawler.language.words import Segmenter
 from topic_crawler.store.store import Store
@@ -29,7 +29,7 @@ def two_subjects(count=6):
 
 def kept(location):
     with open_crawl(location) as crawl:
-        return {own.url.removeprefix(A) for own in crawl.pages()}
+        return {found.url.removeprefix(A) for found in crawl.pages()}
 
 
 def under(folder, count=6):
@@ -110,7 +110,7 @@ def test_one_model_judges_all_and_the_feed_agrees_with_the_export(site, crawler,
     site.pages = portal({f"{A}/{n}": mixed(n) for n in range(420)})
     crawler.run(keywords="solar,photovoltaic,inverter")
     pages, threshold = crawler.pages().values(), crawler.status()["threshold"]
-    assert all(own.relevant == (own.relevance >= threshold) for own in pages)
+    assert all(stored.relevant == (stored.relevance >= threshold) for stored in pages)
     exported = {row["url"] for row in json_lines(cli("export", crawler.location).out)}
     fed = [row["url"] for row in crawler.fed()]
     assert len(exported) > 50 and len(fed) == len(set(fed))
@@ -133,7 +133,7 @@ def finished(replay):
 def test_mark_changes_a_little_and_an_undo_gives_back_every_score(finished):
     def scores():
         with open_crawl(finished) as crawl:  # it applies what no one else has
-            return [(own.relevance, own.relevant) for own in crawl.pages(everything=True)]
+            return [(found.relevance, found.relevant) for found in crawl.pages(everything=True)]
 
     before, kept_before = scores(), kept(finished)
     with Store.open(finished) as store:
@@ -144,6 +144,27 @@ def test_mark_changes_a_little_and_an_undo_gives_back_every_score(finished):
         assert scores() != before
         steering.mark(store, {doubtful.number: None})
     assert scores() == before
+
+
+@pytest.mark.parametrize(
+    "url, verdict", [("/food/0", False), ("/sun/0", True), ("/hiking/0", True)]
+)
+def test_mark_moves_no_page_of_another_subject(replay, url, verdict):
+    hiking = "Boots and a rucksack for the trail to summit number {}, with a map and a tent. "
+    others = {f"{A}/hiking/{n}": page(f"Hike {n}", hiking.format(n) + FILLER[n]) for n in range(4)}
+    location, _ = replay(portal(two_subjects() | others), given=TopicSpec(["solar"]))
+
+    def scores():
+        with open_crawl(location) as crawl:
+            pages = crawl.pages(everything=True)
+            return {p.url: p.relevance for p in pages if "/sun/" in p.url or "/food/" in p.url}
+
+    before = scores()
+    with Store.open(location) as store:
+        steering.mark(store, {store.pages.by_id(urls.identity(A + url)).number: verdict})
+    before.pop(A + url, None)
+    assert {address: scores()[address] for address in before} == pytest.approx(before, abs=0.02)
+    assert kept(location) - under("hiking") == under("sun")
 
 
 def test_words_of_a_finished_crawl_change_with_no_fetch(replay, cli, site, crawler):

@@ -197,8 +197,8 @@ def test_every_view_fits_the_screen_and_has_no_serious_fault(
             for near in tab.locator(".side, .verdicts button").all():
                 expect(near).to_be_in_viewport()
             found = Axe().run(tab).response["violations"]
-            serious = [own for own in found if own["impact"] in ("serious", "critical")]
-            assert [(own["id"], own["nodes"][0]["html"]) for own in serious] == [], view
+            serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
+            assert [(fault["id"], fault["nodes"][0]["html"]) for fault in serious] == [], view
 
 
 @contextmanager

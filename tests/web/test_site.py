@@ -12,7 +12,7 @@ from tests.crawl.test_real_web import CHINESE
 from tests.documents import pdf
 from tests.running import ROOT, json_lines, until
 from tests.sites import FILLER, SUBJECTS, page, prose, tree
-from topic_crawler.admin import state
+from topic_crawler.admin import activity
 from topic_crawler.evaluate.webs import Response
 from topic_crawler.export.formats import WRITERS
 from topic_crawler.rank.signals import SIGNALS
@@ -90,7 +90,9 @@ def test_each_facets_count_is_what_its_click_gives(replay):
     }
     for _ in range(60):
         chosen = {
-            name: chance.choice(own) for name, own in filters.items() if chance.random() < 0.25
+            name: chance.choice(choices)
+            for name, choices in filters.items()
+            if chance.random() < 0.25
         }
         typed = [f"{name}:{chosen.pop(name)}" for name in list(chosen) if chance.random() < 0.4]
         asked = chosen | {
@@ -131,7 +133,8 @@ def test_every_word_reason_and_state_has_its_chinese():
     code = "".join(path.read_text("utf-8") for path in folder.glob("*.js"))
     said = {text for _, text in re.findall(r"""\bt\((["'])(.*?)\1""", code)}
     assert (
-        len(said) > 80 and {*said, *Reason, *SIGNALS, *state._WHY.values()} - known.keys() == set()
+        len(said) > 80
+        and {*said, *Reason, *SIGNALS, *activity._WHY.values()} - known.keys() == set()
     )
 
 

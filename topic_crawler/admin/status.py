@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from topic_crawler import urls
-from topic_crawler.admin.state import crawl_state
+from topic_crawler.admin.activity import activity_of
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.language.characters import fold
 from topic_crawler.language.stems import stem
 from topic_crawler.learning.advice import budget
 from topic_crawler.page import timestamp
 from topic_crawler.reasons import Reason, State
+from topic_crawler.state.current import CrawlState
 from topic_crawler.store.pages import KEPT, day_of, standing
 from topic_crawler.store.records import UNANSWERED, Kind
+from topic_crawler.store.store import Store
 from topic_crawler.topic.explaining import telling_words
 
 GUESSED = (
@@ -28,12 +30,12 @@ _TOPIC_WORDS, _TELLING_PAGES = 12, 20
 _CURVE_POINTS = 60
 
 
-def topic_words(context: Context) -> list[str]:
+def topic_words(store: Store, state: CrawlState) -> list[str]:
     """The topic's strongest words, as the user and the best pages spell them."""
-    store, topic, snapshot = context.store, context.setup.topic, context.snapshot
+    topic, snapshot = state.setup.topic, state.snapshot
     if snapshot is None:
         return []
-    segmenter, graph = context.setup.segmenter(), snapshot.graph
+    segmenter, graph = state.setup.segmenter(), snapshot.graph
     best = graph.numbers[np.argsort(-graph.relevance, kind="stable")[:_TELLING_PAGES]]
     rows = [row for row in store.pages.by_number(best.tolist()).values() if row.relevant]
     stored = store.pages.texts(row.number for row in rows)
@@ -47,14 +49,14 @@ def topic_words(context: Context) -> list[str]:
     return [*stated, *(word for word in learnt if stem(fold(word)) not in said)][:_TOPIC_WORDS]
 
 
-def top_hubs(context: Context, limit: int) -> list[dict[str, Any]]:
-    if context.snapshot is None:
+def top_hubs(store: Store, state: CrawlState, limit: int) -> list[dict[str, Any]]:
+    if state.snapshot is None:
         return []
-    graph = context.snapshot.graph
+    graph = state.snapshot.graph
     best = [
         place for place in np.argsort(-graph.hubs, kind="stable")[:limit] if graph.hubs[place] > 0
     ]
-    rows = context.store.pages.by_number(graph.numbers[best].tolist())
+    rows = store.pages.by_number(graph.numbers[best].tolist())
     return [
         {"url": row.url, "title": row.title, "score": round(float(graph.hubs[place]), 3)}
         for place in best
@@ -62,62 +64,59 @@ def top_hubs(context: Context, limit: int) -> list[dict[str, Any]]:
     ]
 
 
-def _top_authorities(context: Context) -> list[dict[str, Any]]:
-    if (snapshot := context.snapshot) is None:
+def _top_authorities(store: Store, state: CrawlState) -> list[dict[str, Any]]:
+    if (snapshot := state.snapshot) is None:
         return []
     scores = dict(
         zip(snapshot.authorities.tolist(), snapshot.authority_scores.tolist(), strict=True)
     )
-    records, found = context.store.queue.known(scores), []
+    records, found = store.queue.known(scores), []
     for identity, score in scores.items():
         if score > 0 and (record := records.get(identity)):
-            row = context.store.pages.by_id(identity)
+            row = store.pages.by_id(identity)
             title = row.title if row else record.anchors.partition("\n")[0]
             found.append({"url": record.url, "title": title, "score": round(score, 3)})
     return found[:_LISTED]
 
 
-def _advisor(context: Context) -> dict[str, Any] | None:
-    counters = context.counters
-    used = {"asked": counters["questions"], "graded": counters["graded"], "trust": context.trust}
-    return (
-        used | {"budget": budget(context)} if context.arguments.advisor or used["asked"] else None
-    )
+def _advisor(state: CrawlState) -> dict[str, Any] | None:
+    counters = state.counters
+    used = {"asked": counters.questions, "graded": counters.graded, "trust": state.trust}
+    return used | {"budget": budget(state)} if state.arguments.advisor or used["asked"] else None
 
 
-def overview(context: Context) -> dict[str, Any]:
-    context.follow()
-    store, counters = context.store, context.counters
-    states = dict.fromkeys((state.name.lower() for state in State), 0)
+def overview(store: Store, state: CrawlState) -> dict[str, Any]:
+    counters = state.counters
+    states = dict.fromkeys((each.name.lower() for each in State), 0)
     reasons: list[dict[str, Any]] = []
-    for own, reason, count in store.queue.tally():
-        states[own.name.lower()] += count
+    for url_state, reason, count in store.queue.tally():
+        states[url_state.name.lower()] += count
         if reason:
-            reasons.append({"state": own.name.lower(), "reason": reason, "count": count})
-    if bad := counters[Reason.BAD_LINK]:
+            reasons.append({"state": url_state.name.lower(), "reason": reason, "count": count})
+    if bad := counters.bad_links:
         reasons.append({"state": "skipped", "reason": str(Reason.BAD_LINK), "count": bad})
-    state = crawl_state(context)
-    pages, waiting = counters["pages"], store.queue.best(_LISTED)
+    activity = activity_of(store, state)
+    pages, waiting = counters.pages, store.queue.best(_LISTED)
     curve = store.pages.harvest_by_step(pages // _CURVE_POINTS + 1)
     found = np.cumsum([relevant for _, relevant in curve]).tolist()
     return {
         "crawl": store.db.location,
         "running": store.is_running(),
-        "state": asdict(state) | {"explanation": state.explanation},
+        "state": asdict(activity) | {"explanation": activity.explanation},
         "stopped": store.metadata.get("stopped"),
         "pages": pages,
-        "on_topic": counters["relevant"],
+        "on_topic": counters.relevant,
         "kept": store.pages.count(KEPT),
-        "harvest": round(counters["relevant"] / pages, 4) if pages else 0.0,
-        "pages_per_second": round(store.pages.recent_rate(), 2) * (state.name == "running"),
-        "threshold": round(context.threshold, 3),
-        "topic": topic_words(context),
-        "topic_is_guessed": bool(context.snapshot and context.snapshot.is_guessed),
-        "keywords": context.setup.topic.keywords,
-        "about": context.setup.topic.about,
-        "not_about": context.setup.topic.not_about,
-        "advisor": _advisor(context),
-        "blocked": [*context.arguments.blocked_domains, *context.setup.blocked],
+        "harvest": round(counters.relevant / pages, 4) if pages else 0.0,
+        "pages_per_second": round(store.pages.recent_rate(), 2) * (activity.name == "running"),
+        "threshold": round(state.threshold, 3),
+        "topic": topic_words(store, state),
+        "topic_is_guessed": bool(state.snapshot and state.snapshot.is_guessed),
+        "keywords": state.setup.topic.keywords,
+        "about": state.setup.topic.about,
+        "not_about": state.setup.topic.not_about,
+        "advisor": _advisor(state),
+        "blocked": [*state.arguments.blocked_domains, *state.setup.blocked],
         "states": states,
         "reasons": reasons,
         "curve": [
@@ -131,8 +130,8 @@ def overview(context: Context) -> dict[str, Any]:
             {"host": h.name, "reason": h.paused, "until": timestamp(h.next_at)}
             for h in store.hosts.paused()
         ],
-        "hubs": top_hubs(context, _LISTED),
-        "authorities": _top_authorities(context),
+        "hubs": top_hubs(store, state, _LISTED),
+        "authorities": _top_authorities(store, state),
         "waiting": [
             {
                 "url": e.url,
@@ -140,13 +139,16 @@ def overview(context: Context) -> dict[str, Any]:
                 "score": round(e.score - e.tier, 3),
                 "signals": why,
             }
-            for e, why in zip(waiting, context.explain(waiting), strict=True)
+            for e, why in zip(
+                waiting,
+                LinkScorer(store.pages, state.arguments).explain(state, waiting),
+                strict=True,
+            )
         ],
     }
 
 
-def story(context: Context, url: str) -> dict[str, Any]:
-    store = context.store
+def story(store: Store, state: CrawlState, url: str) -> dict[str, Any]:
     if (record := store.queue.get(urls.identity(url))) is None:
         raise CrawlError(f"The crawl has not met {url}.")
     parent = store.pages.by_number([record.parent or 0]).get(record.parent or 0)
@@ -161,7 +163,7 @@ def story(context: Context, url: str) -> dict[str, Any]:
         "found_in_listing": listing is not None,
         "anchors": record.anchors.splitlines(),
         "score": round(record.score - record.tier, 4) if record.evidence else None,
-        "signals": context.explain([record])[0],
+        "signals": LinkScorer(store.pages, state.arguments).explain(state, [record])[0],
         "grades": {
             kind: grade
             for kind, grade in (("link", record.link_grade), ("page", record.page_grade))

@@ -4,29 +4,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from topic_crawler import urls
-from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.opening import note_new_topic
 from topic_crawler.frontier.queueing import queue_chosen, requeue_failed
-from topic_crawler.frontier.scope import domain
-from topic_crawler.frontier.setup import Setup
+from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.inputs.job import check_words
 from topic_crawler.learning.cycles import Learner, Occasion
+from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.reasons import Reason
+from topic_crawler.scope import domain
+from topic_crawler.state.current import StateTracker
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 
 
-def open_context(store: Store) -> Context:
+def open_tracker(store: Store) -> StateTracker:
     """For commands that look at a crawl or steer it. It first applies what was left unapplied."""
-    context = Context(store, Setup.load(store))
-    context.follow()
-    if (
-        context.snapshot
-        and not context.is_judged
-        and not (store.is_running() or store.db.is_read_only)
-    ):
-        relearn(context)
-    return context
+    tracker = StateTracker(store)
+    state = tracker.latest()
+    if state.snapshot and not state.is_judged and not (store.is_running() or store.db.is_read_only):
+        relearn(store, tracker)
+    return tracker
 
 
 def add_seeds(store: Store, seeds: list[str]) -> int:
@@ -36,7 +34,7 @@ def add_seeds(store: Store, seeds: list[str]) -> int:
         blocked = tuple(
             name for name in setup.blocked if not any(urls.within(h, name) for h in hosts)
         )
-        replace(setup, own_hosts=setup.own_hosts | hosts, blocked=blocked).save(store)
+        replace(setup, named_hosts=setup.named_hosts | hosts, blocked=blocked).save(store)
         return queue_chosen(batch, seeds, Kind.SEED)
 
 
@@ -61,7 +59,7 @@ def mark(store: Store, verdicts: Mapping[int, bool | None]) -> None:
     with store.batch() as batch:
         for number, verdict in verdicts.items():
             store.metadata.mark(number, verdict)
-        batch.count("marks")
+        batch.count(marks=1)
 
 
 def change_topic(
@@ -83,6 +81,11 @@ def change_topic(
             note_new_topic(store, batch)
 
 
-def relearn(context: Context) -> None:
-    """Judges every stored page by the marks and the topic as they are now. Nothing is fetched."""
-    Learner(context).catch_up(Occasion.CORRECTION)
+def relearn(store: Store, tracker: StateTracker, occasion: Occasion = Occasion.CORRECTION) -> None:
+    """Judges every stored page by the marks and the topic as they are now. Nothing is fetched.
+
+    Only a run imports a user's own strategy, so it is left to the next run to score links by one.
+    """
+    arguments = tracker.latest().arguments
+    scorer = LinkScorer(store.pages, arguments) if arguments.strategy in STRATEGIES else None
+    Learner(store, tracker, scorer).catch_up(occasion)

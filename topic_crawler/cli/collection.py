@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from topic_crawler.admin.steering import open_context
+from topic_crawler.admin.steering import open_tracker
 from topic_crawler.arguments import share
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import WRITERS, json_line, markdown_folder, warc
@@ -21,7 +21,7 @@ from topic_crawler.search.searching import Hit, Search
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, plain, say, show
 
-_WORTH_SAYING = 2000  # pages to index
+_PROGRESS_STEP = 2000  # pages to index
 _UNITS = {"seeds": "link", "documents": "link", "chunks": "passage"}
 _ENDINGS = {
     ".zip": "markdown",
@@ -62,8 +62,8 @@ def search(options: Namespace) -> None:
         options.kind,
     )
     with Store.open(options.crawl) as store:
-        index = Search(store, open_context(store).setup)
-        if index.behind() > _WORTH_SAYING:
+        index = Search(store, open_tracker(store).latest().setup)
+        if index.behind() > _PROGRESS_STEP:
             say("Bringing the index up to date...")
         index.catch_up()
         results = index.find(
@@ -116,7 +116,7 @@ def export(options: Namespace) -> None:
     if path is None and kind == "markdown":
         raise CrawlError("The markdown format is a file for each page: name a folder with -o.")
     with Store.open(options.crawl) as store:
-        open_context(store)
+        open_tracker(store)
         if path is None:
             WRITERS[kind](store, selection, sys.stdout.buffer)
             return

@@ -11,18 +11,18 @@ from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.cli.parser import stated
 from topic_crawler.dedup.detector import Detector, Document
-from topic_crawler.dedup.finder import Clusters, choose, sketch
+from topic_crawler.dedup.finder import Clusters, choose, sketch_of
 from topic_crawler.dedup.imatch import IMatch
 from topic_crawler.dedup.keep import Copy, in_order
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
 from topic_crawler.extraction.result import ExtractedPage
-from topic_crawler.frontier import duplicates
-from topic_crawler.frontier.setup import Setup
+from topic_crawler.ingest import duplicates
 from topic_crawler.inputs.documents import read_folder, read_records
 from topic_crawler.inputs.files import Warn
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.language.words import Segmenter
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.pages import NOT_WITHHELD
 from topic_crawler.store.store import Store, is_crawl
 from topic_crawler.terminal import count, say, show
@@ -105,7 +105,7 @@ def _in_files(options: Namespace) -> tuple[int, list[Cluster]]:
     clusters, groups = Clusters(detector), defaultdict[int, list[Copy]](list)
     for number, page in enumerate(pages(say)):
         first = clusters.place(
-            number, sketch(detector, Document(page.title, page.text, numberer, kind=page.kind))
+            number, sketch_of(detector, Document(page.title, page.text, numberer, kind=page.kind))
         )
         groups[first].append(Copy(number, page.url, page.canonical, page.published, page.source))
     if not groups:

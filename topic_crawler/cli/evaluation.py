@@ -17,13 +17,13 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.evaluate.measuring import Experiment, Variant, compare
 from topic_crawler.evaluate.report import Report
 from topic_crawler.evaluate.webs import FrozenWeb, Response, is_crawl, open_web
-from topic_crawler.frontier.setup import Setup
 from topic_crawler.inputs.job import Job, read_job
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
 from topic_crawler.rank.signals import SIGNALS
 from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.services.advisor import Remembering, load_advisor
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show, table

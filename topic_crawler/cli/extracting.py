@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from topic_crawler.admin.reextracting import reextract
-from topic_crawler.admin.steering import open_context
+from topic_crawler.admin.steering import open_tracker
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
@@ -14,16 +14,16 @@ from topic_crawler.export.markdown import with_front_matter
 from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.extraction.standalone import Extraction, read_body
 from topic_crawler.fetch.direct import fetch_pages
-from topic_crawler.frontier.setup import Setup
 from topic_crawler.inputs.files import read_bytes
 from topic_crawler.inputs.job import check_selector
 from topic_crawler.inputs.seeds import as_url, names_a_file
 from topic_crawler.reasons import FetchError
 from topic_crawler.search.searching import Search
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.store import Store, is_crawl
 from topic_crawler.terminal import count, say, show
 
-_WORTH_SAYING = 2000  # pages
+_PROGRESS_STEP = 2000  # pages
 
 
 def extract(options: Namespace) -> None:
@@ -58,7 +58,7 @@ def _page(options: Namespace) -> ExtractedPage:
 def _crawl(options: Namespace) -> None:
     with Store.open(options.source) as store:
         store.claim_alone()
-        pages, stored = store.metadata.counters()["pages"], store.pages.count_responses()
+        pages, stored = store.metadata.counters().pages, store.pages.count_responses()
         if not stored:
             raise CrawlError("This crawl kept no raw responses, so there is nothing to read again.")
         if options.selector is not None:
@@ -67,14 +67,14 @@ def _crawl(options: Namespace) -> None:
                 replace(setup, arguments=replace(setup.arguments, selector=options.selector)).save(
                     store
                 )
-        context, before = open_context(store), store.pages.kept_numbers()
+        tracker, before = open_tracker(store), store.pages.kept_numbers()
 
         def progress(done: int) -> None:
-            if done % _WORTH_SAYING == 0:
+            if done % _PROGRESS_STEP == 0:
                 say(f"Read {done:,} of {pages:,} pages...")
 
-        reextract(context, progress)
-        Search(store, context.setup).catch_up()
+        reextract(store, tracker, progress)
+        Search(store, tracker.latest().setup).catch_up()
         now = store.pages.kept_numbers()
     lacking = f" The other {pages - stored:,} have no stored response." * (stored < pages)
     show(

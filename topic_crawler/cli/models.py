@@ -2,22 +2,23 @@
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from topic_crawler import urls
-from topic_crawler.admin.steering import open_context
+from topic_crawler.admin.steering import open_tracker
 from topic_crawler.cli.parser import TOPIC_ARGUMENTS, stated
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
 from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.fetch.direct import fetch_pages
-from topic_crawler.frontier.context import Context
 from topic_crawler.inputs.documents import read_document
 from topic_crawler.inputs.job import Job, read_job
 from topic_crawler.inputs.seeds import as_url, names_a_file
 from topic_crawler.language.words import Segmenter
 from topic_crawler.learning.training import Sampler
 from topic_crawler.outputs import replacing
+from topic_crawler.state.current import CrawlState
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show
 from topic_crawler.topic.dewey import dewey
@@ -84,29 +85,29 @@ def _page(name: str, job: Job) -> ExtractedPage:
     return page
 
 
-def _from_crawl(options: Namespace) -> tuple[Context, ExtractedPage, float | None]:
+def _from_crawl(options: Namespace) -> tuple[CrawlState, ExtractedPage, float | None]:
     """A page that the crawl has is not fetched again, and has the relevance that it has there."""
     if stated(options, TOPIC_ARGUMENTS):
         raise CrawlError("Give either --crawl or a topic, not both.")
     with Store.open(options.crawl) as store:
-        context, url = open_context(store), as_url(options.page)
-        if context.snapshot is None:
+        state, url = open_tracker(store).latest(), as_url(options.page)
+        if state.snapshot is None:
             raise CrawlError(f"The crawl in {store.db.location} has not fetched its seeds yet.")
-        if context.was_fitted_by_an_earlier_release:
-            context.snapshot = Sampler(context).gather().learn()
+        if state.was_fitted_by_an_earlier_release:
+            state = replace(state, snapshot=Sampler(store).gather(state).learn())
         if url and (row := store.pages.by_id(urls.identity(url))):
             text = store.pages.texts([row.number])[row.number]
-            return context, ExtractedPage(row.url, row.title, text), row.relevance
-    return context, _page(options.page, Job(context.arguments, set())), None
+            return state, ExtractedPage(row.url, row.title, text=text), row.relevance
+    return state, _page(options.page, Job(state.arguments, set())), None
 
 
 def score(options: Namespace) -> None:
     relevance, cut = None, 0.0
     if options.crawl:
-        context, page, relevance = _from_crawl(options)
-        assert context.snapshot is not None
-        model, cut, threshold = context.snapshot.topic, context.snapshot.cut, context.threshold
-        segmenter = context.setup.segmenter()
+        state, page, relevance = _from_crawl(options)
+        assert state.snapshot is not None
+        model, cut, threshold = state.snapshot.topic, state.snapshot.cut, state.threshold
+        segmenter = state.setup.segmenter()
     else:
         job, training = _given(options)
         model, threshold = fit(training).model, _threshold(job)

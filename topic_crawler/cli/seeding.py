@@ -22,8 +22,9 @@ def seeds(options: Namespace) -> None:
         job.arguments.search_engine, query, job.arguments.delay, max(1, options.pages)
     )
     wanted = 0
-    for own in searxng.judge(found, job.topic, segmenter):
-        wanted += (is_wanted := own.relevance >= searxng.WORTH_FETCHING)
-        line = f"{'' if is_wanted else '# '}{own.url}  # {own.relevance:.2f} {plain(own.title)}\n"
+    for candidate in searxng.judge(found, job.topic, segmenter):
+        wanted += (is_wanted := candidate.relevance >= searxng.WORTH_FETCHING)
+        remark = f"{candidate.relevance:.2f} {plain(candidate.title)}"
+        line = f"{'' if is_wanted else '# '}{candidate.url}  # {remark}\n"
         sys.stdout.buffer.write(line.encode())
     say(f"{count(len(found), 'result')} for '{query}', of which {wanted:,} seem on topic.")

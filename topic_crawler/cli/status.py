@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from topic_crawler.admin.status import GUESSED, overview, story
-from topic_crawler.admin.steering import open_context
+from topic_crawler.admin.steering import open_tracker
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
 from topic_crawler.inputs.seeds import as_url
@@ -19,8 +19,8 @@ def status(options: Namespace) -> None:
     if options.url and not url:
         raise CrawlError(f"'{options.url}' is not an http or https URL.")
     with Store.open(options.crawl) as store:
-        context = open_context(store)
-        found = story(context, url) if url else overview(context)
+        state = open_tracker(store).latest()
+        found = story(store, state, url) if url else overview(store, state)
     if options.json:
         sys.stdout.buffer.write(json_line(found))
     else:

@@ -6,12 +6,12 @@ from pathlib import Path
 from topic_crawler import urls
 from topic_crawler.admin import steering
 from topic_crawler.admin.status import topic_words
-from topic_crawler.admin.steering import open_context
+from topic_crawler.admin.steering import open_tracker
 from topic_crawler.arguments import phrases
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.context import Context
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
+from topic_crawler.state.current import StateTracker
 from topic_crawler.store.store import Store, is_url
 from topic_crawler.terminal import count, say, show
 
@@ -19,8 +19,8 @@ from topic_crawler.terminal import count, say, show
 def _what_next(store: Store) -> str:
     if store.is_running():
         return "The running crawl will fetch them."
-    context = open_context(store)
-    is_spent = 0 < context.arguments.max_pages <= context.counters["pages"]
+    state = open_tracker(store).latest()
+    is_spent = 0 < state.arguments.max_pages <= state.counters.pages
     place = f"--{'store' if store.db.shared else 'out'} {store.db.location}"
     budget = " --max-pages N, as its budget is spent" * is_spent
     return f"To fetch them: topic-crawler crawl {place}{budget}"
@@ -35,16 +35,17 @@ def mark(options: Namespace) -> None:
             raise CrawlError(f"None of the URLs in {options.labels} is a page of this crawl.")
         if missing := len(marks) - len(known):
             say(f"Skipped {count(missing, 'URL')} that the crawl has not fetched.")
-        context = open_context(store)
+        tracker = open_tracker(store)
         before = store.pages.kept_numbers()
         steering.mark(store, known)
         on = sum(known.values())
-        show(f"Marked {on:,} on topic and {len(known) - on:,} off. {_applied(context, before)}")
+        effect = _applied(store, tracker, before)
+        show(f"Marked {on:,} on topic and {len(known) - on:,} off. {effect}")
 
 
-def _applied(context: Context, before: set[int]) -> str:
-    steering.relearn(context)
-    now = context.store.pages.kept_numbers()
+def _applied(store: Store, tracker: StateTracker, before: set[int]) -> str:
+    steering.relearn(store, tracker)
+    now = store.pages.kept_numbers()
     return (
         f"Kept pages: {len(before):,} before, {len(now):,} now "
         f"({len(now - before):,} in, {len(before - now):,} out)."
@@ -53,19 +54,19 @@ def _applied(context: Context, before: set[int]) -> str:
 
 def topic(options: Namespace) -> None:
     with Store.open(options.crawl) as store:
-        context = open_context(store)
+        tracker = open_tracker(store)
         if (options.keywords, options.about, options.not_about) != (None, None, None):
             before = store.pages.kept_numbers()
             keywords = None if options.keywords is None else phrases(options.keywords)
             steering.change_topic(store, keywords, options.about, options.not_about)
-            show(_applied(context, before))
-        own = context.setup.topic
+            show(_applied(store, tracker, before))
+        spec = tracker.latest().setup.topic
         facts = {
-            "Keywords": ", ".join(own.keywords),
-            "About": own.about,
-            "Not about": own.not_about,
-            "Dewey class": own.dewey,
-            "Strongest words": ", ".join(topic_words(context)),
+            "Keywords": ", ".join(spec.keywords),
+            "About": spec.about,
+            "Not about": spec.not_about,
+            "Dewey class": spec.dewey,
+            "Strongest words": ", ".join(topic_words(store, tracker.latest())),
         }
     show("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
 
@@ -103,7 +104,7 @@ def move(options: Namespace) -> None:
         target.db.patient = False
         target.db.persist(lambda: source.copy_to(target))
         show(
-            f"Copied {count(target.metadata.counters()['pages'], 'page')} and the frontier to "
+            f"Copied {count(target.metadata.counters().pages, 'page')} and the frontier to "
             f"{target.db.location}; the folder is unchanged."
         )
         show(

@@ -1,4 +1,4 @@
-"""The Scrapy side of a crawl. The two names here also work alone, in any Scrapy project."""
+"""Scrapy's components. The two names here also work alone, in any Scrapy project."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

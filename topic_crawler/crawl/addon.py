@@ -117,7 +117,9 @@ def install(settings: BaseSettings, arguments: Arguments) -> None:
         _merge(settings, "DOWNLOAD_HANDLERS", {"http": _HANDLER, "https": _HANDLER} | chosen)
         _merge(settings, "DOWNLOADER_MIDDLEWARES_BASE", dict.fromkeys(_FOR_OTHER_HANDLERS))
         # Only Scrapy's own handler raises that one, and to name it would load all of that handler.
-        retried = [own for own in settings.getlist("RETRY_EXCEPTIONS") if own != _TUNNEL_ERROR]
+        retried = [
+            error for error in settings.getlist("RETRY_EXCEPTIONS") if error != _TUNNEL_ERROR
+        ]
         settings.set("RETRY_EXCEPTIONS", retried, "addon")
         return
     settings.set("DOWNLOAD_TIMEOUT", arguments.timeout, "cmdline")

@@ -1,6 +1,7 @@
 """Scrapy's download handler for http and https."""
 
 import time
+from collections.abc import Callable
 from typing import Self
 
 from scrapy import Request
@@ -10,12 +11,12 @@ from scrapy.http import HtmlResponse, Response
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.crawl.requests import lease_of
-from topic_crawler.crawl.tasks import Interrupter
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch.bodies import Limits
 from topic_crawler.fetch.client import Client
 from topic_crawler.fetch.proxies import environment_proxy
-from topic_crawler.frontier.scope import Scope
+from topic_crawler.scope import Scope
+from topic_crawler.worker.tasks import Interrupter
 
 
 class DownloadHandler:
@@ -27,7 +28,7 @@ class DownloadHandler:
         self,
         client: Client,
         arguments: Arguments,
-        scope: Scope,
+        scope: Callable[[], Scope],
         interrupter: Interrupter,
         uses_proxies: bool,
         verifies: bool,
@@ -38,12 +39,12 @@ class DownloadHandler:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        context, is_on = wiring_of(crawler).context, crawler.settings.getbool
+        wiring, is_on = wiring_of(crawler), crawler.settings.getbool
         return cls(
             client=Client(cookies=is_on("COOKIES_ENABLED")),
-            arguments=context.arguments,
-            scope=context.scope,
-            interrupter=wiring_of(crawler).interrupter,
+            arguments=wiring.arguments,
+            scope=wiring.tracker.scope,
+            interrupter=wiring.interrupter,
             uses_proxies=is_on("HTTPPROXY_ENABLED"),
             verifies=is_on("DOWNLOAD_VERIFY_CERTIFICATES"),
         )
@@ -55,8 +56,8 @@ class DownloadHandler:
             max_bytes=meta.get("download_maxsize", self._arguments.max_bytes),
             is_page=lease_of(request) is not None,
             truncate=meta.get("truncate", False),
-            private_too=self._scope.may_be_private(host),
-            verify=self._verifies and not self._scope.is_insecure(host),
+            private_too=self._scope().may_be_private(host),
+            verify=self._verifies and not self._scope().is_insecure(host),
             documents=self._arguments.documents,
         )
         proxy = environment_proxy(scheme, host) if self._uses_proxies else None

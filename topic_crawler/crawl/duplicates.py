@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
 from topic_crawler.dedup.detector import Detector, Document
-from topic_crawler.dedup.finder import Clusters, choose, sketch
+from topic_crawler.dedup.finder import Clusters, choose, sketch_of
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.language.words import Segmenter
 
@@ -37,7 +37,7 @@ class NearDuplicatePipeline:
         fields, number = ItemAdapter(item), len(self._names)
         title, text = (_as_text(fields.get(name)) for name in self._fields)
         first = self._clusters.place(
-            number, sketch(self._detector, Document(title, text, self._numberer))
+            number, sketch_of(self._detector, Document(title, text, self._numberer))
         )
         if first != number:
             raise DropItem(f"Near-duplicate of {self._names[first]}")

@@ -15,16 +15,16 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot, apply_uri_param
 from scrapy.settings import BaseSettings
 from w3lib.url import file_uri_to_path
 
-from topic_crawler.crawl.tasks import StoreCalls
 from topic_crawler.errors import CrawlError
 from topic_crawler.page import Page
 from topic_crawler.reasons import Reason
 from topic_crawler.store.pages import Pages, standing
+from topic_crawler.worker.tasks import StoreCalls
 
 _ALWAYS_OVERWRITE = ("s3", "gs")
 _OVERWRITE_BY_DEFAULT = ("ftp", "ftps")
 _SCRAPYS_PARAMETERS = {"time": "time", "batch_time": "time", "batch_id": 1}
-_AT_ONCE = 200
+_BATCH_SIZE = 200
 
 
 def _local(uri: str) -> Path | None:
@@ -95,8 +95,8 @@ class Refill:
             self._waiting = []
         while exporter and self._waiting and time.monotonic() < deadline:
             async with self._one_at_a_time:
-                pages = await self._calls(self._kept, self._waiting[:_AT_ONCE])
-                del self._waiting[:_AT_ONCE]
+                pages = await self._calls(self._kept, self._waiting[:_BATCH_SIZE])
+                del self._waiting[:_BATCH_SIZE]
                 self._write(exporter, pages)
             await asyncio.sleep(0)
 

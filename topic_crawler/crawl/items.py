@@ -1,32 +1,27 @@
 """A page as a Scrapy item, and what the user's code has made of it."""
 
+import json
 from typing import Any
 
 from itemadapter import ItemAdapter, is_item
-from scrapy.exceptions import DropItem
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
-from topic_crawler.frontier.results import Delivery, Parsed
-from topic_crawler.page import Page, changes
-from topic_crawler.store.pages import as_page
+from topic_crawler.ingest.outbox import Delivery, Offer
+from topic_crawler.page import changes
+from topic_crawler.store.pages import read_user_fields
 
 
 class PageItem(dict[str, Any]):
-    """A page's fields. Its `source` is a fresh result, or the number of a page that is stored."""
+    """A stored page's fields, on their way through `parse_page` and the pipelines."""
 
-    def __init__(self, page: Page, source: Parsed | int) -> None:
-        super().__init__(page.as_dict())
-        self.page, self.source = page, source
-        self.outcome: DropItem | None = None  # if `parse_page` has not let it through
-
-    @classmethod
-    def of(cls, result: Parsed) -> "PageItem":
-        page = result.content.page
-        return cls(as_page(result.row(), page.text, page.markdown), result)
+    def __init__(self, offer: Offer) -> None:
+        super().__init__(offer.page.as_dict())
+        self.offer = offer
+        self.has_reached_pipelines = self.has_failed = False
 
     def is_rebuilt_as(self, other: Any) -> bool:
         """Whether the user's code has made this other item in its place, as the same URL shows."""
-        return is_item(other) and ItemAdapter(other).get("url") == self.page.url
+        return is_item(other) and ItemAdapter(other).get("url") == self.offer.page.url
 
     def take_fields(self, other: Any) -> None:
         fields = ItemAdapter(other).asdict()
@@ -34,11 +29,18 @@ class PageItem(dict[str, Any]):
         self.update(fields)
 
     def delivery(self, output: Any) -> Delivery:
-        """`output` is what the last pipeline returned."""
+        """`output` is what the last pipeline returned. It is made to agree with what is stored."""
         if not is_item(output):
             return Delivery()
-        changed = changes(self.page, ItemAdapter(output).asdict())
-        return Delivery(_Encoder(skipkeys=True).encode(changed) if changed else None)
+        fields = ItemAdapter(output)
+        if not (changed := changes(self.offer.page, fields.asdict())):
+            return Delivery()
+        encoded = _Encoder(skipkeys=True).encode(changed)
+        stored, as_given = read_user_fields(encoded), json.loads(encoded)
+        for name in stored.keys() & fields.keys():
+            if stored[name] != as_given.get(name):
+                fields[name] = stored[name]
+        return Delivery(json.dumps(stored))
 
 
 class _Encoder(ScrapyJSONEncoder):

@@ -8,11 +8,11 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from topic_crawler import urls
-from topic_crawler.crawl.inflight import InFlightLimit
-from topic_crawler.crawl.tasks import Interrupter
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch.headers import RequestHeaders
 from topic_crawler.fetch.throttle import HostThrottle
+from topic_crawler.worker.inflight import InFlightLimit
+from topic_crawler.worker.tasks import Interrupter
 
 
 class HeadersMiddleware:
@@ -23,9 +23,9 @@ class HeadersMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        context = wiring_of(crawler).context
+        wiring = wiring_of(crawler)
         defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
-        return cls(RequestHeaders(defaults, context.arguments, context.scope))
+        return cls(RequestHeaders(defaults, wiring.arguments, wiring.tracker.scope))
 
     def process_request(self, request: Request) -> None:
         # Scrapy copies a request's headers when it redirects one of the user's to another host.

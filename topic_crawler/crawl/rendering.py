@@ -8,6 +8,7 @@ import asyncio
 import importlib.util
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 
 from scrapy.crawler import Crawler
@@ -17,13 +18,13 @@ from scrapy.settings import BaseSettings
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
-from topic_crawler.crawl.browser import Asked, Browser
 from topic_crawler.crawl.requests import reply_of, resource_request
 from topic_crawler.errors import CrawlError
+from topic_crawler.fetch.browser import Asked, Browser
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.statuses import redirect_target
-from topic_crawler.frontier.scope import Scope
 from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.scope import Scope
 
 _BROWSERS = (
     "chromium",
@@ -34,7 +35,7 @@ _BROWSERS = (
     "msedge",
 )
 _NEEDED_FOR_TEXT = ("script", "xhr", "fetch")
-_MOST_RESOURCES = 60
+_MAX_RESOURCES = 60
 _PAGES_AT_ONCE = 2
 _CACHED_BYTES = 50_000_000
 
@@ -74,7 +75,9 @@ def _can_sandbox() -> bool:
 
 
 class Renderer:
-    def __init__(self, crawler: Crawler, arguments: Arguments, scope: Scope) -> None:
+    """Runs a page's scripts, and fetches what they ask for."""
+
+    def __init__(self, crawler: Crawler, arguments: Arguments, scope: Callable[[], Scope]) -> None:
         self._crawler, self._arguments, self._scope = crawler, arguments, scope
         self._browser: Browser | None = None
         self._places = asyncio.Semaphore(_PAGES_AT_ONCE)
@@ -106,7 +109,7 @@ class Renderer:
 
     async def resource(self, page_url: str, asked: Asked) -> Response | None:
         """What the browser asked for, by way of the downloader; None if the rules forbid it."""
-        url, scope = urls.resolve(asked.url), self._scope
+        url, scope = urls.resolve(asked.url), self._scope()
         if asked.url in self._scripts:
             return self._scripts[asked.url]
         method, body = asked.method, asked.body
@@ -141,7 +144,7 @@ class _Load:
     def __init__(self, shell: Response, renderer: Renderer) -> None:
         self._shell: Response | None = shell
         self._url, self._renderer = shell.url, renderer
-        self._left = _MOST_RESOURCES
+        self._left = _MAX_RESOURCES
         self._one_at_a_time = asyncio.Lock()
 
     async def answer(self, asked: Asked) -> Reply | None:

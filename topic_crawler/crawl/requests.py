@@ -8,9 +8,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from topic_crawler.crawl.seen import AlreadyFetched
+from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.statuses import Moved
-from topic_crawler.frontier.results import Failed, Lease, Redirected, already_fetched
+from topic_crawler.ingest.results import Failed, Redirected, already_fetched
 from topic_crawler.reasons import FetchError, Reason
 
 LEASE = "lease"  # in a request's meta
@@ -48,8 +49,8 @@ def lease_request(lease: Lease, spider: Spider) -> Request:
         headers = {name: value for name, value in validators.items() if value}
     return Request(
         lease.url,
-        callback=spider.parse,
-        errback=getattr(spider, "_lease_failed"),  # noqa: B009 - only `TopicSpider` has it
+        callback=getattr(spider, "_read"),  # noqa: B009 - only `TopicSpider` has these
+        errback=getattr(spider, "_lease_failed"),  # noqa: B009
         headers=headers,
         meta={LEASE: lease, **_OURS},
         dont_filter=True,

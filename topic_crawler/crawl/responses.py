@@ -12,14 +12,16 @@ from topic_crawler.fetch.statuses import RedirectPolicy, is_final
 
 
 class ResponseMiddleware:
+    """Follows redirects within a host, and turns other statuses into failures."""
+
     def __init__(self, redirects: RedirectPolicy, spider: Spider) -> None:
         self._redirects, self._spider = redirects, spider
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        context = wiring_of(crawler).context
+        wiring = wiring_of(crawler)
         assert crawler.spider is not None
-        return cls(RedirectPolicy(context.arguments, context.scope), crawler.spider)
+        return cls(RedirectPolicy(wiring.arguments, wiring.tracker.scope), crawler.spider)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if (lease := lease_of(request)) is None or response.status == 200:

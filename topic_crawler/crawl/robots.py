@@ -10,13 +10,13 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.statscollectors import StatsCollector
 
 from topic_crawler.crawl.requests import download, lease_of
-from topic_crawler.crawl.tasks import Pooled, StoreCalls
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch import robots
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots_policy import RobotsPolicy
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.metadata import Metadata, RobotsCopy
+from topic_crawler.worker.tasks import Pooled, StoreCalls
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +49,8 @@ class _StoredCopies:
 
 
 class RobotsMiddleware:
+    """Refuses the requests that a host's robots.txt forbids."""
+
     def __init__(self, policy: RobotsPolicy, stats: StatsCollector) -> None:
         self._policy, self._stats = policy, stats
 
@@ -57,12 +59,12 @@ class RobotsMiddleware:
         if not crawler.settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
         wiring = wiring_of(crawler)
-        context, store = wiring.context, wiring.context.store
-        copies = _StoredCopies(store.metadata, wiring.calls, wiring.frontier.unsaved)
+        store = wiring.store
+        copies = _StoredCopies(store.metadata, wiring.calls, wiring.ingester.unsaved)
         policy = RobotsPolicy(
             download=partial(_download, crawler),
-            user_agent=context.arguments.user_agent,
-            scope=context.scope,
+            user_agent=wiring.arguments.user_agent,
+            scope=wiring.tracker.scope,
             throttle=wiring.throttle,
             shared=copies if store.db.shared else None,
         )

@@ -18,17 +18,17 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import Deferred
 
 from topic_crawler import urls
-from topic_crawler.crawl.advising import Consultation
-from topic_crawler.crawl.diagnosis import Diagnosis
-from topic_crawler.crawl.inflight import PATIENCE, InFlightLimit
 from topic_crawler.crawl.requests import LEASE, lease_of, lease_request
-from topic_crawler.crawl.tasks import Interrupter, StoreCalls, Supervisor, wait_for_event
 from topic_crawler.crawl.wiring import wiring_of
-from topic_crawler.crawl.writer import Writer
-from topic_crawler.frontier.context import Context
-from topic_crawler.frontier.frontier import HEARTBEAT, Frontier, Stop
-from topic_crawler.frontier.results import Delivery, Failed, FetchResult, Lease
-from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.frontier.frontier import HEARTBEAT, Frontier
+from topic_crawler.ingest.results import Failed
+from topic_crawler.reasons import FetchError, Reason, Stop
+from topic_crawler.state.current import Latest
+from topic_crawler.worker.advising import Consultation
+from topic_crawler.worker.diagnosis import Diagnosis
+from topic_crawler.worker.inflight import PATIENCE, InFlightLimit
+from topic_crawler.worker.tasks import StoreCalls, Supervisor, wait_for_event
+from topic_crawler.worker.writer import Writer
 
 _IDLE_POLL = 0.005, 0.25  # seconds, at least and at most
 
@@ -44,7 +44,8 @@ class FrontierScheduler(BaseScheduler):
         self,
         crawler: Crawler,
         frontier: Frontier,
-        context: Context,
+        latest: Latest,
+        disk_use: Callable[[], int],
         calls: StoreCalls,
         supervisor: Supervisor,
         in_flight: InFlightLimit,
@@ -52,17 +53,16 @@ class FrontierScheduler(BaseScheduler):
         dupefilter: BaseDupeFilter,
         catch_up: Callable[[], Awaitable[bool]],
         diagnosis: Diagnosis,
-        interrupter: Interrupter,
         consultation: Consultation,
     ) -> None:
         """`catch_up` does what may yet lead to more URLs, and says whether there was any to do."""
-        self._crawler, self._frontier, self._context = crawler, frontier, context
+        self._crawler, self._frontier, self._latest = crawler, frontier, latest
         self._calls, self._supervisor, self._in_flight = calls, supervisor, in_flight
         self._writer, self._dupefilter, self._catch_up = writer, dupefilter, catch_up
-        self._diagnosis, self._interrupter = diagnosis, interrupter
-        self._consultation = consultation
+        self._diagnosis = diagnosis
+        self._consultation, self._disk_use = consultation, disk_use
         self._leased: deque[Request] = deque()
-        self._theirs: list[tuple[int, int, Request]] = []  # a heap
+        self._user_requests: list[tuple[int, int, Request]] = []  # a heap
         self._order = itertools.count()
         self._requested: dict[str, int] = {}  # URLs for the frontier, with their depths
         self._started, self._renewed = time.monotonic(), -math.inf
@@ -75,7 +75,8 @@ class FrontierScheduler(BaseScheduler):
         scheduler = cls(
             crawler=crawler,
             frontier=wiring.frontier,
-            context=wiring.context,
+            latest=wiring.tracker.latest,
+            disk_use=wiring.store.db.size,
             calls=wiring.calls,
             supervisor=wiring.supervisor,
             in_flight=wiring.in_flight,
@@ -85,7 +86,6 @@ class FrontierScheduler(BaseScheduler):
             ),
             catch_up=wiring.catch_up,
             diagnosis=wiring.diagnosis,
-            interrupter=wiring.interrupter,
             consultation=wiring.consultation,
         )
         crawler.signals.connect(scheduler._start, signals.engine_started)
@@ -108,36 +108,34 @@ class FrontierScheduler(BaseScheduler):
             self._in_flight.changed.set()
             return True
         if not request.dont_filter and (
-            self._context.scope.screen_host(urls.host(url))
+            self._latest().scope.screen_host(urls.host(url))
             or self._dupefilter.request_seen(request)
         ):
             return False
-        heapq.heappush(self._theirs, (-request.priority, next(self._order), request))
+        heapq.heappush(self._user_requests, (-request.priority, next(self._order), request))
         return True
 
     def next_request(self) -> Request | None:
         if self._leased:
             self._crawler.stats.inc_value("scheduler/dequeued")
             return self._leased.popleft()
-        return heapq.heappop(self._theirs)[2] if self._theirs and not self._limit else None
+        return (
+            heapq.heappop(self._user_requests)[2]
+            if self._user_requests and not self._limit
+            else None
+        )
 
     def has_pending_requests(self) -> bool:
         """The engine asks only when it is neither downloading nor scraping."""
-        if self._leased or (self._theirs and not self._limit):
+        if self._leased or (self._user_requests and not self._limit):
             return True
         for lease in self._in_flight.older_than(0):
-            self._writer.complete(self._lost(lease))
+            lost = FetchError(Reason.IGNORED, "its request or response was dropped")
+            self._writer.complete(Failed(lease, lost))
         return bool(self._in_flight) or not (self._stop or self._limit)
 
     def _give_reason(self, spider: Spider) -> None:
         raise CloseSpider(str(self._limit or self._stop))
-
-    def _lost(self, lease: Lease) -> FetchResult:
-        """The result of a lease whose request or item a component has dropped without a word."""
-        if parsed := self._in_flight.parsed.get(lease):
-            parsed.delivery = Delivery(dropped=True) if parsed.verdict.is_firm else None
-            return parsed
-        return Failed(lease, FetchError(Reason.IGNORED, "its request or response was dropped"))
 
     # Leasing
 
@@ -146,7 +144,7 @@ class FrontierScheduler(BaseScheduler):
 
     async def _lease_continually(self) -> None:
         while True:
-            await self._keep_house()
+            await self._tend_leases()
             wait = PATIENCE if self._limit or not self._may_lease() else await self._lease()
             self._wake_engine()
             await wait_for_event(self._in_flight.changed, wait)
@@ -160,12 +158,10 @@ class FrontierScheduler(BaseScheduler):
         if (slot := self._crawler.engine._slot) and not slot.closing:
             slot.nextcall.schedule()
 
-    async def _keep_house(self) -> None:
+    async def _tend_leases(self) -> None:
         """Queues the user's URLs, renews and times out leases, and watches the run's limits."""
-        arguments, now = self._context.arguments, time.monotonic()
+        arguments, now = self._latest().arguments, time.monotonic()
         outage = self._diagnosis.outage
-        if not self._crawler.crawling:
-            self._interrupter.interrupt()
         if outage and outage.is_hopeless(arguments.max_wait):
             self._limit = self._limit or Stop.OFFLINE
         await self._queue_requested()
@@ -173,11 +169,11 @@ class FrontierScheduler(BaseScheduler):
             self._renewed = now
             for lease in self._in_flight.older_than(arguments.deadline):
                 late = Failed(lease, FetchError(Reason.INTERRUPTED, "a component held it too long"))
-                self._writer.complete(self._in_flight.parsed.get(lease, late))
+                self._writer.complete(late)
             await self._calls(
                 self._frontier.renew, self._in_flight.identities(), outage and outage.cause
             )
-            if 0 < arguments.max_disk <= await self._calls(self._context.store.db.size):
+            if 0 < arguments.max_disk <= await self._calls(self._disk_use):
                 self._limit = self._limit or Stop.DISK
         if 0 < arguments.max_time <= now - self._started:
             self._limit = self._limit or Stop.TIME
@@ -191,7 +187,7 @@ class FrontierScheduler(BaseScheduler):
         """Fills the free places. Returns how long to wait if nothing happens meanwhile."""
         in_flight, spider = self._in_flight, self._crawler.spider
         assert spider is not None
-        room = in_flight.room(self._context.counters["pages"])
+        room = in_flight.room(self._latest().counters.pages)
         if self._consultation.is_worth_waiting_for():
             return _IDLE_POLL[0]
         if outage := self._diagnosis.outage:
@@ -202,7 +198,11 @@ class FrontierScheduler(BaseScheduler):
             busy, slow = in_flight.busy(), in_flight.slow()
             for lease in await self._calls(self._frontier.lease, room, busy, slow):
                 in_flight.enter(lease)
-                self._leased.append(lease_request(lease, spider))
+                # Its host may have been blocked while a killed run still held the lease.
+                if self._latest().scope.is_blocked(urls.host(lease.url)):
+                    self._writer.complete(Failed(lease, FetchError(Reason.BLOCKED)))
+                else:
+                    self._leased.append(lease_request(lease, spider))
         if in_flight:
             self._stop = None
             return PATIENCE / 2

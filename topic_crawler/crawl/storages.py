@@ -35,12 +35,16 @@ class _FeedFile(io.FileIO):
 
 
 class FileFeedStorage(feedexport.FileFeedStorage):
+    """A feed in a local file."""
+
     def open(self, spider: Spider) -> IO[bytes]:
         Path(self.path).parent.mkdir(parents=True, exist_ok=True)
         return io.BufferedWriter(_FeedFile(self.path, self.write_mode, spider))
 
 
 class StdoutFeedStorage(feedexport.StdoutFeedStorage):
+    """A feed on standard output."""
+
     def open(self, spider: Spider) -> IO[bytes]:
         if sys.stdout is not sys.__stdout__:  # as in a notebook
             return super().open(spider)

@@ -9,32 +9,43 @@ from typing import Any
 
 from scrapy.crawler import Crawler
 
-from topic_crawler.crawl.advising import Consultation
-from topic_crawler.crawl.backlog import Backlog, Outputs
-from topic_crawler.crawl.diagnosis import Diagnosis
+from topic_crawler.crawl.delivery import Deliverer
 from topic_crawler.crawl.feeds import Refill
-from topic_crawler.crawl.inflight import InFlightLimit
-from topic_crawler.crawl.pool import ParserPool
 from topic_crawler.crawl.reading import ResponseReader
 from topic_crawler.crawl.rendering import Renderer
-from topic_crawler.crawl.report import Report
 from topic_crawler.crawl.requests import download
-from topic_crawler.crawl.seeding import Seeder
-from topic_crawler.crawl.tasks import Interrupter, StoreCalls, Supervisor
-from topic_crawler.crawl.trainer import Trainer
-from topic_crawler.crawl.writer import Writer
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.throttle import HostThrottle
-from topic_crawler.frontier.context import Context
-from topic_crawler.frontier.frontier import Frontier, Stop
-from topic_crawler.frontier.rereading import Rereader
+from topic_crawler.frontier.fetched_pages import FetchedPages
+from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.ingest.ingester import Ingester
+from topic_crawler.ingest.outbox import Outbox
+from topic_crawler.ingest.rereading import Rereader
+from topic_crawler.learning.advice import Questioner
 from topic_crawler.learning.cycles import Learner, Occasion
+from topic_crawler.parsing.parser import ParserOptions
+from topic_crawler.processes.pool import ParserPool
+from topic_crawler.reasons import Stop
 from topic_crawler.services.advisor import Advisor
+from topic_crawler.state.current import StateTracker
+from topic_crawler.store.records import PageRow
+from topic_crawler.store.store import Store
+from topic_crawler.worker.advising import Consultation
+from topic_crawler.worker.diagnosis import Diagnosis
+from topic_crawler.worker.inflight import InFlightLimit
+from topic_crawler.worker.report import Report
+from topic_crawler.worker.seeding import Seeder
+from topic_crawler.worker.tasks import Interrupter, StoreCalls, Supervisor
+from topic_crawler.worker.trainer import Trainer
+from topic_crawler.worker.writer import Writer
 
 _UNLIMITED_DOWNLOADS = 1000
-_MOST_AHEAD = 12
-_AFTER_A_SIGNAL = 1.5  # seconds each for judging all pages again, delivering, and refilling a feed
+_STOP_POLL = 0.1  # seconds
+_MAX_AHEAD = 12
+_SHUTDOWN_SECONDS = (
+    1.5  # seconds each for judging all pages again, delivering, and refilling a feed
+)
 
 
 def wiring_of(crawler: Crawler) -> "Wiring":
@@ -44,17 +55,22 @@ def wiring_of(crawler: Crawler) -> "Wiring":
 
 
 class Wiring:
+    """Builds a run's parts, from which each component's `from_crawler` takes those it needs."""
+
     def __init__(
         self,
         crawler: Crawler,
-        context: Context,
+        store: Store,
+        tracker: StateTracker,
         pool: ParserPool,
-        outputs: Outputs | None,
         advisor: Advisor | None,
+        needs_responses: bool,
     ) -> None:
-        settings, store, arguments = crawler.settings, context.store, context.arguments
-        self._crawler, self._pool, self.context = crawler, pool, context
-        pool.configure(context.setup.parser_options(bool(outputs)), arguments.timeout)
+        """`needs_responses` says whether the user's code may read a page's response."""
+        settings, latest = crawler.settings, tracker.latest
+        self._crawler, self._pool, self.store, self.tracker = crawler, pool, store, tracker
+        self.arguments = arguments = latest().arguments
+        pool.configure(ParserOptions.of(latest().setup, needs_responses), arguments.timeout)
         self.calls = calls = StoreCalls(store.db)
         self.supervisor = supervisor = Supervisor(on_failure=self._abort)
         self.throttle = HostThrottle(arguments.delay, arguments.domain_hosts)
@@ -65,39 +81,58 @@ class Wiring:
             capacity=settings.getint("BLOOM_CAPACITY", 100_000),
             error_rate=settings.getfloat("BLOOM_ERROR_RATE", 0.01),
         )
+        self.fetched = FetchedPages(store.pages, bloom)
         per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
-        self.frontier = frontier = Frontier(context, bloom, per_host)
+        self.frontier = frontier = Frontier(store, tracker, per_host)
+        policy, scorer = frontier.policy, frontier.admission.scorer
+        self.ingester = Ingester(store, tracker, frontier.admission, self.fetched, policy.worker)
+        self.ingester.duplicates.is_enabled = False  # until its pipeline is installed
         self.diagnosis = Diagnosis(
-            context=context,
+            store=store,
+            latest=latest,
             calls=calls,
-            policy=frontier.policy,
+            policy=policy,
             download=partial(download, crawler),
             parse=lambda raw: interrupter(pool.parse(raw)),
         )
         downloads = settings.getint("CONCURRENT_REQUESTS") or _UNLIMITED_DOWNLOADS
-        ahead = min(1 + downloads // 4, _MOST_AHEAD) if store.db.shared else 0
+        ahead = min(1 + downloads // 4, _MAX_AHEAD) if store.db.shared else 0
         self.in_flight = in_flight = InFlightLimit(downloads, ahead)
 
-        self._renderer = Renderer(crawler, arguments, context.scope)
-        self.reader = ResponseReader(pool, self._renderer, context, in_flight, interrupter)
-        learner = Learner(context, frontier.policy.max_pages)
+        self._renderer = Renderer(crawler, arguments, tracker.scope)
+        self.reader = ResponseReader(pool, self._renderer, arguments.render, in_flight, interrupter)
+        learner = Learner(store, tracker, scorer, policy.max_pages)
         self._trainer = Trainer(learner, pool, calls, on_model=in_flight.changed.set)
         self.writer = Writer(
-            frontier, calls, supervisor, in_flight, self.throttle, self._trainer.note_commit
+            self.ingester, calls, supervisor, in_flight, self.throttle, self._note_commit
         )
-        self.backlog = Backlog(crawler, frontier, context, calls, supervisor, outputs)
-        self.consultation = Consultation(advisor, context, calls)
-        self._seeder = Seeder(frontier, context, calls)
+        outbox = Outbox(store, tracker, policy, needs_responses)
+        self.deliverer = Deliverer(
+            crawler, outbox, calls, supervisor, interrupter, arguments.deadline
+        )
+        self.consultation = Consultation(advisor, Questioner(store, tracker, scorer), latest, calls)
+        self._seeder = Seeder(store, frontier, latest, calls)
         self._refill = Refill(crawler, store.pages, calls)
-        self._report = Report(context, calls, self.writer)
+        self._report = Report(store, latest, calls, self.writer)
         self._is_closing = False
         self._closing: asyncio.Future[Any] | None = None
 
+    def _note_commit(self, rows: list[PageRow]) -> None:
+        self._trainer.note_commit()
+        self.deliverer.note_commit(rows)
+
     def start(self) -> None:
         self._report.begin()
-        for loop in (self._trainer, self._refill, self.backlog, self.consultation, self._report):
+        for loop in (self._trainer, self._refill, self.deliverer, self.consultation, self._report):
             self.supervisor.spawn(loop.run())
         self.supervisor.spawn(self._seeder.start())
+        self.supervisor.spawn(self._watch_for_stop())
+
+    async def _watch_for_stop(self) -> None:
+        """Scrapy signals a stop only once its downloads and callbacks have ended."""
+        while self._crawler.crawling:
+            await asyncio.sleep(_STOP_POLL)
+        self.interrupter.interrupt()
 
     def _abort(self) -> None:
         engine = self._crawler.engine
@@ -116,14 +151,12 @@ class Wiring:
             return True
         await self._reread(math.inf)
         has_learnt = await self._trainer.cycle(Occasion.CLOSE)
-        return await self.backlog.deliver(at_close=True) or has_learnt
+        return await self.deliverer.deliver(at_close=True) or has_learnt
 
     async def _reread(self, seconds: float) -> None:
         """Takes the site's boilerplate out of the pages that came before it was known."""
-        rereader, deadline = (
-            Rereader(self.context, self.frontier.duplicates),
-            time.monotonic() + seconds,
-        )
+        rereader = Rereader(self.store, self.arguments, self.ingester.duplicates)
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and (responses := await self.calls(rereader.responses)):
             outcomes = await asyncio.gather(
                 *map(self._pool.parse, filter(None, responses.values()))
@@ -135,14 +168,14 @@ class Wiring:
 
         async def last_work() -> None:
             await self.writer.flush()
-            seconds = math.inf if self._crawler.crawling else _AFTER_A_SIGNAL
+            seconds = math.inf if self._crawler.crawling else _SHUTDOWN_SECONDS
             await self._reread(seconds if self._crawler.crawling else 0)
             await self._trainer.cycle(Occasion.CLOSE, seconds)
-            await self.backlog.deliver(at_close=True, seconds=seconds)
+            await self.deliverer.finish(seconds)
             await self._report.tell_topic()
             self._report.missing_from_feed = await self._refill.finish(seconds)
 
-        self.context.store.db.patient = False
+        self.store.db.patient = False
         if self.supervisor.error is None:
             await self.supervisor.attempt(last_work())
 
@@ -159,9 +192,12 @@ class Wiring:
                     await self.calls(self.frontier.release, Stop.FAULT)
                 self._report.failed()
                 raise self.supervisor.error
+            await self.calls(self.ingester.close)
             await self.calls(self.frontier.release, reason)
             await self.calls(self._report.end, reason, self.diagnosis.outage)
         finally:
             for name in ("pages", "relevant", "waiting"):
-                self._crawler.stats.set_value(f"topic/{name}", self.context.counters[name])
+                self._crawler.stats.set_value(
+                    f"topic/{name}", getattr(self.tracker.latest().counters, name)
+                )
             self.calls.close()

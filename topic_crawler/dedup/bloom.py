@@ -65,7 +65,7 @@ class BloomFilter:
                 return
         if not self._slices or not self._slices[-1].room:
             growth = 2 ** len(self._slices)
-            # The rates sum to 0.8 of the goal, which leaves a margin for chance.
+            # The rates sum to 0.8 of the goal, which leaves a margin for probability.
             self._slices.append(_Slice(self._capacity * growth, 0.4 * self._error_rate / growth))
         self._slices[-1].add(first, step)
 

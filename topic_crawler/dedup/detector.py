@@ -18,6 +18,8 @@ _ASCII_NOISE = bytes(code for code in range(128) if not chr(code).isalnum())
 
 @dataclass(frozen=True)
 class Document:
+    """A text as detectors see it. Each form of it is worked out when first needed."""
+
     title: str
     text: str
     numberer: Numberer
@@ -48,6 +50,8 @@ def scramble(values: NDArray[np.integer], salt: int = 0) -> Hashes:
 
 
 class Index(Protocol):
+    """Finds the signatures that may match a given one."""
+
     def add(self, numbers: Sequence[int], signatures: Sequence[bytes]) -> None: ...
 
     def candidates(self, signature: bytes) -> list[int]:

@@ -54,7 +54,7 @@ def choose(spec: str) -> Detector:
         raise CrawlError(f"Cannot use the duplicate algorithm '{spec}': {error}.") from error
 
 
-def sketch(detector: Detector, document: Document) -> bytes:
+def sketch_of(detector: Detector, document: Document) -> bytes:
     """A digest for exact copies, then the signature. Empty text has no sketch."""
     if not document.letters:
         return b""
@@ -81,8 +81,12 @@ class Finder:
         self._short: dict[bytes, int] = {}
 
     def add(self, sketches: Sequence[tuple[int, bytes]]) -> None:
-        self._short.update((own, number) for number, own in sketches if len(own) == _DIGEST)
-        signed = [(number, own[_DIGEST:]) for number, own in sketches if len(own) > _DIGEST]
+        self._short.update(
+            (sketch, number) for number, sketch in sketches if len(sketch) == _DIGEST
+        )
+        signed = [
+            (number, sketch[_DIGEST:]) for number, sketch in sketches if len(sketch) > _DIGEST
+        ]
         self._index.add([number for number, _ in signed], [signature for _, signature in signed])
 
     def find(self, wanted: bytes, itself: int | None = None) -> int | None:
@@ -113,13 +117,13 @@ class Clusters:
         self._sketches: dict[int, bytes] = {}
         self._finder = Finder(detector, lambda numbers: {n: self._sketches[n] for n in numbers})
 
-    def place(self, number: int, own: bytes) -> int:
+    def place(self, number: int, sketch: bytes) -> int:
         """The number of the first text in this one's cluster.
 
         Only first texts are indexed, so that small differences cannot add up along a chain.
         """
-        if (first := self._finder.find(own)) is not None:
+        if (first := self._finder.find(sketch)) is not None:
             return first
-        self._sketches[number] = own
-        self._finder.add([(number, own)])
+        self._sketches[number] = sketch
+        self._finder.add([(number, sketch)])
         return number

@@ -20,6 +20,8 @@ from topic_crawler.language.lexicon import lexicon
 
 @dataclass(frozen=True)
 class IMatch(GroupedDetector):
+    """Hashes the set of a text's words that are neither common nor rare."""
+
     name: ClassVar[str] = "imatch"
     min_idf: float = 2.5
     max_idf: float = 9.0

@@ -8,6 +8,8 @@ from topic_crawler import urls
 
 @dataclass(frozen=True, slots=True)
 class Copy:
+    """What a keep policy knows of one page of a cluster."""
+
     number: int  # in the order crawled
     url: str
     canonical: str | None = None
@@ -27,11 +29,11 @@ def _originality(copies: Sequence[Copy]) -> Callable[[Copy], tuple[bool, bool, s
     credited = {copy.source.lower() for copy in copies if copy.source}
 
     def rank(copy: Copy) -> tuple[bool, bool, str, bool, bool]:
-        own = _key(copy.url) or ""
-        defers = bool(copy.canonical) and _key(copy.canonical) != own
-        is_credited = any(name in own.partition("/")[0] for name in credited)
+        key = _key(copy.url) or ""
+        defers = bool(copy.canonical) and _key(copy.canonical) != key
+        is_credited = any(name in key.partition("/")[0] for name in credited)
         return (
-            own not in named,
+            key not in named,
             defers,
             copy.published or "9999",
             not is_credited,

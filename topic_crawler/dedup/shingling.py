@@ -33,6 +33,8 @@ def shingles(text: str, size: int = 4, unit: str = "words") -> list[str]:
 
 @dataclass(frozen=True)
 class Shingling(GroupedDetector):
+    """Compares texts by the runs of words that they share."""
+
     name: ClassVar[str] = "shingling"
     size: int = 4
     unit: str = "words"  # or "characters"

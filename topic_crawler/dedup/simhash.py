@@ -24,6 +24,8 @@ _LEAD = 100  # words: by position, one at the very start counts double, and one 
 
 @dataclass(frozen=True)
 class SimHash(Detector):
+    """Fingerprints that differ in few bits when their texts differ in few words."""
+
     name: ClassVar[str] = "simhash"
     bits: int = 128
     radius: int = 20

@@ -10,13 +10,12 @@ from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.evaluate.replay import Replay
 from topic_crawler.evaluate.webs import FrozenWeb
-from topic_crawler.frontier.frontier import Stop
-from topic_crawler.frontier.results import Failed, FetchResult, Parsed
+from topic_crawler.ingest.results import Failed, FetchResult, Parsed
 from topic_crawler.inputs.job import Job
 from topic_crawler.learning.advice import QUESTIONS_A_PAGE
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.rank.strategies import STRATEGIES
-from topic_crawler.reasons import Reason
+from topic_crawler.reasons import Reason, Stop
 from topic_crawler.services.advisor import Advisor
 from topic_crawler.store.pages import KEPT, RELEVANT
 
@@ -27,6 +26,8 @@ _DEFAULT_BUDGET = 1000
 
 @dataclass(frozen=True)
 class Variant:
+    """A strategy, with some signals switched off."""
+
     strategy: str
     without: tuple[str, ...] = ()
 
@@ -226,8 +227,12 @@ def compare(
         results.append(
             Result(
                 str(variant),
-                {name: round(fmean(own), 4) for name, own in values.items()},
-                {name: round(_half_width(own), 4) for name, own in values.items() if len(runs) > 1},
+                {name: round(fmean(series), 4) for name, series in values.items()},
+                {
+                    name: round(_half_width(series), 4)
+                    for name, series in values.items()
+                    if len(runs) > 1
+                },
                 [
                     round(fmean(point), 4)
                     for point in zip(*(run.precision for run in runs), strict=True)

@@ -9,20 +9,20 @@ from topic_crawler import urls
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.errors import CrawlError
 from topic_crawler.evaluate.webs import FrozenWeb
+from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots_policy import RobotsPolicy
 from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
 from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.frontier.failures import WORTH_A_NEW_RUN
-from topic_crawler.frontier.frontier import Frontier, Stop
+from topic_crawler.frontier.fetched_pages import FetchedPages
+from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.opening import begin_run
-from topic_crawler.frontier.parser import Parser
-from topic_crawler.frontier.rereading import Rereader
-from topic_crawler.frontier.results import (
+from topic_crawler.ingest.ingester import Ingester
+from topic_crawler.ingest.rereading import Rereader
+from topic_crawler.ingest.results import (
     Failed,
     FetchResult,
-    Lease,
-    Parsed,
     Redirected,
     already_fetched,
     parsed_or_redirected,
@@ -30,7 +30,8 @@ from topic_crawler.frontier.results import (
 from topic_crawler.inputs.job import Job
 from topic_crawler.learning.advice import Questioner
 from topic_crawler.learning.cycles import Learner, Occasion
-from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.parsing.parser import Parser, ParserOptions
+from topic_crawler.reasons import FetchError, Reason, Stop
 from topic_crawler.services.advisor import Advisor, batch_size
 from topic_crawler.store.records import Kind
 from topic_crawler.store.sqlite import SQLite
@@ -52,15 +53,21 @@ class Replay:
         raw = "all" if store else "none"
         arguments = replace(job.arguments, delay=0.0, raw=raw, retries=0, max_wait=0.0)
         self.store = store or Store(SQLite(None))
-        self.context = context = begin_run(self.store, replace(job, arguments=arguments))
-        self._web = web
-        self._parser = Parser(replace(context.setup.parser_options(), keeps_contexts=True))
-        self._advisor, self._hidden = advisor, hidden
-        self._frontier = Frontier(context, MultiLayerBloomFilter(10_000, error_rate=0.01))
-        self._learner = Learner(context, self._frontier.policy.max_pages)
-        self._redirects = RedirectPolicy(context.arguments, context.scope)
+        self.tracker = tracker = begin_run(self.store, replace(job, arguments=arguments))
+        setup = tracker.latest().setup
+        self._web, self._advisor, self._hidden = web, advisor, hidden
+        self._parser = Parser(replace(ParserOptions.of(setup), keeps_contexts=True))
+        self._frontier = frontier = Frontier(self.store, tracker)
+        self._fetched = FetchedPages(self.store.pages, MultiLayerBloomFilter(10_000, 0.01))
+        self._ingester = Ingester(
+            self.store, tracker, frontier.admission, self._fetched, frontier.policy.worker
+        )
+        self.scorer = frontier.admission.scorer
+        self._learner = Learner(self.store, tracker, self.scorer, frontier.policy.max_pages)
+        self._rereader = Rereader(self.store, setup.arguments, self._ingester.duplicates)
+        self._redirects = RedirectPolicy(setup.arguments, tracker.scope)
         self._robots = RobotsPolicy(
-            self._download, context.arguments.user_agent, context.scope, HostThrottle(0)
+            self._download, setup.arguments.user_agent, tracker.scope, HostThrottle(0)
         )
 
     def results(self) -> Iterator[FetchResult]:
@@ -78,12 +85,10 @@ class Replay:
                     result = runner.get_loop().run_until_complete(self._fetch(lease))
                     lease.crawl_delay = None
                     yield result
-                    if isinstance(result, Parsed):
-                        result.duplicate = frontier.duplicates.check(result.content.sketch)
-                    frontier.complete([result])
+                    self._ingester.complete([result])
 
     def _consult(self) -> None:
-        questioner = Questioner(self.context)
+        questioner = Questioner(self.store, self.tracker, self.scorer)
         if (advisor := self._advisor) and (asked := questioner.ask(batch_size(advisor))):
             try:
                 grades = list(advisor.grade(asked.topic, asked.questions))
@@ -93,15 +98,16 @@ class Replay:
 
     def close(self, stop: Stop) -> None:
         """Gives the final verdicts."""
-        Rereader(self.context, self._frontier.duplicates).reread(self._parser)
+        self._rereader.reread(self._parser)
         self._learner.catch_up(Occasion.CLOSE)
+        self._ingester.close()
         self._frontier.release(stop)
 
     async def _download(self, url: str) -> Reply:
         return Reply(404, [], b"") if urls.key(url) in self._hidden else self._web.reply(url)
 
     async def _fetch(self, lease: Lease) -> FetchResult:
-        fetched = self._frontier.fetched
+        fetched = self._fetched
         try:
             while True:
                 key = urls.key(lease.url)

@@ -41,6 +41,8 @@ def _html_table(header: list[str], rows: list[list[str]]) -> str:
 
 @dataclass
 class Report:
+    """An experiment's results, as tables and files."""
+
     topic: str
     budget: int
     repeats: int
@@ -71,11 +73,17 @@ class Report:
         """Only those in harvest between the best strategy and each other; the files have all."""
         best = max(self.results, key=lambda result: result.figures["harvest"]).name
         rows = []
-        for own in differences(self.results):
-            if own.figure == "harvest" and best in (own.strategy, own.against):
-                sign, other = (1, own.against) if own.strategy == best else (-1, own.strategy)
-                low, high = sorted((sign * own.low, sign * own.high))
-                rows.append([other, *(f"{value:+.3f}" for value in (sign * own.mean, low, high))])
+        for difference in differences(self.results):
+            if difference.figure == "harvest" and best in (difference.strategy, difference.against):
+                sign, other = (
+                    (1, difference.against)
+                    if difference.strategy == best
+                    else (-1, difference.strategy)
+                )
+                low, high = sorted((sign * difference.low, sign * difference.high))
+                rows.append(
+                    [other, *(f"{value:+.3f}" for value in (sign * difference.mean, low, high))]
+                )
         return [f"harvest of {best}, less that of", "mean", "95% from", "to"], rows
 
     def _charts(self) -> dict[str, str]:
@@ -111,7 +119,9 @@ class Report:
         return remarks + self.notes
 
     def _html(self) -> str:
-        tables = [_html_table(*own) for own in (self.table(), self.differences_table()) if own[1]]
+        tables = [
+            _html_table(*table) for table in (self.table(), self.differences_table()) if table[1]
+        ]
         title = escape(f"Crawl strategies compared: {self.topic}")
         return (
             '<!doctype html><html lang="en"><meta charset="utf-8">'
@@ -153,12 +163,12 @@ class Report:
             with replacing(folder / f"{curve}.svg") as file:
                 file.write(drawing.encode())
         with replacing(folder / "results.json") as file:
-            own = [name for name in first.figures if self._rests_on_classifier(name)]
+            shown = [name for name in first.figures if self._rests_on_classifier(name)]
             file.write(
                 json.dumps(
                     {
                         "version": 1,
-                        "by_classifier": own,
+                        "by_classifier": shown,
                         **asdict(self),
                         "differences": list(map(asdict, gaps)),
                     },

@@ -14,13 +14,15 @@ from typing import IO, Any
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.frontier.parser import Parser, ParseResult, RawResponse
+from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.store import Store, is_url
 
 
 @dataclass(frozen=True)
 class Response:
+    """One recorded response."""
+
     url: str
     status: int
     headers: list[tuple[str, str]]

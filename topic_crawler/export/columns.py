@@ -19,7 +19,7 @@ def user_columns(store: Store, selection: Selection) -> dict[str, type]:
             for name, value in fields.items():
                 is_huge = type(value) is int and value not in _INT64
                 kinds[name] |= {str if is_huge else type(value)} - {type(None)}
-    return {name: _common(own) for name, own in kinds.items() if name not in STANDARD_FIELDS}
+    return {name: _common(types) for name, types in kinds.items() if name not in STANDARD_FIELDS}
 
 
 def _common(kinds: set[type]) -> type:

@@ -17,11 +17,11 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.export.columns import cell, user_columns
 from topic_crawler.export.markdown import chunks_of, markdown_file
 from topic_crawler.export.selection import Selection
-from topic_crawler.frontier.graph import page_graph
-from topic_crawler.frontier.scope import domain
 from topic_crawler.outputs import replacing, write_csv
 from topic_crawler.page import STANDARD_FIELDS, Page, timestamp
 from topic_crawler.reasons import Reason
+from topic_crawler.scope import domain
+from topic_crawler.state.graph import page_graph
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
@@ -66,8 +66,8 @@ def markdown_folder(store: Store, selection: Selection, folder: Path) -> int:
 
 
 def _table(page: Page, columns: dict[str, type]) -> dict[str, Any]:
-    own = {name: cell(page.fields.get(name), kind) for name, kind in columns.items()}
-    return {name: getattr(page, name) for name in STANDARD_FIELDS} | own
+    user_cells = {name: cell(page.fields.get(name), kind) for name, kind in columns.items()}
+    return {name: getattr(page, name) for name in STANDARD_FIELDS} | user_cells
 
 
 def csv(store: Store, selection: Selection, file: BinaryIO) -> int:
@@ -92,7 +92,9 @@ def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
         for rows in filter(None, selection.batches(store)):
             records = [_table(page, columns) for page in store.pages.publish(rows)]
             count += len(records)
-            arrays = [Array([own.get(name) for own in records], types[name]) for name in types]
+            arrays = [
+                Array([record.get(name) for record in records], types[name]) for name in types
+            ]
             yield RecordBatch.from_arrays(arrays, schema=schema)
 
     write_parquet(RecordBatchReader.from_batches(schema, batches()), file, compression="zstd(3)")
@@ -100,7 +102,11 @@ def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
 
 
 def _with_parts(store: Store, rows: list[PageRow]) -> list[PageRow]:
-    later = store.pages.continuations(row.number for row in rows)
+    """An article's later pages go with it, unless the user's code has rewritten its text."""
+    fields = store.pages.user_fields(row.number for row in rows)
+    later = store.pages.continuations(
+        row.number for row in rows if "text" not in fields.get(row.number, {})
+    )
     return [*rows, *store.pages.by_number(chain(*later.values())).values()]
 
 
@@ -113,7 +119,16 @@ def warc(store: Store, selection: Selection, file: BinaryIO, gzip: bool = True) 
     writer, count = WARCWriter(file, gzip=gzip), 0
     writer.write_record(writer.create_warcinfo_record("", {"software": "topic-crawler"}))
     for row in (row for batch in selection.batches(store) for row in _with_parts(store, batch)):
-        if stored := store.pages.response(row.number):
+        fields = store.pages.user_fields([row.number]).get(row.number, {})
+        if "text" in fields:  # the response would give back what the user's code took out
+            record = writer.create_warc_record(
+                row.url,
+                "conversion",
+                payload=io.BytesIO(text := fields["text"].encode(errors="replace")),
+                length=len(text),
+                warc_content_type="text/plain; charset=utf-8",
+            )
+        elif stored := store.pages.response(row.number):
             # WARC tools take headers for ASCII, so other bytes are escaped before the digest.
             escaped = [
                 (name, re.sub(r"[^ -~]", lambda c: f"%{ord(c[0]):02X}", value))
@@ -127,18 +142,20 @@ def warc(store: Store, selection: Selection, file: BinaryIO, gzip: bool = True) 
                 http_headers=StatusAndHeaders("200 OK", escaped, protocol="HTTP/1.1"),
                 warc_headers_dict={"WARC-Date": f"{timestamp(row.fetched_at)[:19]}Z"},
             )
-            writer.write_record(record)
-            if own := store.pages.user_fields([row.number]).get(row.number):
-                about = writer.create_warc_record(
-                    row.url,
-                    "metadata",
-                    payload=io.BytesIO(line := json_line(own)),
-                    length=len(line),
-                    warc_content_type="application/json",
-                    warc_headers_dict={"WARC-Refers-To": record.rec_headers["WARC-Record-ID"]},
-                )
-                writer.write_record(about)
-            count += 1
+        else:
+            continue
+        writer.write_record(record)
+        if fields:
+            about = writer.create_warc_record(
+                row.url,
+                "metadata",
+                payload=io.BytesIO(line := json_line(fields)),
+                length=len(line),
+                warc_content_type="application/json",
+                warc_headers_dict={"WARC-Refers-To": record.rec_headers["WARC-Record-ID"]},
+            )
+            writer.write_record(about)
+        count += 1
     return count
 
 
@@ -151,10 +168,10 @@ def graphml(store: Store, selection: Selection, file: BinaryIO) -> int:
     for batch in selection.batches(store):
         fields = store.pages.user_fields(row.number for row in batch)
         for row in (row for row in batch if row.number <= scored.graph.pages):
-            node, own = row.number - 1, fields.get(row.number, {})
-            values = {name: cell(own.get(name), kind) for name, kind in columns.items()}
+            node, user_fields = row.number - 1, fields.get(row.number, {})
+            values = {name: cell(user_fields.get(name), kind) for name, kind in columns.items()}
             values |= {
-                "title": own.get("title", row.title),
+                "title": user_fields.get("title", row.title),
                 "relevance": round(row.relevance, 4),
                 "hub": float(scored.hubs[node]),
                 "authority": float(scored.authorities[node]),

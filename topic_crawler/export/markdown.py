@@ -26,8 +26,8 @@ def _yaml(value: Any) -> str:
 
 def with_front_matter(facts: Mapping[str, Any], title: str, markdown: str) -> bytes:
     lines = [
-        f"{name if name.isidentifier() else _yaml(name)}: {_yaml(own)}"
-        for name, own in facts.items()
+        f"{name if name.isidentifier() else _yaml(name)}: {_yaml(value)}"
+        for name, value in facts.items()
     ]
     heading = f"# {from_text(title)}\n\n" if title and not markdown.startswith("# ") else ""
     return "\n".join(["---", *lines, "---", "", heading + markdown, ""]).encode(errors="replace")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from topic_crawler import urls
-from topic_crawler.frontier.scope import domain
 from topic_crawler.page import Page
+from topic_crawler.scope import domain
 from topic_crawler.store.pages import DISTINCT, INDEXABLE, KEPT, day_of
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
@@ -14,6 +14,8 @@ from topic_crawler.store.store import Store
 
 @dataclass(frozen=True)
 class Selection:
+    """Which of a crawl's pages an export holds."""
+
     everything: bool = False
     min_relevance: float | None = None  # takes the place of the crawl's threshold
     site: str = ""

@@ -50,12 +50,14 @@ _BEFORE_YEAR = [
 ]
 _SOURCES = ("url", "meta", "structured", "script", "time", "text")
 _CUE = 30  # characters before a date
-_MOST_IN_TEXT = 40
-_LEAST_CHANCE = 0.3
+_MAX_IN_TEXT = 40
+_MIN_PROBABILITY = 0.3
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
+    """A date, and where in the page it was found."""
+
     day: date
     source: str
     names: str = ""
@@ -106,9 +108,9 @@ def mentions(url: str, blocks: Blocks, start: int) -> list[Mention]:
     declared: list[tuple[str, str, str, int | None]] = [(urls.split(url)[2], "url", "", None)]
     declared += [(value[:200], "meta", name, None) for name, value in head.meta.items()]
     dated = [pair for pair in head.structured if "date" in pair[0].lower()]
-    declared += [(value, "structured", key, None) for key, value in dated[:_MOST_IN_TEXT]]
+    declared += [(value, "structured", key, None) for key, value in dated[:_MAX_IN_TEXT]]
     declared += [(value, "script", key, None) for key, value in head.scripted_dates]
-    for number, names, value in layout.times[:_MOST_IN_TEXT]:
+    for number, names, value in layout.times[:_MAX_IN_TEXT]:
         declared.append((value, "time", names, min(number, blocks.count - 1)))
     found = [
         Mention(day, source, names, "" if at is None else blocks.texts[at][:_CUE], at)
@@ -118,19 +120,21 @@ def mentions(url: str, blocks: Blocks, start: int) -> list[Mention]:
     text, ends = "\n".join(blocks.texts), list(accumulate(len(text) + 1 for text in blocks.texts))
     years = [(bisect_right(ends, year.start()), year) for year in _YEAR.finditer(text)]
     years.sort(key=lambda pair: (blocks.sizes[pair[0]] > 200, abs(pair[0] - start)))
-    for number, year in years[:_MOST_IN_TEXT]:
-        if own := _day(text, year, month_first):
+    for number, year in years[:_MAX_IN_TEXT]:
+        if parsed := _day(text, year, month_first):
             block = layout.blocks[number]
             box = layout.boxes[block.box]
             names = f"{block.names} {box.names or layout.boxes[box.parent].names}"
             found.append(
-                Mention(own[0], "text", names, text[max(0, own[1] - _CUE) : own[1]], number)
+                Mention(
+                    parsed[0], "text", names, text[max(0, parsed[1] - _CUE) : parsed[1]], number
+                )
             )
     return found
 
 
 def date_features(
-    url: str, blocks: Blocks, chances: Table, start: int, found: list[Mention], model: Model
+    url: str, blocks: Blocks, probabilities: Table, start: int, found: list[Mention], model: Model
 ) -> list[list[float]]:
     days = sorted({mention.day for mention in found})
     counts, sources = Counter(m.day for m in found), {(m.day, m.source) for m in found}
@@ -152,7 +156,7 @@ def date_features(
                 number <= start,
                 math.log1p(distance),
                 distance == nearest,
-                chances[number],
+                probabilities[number],
                 math.log(blocks.sizes[number]),
                 blocks.link_share[number],
                 number / blocks.count,
@@ -178,10 +182,12 @@ def date_features(
     return rows
 
 
-def published(url: str, blocks: Blocks, chances: Table, start: int, model: Model) -> str | None:
+def published(
+    url: str, blocks: Blocks, probabilities: Table, start: int, model: Model
+) -> str | None:
     if not (found := mentions(url, blocks, start)):
         return None
     scores = model.networks["date"].probability(
-        date_features(url, blocks, chances, start, found, model)
+        date_features(url, blocks, probabilities, start, found, model)
     )
-    return found[int(scores.argmax())].day.isoformat() if scores.max() >= _LEAST_CHANCE else None
+    return found[int(scores.argmax())].day.isoformat() if scores.max() >= _MIN_PROBABILITY else None

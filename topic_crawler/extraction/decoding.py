@@ -89,8 +89,8 @@ def _bare_utf16(head: bytes) -> str | None:
 
 
 def _labels(body: bytes, content_type: str) -> Iterator[str]:
-    header, own = _HEADER_LABEL.search(content_type), _OWN_LABEL.search(body[:8192])
-    for label in (header and header[1], own and own[1].decode()):
+    header, declared = _HEADER_LABEL.search(content_type), _OWN_LABEL.search(body[:8192])
+    for label in (header and header[1], declared and declared[1].decode()):
         encoding = webencodings.lookup(label) if label and label.isascii() else None
         if encoding and not encoding.name.startswith(("utf-16", "replacement", "x-user")):
             yield _SUPERSETS.get(encoding.name, encoding.codec_info.name)

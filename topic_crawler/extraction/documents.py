@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
+from importlib import import_module
 from urllib.parse import unquote
 
 from topic_crawler import urls
+from topic_crawler.doctypes import DocumentType
 from topic_crawler.extraction.dates import find_date
 from topic_crawler.extraction.html import layout_of
 from topic_crawler.extraction.layout import HEADINGS
@@ -17,11 +19,7 @@ from topic_crawler.extraction.titles import letters
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
-MOST_MARKUP = 10_000_000  # characters of the HTML that a document turns into
-_PDF, _OLE = b"%PDF-", b"\xd0\xcf\x11\xe0"
-_OFFICE_ENTRY = re.compile(
-    rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/|customXml/)", re.S
-)
+MAX_MARKUP = 10_000_000  # characters of the HTML that a document turns into
 _LOCKED_OFFICE = "EncryptedPackage".encode("utf-16-le")
 _FILE_NAME = re.compile(
     r"^Microsoft \w+ - |\.\w{3,4}$|^untitled|^(?:PowerPoint|Presentation)\b", re.I
@@ -41,31 +39,17 @@ class Converted:
     def add(self, markup: str) -> None:
         self.parts.append(markup)
         self.size += len(markup)
-        if self.size > MOST_MARKUP:
-            raise FetchError(Reason.TOO_LARGE, f"over {MOST_MARKUP:,} characters of text")
+        if self.size > MAX_MARKUP:
+            raise FetchError(Reason.TOO_LARGE, f"over {MAX_MARKUP:,} characters of text")
 
 
-def _is_pdf(head: bytes) -> bool:
-    """Some servers put a few stray bytes first."""
-    before, found, _ = head[:1024].partition(_PDF)
-    return bool(found) and len(before.strip()) < 8
-
-
-def is_document(head: bytes) -> bool:
-    return _is_pdf(head) or head.startswith(_OLE) or bool(_OFFICE_ENTRY.match(head))
-
-
-def read_document(url: str, body: bytes, rules: Rules) -> ExtractedPage:
-    # Their libraries are slow to load, and many crawls meet no document.
-    if _is_pdf(body):
-        from topic_crawler.extraction.pdf import convert
-    elif not body.startswith(_OLE):
-        from topic_crawler.extraction.office import convert
-    elif _LOCKED_OFFICE in body:
-        raise FetchError(Reason.LOCKED, "it needs a password")
-    else:
+def read_document(url: str, body: bytes, kind: DocumentType, rules: Rules) -> ExtractedPage:
+    if not kind.reader:
+        if _LOCKED_OFFICE in body:
+            raise FetchError(Reason.LOCKED, "it needs a password")
         raise FetchError(Reason.DOCUMENT, "an office format from before 2007")
-    converted = convert(body)
+    # Their libraries are slow to load, and many crawls meet no document.
+    converted: Converted = import_module(f"{__package__}.{kind.reader}").convert(body)
     layout = layout_of(parse_markup("".join(converted.parts), rules.max_nesting))
     numbers, tables = list(range(len(layout.blocks))), data_tables(layout)
     page, resolver = ExtractedPage(url, kind=DOCUMENT), Resolver(url, "utf-8", rules)

@@ -102,8 +102,8 @@ class Blocks:
         classes_of = [box.names.partition(" ")[0].rstrip(_DIGITS) for box in boxes]
         sorts: dict[tuple[str, str, str], int] = {}
         traits = (
-            (box.tag, own, classes_of[box.parent])
-            for box, own in zip(boxes, classes_of, strict=True)
+            (box.tag, name, classes_of[box.parent])
+            for box, name in zip(boxes, classes_of, strict=True)
         )
         self.sorts = np.array([sorts.setdefault(key, len(sorts)) for key in traits])
         places, reach = np.arange(count), np.broadcast_to(_WINDOWS, (len(_WINDOWS), count))

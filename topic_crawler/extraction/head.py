@@ -14,12 +14,14 @@ _SCRIPTED_DATE = re.compile(
     r"""(ub(?:lish|date|Date|time)\w{0,12})\\?["']?\s?[:=]\s?\\?["'](\d[^"']{7,30})"""
 )
 _SEARCHED = 100_000  # characters of a script
-_MOST_VALUES = 500
+_MAX_VALUES = 500
 _SHORT_SCRIPT = 2000
 
 
 @dataclass(slots=True)
 class Head:
+    """A page's metadata."""
+
     title: str = ""
     lang: str = ""
     base: str = ""
@@ -69,7 +71,7 @@ def _read_script(head: Head, kind: str, source: str) -> None:
             head.scripted_dates = _SCRIPTED_DATE.findall(source, 0, _SEARCHED)[:3]
         return
     # Sites often write JSON-LD that is not valid as a whole, so each value is read alone.
-    for key, literal in _STRUCTURED.findall(source)[: _MOST_VALUES - len(head.structured)]:
+    for key, literal in _STRUCTURED.findall(source)[: _MAX_VALUES - len(head.structured)]:
         try:
             head.structured.append((key, unescape(json.loads(literal, strict=False))))
         except ValueError:

@@ -33,13 +33,13 @@ from topic_crawler.extraction.tables import data_tables
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
-MOST_BLOCKS = 100_000
+MAX_BLOCKS = 100_000
 _LONGEST_TITLE = 500
 _STUB = 200  # characters; a page with less text may be there only to redirect
 _FEW_LINKS = 5
 _EDGE = 8  # lines at each end of a text
-_LIST_CHANCE = 0.65  # to lose an article is worse than to keep a list
-_LEAST_CHANCE = 0.15
+_LIST_PROBABILITY = 0.65  # to lose an article is worse than to keep a list
+_MIN_PROBABILITY = 0.15
 _SOURCE = re.compile(
     r"(?:来源|來源|转载自|轉載自|\bsource)\s*[:：]\s*([^\s|，。,;；)）]{2,40})"
     r"|\boriginally (?:published|appeared) (?:on|in|at|by) ([^\s,;]{2,40})",
@@ -70,8 +70,8 @@ def read_html(
     deferred = "".join(text for node in tree.css("textarea") if "href" in (text := node.text()))
     embeds = tree.css_first("script, img, iframe, video, embed, object, canvas") is not None
     layout = layout_of(tree)
-    if len(layout.blocks) > MOST_BLOCKS:
-        raise FetchError(Reason.TOO_COMPLEX, f"more than {MOST_BLOCKS} blocks of text")
+    if len(layout.blocks) > MAX_BLOCKS:
+        raise FetchError(Reason.TOO_COMPLEX, f"more than {MAX_BLOCKS} blocks of text")
 
     page = ExtractedPage(url, title=head.title, scripted=head.scripted)
     resolver = Resolver(urls.resolve(head.base, url, encoding) or url, encoding, rules)
@@ -104,20 +104,22 @@ def _judge(
     page: ExtractedPage, blocks: Blocks, model: Model, boilerplate: Collection[int], embeds: bool
 ) -> list[int]:
     """Fills in what the page is, and returns the blocks of its main text."""
-    url, chances = page.url, maintext.probabilities(blocks, model)
-    main = maintext.choose(blocks, chances, data_tables(blocks.layout))
-    start = titles.text_start(blocks, chances)
-    page.title = titles.headline(url, blocks, chances, model, boilerplate)
+    url, probabilities = page.url, maintext.content_probabilities(blocks, model)
+    main = maintext.choose(blocks, probabilities, data_tables(blocks.layout))
+    start = titles.text_start(blocks, probabilities)
+    page.title = titles.headline(url, blocks, probabilities, model, boilerplate)
     sizes = blocks.sizes[main]
-    is_doubtful = chances[main] @ sizes < _LEAST_CHANCE * sizes.sum()
+    is_doubtful = probabilities[main] @ sizes < _MIN_PROBABILITY * sizes.sum()
     is_linked = blocks.link_share[main] @ sizes > sizes.sum() / 2
-    (list_chance,) = model.networks["kind"].probability([kind_features(url, blocks, chances)])
-    if list_chance > _LIST_CHANCE or (is_doubtful and is_linked):
+    (list_probability,) = model.networks["kind"].probability(
+        [kind_features(url, blocks, probabilities)]
+    )
+    if list_probability > _LIST_PROBABILITY or (is_doubtful and is_linked):
         page.kind = LIST
     elif is_doubtful and embeds:
         return []  # a frame round an image or a script, whose only text is the site's
     else:
-        page.published = dates.published(url, blocks, chances, start, model)
+        page.published = dates.published(url, blocks, probabilities, start, model)
     near = [*blocks.texts[max(0, start - 12) : start + 4], *(blocks.texts[n] for n in main[-3:])]
     if credit := _SOURCE.search("\n".join(text for text in near if len(text) < 300)):
         page.source = (credit[1] or credit[2]).rstrip(".")
@@ -145,8 +147,8 @@ def _write_text(
         ]
 
     if boilerplate:
-        own = [place for place, line in enumerate(hashes(numbers)) if line not in boilerplate]
-        numbers = numbers[own[0] : own[-1] + 1] if own else []
+        kept = [place for place, line in enumerate(hashes(numbers)) if line not in boilerplate]
+        numbers = numbers[kept[0] : kept[-1] + 1] if kept else []
     outer = hashes(numbers[:_EDGE] + numbers[_EDGE:][-_EDGE:])
     page.edges = list(dict.fromkeys(filter(None, [line_hash(page.title), *outer])))
     page.text = plain_text(layout, numbers, tables)

@@ -20,7 +20,7 @@ _HEADLINE = 25  # in the unit of `Blocks.sizes`
 _LONG = 250
 
 
-def kind_features(url: str, blocks: Blocks, chances: Table) -> list[float]:
+def kind_features(url: str, blocks: Blocks, probabilities: Table) -> list[float]:
     layout, sizes, link_share = blocks.layout, blocks.sizes, blocks.link_share
     tags = [layout.boxes[block.box].tag for block in layout.blocks]
     is_heading = np.array([tag in HEADINGS for tag in tags])
@@ -39,10 +39,12 @@ def kind_features(url: str, blocks: Blocks, chances: Table) -> list[float]:
         np.array(tags) == "p",
     )
     # By the main text, and by all the page, as the model may have missed a list's entries
-    weights = np.array([chances * sizes, chances, np.sqrt(chances), sizes, np.ones(blocks.count)])
+    weights = np.array(
+        [probabilities * sizes, probabilities, np.sqrt(probabilities), sizes, np.ones(blocks.count)]
+    )
     totals = weights.sum(axis=1)
     shares = weights @ sorts / (totals[:, None] + 1)
-    own_prose = blocks.prose * chances
+    own_prose = blocks.prose * probabilities
     in_one_box = np.bincount(blocks.levels[0], own_prose).max()
     path, text = urls.split(url)[2].lower(), "".join(blocks.texts)
     return [
@@ -50,7 +52,7 @@ def kind_features(url: str, blocks: Blocks, chances: Table) -> list[float]:
         *shares.ravel(),
         *np.log1p([own_prose.sum(), own_prose.max(), in_one_box, is_teaser.sum(), is_cut.sum()]),
         in_one_box / (own_prose.sum() + 10),
-        (chances**2) @ sizes / (totals[0] + 10),
+        (probabilities**2) @ sizes / (totals[0] + 10),
         np.log1p(len(_PRICE.findall(text)) if any(sign in text for sign in _CURRENCIES) else 0),
         *declared_types(blocks.head),
         any(rel == "next" for rel, _, _ in blocks.head.links),

@@ -76,6 +76,8 @@ PLAIN: Mark = (None, 0)
 
 @dataclass(slots=True)
 class Layout:
+    """A page as flat lists, which refer to each other by position."""
+
     runs: list[str] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)  # one for each run
     blocks: list[Block] = field(default_factory=list)

@@ -71,6 +71,8 @@ def scripted_redirect(head: Head) -> str | None:
 
 
 class LinkCollector:
+    """Gathers a page's links, one for each URL."""
+
     def __init__(self, page: ExtractedPage, resolver: Resolver, rules: Rules) -> None:
         self._page, self._resolver, self._rules = page, resolver, rules
         self._links: dict[str, Link] = {}
@@ -94,8 +96,8 @@ class LinkCollector:
 
     def add_all(self, layout: Layout, main: Container[int] = ()) -> None:
         for anchor in layout.anchors:
-            own = layout.runs[anchor.start : min(anchor.end, anchor.start + _RUNS_OF_ANCHOR)]
-            words = " ".join("".join(own).split())
+            runs = layout.runs[anchor.start : min(anchor.end, anchor.start + _RUNS_OF_ANCHOR)]
+            words = " ".join("".join(runs).split())
             is_bait = anchor.is_hidden and not words and not anchor.label
             if anchor.nofollow or is_bait:
                 continue

@@ -17,7 +17,7 @@ from topic_crawler.reasons import FetchError, Reason
 MAX_BYTES = 50 * 1024 * 1024
 MAX_ENTRIES = 50_000
 
-_MOST_NODES = 2_000_000
+_MAX_NODES = 2_000_000
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _REFERENCE = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|$)|&(?:(?P<name>#?\w{1,32});)?", re.S)
 
@@ -27,6 +27,8 @@ _ROOT = re.compile(r"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)[\s>]")
 
 @dataclass(slots=True)
 class Listing:
+    """What a sitemap or a feed names."""
+
     links: list[Link] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
 
@@ -54,8 +56,8 @@ def parse_listing(
         lines = (line[0] for line in islice(re.finditer(r"[^\r\n]+", text), MAX_ENTRIES))
         targets = (urls.resolve(line) for line in lines if len(line) <= max_url_length)
         return Listing([Link(target) for target in targets if target])
-    if sum(map(text.count, "<=&")) > _MOST_NODES:
-        raise FetchError(Reason.TOO_COMPLEX, f"more than {_MOST_NODES:,} tags and attributes")
+    if sum(map(text.count, "<=&")) > _MAX_NODES:
+        raise FetchError(Reason.TOO_COMPLEX, f"more than {_MAX_NODES:,} tags and attributes")
     parser = etree.XMLParser(resolve_entities=False, no_network=True, encoding="utf-8")
     try:
         root = etree.fromstring(_mended(text).encode(errors="replace"), parser)
@@ -98,9 +100,9 @@ def _address(entry: etree._Element) -> str:
         if (
             node.get("rel", "alternate") == "alternate"
             and not len(node)
-            and (own := str(node.get("href") or node.text or "").strip())
+            and (written := str(node.get("href") or node.text or "").strip())
         ):
-            return own
+            return written
     guid = entry.find("{*}guid")
     is_link = guid is not None and guid.get("isPermaLink", "true").lower() == "true"
     return address if is_link and (address := (guid.text or "").strip()).startswith("http") else ""

@@ -25,11 +25,11 @@ _IS_DIALOG = Memo(lambda names: bool(_DIALOG.search(names)), 20_000)
 _THRESHOLD_SHARE = 0.55  # of the best expected F1
 
 
-def probabilities(blocks: Blocks, model: Model) -> Table:
-    """For each block, the chance that it is content."""
+def content_probabilities(blocks: Blocks, model: Model) -> Table:
+    """For each block, the probability that it is content."""
     first = model.networks["blocks"].probability(blocks.features(model))
-    chances = model.networks["context"].probability(blocks.context_features(first))
-    return np.where(blocks.follows_article, _COMMENT_SHARE * chances, chances)
+    probabilities = model.networks["context"].probability(blocks.context_features(first))
+    return np.where(blocks.follows_article, _COMMENT_SHARE * probabilities, probabilities)
 
 
 def _is_set_aside(blocks: Blocks) -> NDArray[np.bool_]:
@@ -49,22 +49,22 @@ def _is_set_aside(blocks: Blocks) -> NDArray[np.bool_]:
     return flags
 
 
-def choose(blocks: Blocks, chances: Table, tables: list[DataTable]) -> list[int]:
+def choose(blocks: Blocks, probabilities: Table, tables: list[DataTable]) -> list[int]:
     """The numbers of the blocks that make up the main text, in order."""
     sizes, layout = blocks.sizes, blocks.layout
-    chances = np.where(_is_set_aside(blocks), _SET_ASIDE_SHARE * chances, chances)
+    probabilities = np.where(_is_set_aside(blocks), _SET_ASIDE_SHARE * probabilities, probabilities)
     for number in reversed(range(blocks.count - 1)):
         if layout.boxes[layout.blocks[number].box].tag == "dt":  # a term goes with its definition
-            chances[number] = max(chances[number], chances[number + 1])
+            probabilities[number] = max(probabilities[number], probabilities[number + 1])
     for table in tables:  # a table with holes would be worse than none
         cells = slice(table.start, table.end)
-        chances[cells] = chances[cells] @ sizes[cells] / sizes[cells].sum()
-    order = np.argsort(-chances)
-    found = (chances * sizes)[order].cumsum()
+        probabilities[cells] = probabilities[cells] @ sizes[cells] / sizes[cells].sum()
+    order = np.argsort(-probabilities)
+    found = (probabilities * sizes)[order].cumsum()
     best = (2 * found / (sizes[order].cumsum() + found[-1])).max()
-    is_chosen = chances >= min(_THRESHOLD_SHARE * best, chances.max())
+    is_chosen = probabilities >= min(_THRESHOLD_SHARE * best, probabilities.max())
     if sizes @ is_chosen < _NOTICE:  # a few words say too little to part them from their neighbours
-        for box in filter(None, blocks.levels[:, chances.argmax()]):
+        for box in filter(None, blocks.levels[:, probabilities.argmax()]):
             near = slice(blocks.starts[box], blocks.ends[box])
             is_chosen[near] |= sizes[near].sum() < _NOTICE
     gaps = np.flatnonzero(is_chosen[:-2] & ~is_chosen[1:-1] & is_chosen[2:]) + 1

@@ -75,6 +75,8 @@ def plain_text(layout: Layout, numbers: list[int], tables: list[DataTable]) -> s
 
 
 class MarkdownWriter:
+    """Writes blocks of one layout as Markdown."""
+
     def __init__(self, layout: Layout, resolve: Callable[[str], str | None]) -> None:
         """`resolve` makes a link absolute."""
         self._layout, self._resolve = layout, resolve
@@ -137,9 +139,9 @@ class MarkdownWriter:
 
     def _code(self, block: Block) -> list[str]:
         boxes, fence = self._layout.boxes, _fence(block.text, 3)
-        own = boxes[block.box]
-        outer = boxes[own.parent]
-        names = f"{block.names} {own.names} {outer.names} {boxes[outer.parent].names}"
+        box = boxes[block.box]
+        outer = boxes[box.parent]
+        names = f"{block.names} {box.names} {outer.names} {boxes[outer.parent].names}"
         named = _CODE_LANGUAGE.search(names)
         return [fence + (named[1] if named else ""), *block.text.split("\n"), fence]
 

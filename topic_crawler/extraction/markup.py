@@ -11,7 +11,7 @@ _INVISIBLE = "script style template svg select textarea datalist canvas noembed 
 _VOID = "area base br col embed frame hr img input link meta param source track wbr".split()
 _NEVER_NESTED = frozenset([*_VOID, *"a dd dt li nobr option p tbody td th thead tr".split()])
 _FORMATTING = "b big code em font i s small strike strong tt u".split()
-_MOST_CLONES = 500_000
+_MAX_CLONES = 500_000
 
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)")
 _FORMATTING_TAG = re.compile(rf"<(/?)(?:{'|'.join(_FORMATTING)})[\s>]", re.I)
@@ -47,10 +47,10 @@ def strip_invisible(tree: LexborHTMLParser) -> None:
 
 
 def _may_clone_much(markup: str, tags: int) -> bool:
-    if tags * tags < 4 * _MOST_CLONES:
+    if tags * tags < 4 * _MAX_CLONES:
         return False
     slashes = _FORMATTING_TAG.findall(markup)
-    return abs(len(slashes) - 2 * slashes.count("/")) * tags > _MOST_CLONES
+    return abs(len(slashes) - 2 * slashes.count("/")) * tags > _MAX_CLONES
 
 
 def _check_shape(markup: str, max_nesting: int) -> None:
@@ -70,5 +70,5 @@ def _check_shape(markup: str, max_nesting: int) -> None:
             clones += max(0, formatting)
         if depth > max_nesting:
             raise FetchError(Reason.TOO_COMPLEX, f"elements nest more than {max_nesting} deep")
-        if clones > _MOST_CLONES:
+        if clones > _MAX_CLONES:
             raise FetchError(Reason.TOO_COMPLEX, "too many formatting elements are left open")

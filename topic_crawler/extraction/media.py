@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
+from topic_crawler.doctypes import type_by_content
 from topic_crawler.extraction.decoding import decode, is_binary
-from topic_crawler.extraction.documents import is_document, read_document
+from topic_crawler.extraction.documents import read_document
 from topic_crawler.extraction.head import directives
 from topic_crawler.extraction.html import read_html
 from topic_crawler.extraction.links import LONGEST_ANCHOR
@@ -24,16 +25,16 @@ def parse(
     """`headers` go by lower-case name. Raises `FetchError` for what cannot be read."""
     headers, rules = headers or {}, rules or Rules()
     content_type = headers.get("content-type", "")
-    if is_document(body):
+    if kind := type_by_content(body):
         if not rules.documents:
             raise FetchError(Reason.DOCUMENT, content_type)
-        page = read_document(url, body, rules)
+        page = read_document(url, body, kind, rules)
     elif is_binary(body):
         raise FetchError(Reason.NOT_HTML, content_type)
     elif content_type.lower().startswith("text/plain"):
         text = printable("\n".join(decode(body, content_type)[0].splitlines())).strip()
         title = text.partition("\n")[0][:LONGEST_ANCHOR]
-        page = ExtractedPage(url, title, text, language(text), from_text(text))
+        page = ExtractedPage(url, title, language(text), text=text, markdown=from_text(text))
     else:
         markup, encoding = decode(body, content_type)
         return read_html(url, markup, encoding, headers, rules, shipped_model(), boilerplate)

@@ -87,6 +87,8 @@ NETWORKS = ("blocks", "context", "kind", "title", "date")
 
 @dataclass
 class Model:
+    """The tables of cues and the networks, by name."""
+
     cues: dict[str, Cues]
     networks: dict[str, Network]
 

@@ -16,8 +16,8 @@ from lxml import etree
 from topic_crawler.extraction.documents import Converted
 from topic_crawler.reasons import FetchError, Reason
 
-MOST_XML = 30_000_000  # bytes, once unpacked
-MOST_ROWS, MOST_COLUMNS = 200_000, 200  # rows in all sheets; further columns are left out
+MAX_XML = 30_000_000  # bytes, once unpacked
+MAX_ROWS, MAX_COLUMNS = 200_000, 200  # rows in all sheets; further columns are left out
 _HEADING_STYLE = re.compile(r"heading (\d)|title", re.I)
 _IMAGE = re.compile(r"/media/[^/]+$")
 
@@ -55,9 +55,11 @@ class _Package:
     def __init__(self, body: bytes) -> None:
         self._zip = ZipFile(io.BytesIO(body))
         self.names = self._zip.namelist()
-        parts = [own for own in self._zip.infolist() if own.filename.endswith((".xml", ".rels"))]
-        if sum(part.file_size for part in parts) > MOST_XML:
-            raise FetchError(Reason.TOO_LARGE, f"over {MOST_XML:,} bytes of XML")
+        parts = [
+            entry for entry in self._zip.infolist() if entry.filename.endswith((".xml", ".rels"))
+        ]
+        if sum(part.file_size for part in parts) > MAX_XML:
+            raise FetchError(Reason.TOO_LARGE, f"over {MAX_XML:,} bytes of XML")
 
     def xml(self, name: str) -> Any:
         """An empty element for a part that the package lacks."""
@@ -70,19 +72,28 @@ class _Package:
 
     def main_part(self) -> str:
         (part,) = [
-            own for own in self.xml("_rels/.rels") if own.get("Type").endswith("/officeDocument")
+            relation
+            for relation in self.xml("_rels/.rels")
+            if relation.get("Type").endswith("/officeDocument")
         ]
         return str(part.get("Target")).lstrip("/")
 
     def targets(self, part: str) -> dict[str, str]:
         """What a part refers to, by id."""
         folder, name = posixpath.split(part)
-        return {own.get("Id"): own.get("Target") for own in self.xml(f"{folder}/_rels/{name}.rels")}
+        return {
+            relation.get("Id"): relation.get("Target")
+            for relation in self.xml(f"{folder}/_rels/{name}.rels")
+        }
 
     def links(self) -> list[str]:
-        relations = (own for name in self.names if name.endswith(".rels") for own in self.xml(name))
+        relations = (
+            relation for name in self.names if name.endswith(".rels") for relation in self.xml(name)
+        )
         return [
-            own.get("Target") for own in relations if own.get("Type", "").endswith("/hyperlink")
+            relation.get("Target")
+            for relation in relations
+            if relation.get("Type", "").endswith("/hyperlink")
         ]
 
 
@@ -106,7 +117,7 @@ def _table(rows: Iterable[Iterable[str]]) -> Iterator[str]:
 def _office_table(table: Any, targets: dict[str, str]) -> str:
     rows = (
         [
-            " ".join(_inline(own, targets) for own in cell.iter("{*}p"))
+            " ".join(_inline(paragraph, targets) for paragraph in cell.iter("{*}p"))
             for cell in row.iterchildren("{*}tc")
         ]
         for row in table.iterchildren("{*}tr")
@@ -153,7 +164,9 @@ def _add_slides(package: _Package, part: str, converted: Converted) -> None:
                 converted.add(_office_table(shape, targets))
             elif role not in ("sldNum", "ftr", "dt"):
                 tag = {"ctrTitle": "h1", "title": "h2", "body": "li"}.get(role, "p")
-                for text in filter(None, (_inline(own, targets) for own in shape.iter("{*}p"))):
+                for text in filter(
+                    None, (_inline(paragraph, targets) for paragraph in shape.iter("{*}p"))
+                ):
                     converted.add(f"<{tag}>{text}</{tag}>")
 
 
@@ -170,7 +183,7 @@ def read_sheets(body: bytes) -> Iterator[tuple[str, list[list[str]]]]:
     with warnings.catch_warnings(action="ignore"):  # about features that do not bear on text
         book, left = (
             openpyxl.load_workbook(io.BytesIO(body), read_only=True, data_only=True),
-            MOST_ROWS,
+            MAX_ROWS,
         )
         with closing(book):
             for sheet in book.worksheets:
@@ -178,8 +191,8 @@ def read_sheets(body: bytes) -> Iterator[tuple[str, list[list[str]]]]:
                 rows = []
                 for values in sheet.iter_rows(values_only=True):
                     if (left := left - 1) < 0:
-                        raise FetchError(Reason.TOO_LARGE, f"more than {MOST_ROWS:,} rows")
-                    row = list(map(_cell_text, values[:MOST_COLUMNS]))
+                        raise FetchError(Reason.TOO_LARGE, f"more than {MAX_ROWS:,} rows")
+                    row = list(map(_cell_text, values[:MAX_COLUMNS]))
                     while row and not row[-1]:
                         row.pop()
                     rows.append(row)

@@ -14,11 +14,11 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from topic_crawler.extraction.documents import MOST_MARKUP, Converted
+from topic_crawler.extraction.documents import MAX_MARKUP, Converted
 from topic_crawler.language.characters import is_chinese
 from topic_crawler.reasons import FetchError, Reason
 
-MOST_PAGES = 2000
+MAX_PAGES = 2000
 _STAMP = 25  # characters, which a scanner or a watermark may put on each page
 _HEADING = 1.15  # times the height of the body's type
 _LONGEST_HEADING = 200
@@ -50,14 +50,14 @@ def convert(body: bytes) -> Converted:
 
 
 def _convert(document: Any) -> Converted:
-    if len(document) > MOST_PAGES:
-        raise FetchError(Reason.TOO_LARGE, f"more than {MOST_PAGES:,} pages")
+    if len(document) > MAX_PAGES:
+        raise FetchError(Reason.TOO_LARGE, f"more than {MAX_PAGES:,} pages")
     converted = Converted(_property(document, b"Title"), _property(document, b"CreationDate"))
     pages, characters, has_images = [], 0, False
     for number in range(len(document)):
         with closing(document[number]) as page, closing(page.get_textpage()) as text:
-            if (characters := characters + text.count_chars()) > MOST_MARKUP:
-                raise FetchError(Reason.TOO_LARGE, f"over {MOST_MARKUP:,} characters of text")
+            if (characters := characters + text.count_chars()) > MAX_MARKUP:
+                raise FetchError(Reason.TOO_LARGE, f"over {MAX_MARKUP:,} characters of text")
             pages.append(list(_lines(text)))
             converted.links += _links(document, page)
             if text.count_chars() < _STAMP and not has_images:
@@ -119,7 +119,7 @@ def _without_margins(pages: list[list[_Line]]) -> list[_Line]:
     def shape(line: _Line) -> str:
         return re.sub(r"\d+", "0", line.text)
 
-    outer = Counter(own for page in pages for own in set(map(shape, page[:1] + page[-1:])))
+    outer = Counter(outline for page in pages for outline in set(map(shape, page[:1] + page[-1:])))
     return [
         line
         for page in pages

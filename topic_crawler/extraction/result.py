@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import mmh3
 
+from topic_crawler.page import PageFacts
+
 ARTICLE, LIST, DOCUMENT = "article", "list", "document"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ud800-\udfff\u200b\u2060\ufeff]")
 
@@ -23,6 +25,8 @@ class Rules:
 
 @dataclass(slots=True)
 class Link:
+    """An absolute URL, with its anchor and the words round that."""
+
     url: str
     anchor: str = ""
     context: str = ""
@@ -30,16 +34,11 @@ class Link:
 
 
 @dataclass(slots=True)
-class ExtractedPage:
-    url: str
-    title: str = ""
+class ExtractedPage(PageFacts):
+    """A page as its extractor gives it."""
+
     text: str = ""
-    lang: str = "en"
     markdown: str = ""
-    kind: str = ARTICLE
-    published: str | None = None
-    canonical: str | None = None
-    source: str | None = None
     noindex: bool = False
     scripted: bool = False
     forward: str | None = None  # where a page that only redirects leads

@@ -66,9 +66,9 @@ def extract(body: bytes | str, url: str = "") -> Extraction:
     'A colony has **one** queen.'
     """
     try:
-        own = body.encode("utf-8-sig", "replace") if isinstance(body, str) else bytes(body)
+        raw = body.encode("utf-8-sig", "replace") if isinstance(body, str) else bytes(body)
         # After each small product, spare BLAS threads would spin for longer than a page takes.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            return Extraction.of(read_body(own, url))
+            return Extraction.of(read_body(raw, url))
     except FetchError as error:
         raise CrawlError(f"Cannot read {url or 'it'}: {error}.") from error

@@ -23,12 +23,14 @@ _SOURCES = (
 ).split("; ")
 _LONGEST = 300
 _REPEATED = 7.5  # log-odds against a candidate with the site's boilerplate in it
-_MOST_PARTS, _MOST_HEADINGS = 5, 12
+_MAX_PARTS, _MAX_HEADINGS = 5, 12
 _BEFORE, _AFTER = 8, 3  # blocks round the start of the main text
 
 
 @dataclass(slots=True)
 class Candidate:
+    """A possible headline, and the places where it was found."""
+
     text: str
     sources: set[str] = field(default_factory=set)
     block: int | None = None
@@ -41,7 +43,7 @@ def letters(text: str) -> str:
 
 
 def _parts(title: str, source: str) -> list[tuple[str, str]]:
-    pieces = _SEPARATOR.split(title[:_LONGEST], _MOST_PARTS - 1)
+    pieces = _SEPARATOR.split(title[:_LONGEST], _MAX_PARTS - 1)
     cuts = range(1, len(pieces), 2)
     return [
         (title, source),
@@ -51,9 +53,9 @@ def _parts(title: str, source: str) -> list[tuple[str, str]]:
     ]
 
 
-def text_start(blocks: Blocks, chances: Table) -> int:
+def text_start(blocks: Blocks, probabilities: Table) -> int:
     """The block at which the main text is under way."""
-    mass = (np.maximum(chances - 0.2, 1e-4) * blocks.sizes).cumsum()
+    mass = (np.maximum(probabilities - 0.2, 1e-4) * blocks.sizes).cumsum()
     return int(mass.searchsorted(min(0.05 * mass[-1], 100)))
 
 
@@ -65,34 +67,41 @@ def candidates(blocks: Blocks, start: int) -> dict[str, Candidate]:
     shown.sort(key=lambda n: (tags[n] != "h1", abs(n - start)))
     near = range(max(0, start - _BEFORE), min(blocks.count, start + _AFTER))
     quoted = [n for n, text in enumerate(blocks.texts) if len(text) > 5 and text in head.title]
-    for number in dict.fromkeys([*shown[:_MOST_HEADINGS], *near, *quoted[:_MOST_HEADINGS]]):
+    for number in dict.fromkeys([*shown[:_MAX_HEADINGS], *near, *quoted[:_MAX_HEADINGS]]):
         block = layout.blocks[number]
         box, text = layout.boxes[block.box], block.text
         if box.tag == "h1" and box.end - box.start > 1:  # it has line breaks
             text = " ".join(blocks.texts[box.start : box.end])
         if len(text) <= _LONGEST:
             names = f"{block.names} {box.names} {layout.boxes[box.parent].names}"
-            own = found.setdefault(letters(text), Candidate(text, block=number, names=names))
-            own.sources.add(box.tag if box.tag in _SOURCES else "block")
+            candidate = found.setdefault(letters(text), Candidate(text, block=number, names=names))
+            candidate.sources.add(box.tag if box.tag in _SOURCES else "block")
     declared = _parts(head.title, "title")
     declared += _parts(head.meta.get("og:title") or head.meta.get("twitter:title", ""), "og")
     declared += [(text, "headline") for text in head.values("headline")[:1]]
     for text, source in declared:
         found.setdefault(letters(text), Candidate(" ".join(text.split()))).sources.add(source)
-    for key in found.keys() & map(letters, head.values("name")[:_MOST_HEADINGS]):
+    for key in found.keys() & map(letters, head.values("name")[:_MAX_HEADINGS]):
         found[key].sources.add("name")
     found.pop("", None)
     return found
 
 
 def title_features(
-    url: str, blocks: Blocks, chances: Table, start: int, found: dict[str, Candidate], model: Model
+    url: str,
+    blocks: Blocks,
+    probabilities: Table,
+    start: int,
+    found: dict[str, Candidate],
+    model: Model,
 ) -> list[list[float]]:
     head, (_, host, path, _) = blocks.head, urls.split(url)
     title, slug, host = letters(head.title), letters(path), letters(host)
     site = letters(head.meta.get("og:site_name", ""))
-    h1s = [key for key, own in found.items() if "h1" in own.sources]
-    is_quoted = any(own.block is not None and key in title for key, own in found.items())
+    h1s = [key for key, candidate in found.items() if "h1" in candidate.sources]
+    is_quoted = any(
+        candidate.block is not None and key in title for key, candidate in found.items()
+    )
     page = [
         min(len(h1s), 3),
         any(key in title for key in h1s),
@@ -101,35 +110,35 @@ def title_features(
         bool(_SEPARATOR.search(head.title)),
     ]
     rows = []
-    for key, own in found.items():
+    for key, candidate in found.items():
         shown = [0.0] * 8
-        if own.block is not None:
-            ahead = start - own.block
+        if candidate.block is not None:
+            ahead = start - candidate.block
             shown = [
                 1,
                 ahead >= 0,
                 math.log1p(abs(ahead)),
                 ahead == 0,
-                chances[own.block],
-                blocks.link_share[own.block],
-                own.block / blocks.count,
-                bool(_TITLE_NAMES.search(own.names)),
+                probabilities[candidate.block],
+                blocks.link_share[candidate.block],
+                candidate.block / blocks.count,
+                bool(_TITLE_NAMES.search(candidate.names)),
             ]
         size = len(key.encode())
         rows.append(
             [
-                *(source in own.sources for source in _SOURCES),
+                *(source in candidate.sources for source in _SOURCES),
                 *shown,
-                *model.cues["title names"][own.names],
+                *model.cues["title names"][candidate.names],
                 *page,
                 math.log(size),
                 size < 12,
                 size > 120,
                 len(key) / len(title) if key in title else 0,
                 title.startswith(key),
-                len(_SEPARATOR.findall(own.text)),
-                "|" in own.text or "_" in own.text,
-                own.text.endswith((".", "。", ":", "：")),
+                len(_SEPARATOR.findall(candidate.text)),
+                "|" in candidate.text or "_" in candidate.text,
+                candidate.text.endswith((".", "。", ":", "：")),
                 sum(map(str.isdigit, key)) / len(key),
                 key in host or key == site,
                 bool(site and site in key) or host.removeprefix("www")[:6] in key,
@@ -144,19 +153,19 @@ def title_features(
 
 
 def headline(
-    url: str, blocks: Blocks, chances: Table, model: Model, boilerplate: Collection[int]
+    url: str, blocks: Blocks, probabilities: Table, model: Model, boilerplate: Collection[int]
 ) -> str:
     """What many pages of the site have is taken only if there is nothing else."""
-    start = text_start(blocks, chances)
+    start = text_start(blocks, probabilities)
     found = candidates(blocks, start)
-    if all(own.sources == {"block"} for own in found.values()):
+    if all(candidate.sources == {"block"} for candidate in found.values()):
         return ""
     scores = model.networks["title"].log_odds(
-        title_features(url, blocks, chances, start, found, model)
+        title_features(url, blocks, probabilities, start, found, model)
     )
-    texts = [printable(own.text) for own in found.values()]
+    texts = [printable(candidate.text) for candidate in found.values()]
     repeated = [text for text in texts if line_hash(text) in boilerplate]
     scores -= _REPEATED * np.array(
-        [any(text.startswith(own) or text.endswith(own) for own in repeated) for text in texts]
+        [any(text.startswith(line) or text.endswith(line) for line in repeated) for text in texts]
     )
     return texts[int(scores.argmax())]

@@ -7,26 +7,25 @@ from dataclasses import dataclass
 import aiohttp
 from aiohttp.compression_utils import BrotliDecompressor, ZSTDDecompressor
 
+from topic_crawler.doctypes import is_document_type, type_by_content
 from topic_crawler.extraction import listings
 from topic_crawler.extraction.decoding import is_binary
-from topic_crawler.extraction.documents import is_document
 from topic_crawler.reasons import FetchError, Reason
 
 _PAGE_TYPES = re.compile(
     r"text/(?!css|javascript|csv|calendar|event)|xml(?!formats)|html|octet-stream|gzip|^$"
 )
-_DOCUMENT_TYPES = re.compile(
-    r"pdf|msword|ms-excel|ms-powerpoint|officedocument|opendocument|epub|rtf|csv"
-)
 _MAY_BE_A_DOCUMENT = re.compile(r"(?!image|audio|video|font|text|.*(?:script|json))")
 _SNIFFED = 2048
 _ERROR_BODY = 64 * 1024
 _NO_LIMIT = 2**40
-_MOST_CODINGS = 3
+_MAX_CODINGS = 3
 
 
 @dataclass(frozen=True)
 class Limits:
+    """What one request may do and cost."""
+
     timeout: float
     max_bytes: float  # 0 for no limit
     is_page: bool = True  # otherwise any content is accepted
@@ -68,14 +67,14 @@ def _unpack(data: bytes, codings: list[str], most: int, is_whole: bool) -> bytes
 
 
 def _refusal(media_type: str) -> FetchError:
-    is_listed = _DOCUMENT_TYPES.search(media_type)
+    is_listed = is_document_type(media_type)
     return FetchError(Reason.DOCUMENT if is_listed else Reason.NOT_HTML, media_type)
 
 
 def _size_limit(head: bytes, media_type: str, url: str, limits: Limits) -> int:
     """For a page that starts so. Raises `FetchError` if it is none."""
     most = int(limits.max_bytes) or _NO_LIMIT
-    if is_document(head):
+    if type_by_content(head):
         if not limits.documents:
             raise FetchError(Reason.DOCUMENT, media_type)
         return most
@@ -94,7 +93,7 @@ async def read_body(response: aiohttp.ClientResponse, url: str, limits: Limits) 
     sniffing, headers = is_success and limits.is_page, response.headers
     media_type = headers.get("Content-Type", "").partition(";")[0].strip().lower()
     codings = re.findall(r"[\w-]+", ",".join(headers.getall("Content-Encoding", ())).lower())[
-        :_MOST_CODINGS
+        :_MAX_CODINGS
     ]
     is_wanted = _PAGE_TYPES.search(media_type) or _MAY_BE_A_DOCUMENT.match(media_type)
     if sniffing and not is_wanted:

@@ -20,7 +20,7 @@ from topic_crawler.fetch.sloppy import LONGEST_HEAD, ForgivingRequest
 from topic_crawler.fetch.tls import tls_context
 from topic_crawler.reasons import Blame, FetchError, Reason
 
-_MOST_HEADERS = 2000
+_MAX_HEADERS = 2000
 _COOKIES = 20_000
 _SOCKS_PORT = 1080
 _STALE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
@@ -70,6 +70,8 @@ def _connector(guarded: bool, socks: URL | None) -> aiohttp.TCPConnector:
 
 
 class Client:
+    """An HTTP client that checks addresses as it connects, and bodies as they arrive."""
+
     def __init__(self, cookies: bool = True) -> None:
         self._cookies = (
             aiohttp.CookieJar(unsafe=True, quote_cookie=False)
@@ -89,7 +91,7 @@ class Client:
                 auto_decompress=False,
                 max_field_size=LONGEST_HEAD,
                 max_line_size=LONGEST_HEAD,
-                max_headers=_MOST_HEADERS,
+                max_headers=_MAX_HEADERS,
             )
             session._retry_connection = False  # it would ask again without the host's delay
         self._requests += 1
@@ -136,12 +138,12 @@ class Client:
             raise FetchError(reason, f"{limits.timeout:g} s") from error
         except _FAULTS as error:
             raise _fetch_error(error) from None  # its own text might show the proxy's password
-        own = [
+        raw_headers = [
             pair
             for pair in response.raw_headers
             if pair[0].lower().decode("latin-1") not in _STALE_HEADERS
         ]
-        return Reply(response.status, [*own, (b"Content-Length", b"%d" % len(body))], body)
+        return Reply(response.status, [*raw_headers, (b"Content-Length", b"%d" % len(body))], body)
 
     async def close(self) -> None:
         for session in self._sessions.values():

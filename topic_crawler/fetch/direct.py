@@ -12,14 +12,14 @@ from topic_crawler.fetch import robots
 from topic_crawler.fetch.bodies import Limits
 from topic_crawler.fetch.client import Client
 from topic_crawler.fetch.headers import ACCEPT, RequestHeaders
+from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots_policy import RobotsPolicy
 from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
 from topic_crawler.fetch.throttle import HostThrottle
-from topic_crawler.frontier.results import Lease
-from topic_crawler.frontier.scope import Scope
 from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.scope import Scope
 from topic_crawler.store.records import Kind, UrlRecord
 
 
@@ -27,10 +27,10 @@ class _Fetcher:
     def __init__(self, arguments: Arguments, scope: Scope) -> None:
         self._arguments, self._scope = arguments, scope
         self.client, self._throttle = Client(), HostThrottle(arguments.delay)
-        self._headers = RequestHeaders(ACCEPT, arguments, scope)
-        self._redirects = RedirectPolicy(arguments, scope)
+        self._headers = RequestHeaders(ACCEPT, arguments, lambda: scope)
+        self._redirects = RedirectPolicy(arguments, lambda: scope)
         download = partial(self._download, is_page=False)
-        self._robots = RobotsPolicy(download, arguments.user_agent, scope, self._throttle)
+        self._robots = RobotsPolicy(download, arguments.user_agent, lambda: scope, self._throttle)
 
     async def _download(self, url: str, is_page: bool = True) -> Reply:
         scheme, host, _, _ = urls.split(url)

@@ -4,19 +4,19 @@ import asyncio
 import math
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Protocol
 
 from topic_crawler import urls
 from topic_crawler.fetch import robots
+from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.reply import Download
 from topic_crawler.fetch.statuses import redirect_target, retry_after
 from topic_crawler.fetch.throttle import HostThrottle
-from topic_crawler.frontier.failures import SILENCE
-from topic_crawler.frontier.results import Lease
-from topic_crawler.frontier.scope import Scope
-from topic_crawler.reasons import Blame, FetchError, Reason
+from topic_crawler.reasons import SILENCE, Blame, FetchError, Reason
+from topic_crawler.scope import Scope
 
-_REMEMBERED = 5000  # origins
+_CACHE_SIZE = 5000  # origins
 _LONGEST_SLEEP = 15.0  # a longer Crawl-delay is waited out in the frontier, not with a lease held
 _Entry = tuple[float, robots.Robots]  # with the time at which it expires
 
@@ -31,11 +31,13 @@ class SharedCopies(Protocol):
 
 
 class RobotsPolicy:
+    """Checks URLs against their origins' rules, which it fetches when needed."""
+
     def __init__(
         self,
         download: Download,
         user_agent: str,
-        scope: Scope,
+        scope: Callable[[], Scope],
         throttle: HostThrottle,
         shared: SharedCopies | None = None,
     ) -> None:
@@ -67,7 +69,7 @@ class RobotsPolicy:
             if isinstance(entry, FetchError):
                 raise FetchError(*entry.args)
             self._cache[origin] = entry
-            if len(self._cache) > _REMEMBERED:
+            if len(self._cache) > _CACHE_SIZE:
                 self._cache.popitem(last=False)
         self._cache.move_to_end(origin)
         return self._cache[origin][1]
@@ -97,7 +99,7 @@ class RobotsPolicy:
             if reply.status >= 500 or reply.status == 429:
                 raise FetchError(Reason.ROBOTS_UNREACHABLE, str(reply.status), retry_after(reply))
             target = redirect_target(url, reply)
-            if target is None or self._scope.screen_host(urls.host(target), chosen=True):
+            if target is None or self._scope().screen_host(urls.host(target), chosen=True):
                 return url, reply.body if reply.status < 300 else b""
             url = target
         return url, b""

@@ -18,7 +18,9 @@ def _mended(head: bytes) -> tuple[bytes, int | None]:
     fields = [(found[1], found[2]) for line in lines if (found := _FIELD.fullmatch(line))]
     values = {name.lower(): value for name, value in reversed(fields)}
     fields = [
-        own for own in fields if own[0].lower() not in (b"content-length", b"transfer-encoding")
+        field
+        for field in fields
+        if field[0].lower() not in (b"content-length", b"transfer-encoding")
     ]
     length = None
     if b"chunked" in values.get(b"transfer-encoding", b"").lower():
@@ -47,11 +49,11 @@ class _ForgivingParser:
                     return (), False, b""
                 data, self._head = self._head, None  # for the parser to refuse
                 break
-            own, data = self._head[: end.start()], self._head[end.end() :]
-            is_interim = own[9:10] == b"1"
+            whole_head, data = self._head[: end.start()], self._head[end.end() :]
+            is_interim = whole_head[9:10] == b"1"
             self._head = b"" if is_interim else None
             if not is_interim:
-                head, self._left = _mended(own)
+                head, self._left = _mended(whole_head)
         if self._left is not None:
             if len(data) > self._left:  # the rest would be taken for another response
                 data = data[: self._left]
@@ -61,6 +63,8 @@ class _ForgivingParser:
 
 
 class ForgivingRequest(aiohttp.ClientRequest):
+    """A request whose response may have malformed headers."""
+
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
         protocol: Any = conn.protocol
         protocol._parser = _ForgivingParser(protocol._parser, protocol)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote_from_bytes
@@ -10,10 +11,10 @@ from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.extraction.decoding import decode
 from topic_crawler.extraction.soft_errors import mentions_challenge
+from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.frontier.results import Lease
-from topic_crawler.frontier.scope import Scope
 from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.scope import Scope
 
 PERMANENT = (301, 308)
 _REDIRECTS = (302, 303, 307, *PERMANENT)
@@ -72,7 +73,7 @@ def _failure(reply: Reply) -> FetchError:
 class RedirectPolicy:
     """A redirect within a host and the scope is followed on the same lease."""
 
-    def __init__(self, arguments: Arguments, scope: Scope) -> None:
+    def __init__(self, arguments: Arguments, scope: Callable[[], Scope]) -> None:
         self._arguments, self._scope = arguments, scope
 
     def follow(self, lease: Lease, reply: Reply) -> None:
@@ -88,7 +89,7 @@ class RedirectPolicy:
         if (
             leaves_host
             or has_moved
-            or self._scope.screen_redirect(lease.url, target, lease.is_chosen)
+            or self._scope().screen_redirect(lease.url, target, lease.is_chosen)
         ):
             raise Moved(target, reply.status in PERMANENT)
         lease.hops.append(target)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from topic_crawler import urls
 
-_REMEMBERED = 10_000
+_CACHE_SIZE = 10_000
 
 
 @dataclass
@@ -25,6 +25,8 @@ class _Pace:
 
 
 class HostThrottle:
+    """Keeps the delay between requests to a host."""
+
     def __init__(self, delay: float, domain_hosts: int = 1) -> None:
         """A registered domain gets at most `domain_hosts` requests in each `delay`."""
         self._delay, self._domain_delay = delay, delay / domain_hosts
@@ -33,7 +35,7 @@ class HostThrottle:
     def _pace(self, host: str) -> _Pace:
         if host not in self._hosts:
             self._hosts[host] = _Pace()
-            if len(self._hosts) > _REMEMBERED:
+            if len(self._hosts) > _CACHE_SIZE:
                 self._hosts.popitem(last=False)
         self._hosts.move_to_end(host)
         return self._hosts[host]

@@ -1,1 +1,1 @@
-"""Lease a URL, complete or release it: admission, scope, retries and traps."""
+"""Which URLs wait, and which are leased next: admission, scores and retries."""

@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from topic_crawler import urls
+from topic_crawler.arguments import Arguments
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
-from topic_crawler.frontier.context import Context
-from topic_crawler.frontier.parser import ParseResult
-from topic_crawler.frontier.scope import BY_PATH
+from topic_crawler.frontier.scoring import LinkScorer
+from topic_crawler.parsing.parser import ParseResult
 from topic_crawler.rank.evidence import Evidence, merge, pack, unpack
 from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.reasons import Reason, State
+from topic_crawler.scope import BY_PATH
+from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.records import Kind, Tier, UrlRecord
+from topic_crawler.store.store import Store
 
 _ANCHORS = 4  # distinct ones kept for each URL, for search
 _RECENT = 50_000
@@ -45,26 +48,27 @@ class Admission:
     anyone else adds one, and is not rebuilt to resume a large crawl: lookups are cheaper than that.
     """
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._found = context.store.metadata.counters()["found"]
+    def __init__(self, store: Store, arguments: Arguments) -> None:
+        self.scorer = LinkScorer(store.pages, arguments)
+        self._limits_hosts = bool(arguments.max_host_pages)
+        self._state: CrawlState  # that of the batch under way
+        self._found = store.metadata.counters().found
         self._filter: MultiLayerBloomFilter | None = None
-        if not context.store.db.shared and self._found <= _SMALL_CRAWL:
+        if not store.db.shared and self._found <= _SMALL_CRAWL:
             self._filter = MultiLayerBloomFilter(capacity=1_000_000, error_rate=0.02)
-            for record in chain.from_iterable(context.store.queue.batches()):
+            for record in chain.from_iterable(store.queue.batches()):
                 self._filter.add(urls.key(record.url))
         self._recent: set[int] = set()  # quicker to ask than the filter
         self._nothing_to_add: set[tuple[int, str]] = set()
         # Scoring costs much the same for one link as for a hundred, so a batch's links wait here.
         self._unscored: dict[int, UrlRecord] = {}
 
-    def begin(self, batch: Batch, contents: Iterable[ParseResult]) -> None:
+    def load(self, batch: Batch, contents: Iterable[ParseResult]) -> None:
         """Looks up the links of all the batch's pages at once."""
-        self._unscored = {}
         for memory in (self._recent, self._nothing_to_add):
             if len(memory) > _RECENT:
                 memory.clear()
-        if self._filter is not None and batch.counters["found"] > self._found:
+        if self._filter is not None and batch.counters.found > self._found:
             self._filter = None
         targets = {
             identity: content.targets[place]
@@ -77,18 +81,21 @@ class Admission:
             absent = {i for i in unfamiliar if urls.key(targets[i]) not in seen}
             self._recent.update(targets)
         batch.load_urls(targets.keys() - absent, absent)
-        if self._context.arguments.max_host_pages:
+        if self._limits_hosts:
             batch.load_host_pages({urls.number(urls.host(url)) for url in targets.values()})
+
+    def begin(self, state: CrawlState) -> None:
+        self._state, self._unscored = state, {}
 
     def finish(self, batch: Batch) -> None:
         """Scores the links that the batch has admitted."""
         records = [record for record in self._unscored.values() if record.evidence]
-        if self._context.arguments.strategy not in STRATEGIES:
+        if self._state.arguments.strategy not in STRATEGIES:
             batch.flush()  # it may read the texts of this batch's pages
-        self._context.score(records)
+        self.scorer.score(self._state, records)
         for record in records:
             batch.update_url(record)
-        self._found = batch.counters["found"]
+        self._found = batch.counters.found
 
     def add(self, batch: Batch, record: UrlRecord) -> None:
         """Adds a URL that the store lacks."""
@@ -161,7 +168,7 @@ class Admission:
     ) -> list[Reason | None]:
         if not records:
             return []
-        scope, limit = self._context.scope, self._context.arguments.max_host_pages
+        scope, limit = self._state.scope, self._state.arguments.max_host_pages
         full = batch.full_hosts({record.host for record in records}, limit)
         tunnels = unpack(record.evidence for record in records)["tunnel"].tolist()
         return [
@@ -207,7 +214,7 @@ class Admission:
         self, batch: Batch, listings: list[str], depth: int, room: int, parent: int | None = None
     ) -> int:
         """Puts at most `room` new sitemaps and feeds in reserve, and says how many."""
-        scope, tier = self._context.scope, int(Tier.LISTING)
+        scope, tier = self._state.scope, int(Tier.LISTING)
         wanted = {urls.identity(url): url for url in listings if not scope.screen_resource(url)}
         batch.load_urls(wanted)
         new = [identity for identity in wanted if batch.url(identity) is None][: max(0, room)]
@@ -225,7 +232,7 @@ class Admission:
                 depth=depth,
             )
             self.add(batch, record)
-        batch.count("reserve", len(new))
+        batch.count(reserve=len(new))
         return len(new)
 
     def request(self, batch: Batch, url: str, depth: int) -> None:
@@ -233,7 +240,7 @@ class Admission:
         identity, tier = urls.identity(url), int(Tier.LISTING)
         if (record := batch.url(identity)) is None:
             record = UrlRecord(identity, url, urls.number(urls.host(url)), depth=depth)
-            if reason := self._context.scope.screen(url, depth):
+            if reason := self._state.scope.screen(url, depth):
                 record.state, record.reason = int(State.SKIPPED), str(reason)
             self.add(batch, record)
         if record.state == State.QUEUED and record.tier < tier:

@@ -1,25 +1,15 @@
 """The failure policy. Every failure is the URL's, its host's, or our own side's.
 
 Only the first kind spends a URL's tries. The second makes the host back off, and then pauses it.
-The third costs nobody anything, and the crawl waits. `crawl/diagnosis.py` finds out which it is.
+The third costs nobody anything, and the crawl waits. `worker/diagnosis.py` finds out which it is.
 """
 
 import time
 from dataclasses import dataclass
 
-from topic_crawler.reasons import Blame, FetchError, Reason
+from topic_crawler.reasons import SILENCE, Blame, FetchError, Reason
 from topic_crawler.store.records import Host, UrlRecord
 
-# What a fault in the network looks like
-SILENCE = frozenset(
-    {
-        Reason.SERVER_ERROR,
-        Reason.NETWORK,
-        Reason.TIMEOUT,
-        Reason.TOO_SLOW,
-        Reason.ROBOTS_UNREACHABLE,
-    }
-)
 PASSING = SILENCE | {Reason.RATE_LIMITED, Reason.MAINTENANCE, Reason.INTERRUPTED}
 WORTH_A_NEW_RUN = PASSING | {Reason.CHALLENGE, Reason.CERTIFICATE}
 ALWAYS_THE_HOSTS = frozenset({Reason.RATE_LIMITED, Reason.ROBOTS_UNREACHABLE, Reason.CERTIFICATE})
@@ -30,8 +20,8 @@ _PAUSE = 900.0  # seconds, doubling with each further failure
 _LONGEST_WAIT = 86400.0
 _REPORTED_WAIT = 60.0
 _QUICK_PROBES, _QUICK_PROBES_OF_A_NEW_HOST = 6, 2  # after 1, 2, 4 seconds and so on
-_BEFORE_A_RETRY = 0.5  # seconds
-_GIVING_WAY = 0.9  # of its score, so that the next probe is another URL
+_RETRY_PAUSE = 0.5  # seconds
+_BLAMELESS_DECAY = 0.9  # of its score, so that the next probe is another URL
 _LONGEST_BETWEEN_PROBES = 60.0
 PATIENCE = 9  # times `max_wait`, for an outage on our side
 
@@ -49,7 +39,7 @@ def is_worth_a_new_run(record: UrlRecord, retries: int) -> bool:
 def may_retry(record: UrlRecord, error: FetchError, retries: int) -> bool:
     """Counts the try, if it is the URL that has failed."""
     if error.blame != Blame.URL:
-        record.score = record.tier + (record.score - record.tier) * _GIVING_WAY
+        record.score = record.tier + (record.score - record.tier) * _BLAMELESS_DECAY
         return True
     again = has_tries_left(record, error, retries)
     record.tries += 1
@@ -64,7 +54,7 @@ def back_off(host: Host, error: FetchError | None, now: float, resting: bool) ->
         if not resting:
             host.failures, host.paused = 0, None
         if error is not None and error.reason in PASSING:
-            host.next_at = max(host.next_at, now + _BEFORE_A_RETRY)
+            host.next_at = max(host.next_at, now + _RETRY_PAUSE)
         return
     host.failures += not resting or not host.failures
     is_patient = host.pages or error.reason == Reason.RATE_LIMITED

@@ -4,11 +4,12 @@ import math
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier import queueing
-from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.failures import is_worth_a_new_run
-from topic_crawler.frontier.setup import Setup, new_setup, resumed_setup
 from topic_crawler.inputs.job import Job
+from topic_crawler.rank.strategies import load_strategy
 from topic_crawler.reasons import Reason
+from topic_crawler.state.current import StateTracker
+from topic_crawler.state.setup import Setup, new_setup, resumed_setup
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import NoCrawl, Store
@@ -25,7 +26,7 @@ def open_store(job: Job) -> Store:
         raise _needs_seeds(error.place) from error
 
 
-def begin_run(store: Store, job: Job) -> Context:
+def begin_run(store: Store, job: Job) -> StateTracker:
     """On `CrawlError`, the store is as it was."""
     store.db.claim()
     with store.batch() as batch:
@@ -34,49 +35,47 @@ def begin_run(store: Store, job: Job) -> Context:
             raise _needs_seeds(store.db.location)
         setup = resumed_setup(store, saved, job) if saved else new_setup(job)
         setup.save(store)
-        batch.note_activity()
-        context = Context(store, setup)
+        batch.set_counters(active_at=int(batch.now))
+        load_strategy(setup.arguments.strategy)
         if not store.db.shared:  # whoever held them is no longer running
             store.leases.recall(setup.arguments.delay, math.inf)
         if saved is None:
             _add_examples(store, batch, job)
         queueing.queue_chosen(batch, job.seeds, Kind.SEED)
         if saved:
-            _resume(context, batch, saved)
-    context.follow()
-    if context.arguments.refresh is not None:
-        queueing.queue_revisits(context)
-    return context
+            _resume(store, batch, setup, saved)
+    if setup.arguments.refresh is not None:
+        queueing.queue_revisits(store, setup.scope())
+    return StateTracker(store, setup)
 
 
 def note_new_topic(store: Store, batch: Batch) -> None:
     """The model is to be fitted again, and what outside help said of the old topic is void."""
-    batch.count("given")
+    batch.count(given=1)
     store.metadata.put("searches", None)
-    if batch.counters["questions"]:
+    if batch.counters.questions:
         batch.flush()
         store.queue.forget_grades()
         store.metadata.put("agreement", None)
-        for name in ("trust", "graded"):
-            batch.count(name, -batch.counters[name])
+        batch.set_counters(trust=0, graded=0)
 
 
 def _add_examples(store: Store, batch: Batch, job: Job) -> None:
     for positive, examples in ((True, job.topic.positives), (False, job.topic.negatives)):
         for number, words in enumerate(examples):
             store.metadata.add_example(2 * number + positive, positive, words)
-            batch.count("given")
+            batch.count(given=1)
     for url, positive in job.example_urls.items():
         queueing.queue_chosen(batch, [url], Kind.POSITIVE if positive else Kind.NEGATIVE)
 
 
-def _resume(context: Context, batch: Batch, saved: Setup) -> None:
-    retries = context.arguments.retries
-    queueing.requeue_failed(context.store, batch, lambda own: is_worth_a_new_run(own, retries))
-    context.store.hosts.unpause(but=Reason.RATE_LIMITED)
-    if not context.setup.same_scope(saved):
-        queueing.rescreen(context, batch)
-    if context.setup.topic != saved.topic:
-        note_new_topic(context.store, batch)
-    if not context.setup.same_judgement(saved):
-        batch.count("marks")
+def _resume(store: Store, batch: Batch, setup: Setup, saved: Setup) -> None:
+    retries = setup.arguments.retries
+    queueing.requeue_failed(store, batch, lambda record: is_worth_a_new_run(record, retries))
+    store.hosts.unpause(but=Reason.RATE_LIMITED)
+    if not setup.same_scope(saved):
+        queueing.rescreen(store.queue, batch, setup)
+    if setup.topic != saved.topic:
+        note_new_topic(store, batch)
+    if not setup.same_judgement(saved):
+        batch.count(marks=1)

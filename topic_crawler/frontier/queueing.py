@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from topic_crawler import urls
-from topic_crawler.frontier.context import Context
-from topic_crawler.frontier.graph import page_graph
-from topic_crawler.frontier.results import identity
-from topic_crawler.frontier.scope import BY_SCOPE
+from topic_crawler.fetch.lease import identity
 from topic_crawler.rank.evidence import unpack
 from topic_crawler.reasons import Reason, State
+from topic_crawler.scope import BY_SCOPE, Scope
+from topic_crawler.state.graph import page_graph
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
@@ -21,9 +22,9 @@ def queue_chosen(batch: Batch, chosen: Iterable[str], kind: Kind) -> int:
     tier, queued = int(Tier.SEED if kind == Kind.SEED else Tier.FREE), 0
     wanted = {identity(url, kind): url for url in chosen}
     batch.load_urls(wanted)
-    for own, url in wanted.items():
-        if (record := batch.url(own)) is None:
-            record = UrlRecord(own, url, urls.number(urls.host(url)), state=int(State.SKIPPED))
+    for url_id, url in wanted.items():
+        if (record := batch.url(url_id)) is None:
+            record = UrlRecord(url_id, url, urls.number(urls.host(url)), state=int(State.SKIPPED))
             batch.add_url(record)
         is_queued_already = record.state == State.QUEUED and record.kind == kind
         if is_queued_already or record.state in (State.DONE, State.LEASED):
@@ -45,13 +46,13 @@ def requeue_failed(store: Store, batch: Batch, wanted: Callable[[UrlRecord], boo
     return len(failed)
 
 
-def rescreen(context: Context, batch: Batch) -> None:
+def rescreen(queue: Queue, batch: Batch, setup: Setup) -> None:
     """Applies a changed scope to the URLs that wait or were skipped."""
-    scope, arguments = context.scope, context.arguments
+    scope, arguments = setup.scope(), setup.arguments
     undone = BY_SCOPE | ({Reason.NEEDS_JAVASCRIPT} if arguments.render else set())
     undone |= {Reason.DOCUMENT} if arguments.documents else set()
     batch.flush()
-    for records in context.store.queue.batches():
+    for records in queue.batches():
         full = batch.full_hosts({record.host for record in records}, arguments.max_host_pages)
         for record in records:
             is_skipped = record.state == State.SKIPPED and record.reason in undone
@@ -69,9 +70,8 @@ def rescreen(context: Context, batch: Batch) -> None:
         batch.flush_and_forget()
 
 
-def queue_revisits(context: Context) -> None:
+def queue_revisits(store: Store, scope: Scope) -> None:
     """Queues what is due: feeds and sitemaps first, then pages, the best hubs first."""
-    store = context.store
     if not (due := store.queue.due(store.db.now())):
         return
     scored = page_graph(store)
@@ -79,7 +79,7 @@ def queue_revisits(context: Context) -> None:
     for start in range(0, len(due), _REVISITS_AT_ONCE):
         with store.batch() as batch:
             for record in store.queue.known(due[start : start + _REVISITS_AT_ONCE]).values():
-                allowed = not context.scope.screen_host(urls.host(record.url), chosen=True)
+                allowed = not scope.screen_host(urls.host(record.url), chosen=True)
                 if allowed and record.state in (State.DONE, State.FAILED):
                     record.tier, record.tries, record.hops = int(Tier.FREE), 0, 0
                     record.score = Tier.FREE + (0.9 * hubs[record.id] if record.id in hubs else 1.0)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.dates import find_date
-from topic_crawler.extraction.documents import is_document
 from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.extraction.standalone import is_markup, read_body
 from topic_crawler.inputs.files import Warn, read_bytes, read_text, some
@@ -26,7 +26,7 @@ def read_document(path: Path) -> ExtractedPage:
     if not page.text:
         raise CrawlError(f"{path} has no text.")
     page.url, page.links = str(path), []
-    page.title = page.title if is_document(body) or is_markup(body) else ""
+    page.title = page.title if type_by_content(body) or is_markup(body) else ""
     return page
 
 
@@ -81,7 +81,7 @@ def read_records(path: Path, warn: Warn) -> Iterator[ExtractedPage]:
         yield ExtractedPage(
             url or f"line {number}",
             title,
-            record["text"],
+            text=record["text"],
             published=day,
             canonical=canonical or None,
             source=source or None,

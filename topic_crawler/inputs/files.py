@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import decode, is_binary
-from topic_crawler.extraction.documents import is_document
 
 Warn = Callable[[str], None]
 _SHOWN = 10
@@ -38,7 +38,7 @@ def _first_sheet(body: bytes, name: str) -> str:
 def read_text(path: Path, kind: str) -> str:
     """In any common encoding, with any kind of line ending."""
     body = read_bytes(path, kind)
-    if is_document(body) and body.startswith(b"PK"):
+    if type_by_content(body) and body.startswith(b"PK"):
         return _first_sheet(body, f"The {kind} {path}")
     if is_binary(body):
         raise CrawlError(f"The {kind} {path} is not text: save it as plain text or CSV.")

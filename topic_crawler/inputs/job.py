@@ -11,8 +11,8 @@ from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
+from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
-from topic_crawler.extraction.documents import is_document
 from topic_crawler.inputs.documents import read_document, read_folder
 from topic_crawler.inputs.files import Warn, read_bytes, read_text
 from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
@@ -161,7 +161,7 @@ def _examples(value: str, positive: bool, job: Job, warn: Warn) -> list[Example]
 
 
 def _lists_urls(path: Path) -> bool:
-    if is_document(read_bytes(path, "example file")):
+    if type_by_content(read_bytes(path, "example file")):
         return False
     found, bad = parse_urls(read_text(path, "example file"))
     return "htm" not in path.suffix.lower() and len(found) >= max(1, len(bad))

@@ -69,12 +69,13 @@ def verdicts(labels: dict[str, list[str]], wanted: str | None) -> dict[str, bool
     if wanted:
         prefix = f"{wanted.strip().casefold()}/"
         found = {
-            k: any(f"{x.casefold()}/".startswith(prefix) for x in own) for k, own in labels.items()
+            k: any(f"{x.casefold()}/".startswith(prefix) for x in names)
+            for k, names in labels.items()
         }
         if not any(found.values()):
             raise CrawlError(f"No URL has the label '{wanted}'.")
         return found
-    words = {key: _plain(own[-1]) for key, own in labels.items() if own}
+    words = {key: _plain(names[-1]) for key, names in labels.items() if names}
     if strange := [key for key, word in words.items() if word not in _YES | _NO]:
         place = labels.places[strange[0]] if isinstance(labels, Labels) else strange[0]
         advice = "mend it" if 2 * len(strange) < len(words) else "name the topic's with --label"

@@ -107,7 +107,7 @@ def read_urls(values: Iterable[str], kind: str, warn: Warn) -> list[str]:
     for value in values:
         if names_a_file(value):
             path = Path(value)
-            own, bad = parse_urls(
+            listed, bad = parse_urls(
                 read_text(path, f"{kind} file"), path.suffix.lower() in (".csv", ".tsv", ".xlsx")
             )
             skipped = (
@@ -115,11 +115,11 @@ def read_urls(values: Iterable[str], kind: str, warn: Warn) -> list[str]:
             )
         else:
             parts = [part for part in _BETWEEN.split(value) if part]
-            own = [url for part in parts if (url := as_url(part))]
+            listed = [url for part in parts if (url := as_url(part))]
             skipped = some([f"'{part}'" for part in parts if not is_url(part)])
-        if not own:
+        if not listed:
             raise CrawlError(f"No usable {kind} in {value}: each must be an http or https URL.")
         if skipped:
             warn(f"Skipped {skipped}: not an http or https URL.")
-        found += own
+        found += listed
     return list({urls.key(url): url for url in found}.values())

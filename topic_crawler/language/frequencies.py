@@ -34,6 +34,8 @@ _STOP_WORDS_AMONG = 120  # a language's commonest
 
 @dataclass(frozen=True)
 class Background:
+    """How common each word is in general text."""
+
     frequency: NDArray[np.float32]  # by word number
     stop_words: frozenset[str]  # of the tagged languages
     compounds: NDArray[np.int32]  # two rows: the number of a word, and of one that it is a part of
@@ -60,13 +62,13 @@ def _word_frequencies(lang: str) -> Iterator[tuple[str, float]]:
     listed = wordfreq.get_frequency_dict(lang, "small" if lang in TAGGED else "large")
     if lang in TAGGED:
         stop_words = _stop_words(lang)
-        for word, own in listed.items():
+        for word, frequency in listed.items():
             if word.isalpha() and f"{lang}:{word}" not in stop_words:
-                yield f"{lang}:{word}", own
+                yield f"{lang}:{word}", frequency
     elif lang == "en":
-        for word, own in listed.items():
+        for word, frequency in listed.items():
             if word.isascii() and word.isalpha() and len(word) > 1 and word not in STOP_WORDS:
-                yield word, own
+                yield word, frequency
     else:  # the mean of wordfreq's and jieba's, for the words that jieba can produce
         with warnings.catch_warnings():  # jieba's own imports are deprecated ones
             warnings.simplefilter("ignore")

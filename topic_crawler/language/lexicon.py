@@ -24,6 +24,8 @@ Floats = NDArray[np.float32]
 
 
 class Lexicon:
+    """Gives each word a number, and knows how rare it is."""
+
     def __init__(self) -> None:
         self._vocabulary = vocabulary()
         self.size = self._vocabulary.size

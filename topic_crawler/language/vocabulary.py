@@ -28,6 +28,8 @@ def stem_hash(stemmed: str) -> int:
 
 
 class Vocabulary:
+    """The shipped list of words."""
+
     def __init__(self) -> None:
         # Sorted hashes take a tenth of the memory of a dict, in each of a crawl's processes.
         hashes = np.load(model_file("vocabulary.npy"))

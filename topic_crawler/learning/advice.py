@@ -1,13 +1,15 @@
 """What to ask an advisor, and what its answers change."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Real
 
-from topic_crawler.frontier.context import Context
+from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.rank.trust import Agreement
 from topic_crawler.reasons import State
+from topic_crawler.state.current import CrawlState, StateTracker
 from topic_crawler.store.records import UNANSWERED, Tier, UrlRecord
+from topic_crawler.store.store import Store
 
 QUESTIONS_A_PAGE = 4
 # A grade is worth most early on, so a crawl with a page budget may spend its questions sooner.
@@ -18,8 +20,8 @@ _PAGES_SHARE, _DOUBT = 0.08, 0.25  # of a batch; and how near to the threshold t
 _CONTROL_SHARE, _CONTROLLED = 0.25, 300  # of the first so many questions are on random links
 _RECENT_PAGES = 500
 _OPENING = 600  # characters of a page
-_WORTH_ASKING = 0.05  # the least trust, once so many grades are in:
-_TRIAL = 1000
+_MIN_TRUST = 0.05  # the least trust, once so many grades are in:
+_TRIAL_GRADES = 1000
 
 
 @dataclass(frozen=True)
@@ -41,27 +43,29 @@ class Asked:
     beliefs: list[float]
 
 
-def budget(context: Context) -> int:
-    own = context.arguments
-    if own.advisor_budget is not None:
-        return own.advisor_budget
-    return QUESTIONS_A_PAGE * (own.max_pages or context.counters["pages"])
+def budget(state: CrawlState) -> int:
+    arguments = state.arguments
+    if arguments.advisor_budget is not None:
+        return arguments.advisor_budget
+    return QUESTIONS_A_PAGE * (arguments.max_pages or state.counters.pages)
 
 
 class Questioner:
-    def __init__(self, context: Context) -> None:
-        self._context, self._store = context, context.store
+    """Chooses the questions for an advisor, and stores its grades."""
 
-    def _topic(self) -> str:
-        own, store = self._context.setup.topic, self._store
+    def __init__(self, store: Store, tracker: StateTracker, scorer: LinkScorer) -> None:
+        self._store, self._tracker, self._scorer = store, tracker, scorer
+
+    def _topic(self, state: CrawlState) -> str:
+        spec, store = state.setup.topic, self._store
         parts = {
-            "": own.about,
-            "Keywords: ": ", ".join(word for word in own.keywords if not word.startswith("-")),
+            "": spec.about,
+            "Keywords: ": ", ".join(word for word in spec.keywords if not word.startswith("-")),
             "Not wanted: ": ", ".join(
-                filter(None, [own.not_about, *(w[1:] for w in own.keywords if w.startswith("-"))])
+                filter(None, [spec.not_about, *(w[1:] for w in spec.keywords if w.startswith("-"))])
             ),
         }
-        if not (own.about or own.keywords) and (snapshot := self._context.snapshot):
+        if not (spec.about or spec.keywords) and (snapshot := state.snapshot):
             seeds = store.pages.by_number(snapshot.example_seeds[:10].tolist()).values()
             titles = [row.title for row in seeds] + [
                 e["title"] for e in store.metadata.examples(True)[:10]
@@ -69,28 +73,25 @@ class Questioner:
             parts["The subject of these pages: "] = "; ".join(filter(None, titles))
         return "\n".join(label + text for label, text in parts.items() if text)
 
-    def _room(self, most: int) -> int:
-        context, counters = self._context, self._context.counters
-        if context.snapshot is None or (
-            counters["graded"] > _TRIAL and context.trust < _WORTH_ASKING
-        ):
+    def _room(self, state: CrawlState, most: int) -> int:
+        counters = state.counters
+        if state.snapshot is None or (counters.graded > _TRIAL_GRADES and state.trust < _MIN_TRUST):
             return 0
-        left = budget(context) - counters["questions"]
-        due = _PACE * counters["pages"] + _HEAD_START - counters["questions"]
+        left = budget(state) - counters.questions
+        due = _PACE * counters.pages + _HEAD_START - counters.questions
         return min(left, due, most) if due >= min(_SMALLEST_BATCH, left) else 0
 
     def ask(self, most: int) -> Asked | None:
         """Takes the next questions, so that no other worker or later run asks them."""
-        if self._room(most) <= 0:
+        if self._room(self._tracker.latest(), most) <= 0:
             return None
-        context, store = self._context, self._store
-        with store.batch() as batch:
-            context.follow(batch.counters)
-            if (room := self._room(most)) <= 0 or not context.snapshot:
+        store = self._store
+        with self._tracker.batch() as (batch, state):
+            if (room := self._room(state, most)) <= 0 or not state.snapshot:
                 return None
-            pages = self._doubtful_pages(int(room * _PAGES_SHARE))
-            links = self._links(room - len(pages))
-            beliefs = context.links(context.snapshot, links)["prediction"].tolist() if links else []
+            pages = self._doubtful_pages(state, int(room * _PAGES_SHARE))
+            links = self._links(state, room - len(pages))
+            beliefs = self._scorer.links(state, links)["prediction"].tolist() if links else []
             questions = [Question("link", link.url, _about(link)) for link in links]
             for link in links:
                 link.link_grade = UNANSWERED
@@ -100,30 +101,34 @@ class Questioner:
                 beliefs.append(relevance)
             records = [*links, *(record for record, _, _ in pages)]
             store.queue.save_grades(records)
-            batch.count("questions", len(records))
+            batch.count(questions=len(records))
         return (
-            Asked(self._topic(), questions, [own.id for own in records], beliefs)
+            Asked(self._topic(state), questions, [record.id for record in records], beliefs)
             if records
             else None
         )
 
-    def _links(self, room: int) -> list[UrlRecord]:
+    def _links(self, state: CrawlState, room: int) -> list[UrlRecord]:
         """The best that have no grade. At first also some at random, to judge the advisor by."""
-        queue, asked = self._store.queue, self._context.counters["questions"]
+        queue, asked = self._store.queue, state.counters.questions
 
         def ungraded(records: list[UrlRecord]) -> list[UrlRecord]:
-            waiting = (own for own in records if own.state == State.QUEUED and own.tier <= Tier.NEW)
-            return [own for own in waiting if own.evidence and own.link_grade is None]
+            waiting = (
+                record
+                for record in records
+                if record.state == State.QUEUED and record.tier <= Tier.NEW
+            )
+            return [record for record in waiting if record.evidence and record.link_grade is None]
 
         controls = int(room * _CONTROL_SHARE) * (asked < _CONTROLLED)
         chosen = ungraded(queue.after(0, 3 * controls))[:controls] + ungraded(
             queue.best(room + _TOP)
         )
-        return list({own.id: own for own in chosen}.values())[:room]
+        return list({record.id: record for record in chosen}.values())[:room]
 
-    def _doubtful_pages(self, room: int) -> list[tuple[UrlRecord, str, float]]:
-        store, threshold = self._store, self._context.threshold
-        after = self._context.counters["numbers"] - _RECENT_PAGES
+    def _doubtful_pages(self, state: CrawlState, room: int) -> list[tuple[UrlRecord, str, float]]:
+        store, threshold = self._store, state.threshold
+        after = state.counters.numbers - _RECENT_PAGES
         rows = store.pages.least_sure(threshold, 5 * room, after)
         records = store.queue.known([row.id for row in rows])
         rows = [row for row in rows if abs(row.relevance - threshold) < _DOUBT]
@@ -136,10 +141,9 @@ class Questioner:
 
     def record(self, asked: Asked, grades: Sequence[object] | None) -> None:
         """With no `grades`, the questions were never answered, and may be asked again."""
-        context, store = self._context, self._store
-        with store.batch() as batch:
-            context.follow(batch.counters)
-            if asked.topic != self._topic() and context.setup.topic.has_words:
+        store = self._store
+        with self._tracker.batch() as (batch, state):
+            if asked.topic != self._topic(state) and state.setup.topic.has_words:
                 return
             agreement = Agreement(**store.metadata.get("agreement") or {})
             records = store.queue.known(asked.identities)
@@ -148,17 +152,18 @@ class Questioner:
                 grade = None if grades is None else UNANSWERED
                 if isinstance(value, Real) and 0 <= float(value) <= 1:
                     agreement.add(grade := float(value), asked.beliefs[place])
-                    batch.count("graded")
+                    batch.count(graded=1)
                 setattr(records[asked.identities[place]], f"{question.kind}_grade", grade)
-            batch.count("questions", -len(asked.questions) * (grades is None))
+            batch.count(questions=-len(asked.questions) * (grades is None))
             store.metadata.put("agreement", asdict(agreement))
-            batch.count("trust", round(1000 * agreement.trust) - batch.counters["trust"])
+            batch.set_counters(trust=round(1000 * agreement.trust))
             store.queue.save_grades(records.values())
-            context.follow(batch.counters)
             waiting = [
-                own for own in records.values() if own.state == State.QUEUED and own.evidence
+                record
+                for record in records.values()
+                if record.state == State.QUEUED and record.evidence
             ]
-            context.score(waiting)
+            self._scorer.score(replace(state, counters=batch.counters), waiting)
             store.queue.rescore(waiting)
 
 

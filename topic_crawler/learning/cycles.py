@@ -1,7 +1,7 @@
 """When to learn, and applying what was learnt: judge stored pages again, and re-score links."""
 
 import logging
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -9,17 +9,20 @@ from functools import partial
 
 import numpy as np
 
-from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.queueing import queue_chosen
-from topic_crawler.frontier.verdicts import SETTLED
+from topic_crawler.frontier.scoring import LinkScorer
+from topic_crawler.ingest.verdicts import SETTLED
 from topic_crawler.learning.judging import judge_again, with_marks
 from topic_crawler.learning.training import SAMPLE, Sampler, TrainingSet
 from topic_crawler.rank import stored
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.reasons import Reason, State
+from topic_crawler.state.current import CrawlState, StateTracker
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.counters import Counters
 from topic_crawler.store.database import LOWEST_ID
 from topic_crawler.store.records import Kind, Tier, UrlRecord
+from topic_crawler.store.store import Store
 from topic_crawler.topic.weights import sigmoid
 
 
@@ -41,30 +44,24 @@ class Budget:
 
 BUDGET = Budget()
 _STAND_IN_SEEDS = 10
-_NOTABLE = 0.02  # the share by which a score must move to be written
+_MIN_CHANGE = 0.02  # the share by which a score must move to be written
 _LONGEST_CYCLE = 30  # seconds, after which a worker that is learning is taken for dead
 logger = logging.getLogger(__name__)
 
 
 class Occasion(Enum):
+    """Why the learner is asked what is due."""
+
     CRAWLING = auto()
     CLOSE = auto()  # the verdicts are to be final
     CORRECTION = auto()  # only what the user has changed is to be applied
 
 
-@dataclass(frozen=True)
-class _Publication:
-    snapshot: ModelSnapshot
-    cycle: int
-    marks: int  # the store's count of changes to them, which it reflects
-    is_new: bool  # whether it is the first model of its topic
-
-
 def _plan_next(batch: Batch) -> None:
-    pages = batch.counters["pages"]
+    pages = batch.counters.pages
     share = BUDGET.growth * (1 + pages / BUDGET.maturity)
     length = min(max(BUDGET.shortest, int(pages * share)), BUDGET.longest)
-    batch.set_counter("next_cycle", pages + length)
+    batch.set_counters(next_cycle=pages + length)
 
 
 class Learner:
@@ -74,9 +71,12 @@ class Learner:
     `judged_pages`, `judged_edition` and `marks_applied` say what the last pass over all pages saw.
     """
 
-    def __init__(self, context: Context, max_pages: int = 0) -> None:
-        self._context, self._store, self._max_pages = context, context.store, max_pages
-        self._sampler = Sampler(context)
+    def __init__(
+        self, store: Store, tracker: StateTracker, scorer: LinkScorer | None, max_pages: int = 0
+    ) -> None:
+        """Without a `scorer`, waiting URLs are left for the next run to score."""
+        self._store, self._tracker, self._scorer = store, tracker, scorer
+        self._max_pages, self._sampler = max_pages, Sampler(store)
         self._steps: deque[Callable[[], None]] = deque()
         self._occasion = Occasion.CRAWLING
 
@@ -85,35 +85,33 @@ class Learner:
 
         Otherwise it plans the steps that new marks or the close need, if any.
         """
-        context, self._occasion = self._context, occasion
-        at_close = occasion == Occasion.CLOSE
-        if not self._store.db.shared or occasion != Occasion.CRAWLING:
-            context.follow()  # a worker's commits and heartbeats follow often enough
-        snapshot, counters = context.snapshot, context.counters
+        self._occasion, at_close = occasion, occasion == Occasion.CLOSE
+        # On a shared store, a worker's commits and heartbeats read the state often enough.
+        is_recent = self._store.db.shared and occasion == Occasion.CRAWLING
+        state = self._tracker.latest() if is_recent else self._tracker.read()
+        snapshot, counters = state.snapshot, state.counters
         if snapshot is None:
-            is_due = self._has_a_topic() if at_close else self._seeds_are_in()
-        elif (
-            counters["given"] != counters["given_learnt"] or snapshot.edition == stored.NOT_CURRENT
-        ):
+            is_due = self._has_a_topic(state) if at_close else self._seeds_are_in(state)
+        elif counters.given != counters.given_learnt or state.was_fitted_by_an_earlier_release:
             is_due = True
         elif occasion == Occasion.CRAWLING:
             is_due = self._claim()
         else:
-            is_due = at_close and snapshot.edition != context.edition
+            is_due = at_close and snapshot.edition != state.edition
         if is_due:
-            return self._sampler.gather()
-        if snapshot and not self._steps and self._needs_judging(snapshot):
-            self._publish(snapshot, context.cycle)
+            return self._sampler.gather(self._tracker.latest())
+        if snapshot and not self._steps and self._needs_judging(state):
+            self._publish(snapshot, counters.cycles)
         return None
 
-    def _seeds_are_in(self) -> bool:
-        store, pages = self._store, self._context.counters["pages"]
+    def _seeds_are_in(self, state: CrawlState) -> bool:
+        store, pages = self._store, state.counters.pages
         spent = 0 < self._max_pages <= pages
         if pages >= SAMPLE.seeds or (spent and not store.queue.opening(examples_only=True)):
             return True
         if store.queue.opening():
             return False
-        if self._has_a_topic():
+        if self._has_a_topic(state):
             return True
         # The seeds were sitemaps, feeds or frames: what they point to stands in for them.
         with store.batch() as batch:
@@ -121,50 +119,52 @@ class Learner:
             queue_chosen(batch, links, Kind.SEED)
         return bool(pages) and not links
 
-    def _has_a_topic(self) -> bool:
-        pages = self._context.counters["pages"]
-        if self._context.setup.topic.has_words or self._store.metadata.examples(True):
+    def _has_a_topic(self, state: CrawlState) -> bool:
+        pages = state.counters.pages
+        if state.setup.topic.has_words or self._store.metadata.examples(True):
             return pages > 0
         return any(self._store.pages.texts(range(1, self._store.pages.last() + 1)).values())
 
     def _claim(self) -> bool:
         """Whether a cycle is due. If so, it is this worker's: one learns at a time, for all."""
 
-        def is_due(counters: Counter[str]) -> bool:
-            is_taken = self._store.db.shared and self._store.db.now() < counters["learning_until"]
-            return counters["pages"] >= counters["next_cycle"] and not is_taken
+        def is_due(counters: Counters) -> bool:
+            is_taken = self._store.db.shared and self._store.db.now() < counters.learning_until
+            is_time = counters.pages >= counters.next_cycle or bool(counters.stale_scores)
+            return is_time and not is_taken
 
-        def work(batch: Batch) -> bool:
-            if due := is_due(batch.counters):
+        def work(batch: Batch, state: CrawlState) -> bool:
+            if due := is_due(state.counters):
                 batch.rely_on("next_cycle")
-                batch.set_counter("learning_until", int(batch.now) + _LONGEST_CYCLE)
+                batch.set_counters(learning_until=int(batch.now) + _LONGEST_CYCLE)
                 _plan_next(batch)
             return due
 
-        return is_due(self._context.counters) and self._store.commit(work, self._context.follow)
+        return is_due(self._tracker.latest().counters) and self._tracker.commit(work)
 
-    def _needs_judging(self, snapshot: ModelSnapshot) -> bool:
+    def _needs_judging(self, state: CrawlState) -> bool:
         """A pass over all pages follows each doubling of the crawl, so its cost stays linear."""
-        counters = self._context.counters
-        if not self._context.is_judged:
+        counters, snapshot = state.counters, state.snapshot
+        if snapshot is None or not state.is_judged:
             return True
         if self._occasion != Occasion.CRAWLING:
-            is_stale = counters["judged_edition"] != snapshot.edition
+            is_stale = counters.judged_edition != snapshot.edition
             return is_stale and self._occasion == Occasion.CLOSE
-        pages, judged = counters["pages"], counters["judged_pages"]
-        return snapshot.edition != counters["judged_edition"] and (
+        pages, judged = counters.pages, counters.judged_pages
+        return snapshot.edition != counters.judged_edition and (
             pages >= 2 * judged or judged < SETTLED <= pages
         )
 
     def adopt(self, training_set: TrainingSet, snapshot: ModelSnapshot) -> None:
         """Publishes what was learnt, and plans the steps that apply it."""
-        context = self._context
-        is_first = context.snapshot is None
-        if not self._publish(snapshot, None if context.snapshot else 0, training_set.given):
+        is_first = self._tracker.latest().snapshot is None
+        if not self._publish(snapshot, 0 if is_first else None, training_set.given):
             return
         logger.info(
-            "Cycle %d learnt from %d pages, and keeps those with a chance over %.2f",
-            *(context.cycle, len(training_set.pages), sigmoid(np.array(snapshot.cut))),
+            "Cycle %d learnt from %d pages, and keeps those with a probability over %.2f",
+            self._tracker.latest().counters.cycles,
+            len(training_set.pages),
+            sigmoid(np.array(snapshot.cut)),
         )
         while is_first and self.step():  # until now, links had no scores at all
             pass
@@ -173,44 +173,45 @@ class Learner:
         self, snapshot: ModelSnapshot, after: int | None, given: int | None = None
     ) -> bool:
         """It gives way if `after` is not the latest cycle, or a worker has a newer model."""
-        context = self._context
 
-        def work(batch: Batch) -> _Publication | None:
+        def work(batch: Batch, state: CrawlState) -> tuple[int, bool] | None:
+            """The count of changes to the marks that it reflects, and whether no score stands."""
             batch.rely_on("cycles", "marks")
-            context.follow(now := batch.counters)
+            now = state.counters
             if given is not None:
-                batch.set_counter("learning_until", 0)
-            is_older = context.snapshot is not None and context.snapshot.edition > snapshot.edition
-            if is_older or after not in (None, now["cycles"]):
+                batch.set_counters(learning_until=0)
+            is_older = state.snapshot is not None and state.snapshot.edition > snapshot.edition
+            if is_older or after not in (None, now.cycles):
                 return None
-            is_new = not now["cycles"] or given not in (None, now["given_learnt"])
+            is_new_topic = not now.cycles or given not in (None, now.given_learnt)
             if given is not None:
-                batch.set_counter("given_learnt", given)
-            if is_new or context.was_fitted_by_an_earlier_release:
-                batch.count("marks")  # no stored verdict stands
-            if not now["cycles"]:
+                batch.set_counters(given_learnt=given)
+            if is_new_topic or state.was_fitted_by_an_earlier_release:
+                batch.count(marks=1)  # no stored verdict stands
+            if not now.cycles:
                 _plan_next(batch)
-            corrected = with_marks(context, snapshot)
-            batch.save_blobs({"knowledge": stored.pack(corrected)})
-            batch.count("cycles")
-            return _Publication(corrected, now["cycles"], now["marks"], is_new)
+            batch.set_counters(stale_scores=int(self._scorer is None))
+            batch.save_blobs({"knowledge": stored.pack(with_marks(self._store, snapshot))})
+            batch.count(cycles=1)
+            return batch.counters.marks, is_new_topic or bool(now.stale_scores)
 
-        if (published := self._store.commit(work)) is None:
+        if (published := self._tracker.commit(work)) is None:
             return False
-        context.snapshot, context.cycle = published.snapshot, published.cycle
-        context.follow()
+        (marks, is_new), state = published, self._tracker.latest()
         self._steps.clear()
-        self._steps += [partial(self._rescore, own) for own in self._rescoring(published.is_new)]
-        if self._needs_judging(snapshot):
+        if scorer := self._scorer:
+            parts = self._rescoring(state.counters.found, thorough=is_new)
+            self._steps += [partial(self._rescore, scorer, part) for part in parts]
+        if self._needs_judging(state):
             few = BUDGET.judging_step
-            for first in range(1, context.counters["numbers"] + 1, few):
+            for first in range(1, state.counters.numbers + 1, few):
                 self._steps.append(partial(self._judge, range(first, first + few)))
             seen = {
-                "judged_pages": context.counters["pages"],
+                "judged_pages": state.counters.pages,
                 "judged_edition": int(snapshot.edition),
-                "marks_applied": published.marks,
+                "marks_applied": marks,
             }
-            self._steps.append(partial(self._note_judged, seen))
+            self._steps.append(lambda: self._tracker.commit(lambda b, _: b.set_counters(**seen)))
         return True
 
     def step(self) -> bool:
@@ -229,25 +230,16 @@ class Learner:
             pass
 
     def _judge(self, numbers: range) -> None:
-        def work(batch: Batch) -> None:
-            rows = batch.numbered(numbers)
+        def work(batch: Batch, state: CrawlState) -> None:
             batch.rely_on("cycles")
-            self._context.follow(batch.counters)
-            if rows:
-                judge_again(self._context, batch, rows)
+            if rows := batch.numbered(numbers):
+                judge_again(self._store, batch, state, rows)
 
-        self._store.commit(work)
+        self._tracker.commit(work)
 
-    def _note_judged(self, seen: dict[str, int]) -> None:
-        def work(batch: Batch) -> None:
-            for name, value in seen.items():
-                batch.set_counter(name, value)
-
-        self._store.commit(work, self._context.follow)
-
-    def _rescoring(self, thorough: bool) -> list[list[int] | None]:
+    def _rescoring(self, found: int, thorough: bool) -> list[list[int] | None]:
         """The steps for `rescore`: some ids, or None for the next part of the tour."""
-        found, step = self._context.counters["found"], BUDGET.step
+        step = BUDGET.step
         tour = BUDGET.first_tour if thorough else BUDGET.rolling
         if found <= tour + BUDGET.top:
             return [None] * (found // step + 1)
@@ -257,7 +249,7 @@ class Learner:
             *[None] * (tour // step),
         ]
 
-    def _rescore(self, identities: list[int] | None) -> None:
+    def _rescore(self, scorer: LinkScorer, identities: list[int] | None) -> None:
         store = self._store
         with store.db.transaction(deferred=True):
             if identities is None:
@@ -266,11 +258,11 @@ class Learner:
                 records = list(store.queue.known(identities).values())
             ranked = [record for record in records if _is_ranked(record)]
             before = [record.score for record in ranked]
-            self._context.score(ranked)
+            scorer.score(self._tracker.latest(), ranked)
             moved = [
                 record
                 for record, old in zip(ranked, before, strict=True)
-                if abs(record.score - old) > _NOTABLE * (old - record.tier)
+                if abs(record.score - old) > _MIN_CHANGE * (old - record.tier)
             ]
             store.db.begin(exclusive=False)
             store.queue.rescore(moved)

@@ -4,62 +4,64 @@ from dataclasses import replace
 
 import numpy as np
 
-from topic_crawler.frontier.context import Context
+from topic_crawler.ingest.verdicts import stored_advice
 from topic_crawler.rank.neighbourhood import find
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.reasons import BY_CHOICE
+from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.records import PageRow
+from topic_crawler.store.store import Store
 from topic_crawler.topic.kernel import fit_correction
 from topic_crawler.topic.profile import Profile, Texts
 from topic_crawler.topic.weights import Values, sigmoid
 
-_MOST_MARKS = 500  # that correct other pages; any earlier ones still hold for their own
-_NOTABLE = 0.05  # a change of relevance that search indexes follow
+_MAX_MARKS = 500  # that correct other pages; any earlier ones still hold for their own
+_MIN_CHANGE = 0.05  # a change of relevance that search indexes follow
 
 
 def _log_odds(pages: Pages, snapshot: ModelSnapshot, rows: list[PageRow]) -> tuple[Texts, Values]:
     """Before the marks. For a page that the model learnt from, what it would have said without."""
     stored = pages.features(row.number for row in rows)
-    own, graph = [stored[row.number] for row in rows], snapshot.graph
-    texts = Texts([Profile.unpack(features.profile) for features in own])
+    page_features, graph = [stored[row.number] for row in rows], snapshot.graph
+    texts = Texts([Profile.unpack(features.profile) for features in page_features])
     places, is_learnt = find(graph.numbers, np.array([row.number for row in rows]))
     if is_learnt.all():
         return texts, graph.log_odds[places]
-    children = [graph.children(np.frombuffer(features.links, "<i8")) for features in own]
+    children = [graph.children(np.frombuffer(features.links, "<i8")) for features in page_features]
     urls, identities = [row.url for row in rows], [row.id for row in rows]
     fresh = snapshot.log_odds(texts, urls, identities, children)
     return texts, np.where(is_learnt, graph.log_odds[places], fresh)
 
 
-def with_marks(context: Context, snapshot: ModelSnapshot) -> ModelSnapshot:
+def with_marks(store: Store, snapshot: ModelSnapshot) -> ModelSnapshot:
     """The same model, corrected by the marks as they are now. So an undo is exact."""
-    marks = dict(list(context.store.metadata.marks().items())[-_MOST_MARKS:])
+    marks = dict(list(store.metadata.marks().items())[-_MAX_MARKS:])
     if not marks and not snapshot.topic.correction.any():
         return snapshot
-    rows = list(context.store.pages.by_number(marks).values())
-    texts, log_odds = _log_odds(context.store.pages, snapshot, rows) if rows else (Texts([]), None)
+    rows = list(store.pages.by_number(marks).values())
+    texts, log_odds = _log_odds(store.pages, snapshot, rows) if rows else (Texts([]), None)
     labels = np.array([marks[row.number] for row in rows], dtype=float)
     correction = fit_correction(snapshot.topic, texts, np.asarray(log_odds), labels)
     return replace(snapshot, topic=replace(snapshot.topic, correction=correction))
 
 
-def judge_again(context: Context, batch: Batch, rows: list[PageRow]) -> None:
-    snapshot, threshold = context.snapshot, context.threshold
+def judge_again(store: Store, batch: Batch, state: CrawlState, rows: list[PageRow]) -> None:
+    snapshot, threshold = state.snapshot, state.threshold
     assert snapshot is not None
     # A copy goes by the best page of its cluster, unless it has a mark of its own.
     best = batch.numbered(row.cluster for row in rows)
-    texts, log_odds = _log_odds(context.store.pages, snapshot, best)
+    texts, log_odds = _log_odds(store.pages, snapshot, best)
     scores = sigmoid(
-        log_odds + context.stored_advice(best) + snapshot.topic.corrections(texts)
+        log_odds + stored_advice(store.queue, state, best) + snapshot.topic.corrections(texts)
     ).tolist()
-    known = dict.fromkeys(snapshot.example_seeds.tolist(), True) | context.store.metadata.marks()
+    known = dict.fromkeys(snapshot.example_seeds.tolist(), True) | store.metadata.marks()
     for row, score in zip(rows, scores, strict=True):
         relevance = round(float(known.get(row.number, known.get(row.cluster, score))), 4)
         relevant, withheld = int(relevance >= threshold), row.withheld
         if withheld is None or withheld in BY_CHOICE:
-            reason = context.arguments.unwanted(row.lang, row.kind)
+            reason = state.arguments.unwanted(row.lang, row.kind)
             withheld = reason and str(reason)
         has_flipped = (relevant, withheld) != (row.relevant, row.withheld)
         change = abs(relevance - row.relevance)
@@ -67,7 +69,7 @@ def judge_again(context: Context, batch: Batch, rows: list[PageRow]) -> None:
         row.relevance, row.relevant, row.withheld = relevance, relevant, withheld
         if has_flipped:
             row.changed_at = batch.now
-        if has_flipped or change > _NOTABLE:
+        if has_flipped or change > _MIN_CHANGE:
             batch.save_page(row)
         elif change:
             batch.save_relevance(row)

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from topic_crawler.frontier.context import Context
+from topic_crawler.ingest.verdicts import stored_advice
 from topic_crawler.rank.learning import GraphNode, learn
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.rank.strategies import STRATEGIES
+from topic_crawler.state.current import CrawlState
+from topic_crawler.store.store import Store
 from topic_crawler.topic.fitting import TrainingTexts
 from topic_crawler.topic.profile import Profile
 
@@ -47,59 +49,61 @@ class TrainingSet:
 
 
 class Sampler:
-    def __init__(self, context: Context) -> None:
-        self._context, self._store = context, context.store
+    """Draws training sets from a store."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._given: tuple[int, TrainingTexts] | None = None
 
-    def _what_the_user_gave(self) -> TrainingTexts:
-        setup, version = self._context.setup, self._context.counters["given"]
+    def _given_texts(self, state: CrawlState) -> TrainingTexts:
+        setup, version = state.setup, state.counters.given
         if self._given is None or self._given[0] != version:
             examples = self._store.metadata.examples
             topic = replace(setup.topic, positives=examples(True), negatives=examples(False))
             self._given = version, topic.training_texts(setup.segmenter())
         return self._given[1]
 
-    def _numbers(self) -> set[int]:
-        last = self._context.counters["numbers"]
+    def _numbers(self, state: CrawlState) -> set[int]:
+        last = state.counters.numbers
         earlier = max(0, last - SAMPLE.recent)
         # A stride that is a power of two keeps most of the sample from one cycle to the next.
         stride = 1 << (earlier // SAMPLE.spread).bit_length()
         wanted = {*range(earlier + 1, last + 1), *range(1, earlier + 1, stride)}
-        if snapshot := self._context.snapshot:
+        if snapshot := state.snapshot:
             graph = snapshot.graph
             for scores, most in ((graph.relevance, SAMPLE.confident), (graph.hubs, SAMPLE.hubs)):
                 wanted.update(graph.numbers[np.argsort(-scores, kind="stable")[:most]].tolist())
         return wanted | set(self._store.pages.seed_numbers(SAMPLE.seeds))
 
-    def gather(self) -> TrainingSet:
-        context, store = self._context, self._store
+    def gather(self, state: CrawlState) -> TrainingSet:
+        store = self._store
         marks = dict(list(store.metadata.marks().items())[-SAMPLE.marks :])
-        found = list(store.pages.by_number(self._numbers() | marks.keys()).values())
+        found = list(store.pages.by_number(self._numbers(state) | marks.keys()).values())
         rows = [row for row in found if not row.is_duplicate or row.number in marks] or found
         features = store.pages.features(row.number for row in rows)
         texts = replace(
-            self._what_the_user_gave(),
+            self._given_texts(state),
             seeds=[place for place, row in enumerate(rows) if row.seed],
             marks={at: marks[row.number] for at, row in enumerate(rows) if row.number in marks},
-            advice=context.stored_advice(rows),
+            advice=stored_advice(store.queue, state, rows),
         )
         pages = []
         for row in rows:
-            own = features[row.number]
-            links = np.frombuffer(own.links, "<i8")
+            stored = features[row.number]
+            links = np.frombuffer(stored.links, "<i8")
             node = GraphNode(
                 number=row.number,
                 identity=row.id,
-                via=own.via,
+                via=stored.via,
                 url=row.url,
                 links=links[:: len(links) // SAMPLE.links + 1],
-                features=own.signals,
-                is_in_wanted_language=context.arguments.wants_language(row.lang),
+                features=stored.signals,
+                is_in_wanted_language=state.arguments.wants_language(row.lang),
             )
             pages.append(node)
         profiles = [features[row.number].profile for row in rows]
-        strategy = context.arguments.strategy
+        strategy = state.arguments.strategy
         with_pagerank = strategy == "pagerank" or strategy not in STRATEGIES
         return TrainingSet(
-            texts, profiles, pages, context.edition, context.counters["given"], with_pagerank
+            texts, profiles, pages, state.edition, state.counters.given, with_pagerank
         )

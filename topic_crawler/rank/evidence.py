@@ -18,7 +18,7 @@ from topic_crawler.language.memo import Memo
 from topic_crawler.language.vocabulary import BUCKETS, WITH_VECTORS
 
 _ANCHOR, _PATH, _CONTEXT, _PARENTS = 10, 4, 14, 6
-_SATURATED = 12  # parents; after these, only a better one changes the record
+_MAX_COUNTED_PARENTS = 12  # parents; after these, only a better one changes the record
 # An anchor that turns a list's page is marked by the last bucket's number, in its last place.
 NEXT_PAGE = WITH_VECTORS + BUCKETS - 1
 _NEXT_PAGE = re.compile(
@@ -119,7 +119,7 @@ def _borrow_context(evidence: Evidence) -> None:
 def credit(
     evidence: Evidence,
     parent: int,
-    own: Evidence,
+    of_parent: Evidence,
     *,
     relevance: float,
     relevant: bool,
@@ -131,9 +131,9 @@ def credit(
     evidence["relevance"][:, 0] = evidence["total"] = relevance
     evidence["fanout"][:, 0] = min(len(evidence), 65535)
     evidence["siblings"][:, 0] = siblings
-    evidence["inherited"] = 0.5 * (relevance if relevant else float(own["inherited"][0]))
-    evidence["tunnel"] = 0 if relevant else min(255, int(own["tunnel"][0]) + 1)
-    evidence["no_novelty"] = min(255, int(own["no_novelty"][0]) + 1) if no_novelty else 0
+    evidence["inherited"] = 0.5 * (relevance if relevant else float(of_parent["inherited"][0]))
+    evidence["tunnel"] = 0 if relevant else min(255, int(of_parent["tunnel"][0]) + 1)
+    evidence["no_novelty"] = min(255, int(of_parent["no_novelty"][0]) + 1) if no_novelty else 0
 
 
 def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
@@ -143,7 +143,7 @@ def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
     held = np.where(old["parents"] > 0, old["relevance"], -1)
     weakest = held.argmin(axis=1)
     better = relevance > held[rows, weakest] + 0.05
-    changed = better | (old["count"] < _SATURATED)
+    changed = better | (old["count"] < _MAX_COUNTED_PARENTS)
     changed |= (new["tunnel"] < old["tunnel"]) | (new["no_novelty"] < old["no_novelty"])
 
     retold = (new["context"][:, 0] > 0) & (

@@ -49,7 +49,7 @@ class Graph:
         urls, places = np.unique(np.concatenate([identities, aliases, *links]), return_inverse=True)
         nodes = np.arange(len(urls)) + pages
         nodes[places[pages : 2 * pages]] = nodes[places[:pages]] = np.arange(pages)
-        sources = np.repeat(np.arange(pages), [len(own) for own in links])
+        sources = np.repeat(np.arange(pages), [len(targets) for targets in links])
         return cls(pages, np.concatenate([identities, urls]), sources, nodes[places[2 * pages :]])
 
     @property
@@ -65,9 +65,11 @@ class Graph:
         """
         inbound = np.bincount(self.targets, minlength=self.size)
         outbound = np.bincount(self.sources, minlength=self.pages)
-        own = relevance[self.sources]
-        topical = np.bincount(self.targets, own, self.size) / (inbound + 1)
+        of_source = relevance[self.sources]
+        topical = np.bincount(self.targets, of_source, self.size) / (inbound + 1)
         topical[: self.pages] = relevance
         rarity = np.log((self.pages + 1) / np.maximum(inbound, 1)) / np.log(self.pages + 2)
-        weights = (0.1 + own) * (topical * rarity)[self.targets] / np.sqrt(outbound[self.sources])
+        weights = (
+            (0.1 + of_source) * (topical * rarity)[self.targets] / np.sqrt(outbound[self.sources])
+        )
         return hits(self.sources, self.targets, np.maximum(weights, 0), self.size)

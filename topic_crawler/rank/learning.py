@@ -1,4 +1,4 @@
-"""One cycle's learning: the page model, each page in its company, HITS, and the link model."""
+"""One cycle's learning: the page model, each page's neighbours, HITS, and the link model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.rank.company import Adjacency, Company
 from topic_crawler.rank.evidence import site_numbers
 from topic_crawler.rank.hits import Graph
 from topic_crawler.rank.linkmodel import learn_weights
 from topic_crawler.rank.neighbourhood import Neighbourhood, SiteRecord, shrunk, site_features
+from topic_crawler.rank.neighbours import Adjacency, NeighbourFeatures
 from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.rank.signals import FEATURES
 from topic_crawler.rank.snapshot import ModelSnapshot, page_log_odds
@@ -20,7 +20,7 @@ from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 
 THRESHOLD = 0.5
 _KNOWN_WEIGHT = 3  # of a seed or a marked page, in a site's record
-_LEADERS = 20
+_TOP_AUTHORITIES = 20
 _CUT_RANGE = 0.12, 0.5  # as probabilities
 _OTHER_LANGUAGE = 0.25  # how much of its relevance a page in an unwanted language passes on
 
@@ -50,7 +50,7 @@ def best_cut(probabilities: Values) -> float:
 
 
 class PageJudge:
-    """Judges a cycle's pages by their texts and by each other's. No page is its own company."""
+    """Judges a cycle's pages by their texts and their neighbours'. None is its own neighbour."""
 
     def __init__(self, training: TrainingTexts, pages: Sequence[GraphNode]) -> None:
         self.identities, self.aliases = np.array([(page.identity, page.via) for page in pages]).T
@@ -104,7 +104,7 @@ def learn(
     numbers = np.array([page.number for page in pages])
     names = np.concatenate([judge.identities, judge.aliases])
     by_name = np.argsort(names, kind="stable")
-    leaders = np.argsort(-authorities, kind="stable")[:_LEADERS]
+    leaders = np.argsort(-authorities, kind="stable")[:_TOP_AUTHORITIES]
     return ModelSnapshot(
         topic=fitted.model,
         graph=Neighbourhood(
@@ -118,7 +118,7 @@ def learn(
             hosts=judge.hosts,
             folders=judge.folders,
         ),
-        company=Company.of(graph, judge.of_nodes),
+        neighbours=NeighbourFeatures.of(graph, judge.of_nodes),
         pagerank=PageRank.of(graph if with_pagerank else None),
         link_weights=_link_weights(pages, relevance, hubs[: graph.pages]),
         cut=cut,

@@ -11,28 +11,33 @@ from topic_crawler.topic.weights import Values, sigmoid, weights
 
 _ADVICE = 2.2  # log-odds for a trusted top grade. Tuning has no advisor, so this one is set here.
 _PRIOR_PAGES = 60  # the shipped weights count for about as much as so many fetched pages
+_BIAS_PAGES = 5
 
 
 def starting_weights() -> Values:
     """One for each feature, then the bias."""
     shipped = weights()["link"] | {"advice": _ADVICE}
-    return np.array([shipped[name] for name in [*FEATURES, "bias"]])
+    return np.array([shipped.get(name, 0.0) for name in [*FEATURES, "bias"]])
 
 
 def learn_weights(features: Values, worth: Values) -> Values:
-    """The most probable weights, given each link's features and what its page was worth."""
+    """Logistic regression on each link's features and what its page was worth."""
+    from sklearn.linear_model import LogisticRegression
+
     prior = starting_weights()
     if len(features) < 2:
         return prior
-    centre = features.mean(axis=0)
-    rows = np.column_stack([features - centre, np.ones(len(features))])
-    prior[-1] += prior[:-1] @ centre
-    firmness = np.append(_PRIOR_PAGES * 0.2 * (features.var(axis=0) + 0.01), 1.0)
-    learnt = prior.copy()
-    for _ in range(8):  # Newton steps; the floor on curvature keeps them from overshooting
-        predicted = sigmoid(rows @ learnt)
-        curvature = (rows.T * np.maximum(predicted * (1 - predicted), 0.1)) @ rows
-        gradient = rows.T @ (worth - predicted) - firmness * (learnt - prior)
-        learnt += np.linalg.solve(curvature + np.diag(firmness), gradient)
-    learnt[-1] -= learnt[:-1] @ centre
-    return learnt
+    centre, spread = features.mean(axis=0), np.sqrt(features.var(axis=0) + 0.01)
+    seen = np.column_stack([(features - centre) / spread, np.ones(len(features))])
+    # The prior is one made-up link for each feature, which turned out as its weight predicts.
+    expected = sigmoid(np.append(prior[:-1] * spread, prior[-1] + prior[:-1] @ centre))
+    rows, labels = np.vstack([seen, np.eye(len(prior))]), np.append(worth, expected)
+    counts = np.concatenate([np.ones(len(seen)), np.full(len(centre), _PRIOR_PAGES), [_BIAS_PAGES]])
+    # A label between 0 and 1 is a row of each class, weighted.
+    fitted = LogisticRegression(C=1e4, fit_intercept=False, solver="newton-cholesky", tol=1e-3).fit(
+        np.vstack([rows, rows]),
+        np.repeat([1, 0], len(rows)),
+        sample_weight=np.append(counts * labels, counts * (1 - labels)),
+    )
+    slopes = fitted.coef_[0, :-1] / spread
+    return np.append(slopes, fitted.coef_[0, -1] - slopes @ centre)

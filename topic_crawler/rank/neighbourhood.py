@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 
-_STRANGER = 0.25  # what is expected of a page about which nothing is known
+_PRIOR_RELEVANCE = 0.25  # what is expected of a page about which nothing is known
 _HOST_PRIOR, _FOLDER_PRIOR = 2, 3  # in pages
 
 
@@ -19,8 +19,8 @@ def find(keys: NDArray[Any], wanted: NDArray[Any]) -> tuple[NDArray[np.intp], ND
 
 
 def shrunk(total: NDArray[Any] | float, count: NDArray[Any] | float) -> Values:
-    """The mean relevance of a few pages, drawn towards that of a stranger."""
-    return np.asarray((total + _STRANGER) / (count + 1))
+    """The mean relevance of a few pages, drawn towards the prior."""
+    return np.asarray((total + _PRIOR_RELEVANCE) / (count + 1))
 
 
 @dataclass
@@ -49,13 +49,16 @@ class SiteRecord:
     def overall(self) -> float:
         return float(
             soft_logit(
-                (self.totals.sum() + _STRANGER * _HOST_PRIOR) / (self.counts.sum() + _HOST_PRIOR)
+                (self.totals.sum() + _PRIOR_RELEVANCE * _HOST_PRIOR)
+                / (self.counts.sum() + _HOST_PRIOR)
             )
         )
 
 
 @dataclass
 class Neighbourhood:
+    """The scores of a cycle's pages, hosts and folders."""
+
     # By page number, sorted
     numbers: NDArray[np.int64]
     log_odds: Values  # before the user's marks, and as if the model had not learnt from the page
@@ -74,8 +77,8 @@ class Neighbourhood:
         return float(shrunk(self.by_text[places[found]].sum(), int(found.sum())))
 
     def sites(self, hosts: NDArray[np.int32], folders: NDArray[np.int32]) -> FeatureMap:
-        own = self.hosts.look_up(hosts), self.folders.look_up(folders)
-        return site_features(self.hosts, *own)
+        records = self.hosts.look_up(hosts), self.folders.look_up(folders)
+        return site_features(self.hosts, *records)
 
 
 def site_features(

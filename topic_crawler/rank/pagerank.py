@@ -13,6 +13,8 @@ from topic_crawler.topic.weights import Values
 
 @dataclass
 class PageRank:
+    """Scores by URL id."""
+
     identities: NDArray[np.int64]  # in order
     scores: Values  # the best is 1
 

@@ -1,6 +1,7 @@
 """Scores links with one strategy and what the crawl has learnt, and says why."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -9,22 +10,28 @@ from topic_crawler.rank.evidence import Evidence
 from topic_crawler.rank.linkmodel import starting_weights
 from topic_crawler.rank.signals import FEATURES, SIGNALS, Links, graph_features, text_features
 from topic_crawler.rank.snapshot import ModelSnapshot
-from topic_crawler.rank.strategies import BreadthFirst, load_strategy
+from topic_crawler.rank.strategies import BreadthFirst, Strategy, load_strategy
 from topic_crawler.topic.weights import FeatureMap, Values, sigmoid
 
 _NO_NOVELTY_DECAY = 0.7  # for each page with nothing new on the way to a link
-_OF_SIGNAL = np.array([[name in own for own in SIGNALS.values()] for name in FEATURES])
+_OF_SIGNAL = np.array([[signal == name for name in SIGNALS] for signal in FEATURES.values()])
 
 
 class Ranker:
+    """Works out the features of links, and has the strategy score them."""
+
     def __init__(self, strategy: str, without: Sequence[str] = ()) -> None:
         switches = [*SIGNALS, "learning"]
         for name in without:
             if name not in switches:
                 raise unknown("signal", name, switches)
-        self._name, self._strategy = strategy, load_strategy(strategy)
-        self._off = [feature for name in without for feature in SIGNALS.get(name, ())]
+        self._name = strategy
+        self._off = [feature for feature, signal in FEATURES.items() if signal in without]
         self._learns = "learning" not in without
+
+    @cached_property
+    def strategy(self) -> Strategy:
+        return load_strategy(self._name)
 
     def _weights(self, snapshot: ModelSnapshot) -> Values:
         return snapshot.link_weights if self._learns else starting_weights()
@@ -41,7 +48,7 @@ class Ranker:
             evidence, snapshot.graph
         )
         identities, found, depths = np.array(order, dtype=np.int64).T
-        features["neighbours"] = snapshot.company.look_up(identities)["neighbours"]
+        features["neighbours"] = snapshot.neighbours.look_up(identities)["neighbours"]
         features["advice"], features["pagerank"] = advice, snapshot.pagerank.look_up(identities)
         features |= dict.fromkeys(self._off, np.zeros(len(order)))
         features["found"], features["depth"] = found.astype(float), depths.astype(float)
@@ -52,13 +59,12 @@ class Ranker:
         return features
 
     def scores(self, links: Links) -> Values:
+        strategy = self.strategy
         try:
-            scores = np.broadcast_to(
-                np.asarray(self._strategy.score(links), float), len(links.urls)
-            )
+            scores = np.broadcast_to(np.asarray(strategy.score(links), float), len(links.urls))
         except Exception as error:
             raise CrawlError(f"The strategy {self._name} failed: {error!r}.") from error
-        if not isinstance(self._strategy, BreadthFirst):
+        if not isinstance(strategy, BreadthFirst):
             scores = scores * _NO_NOVELTY_DECAY ** links["no_novelty"]
         return np.asarray(np.clip(np.nan_to_num(scores), 0, 1))
 
@@ -68,9 +74,9 @@ class Ranker:
         shares = ((feature_table(links) * weights[:-1]) @ _OF_SIGNAL).round(2)
         base = round(float(weights[-1]), 2)
         told = [dict(zip(SIGNALS, row, strict=True)) | {"base": base} for row in shares.tolist()]
-        for own, advice in zip(told, links["advice"], strict=True):
+        for by_signal, advice in zip(told, links["advice"], strict=True):
             if not advice:
-                del own["advisor"]
+                del by_signal["advisor"]
         return told
 
 

@@ -16,47 +16,48 @@ from topic_crawler.topic.embedding import embed, unit
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 
-# Each signal, and the features that make it up.
-SIGNALS = {
-    "anchor": (
-        "anchor_bayes",
-        "anchor_best_word",
-        "anchor_as_title",
-        "anchor_keyword",
-        "anchor_terms",
-    ),
-    "context": ("context_bayes", "context_keyword", "in_main", "context_terms"),
-    "meaning": (
-        "anchor_meaning",
-        "anchor_keyword_meaning",
-        "anchor_grown_meaning",
-        "context_meaning",
-        "anchor_sentence_meaning",
-    ),
-    "dewey": ("dewey",),
-    "parents": (
-        "parent_best",
-        "parent_mean",
-        "parent_total",
-        "parent_count",
-        "parent_focus",
-        "tunnel",
-    ),
-    "siblings": ("sibling_best", "sibling_mean", "neighbours"),
-    "hits": ("hub", "authority", "hub_paging"),
-    "site": ("host", "host_share", "folder"),
-    "advisor": ("advice",),
+# Each feature of the link model, and the signal that `without` knows it by. This is the order of
+# the stored vectors, so a new one goes at the end. It starts at weight 0 until tuning gives it one.
+FEATURES = {
+    "anchor_bayes": "anchor",
+    "anchor_best_word": "anchor",
+    "anchor_as_title": "anchor",
+    "anchor_keyword": "anchor",
+    "context_bayes": "context",
+    "context_keyword": "context",
+    "in_main": "context",
+    "anchor_meaning": "meaning",
+    "anchor_keyword_meaning": "meaning",
+    "anchor_grown_meaning": "meaning",
+    "context_meaning": "meaning",
+    "dewey": "dewey",
+    "parent_best": "parents",
+    "parent_mean": "parents",
+    "parent_total": "parents",
+    "parent_count": "parents",
+    "parent_focus": "parents",
+    "tunnel": "parents",
+    "sibling_best": "siblings",
+    "sibling_mean": "siblings",
+    "hub": "hits",
+    "authority": "hits",
+    "host": "site",
+    "host_share": "site",
+    "folder": "site",
+    "anchor_terms": "anchor",
+    "context_terms": "context",
+    "neighbours": "siblings",
+    "hub_paging": "hits",
+    "anchor_sentence_meaning": "meaning",
+    "advice": "advisor",
 }
-# The order of the stored feature vectors. A new feature goes at the end.
-FEATURES = """anchor_bayes anchor_best_word anchor_as_title anchor_keyword context_bayes
-context_keyword in_main anchor_meaning anchor_keyword_meaning anchor_grown_meaning context_meaning
-dewey parent_best parent_mean parent_total parent_count parent_focus tunnel sibling_best
-sibling_mean hub authority host host_share folder anchor_terms context_terms neighbours
-hub_paging anchor_sentence_meaning advice""".split()
+SIGNALS = list(dict.fromkeys(FEATURES.values()))
 
 
 @dataclass(frozen=True)
 class Wording:
+    """The text round each of some links."""
+
     anchors: list[str]
     contexts: list[str]
     page_texts: list[str]
@@ -65,7 +66,7 @@ class Wording:
 class Links(Mapping[str, Values]):
     """Waiting URLs, as a strategy sees them: by feature name, an array with a value for each.
 
-    Besides the features of `SIGNALS` there are `found` (the order of discovery), `depth`,
+    Besides the `FEATURES` there are `found` (the order of discovery), `depth`,
     `parent_relevance`, `inherited`, `anchor_similarity`, `context_similarity`, `pagerank`, and the
     link model's `prediction`. `urls`, `anchors`, `contexts` and `page_texts` are lists of text.
     """

@@ -6,27 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.rank.company import Company
 from topic_crawler.rank.evidence import site_numbers
 from topic_crawler.rank.neighbourhood import Neighbourhood
+from topic_crawler.rank.neighbours import NeighbourFeatures
 from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import FeatureMap, Values, blend, soft_logit
 
-_MOST_FROM_COMPANY = 1.5  # log-odds
+_MAX_GRAPH_BONUS = 1.5  # log-odds
 
 
 def page_log_odds(features: FeatureMap) -> Values:
-    # Good company can tip a doubtful page, but must not carry one whose text is plainly off topic.
-    return np.asarray(np.minimum(blend("page", features), features["text"] + _MOST_FROM_COMPANY))
+    # Good neighbours can tip a doubtful page, but not one whose text is plainly off topic.
+    return np.asarray(np.minimum(blend("page", features), features["text"] + _MAX_GRAPH_BONUS))
 
 
 @dataclass
 class ModelSnapshot:
+    """The models of one cycle. Nothing changes it once it is made."""
+
     topic: TopicModel
     graph: Neighbourhood
-    company: Company
+    neighbours: NeighbourFeatures
     pagerank: PageRank  # empty unless the strategy may use it
     link_weights: Values
     cut: float  # the log-odds at which a page is worth keeping; relevance is measured from it
@@ -42,7 +44,7 @@ class ModelSnapshot:
     ) -> Values:
         """By each page's text, its site's record, and the pages round it; before the marks."""
         hosts, folders = np.array(list(map(site_numbers, urls)), dtype=np.int32).T
-        features = self.graph.sites(hosts, folders) | self.company.look_up(np.array(ids))
+        features = self.graph.sites(hosts, folders) | self.neighbours.look_up(np.array(ids))
         features["text"] = self.topic.log_odds(texts)
         features["children"] = soft_logit(np.array(children))
         return page_log_odds(features) - self.cut

@@ -20,6 +20,8 @@ class Strategy(Protocol):
 
 
 class BreadthFirst:
+    """In the order of discovery."""
+
     def score(self, links: Links) -> Values:
         return 1 / (1 + links["found"] * 1e-9)
 

@@ -13,7 +13,7 @@ import numpy as np
 from topic_crawler.topic.weights import Values
 
 _FULL_TRUST = 0.2  # a correlation
-_CHANCE = 2.0  # standard errors, which are taken off it
+_MARGIN = 2.0  # standard errors, which are taken off it
 _LINK_ON_PAGE, _PAGE_ON_PAGE = 1.2, 2.0  # log-odds that a trusted top grade adds to a page
 
 
@@ -45,7 +45,7 @@ class Agreement:
         if spread <= 1e-9:
             return 0.0
         correlation = (self.count * self.products - self.grades * self.beliefs) / math.sqrt(spread)
-        return min(max((correlation - _CHANCE / math.sqrt(self.count)) / _FULL_TRUST, 0), 1)
+        return min(max((correlation - _MARGIN / math.sqrt(self.count)) / _FULL_TRUST, 0), 1)
 
 
 def leanings(grades: Sequence[float | None]) -> Values:

@@ -23,6 +23,8 @@ FACET_FIELDS = {
 
 @dataclass(frozen=True)
 class Filters:
+    """What a hit must be, besides matching the words."""
+
     site: str = ""
     lang: str = ""
     dewey: str = ""
@@ -62,13 +64,15 @@ class Filters:
 def facets(aggregated: Mapping[str, Any], by_month: bool) -> Facets:
     """Each count is of the hits that remain when its value is added as a filter."""
     counts = {
-        name: Counter({own["key"]: own["doc_count"] for own in field["buckets"] if own["key"]})
+        name: Counter(
+            {bucket["key"]: bucket["doc_count"] for bucket in field["buckets"] if bucket["key"]}
+        )
         for name, field in aggregated.items()
     }
     periods: Counter[str] = Counter()
     for month, count in counts.pop("month").items():
         periods[month if by_month else month[:4]] += count
-    found = {name: own.most_common(_FACET_VALUES) for name, own in counts.items()}
+    found = {name: values.most_common(_FACET_VALUES) for name, values in counts.items()}
     # A site's filter takes in its subdomains.
     hosts = counts["site"].items()
     sites = [

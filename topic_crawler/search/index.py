@@ -15,11 +15,11 @@ from filelock import FileLock
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
-from topic_crawler.frontier.graph import page_graph
-from topic_crawler.frontier.setup import Setup
 from topic_crawler.language.characters import simplify
 from topic_crawler.language.words import Segmenter
 from topic_crawler.search.terms import PAIRED_RUN, chinese_words, grams
+from topic_crawler.state.graph import page_graph
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.pages import day_of
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
@@ -72,6 +72,8 @@ def _checksum(path: Path) -> int:
 
 
 class Index:
+    """The full-text index, which follows the store."""
+
     def __init__(self, store: Store, setup: Setup) -> None:
         self._store, self._name = store, setup.name
         self.segmenter = Segmenter(setup.topic.dictionary)
@@ -87,7 +89,7 @@ class Index:
 
     def behind(self) -> int:
         """About how many changes `catch_up` has to make."""
-        return self._store.metadata.counters()["revision"] - self._state().revision
+        return self._store.metadata.counters().revision - self._state().revision
 
     def _state(self) -> _State:
         with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
@@ -105,7 +107,7 @@ class Index:
         }
 
     def catch_up(self) -> None:
-        revision = self._store.metadata.counters()["revision"]
+        revision = self._store.metadata.counters().revision
         if revision == self._revision:
             return
         self._index = self._index if (self._folder / "tantivy" / "meta.json").exists() else None
@@ -125,7 +127,7 @@ class Index:
     def _update(self, state: _State) -> None:
         pages, data = self._store.pages, self._folder / "tantivy"
         is_whole = self._index is not None or state.files.items() <= self._checksums({}).items()
-        if not (is_whole and 0 < state.revision <= self._store.metadata.counters()["revision"]):
+        if not (is_whole and 0 < state.revision <= self._store.metadata.counters().revision):
             for stale in ("state.json", "authority.npy"):
                 (self._folder / stale).unlink(missing_ok=True)
             shutil.rmtree(data, ignore_errors=True)
@@ -137,7 +139,7 @@ class Index:
         if batch := pages.revised_after(state.revision, state.number):
             writer, last = (
                 self._index.writer(100_000_000, 1),
-                self._store.metadata.counters()["revision"],
+                self._store.metadata.counters().revision,
             )
             while batch:
                 self._write(writer, batch)

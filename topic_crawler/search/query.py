@@ -29,6 +29,8 @@ _LONGEST = 1000  # characters
 
 @dataclass
 class Query:
+    """A query as typed, taken apart."""
+
     rest: str = ""  # as typed, without the filters
     text: str = ""  # all but the filters and exclusions
     words: list[Phrase] = field(default_factory=list)
@@ -39,7 +41,7 @@ class Query:
 
     def chunks(self) -> list[str]:
         """What to mark in a text."""
-        return [chunk for own in self.words + self.phrases for chunk in CHUNK.findall(own.text)]
+        return [chunk for term in self.words + self.phrases for chunk in CHUNK.findall(term.text)]
 
 
 def _words(chunk: str, segmenter: Segmenter) -> list[str]:

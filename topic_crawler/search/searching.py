@@ -10,9 +10,9 @@ import tantivy
 from tantivy import Occur
 
 from topic_crawler.errors import unknown
-from topic_crawler.frontier.scope import domain
 from topic_crawler.language.characters import is_chinese
 from topic_crawler.language.stems import LATIN
+from topic_crawler.scope import domain
 from topic_crawler.search.filters import FACET_FIELDS, Facets, Filters, facets
 from topic_crawler.search.index import Index, title_tag
 from topic_crawler.search.query import Query, parse_query
@@ -47,6 +47,8 @@ class Hit:
 
 @dataclass
 class Results:
+    """One page of hits, with their total and facets."""
+
     total: int = 0
     hits: list[Hit] = field(default_factory=list)
     partial: bool = False  # no page had all the words, so these have some
@@ -62,6 +64,8 @@ def _all(queries: Iterable[tantivy.Query]) -> tantivy.Query:
 
 
 class Search(Index):
+    """Answers queries on one crawl."""
+
     def _term(self, name: str, term: str) -> tantivy.Query:
         return tantivy.Query.term_query(
             self.schema,

@@ -10,7 +10,7 @@ from topic_crawler.search.terms import CHUNK, PAIRED, PAIRED_RUN, is_paired, wor
 Span = tuple[int, int]
 _WIDTH = 220  # characters, or half as many in Chinese
 _SEARCHED = 50_000
-_MOST_MATCHES = 200
+_MAX_MATCHES = 200
 
 
 def matches_in(text: str, wanted: Sequence[str], lang: str) -> list[tuple[int, int, str]]:
@@ -31,9 +31,9 @@ def matches_in(text: str, wanted: Sequence[str], lang: str) -> list[tuple[int, i
             word = CHUNK.match(text, start.start())
             if word and (form := word_term(word[0], lang)) in stems:
                 found.append((*word.span(), form))
-                if len(found) > _MOST_MATCHES:
+                if len(found) > _MAX_MATCHES:
                     break
-    return sorted(found)[:_MOST_MATCHES]
+    return sorted(found)[:_MAX_MATCHES]
 
 
 def snippet(text: str, wanted: Sequence[str], lang: str = "") -> tuple[str, list[Span]]:

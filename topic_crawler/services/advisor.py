@@ -70,7 +70,7 @@ class ChatAdvisor:
             raise CrawlError(
                 f"There is no OpenAI-compatible API at {self._base}: check the advisor's address."
             )
-        names = [str(own.get("id")) for own in listed if isinstance(own, dict)]
+        names = [str(item.get("id")) for item in listed if isinstance(item, dict)]
         if len(names) != 1:
             raise CrawlError(
                 "Name the advisor's model with advisor_model; "
@@ -80,8 +80,8 @@ class ChatAdvisor:
 
     def _chat(self, topic: str, questions: Sequence[Question]) -> Reply:
         items = [
-            {"id": n, "kind": own.kind, "url": own.url[:200], "text": own.text}
-            for n, own in enumerate(questions, 1)
+            {"id": n, "kind": question.kind, "url": question.url[:200], "text": question.text}
+            for n, question in enumerate(questions, 1)
         ]
         messages = [
             {"role": "system", "content": _INSTRUCTIONS.format(topic=topic)},
@@ -133,10 +133,14 @@ class Remembering:
         self._grades: dict[tuple[str, str], float | None] = {}
 
     def grade(self, topic: str, questions: Sequence[Question]) -> Sequence[float | None]:
-        if new := [own for own in questions if (own.kind, own.url) not in self._grades]:
+        if new := [
+            question for question in questions if (question.kind, question.url) not in self._grades
+        ]:
             answers = [*self.advisor.grade(topic, new), *[None] * len(new)]
-            self._grades |= {(own.kind, own.url): answers[place] for place, own in enumerate(new)}
-        return [self._grades[own.kind, own.url] for own in questions]
+            self._grades |= {
+                (question.kind, question.url): answers[place] for place, question in enumerate(new)
+            }
+        return [self._grades[question.kind, question.url] for question in questions]
 
 
 def load_advisor(arguments: Arguments) -> Advisor | None:
@@ -160,5 +164,5 @@ def load_advisor(arguments: Arguments) -> Advisor | None:
 
 def batch_size(advisor: Advisor) -> int:
     """A prompt must fit a small model's context; a class can divide the work as it likes."""
-    own = advisor.advisor if isinstance(advisor, Remembering) else advisor
-    return _IN_A_PROMPT if isinstance(own, ChatAdvisor) else _IN_A_CALL
+    inner = advisor.advisor if isinstance(advisor, Remembering) else advisor
+    return _IN_A_PROMPT if isinstance(inner, ChatAdvisor) else _IN_A_CALL

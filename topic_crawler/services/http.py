@@ -13,25 +13,25 @@ from topic_crawler.fetch.client import Client
 from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.reply import Reply
 
-_MOST_BYTES = 5_000_000
+_MAX_BYTES = 5_000_000
 
 
 def request(url: str, timeout: float, headers: Mapping[str, str], body: Any = None) -> Reply:
     """Posts `body` as JSON, if there is one. It follows no redirect. Raises `FetchError`."""
     scheme, host, _, _ = urls.split(url)
     proxy = None if urls.is_private(urls.hostname(host)) else environment_proxy(scheme, host)
-    own = {
+    defaults = {
         "User-Agent": USER_AGENT,
         "Accept": "application/json",
         "Content-Type": "application/json",
     }
-    limits = Limits(timeout, _MOST_BYTES, is_page=False, private_too=True)
+    limits = Limits(timeout, _MAX_BYTES, is_page=False, private_too=True)
     method, data = ("GET", b"") if body is None else ("POST", json.dumps(body).encode())
 
     async def once() -> Reply:
         client = Client(cookies=False)
         try:
-            return await client.fetch(url, own | dict(headers), proxy, limits, method, data)
+            return await client.fetch(url, defaults | dict(headers), proxy, limits, method, data)
         finally:
             await client.close()
 

@@ -21,12 +21,14 @@ from topic_crawler.topic.weights import sigmoid
 PAGES = 3  # of results, for each query
 WORTH_FETCHING = 0.25  # relevance, by a result's title and snippet alone
 _TIMEOUT = 30.0
-_MOST_RESULTS = 100  # on a page
+_MAX_RESULTS = 100  # on a page
 _KEYWORDS = 6
 
 
 @dataclass
 class Candidate:
+    """A search engine's result, which may become a seed."""
+
     url: str
     title: str
     snippet: str
@@ -62,7 +64,7 @@ def _page(address: str, query: str, number: int) -> Iterator[Candidate]:
     if not isinstance(results := json_of(reply).get("results"), list):
         cause = causes.get(reply.status, f"does not answer as SearXNG does (status {reply.status})")
         raise CrawlError(f"The search engine at {base} {cause}.")
-    for result in results[:_MOST_RESULTS]:
+    for result in results[:_MAX_RESULTS]:
         if isinstance(result, dict) and (found := urls.resolve(str(result.get("url")))):
             title, snippet = (
                 " ".join(printable(str(result.get(n) or "")).split()) for n in ("title", "content")
@@ -76,14 +78,14 @@ def search(address: str, query: str, delay: float, pages: int = PAGES) -> list[C
     for number in range(1, pages + 1):
         time.sleep(delay * (number > 1))
         try:
-            results = {urls.key(own.url): own for own in _page(address, query, number)}
+            results = {urls.key(result.url): result for result in _page(address, query, number)}
         except CrawlError:
             if not found:
                 raise
             break
         if results.keys() <= found.keys():
             break
-        found |= {key: own for key, own in results.items() if key not in found}
+        found |= {key: result for key, result in results.items() if key not in found}
     return list(found.values())
 
 
@@ -92,11 +94,13 @@ def judge(candidates: list[Candidate], topic: TopicSpec, segmenter: Segmenter) -
     if candidates and topic.has_words:
         model = fit(topic.training_texts(segmenter)).model
         profiles = [
-            profile_of(example(own.title, f"{own.title} {own.snippet}", segmenter))
-            for own in candidates
+            profile_of(
+                example(candidate.title, f"{candidate.title} {candidate.snippet}", segmenter)
+            )
+            for candidate in candidates
         ]
-        for own, relevance in zip(
+        for candidate, relevance in zip(
             candidates, sigmoid(model.log_odds(Texts(profiles))).tolist(), strict=True
         ):
-            own.relevance = relevance
-    return sorted(candidates, key=lambda own: -own.relevance)
+            candidate.relevance = relevance
+    return sorted(candidates, key=lambda candidate: -candidate.relevance)

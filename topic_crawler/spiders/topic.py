@@ -8,34 +8,41 @@ from typing import Any, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DropItem
-from scrapy.http import HtmlResponse, Response, TextResponse
+from scrapy.http import Response, TextResponse
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from topic_crawler.arguments import Arguments
 from topic_crawler.crawl import addon
+from topic_crawler.crawl.delivery import ITEM
 from topic_crawler.crawl.feeds import prepare_feeds
 from topic_crawler.crawl.items import PageItem
-from topic_crawler.crawl.pipelines import NotKept
-from topic_crawler.crawl.pool import ParserPool
 from topic_crawler.crawl.rendering import configure_browser
 from topic_crawler.crawl.requests import LEASE, result_of_error
 from topic_crawler.crawl.wiring import Wiring
 from topic_crawler.errors import CrawlError, unknown
-from topic_crawler.extraction.decoding import decode
 from topic_crawler.fetch.proxies import check_proxies
-from topic_crawler.frontier.context import Context
 from topic_crawler.frontier.opening import begin_run, open_store
-from topic_crawler.frontier.results import Parsed
-from topic_crawler.frontier.setup import new_setup
+from topic_crawler.ingest.results import FetchResult
 from topic_crawler.inputs.job import read_job
+from topic_crawler.processes.pool import ParserPool
 from topic_crawler.services.advisor import Advisor, load_advisor
+from topic_crawler.state.current import StateTracker
+from topic_crawler.state.setup import new_setup
+from topic_crawler.store.store import Store
 from topic_crawler.terminal import say
 
 _ARGUMENTS = [field.name for field in fields(Arguments)]
-_MISSPELT = 0.85  # how like one of ours a subclass's own argument may be
+_TYPO_SIMILARITY = 0.85  # how like one of ours a subclass's own argument may be
+
+
+async def _outputs(returned: Any) -> AsyncIterator[Any]:
+    """What a callback gives, whether it is a function, a generator or a coroutine."""
+    returned = await returned if inspect.iscoroutine(returned) else returned
+    is_async = isinstance(returned, AsyncIterator)
+    async for output in returned if is_async else as_async_generator(arg_to_iter(returned)):
+        yield output
 
 
 class TopicSpider(Spider):
@@ -70,17 +77,21 @@ class TopicSpider(Spider):
         spider = super().from_crawler(crawler, *args, **arguments)
         pool = ParserPool()  # its processes load while the crawl does
         try:
-            context, advisor = spider._open()
-            has_own = type(spider).parse_page is not TopicSpider.parse_page
-            spider._wiring = Wiring(
-                crawler, context, pool, spider._outputs if has_own else None, advisor
+            store, tracker, advisor = spider._open()
+            has_hooks = spider._overrides("parse") or spider._overrides("parse_page")
+            needs_responses = has_hooks or any(
+                crawler.settings.getdict("SPIDER_MIDDLEWARES").values()
             )
+            spider._wiring = Wiring(crawler, store, tracker, pool, advisor, needs_responses)
         except BaseException:
             pool.close()
             raise
         crawler.signals.connect(spider._wiring.start, signals.engine_started)
         crawler.signals.connect(spider._close, signals.spider_closed)
         return spider
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(TopicSpider, method)
 
     @classmethod
     def _check_names(cls, names: Iterable[str]) -> None:
@@ -89,10 +100,10 @@ class TopicSpider(Spider):
             is_declared = hasattr(cls, name) or name in inspect.signature(cls).parameters
             if name in _ARGUMENTS or name.startswith("_") or is_declared:
                 continue
-            if cls is TopicSpider or get_close_matches(name, _ARGUMENTS, 1, _MISSPELT):
+            if cls is TopicSpider or get_close_matches(name, _ARGUMENTS, 1, _TYPO_SIMILARITY):
                 raise unknown("argument", name, _ARGUMENTS)
 
-    def _open(self) -> tuple[Context, Advisor | None]:
+    def _open(self) -> tuple[Store, StateTracker, Advisor | None]:
         settings = self.settings
         stated = {name: getattr(self, name) for name in _ARGUMENTS if hasattr(self, name)}
         if self.start_urls:
@@ -107,16 +118,17 @@ class TopicSpider(Spider):
             configure_browser(settings)
         advisor, store = load_advisor(job.arguments), open_store(job)
         try:
-            context = store.db.persist(lambda: begin_run(store, job))
-            if context.arguments.render and not job.arguments.render:
+            tracker = store.db.persist(lambda: begin_run(store, job))
+            arguments = tracker.latest().arguments
+            if arguments.render and not job.arguments.render:
                 configure_browser(settings)
-            advisor = advisor or load_advisor(context.arguments)
+            advisor = advisor or load_advisor(arguments)
         except BaseException:
             store.db.close()
             raise
-        self._set_attributes(context.arguments, stated)
-        addon.install(settings, context.arguments)
-        return context, advisor
+        self._set_attributes(arguments, stated)
+        addon.install(settings, arguments)
+        return store, tracker, advisor
 
     def _set_attributes(self, arguments: Arguments, stated: Iterable[str]) -> None:
         """As in any spider, the arguments are attributes, which a feed's name may use."""
@@ -137,57 +149,57 @@ class TopicSpider(Spider):
 
     # Crawling
 
-    async def parse(self, response: Response, **_: Any) -> AsyncIterator[Any]:
-        wiring = self._wiring
-        result, response = await wiring.reader.read(response.meta[LEASE], response)
-        result = await wiring.diagnosis.examine(result)
-        if not isinstance(result, Parsed) or not result.is_page:
-            await wiring.writer.complete(result)
-            return
-        wiring.in_flight.parsed[result.lease] = result
-        item = PageItem.of(result)
-        if result.is_deliverable and type(self).parse_page is not TopicSpider.parse_page:
-            async for output in self._outputs(response, item):
-                yield output
-        else:
-            yield item
+    async def _read(self, response: Response) -> None:
+        await self._end_lease(await self._wiring.reader.read(response.meta[LEASE], response))
 
     async def _lease_failed(self, failure: Failure) -> None:
         lease = getattr(failure, "request").meta[LEASE]  # noqa: B009 - Scrapy adds it
         assert failure.value is not None
-        result = await self._wiring.diagnosis.examine(result_of_error(lease, failure.value))
-        await self._wiring.writer.complete(result)
+        await self._end_lease(result_of_error(lease, failure.value))
 
-    async def _outputs(self, response: Response, item: PageItem) -> AsyncIterator[Any]:
-        """What `parse_page` yields. The page's own item comes last, with all its changes."""
-        content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
-        encoding = decode(response.body, content_type)[1]
-        page = response.replace(cls=HtmlResponse, encoding=encoding)
-        is_kept = False
-        try:
-            outputs: Any = self.parse_page(page, item)
-            outputs = await outputs if inspect.iscoroutine(outputs) else outputs
-            if not isinstance(outputs, AsyncIterator):
-                outputs = as_async_generator(arg_to_iter(outputs))
-            async for output in outputs:
+    async def _end_lease(self, result: FetchResult) -> None:
+        await self._wiring.writer.complete(await self._wiring.diagnosis.examine(result))
+
+    # Delivering
+
+    async def parse(self, response: Response, **_: Any) -> AsyncIterator[Any]:
+        """Called for each on-topic page, once it is stored. It yields what `parse_page` does."""
+        assert isinstance(response, TextResponse)
+        async for output in _outputs(self.parse_page(response, response.meta[ITEM])):
+            yield output
+
+    async def _deliver(self, response: Response) -> AsyncIterator[Any]:
+        """The page's own item comes first, with all the changes made to it."""
+        item: PageItem = response.meta[ITEM]
+        others: list[Any] = []
+        is_yielded = not item.offer.is_kept
+
+        async def collect() -> None:
+            nonlocal is_yielded
+            async for output in _outputs(self.parse(response)):
                 if output is item:
-                    is_kept = True
-                elif not is_kept and item.is_rebuilt_as(output):
-                    is_kept = True
+                    is_yielded = True
+                elif not is_yielded and item.is_rebuilt_as(output):
+                    is_yielded = True
                     item.take_fields(output)
                 elif output is not None:
                     if isinstance(output, Request):
-                        output.meta["depth"] = item.page.depth + 1
-                    yield output
-        except Exception:
-            if not is_kept:  # the page is stored all the same, and the next run offers it again
-                self._wiring.backlog.skip(item.page.url)
-                item.outcome = NotKept("parse_page failed")
+                        output.meta["depth"] = item.offer.page.depth + 1
+                    others.append(output)
+
+        error = None
+        try:
+            if item.offer.is_kept:
+                await self._wiring.deliverer.in_time(collect())
+        except Exception as raised:
+            error, item.has_failed = raised, not is_yielded
+        # A `parse` of the user's may know nothing of the item, and does not mean to drop it.
+        if is_yielded or (self._overrides("parse") and not error):
             yield item
-            raise
-        if not is_kept:
-            item.outcome = DropItem("parse_page did not yield it", log_level="DEBUG")
-        yield item
+        for output in others:
+            yield output
+        if error:
+            raise error
 
     async def _close(self, reason: str) -> None:
         try:

@@ -5,23 +5,24 @@ rows in bulk with the `load_` methods: all come in one round trip, when the firs
 that was not loaded costs a round trip of its own.
 """
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from topic_crawler.reasons import State
+from topic_crawler.store import counters
+from topic_crawler.store.counters import Counters
 from topic_crawler.store.database import Row
 from topic_crawler.store.pages import Part, standing
 from topic_crawler.store.records import (
     HOSTS,
+    MULTIPAGE,
     PAGES,
-    SERIES,
     SITE_LINES,
     URLS,
     Features,
     Host,
+    MultipageRow,
     PageRow,
     Revisit,
-    SeriesRow,
     SiteLines,
     UrlRecord,
 )
@@ -35,7 +36,7 @@ class Batch:
         self._tables, self._db = tables, tables.db
         self.now = self._db.now()
         self._writes = Writes()
-        self._counters: Counter[str] = Counter()
+        self._counters: dict[str, int] = {}
         self._leases: dict[int, Row] = {}
         self._urls: dict[int, UrlRecord | None] = {}
         self._hosts: dict[int, Host] = {}
@@ -43,12 +44,13 @@ class Batch:
         self._pages_by_id: dict[int, PageRow | None] = {}
         self._pages_by_number: dict[int, PageRow] = {}
         self._page_versions: dict[int, Row] = {}
-        self._series: dict[int, dict[int, SeriesRow]] = {}
+        self._multipage: dict[int, dict[int, MultipageRow]] = {}
         self._site_lines: dict[int, SiteLines] = {}
         self._wordings: set[int] = set()
         self._streaks: dict[int, int] = {}
-        sql = "SELECT name, value FROM counters WHERE name > ''"
-        self._db.later(sql, then=lambda rows: self._counters.update(dict(rows)))
+        self._db.later(
+            counters.SELECT, then=lambda rows: self._counters.update(counters.by_name(rows))
+        )
 
     def _load(
         self, select: str, key: str, wanted: Collection[int], keep: Callable[[list[Row]], object]
@@ -60,26 +62,27 @@ class Batch:
     # Counters
 
     @property
-    def counters(self) -> Counter[str]:
+    def counters(self) -> Counters:
         self._db.send()
-        return self._counters
+        return Counters(**self._counters)
 
-    def count(self, name: str, change: int = 1) -> int:
-        """Adds to a counter, and returns its new value."""
-        self._writes.counters[name] += change
-        self.counters[name] += change
-        return self._counters[name]
+    def count(self, **changes: int) -> None:
+        """Adds to the named counters."""
+        self._db.send()
+        for name, change in changes.items():
+            self._counters[name] += change
+            self._writes.counters[name] += change
 
-    def set_counter(self, name: str, value: int) -> None:
-        if value != self.counters[name]:
-            self._counters[name] = self._writes.levels[name] = value
+    def set_counters(self, **values: int) -> None:
+        self._db.send()
+        for name, value in values.items():
+            if value != self._counters[name]:
+                self._counters[name] = self._writes.levels[name] = value
 
     def rely_on(self, *names: str) -> None:
         """Nothing is to be written if another worker changes one of these counters first."""
-        self._writes.relied_on |= {name: self.counters[name] for name in names}
-
-    def note_activity(self) -> None:
-        self.set_counter("active_at", int(self.now))
+        self._db.send()
+        self._writes.relied_on |= {name: self._counters[name] for name in names}
 
     def save_blobs(self, blobs: Mapping[str, bytes]) -> None:
         self._writes.blobs |= blobs
@@ -106,8 +109,9 @@ class Batch:
 
     def number_page(self, leased: int) -> int:
         """Counts a new page, and gives its number."""
-        self.count("pages")
-        return self.drawn_number(leased) or self.count("numbers")
+        drawn = self.drawn_number(leased)
+        self.count(pages=1, numbers=not drawn)
+        return drawn or self._counters["numbers"]
 
     # URLs
 
@@ -130,8 +134,8 @@ class Batch:
 
     def add_url(self, record: UrlRecord) -> None:
         """Adds a URL that the store lacks, and numbers it in the order found."""
-        record.found = record.found or self.count("found")
-        self.count("waiting", record.state <= State.LEASED)
+        self.count(found=not record.found, waiting=record.state <= State.LEASED)
+        record.found = record.found or self._counters["found"]
         self._urls[record.id] = self._writes.new_urls[record.id] = record
 
     def update_url(self, record: UrlRecord) -> None:
@@ -142,7 +146,7 @@ class Batch:
         """Changes a URL's state, and saves all of its other fields too."""
         if record.id not in self._writes.new_urls:
             self._writes.url_states.setdefault(record.id, record.state)
-        self.count("waiting", (state <= State.LEASED) - (record.state <= State.LEASED))
+        self.count(waiting=(state <= State.LEASED) - (record.state <= State.LEASED))
         record.state, record.reason = int(state), reason and str(reason)
         self._urls[record.id] = self._writes.moved_urls[record.id] = record
         self._writes.reasons.pop(record.id, None)
@@ -170,7 +174,7 @@ class Batch:
 
     def count_relevant(self, host: int, change: int) -> None:
         """Of on-topic pages, in the crawl and on that host."""
-        self.count("relevant", change)
+        self.count(relevant=change)
         self._writes.relevant[host] += change
         if host in self._hosts:
             self._hosts[host].relevant += change
@@ -261,21 +265,21 @@ class Batch:
     def save_part(self, part: Part, number: int, value: str | bytes | int | None) -> None:
         self._writes.parts[part][number] = value
 
-    def load_series(self, articles: set[int]) -> None:
+    def load_multipage(self, articles: set[int]) -> None:
         def keep(rows: list[Row]) -> None:
-            for row in (SeriesRow(*own) for own in rows):
-                self._series[row.article][row.number] = row
+            for row in (MultipageRow(*values) for values in rows):
+                self._multipage[row.article][row.number] = row
 
-        missing = articles - self._series.keys()
-        self._series |= {article: {} for article in missing}
-        self._load(SERIES.select, "article", missing, keep)
+        missing = articles - self._multipage.keys()
+        self._multipage |= {article: {} for article in missing}
+        self._load(MULTIPAGE.select, "article", missing, keep)
 
-    def join_series(self, row: SeriesRow) -> list[SeriesRow]:
+    def join_multipage(self, row: MultipageRow) -> list[MultipageRow]:
         """Returns all the article's pages so far."""
-        self.load_series({row.article})
+        self.load_multipage({row.article})
         self._db.send()
-        self._series[row.article][row.number] = self._writes.series[row.number] = row
-        return list(self._series[row.article].values())
+        self._multipage[row.article][row.number] = self._writes.multipage[row.number] = row
+        return list(self._multipage[row.article].values())
 
     # What trap detection counts
 

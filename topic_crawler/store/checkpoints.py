@@ -13,6 +13,8 @@ _PATIENCE = 200  # milliseconds to wait for a commit or a reader to end
 
 
 class Checkpoints:
+    """Copies SQLite's log into its file, on a thread of its own."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._stopped = path, threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -21,17 +23,17 @@ class Checkpoints:
     def _run(self) -> None:
         while not self._stopped.wait(_INTERVAL):
             # A fault loses nothing, as the log keeps all. If it lasts, a commit reports it.
-            with suppress(apsw.Error), closing(apsw.Connection(str(self._path))) as own:
-                own.set_busy_timeout(_PATIENCE)
-                own.execute("PRAGMA synchronous=NORMAL")
-                if own.execute("PRAGMA wal_checkpoint(PASSIVE)").get[1] > _LONG_LOG:
-                    self._restart(own)
+            with suppress(apsw.Error), closing(apsw.Connection(str(self._path))) as connection:
+                connection.set_busy_timeout(_PATIENCE)
+                connection.execute("PRAGMA synchronous=NORMAL")
+                if connection.execute("PRAGMA wal_checkpoint(PASSIVE)").get[1] > _LONG_LOG:
+                    self._restart(connection)
 
-    def _restart(self, own: apsw.Connection) -> None:
+    def _restart(self, connection: apsw.Connection) -> None:
         """Only holding commits up lets the log start anew, so this leaves little for then."""
         for _ in range(_CATCH_UPS):
-            own.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-        own.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
 
     def stop(self) -> None:
         self._stopped.set()

@@ -16,6 +16,8 @@ def _domain(host: str) -> int:
 
 
 class Hosts:
+    """The table of hosts."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 

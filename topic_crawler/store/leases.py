@@ -94,6 +94,8 @@ def _choosing(db: type[Database], is_polite: bool, limits_hosts: bool) -> tuple[
 
 
 class Leases:
+    """Takes, renews and recalls leases on URLs."""
+
     def __init__(self, database: Database, hosts: Hosts) -> None:
         self._db, self._hosts = database, hosts
         self._rounds = itertools.count(1)
@@ -118,7 +120,7 @@ class Leases:
             "round": next(self._rounds),
         }
         hosts, urls = (
-            db.one_of.format(f"SELECT {own} FROM {_THIS_ROUND}") for own in ("host", "id")
+            db.one_of.format(f"SELECT {column} FROM {_THIS_ROUND}") for column in ("host", "id")
         )
         hold = f"UPDATE hosts SET next_at = :expires, holder = :worker WHERE id {hosts}"
         lines = "(SELECT boilerplate FROM site_lines WHERE site_lines.host = urls.host)"
@@ -144,7 +146,9 @@ class Leases:
         db = self._db
         if not db.shared or not sketches:
             return
-        rows = [(own, place, sketch) for place, (own, sketch) in enumerate(sketches.items(), 1)]
+        rows = [
+            (url_id, place, sketch) for place, (url_id, sketch) in enumerate(sketches.items(), 1)
+        ]
         drawn = f"(SELECT value FROM counters WHERE name = 'numbers') - {len(rows)}"
         with db.transaction(deferred=True):
             db.begin(exclusive=False)
@@ -200,11 +204,11 @@ class Leases:
 
     def renew(self, policy: LeasePolicy, identities: list[int]) -> None:
         """Extends the leases that this worker is at work on. One that it lost track of runs out."""
-        db, own = self._db, f"worker = ? AND id {self._db.among}"
+        db, is_mine = self._db, f"worker = ? AND id {self._db.among}"
         values = db.now() + policy.lease_time, policy.worker, db.listed(identities)
         db.take_turn()
-        db.later(f"UPDATE leases SET expires = ? WHERE {own}", *values)
-        hosts = db.one_of.format(f"SELECT host FROM leases WHERE {own}")
+        db.later(f"UPDATE leases SET expires = ? WHERE {is_mine}", *values)
+        hosts = db.one_of.format(f"SELECT host FROM leases WHERE {is_mine}")
         sql = f"UPDATE hosts SET next_at = ? WHERE id {hosts} AND holder = ?"
         db.later(sql, *values, policy.worker)
 

@@ -12,15 +12,17 @@ _PARAMETER = re.compile(r"\?|(?<![:\w]):([a-z_]+)")
 
 def _elements(kind: str, values: Sequence[Any]) -> list[str]:
     if kind == "text":
-        escaped = (own and own.replace("\\", "\\\\").replace('"', '\\"') for own in values)
-        return ["NULL" if own is None else f'"{own}"' for own in escaped]
+        escaped = (value and value.replace("\\", "\\\\").replace('"', '\\"') for value in values)
+        return ["NULL" if text is None else f'"{text}"' for text in escaped]
     if kind == "bytea":
-        return ["NULL" if own is None else f"\\\\x{own.hex()}" for own in values]
+        return ["NULL" if value is None else f"\\\\x{value.hex()}" for value in values]
     number = int if kind == "int8" else float
-    return ["NULL" if own is None else repr(number(own)) for own in values]
+    return ["NULL" if value is None else repr(number(value)) for value in values]
 
 
 class Literals:
+    """Writes values into SQL text, so that many statements fit in one message."""
+
     def __init__(self, connection: Connection[Any]) -> None:
         self._quote = Transformer(connection).as_literal
 

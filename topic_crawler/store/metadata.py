@@ -1,10 +1,11 @@
 """Named counters, settings and others' models, and the user's examples and marks."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from topic_crawler.store import counters
+from topic_crawler.store.counters import Counters
 from topic_crawler.store.database import Database, Row
 
 RobotsCopy = tuple[float, str, bytes]  # its age in seconds, the URL that it came from, its body
@@ -13,11 +14,13 @@ _REPLACE = "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
 
 
 class Metadata:
+    """The small tables, which hold no URL or page."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def counters(self) -> Counter[str]:
-        return Counter(dict(self._db.rows("SELECT name, value FROM counters WHERE name > ''")))
+    def counters(self) -> Counters:
+        return Counters(**counters.by_name(self._db.rows(counters.SELECT)))
 
     def count(self, changes: Mapping[str, int]) -> None:
         rows = [(name, change) for name, change in changes.items() if change]
@@ -25,17 +28,6 @@ class Metadata:
 
     def set_counters(self, values: Mapping[str, int]) -> None:
         self._db.insert("counters", _COLUMNS, list(values.items()), _REPLACE)
-
-    def next(self, name: str, amount: int = 1) -> int:
-        """Adds to a counter, and returns its new value."""
-        return int(
-            self._db.value(
-                "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) "
-                "DO UPDATE SET value = counters.value + excluded.value RETURNING value",
-                name,
-                amount,
-            )
-        )
 
     def blob(self, name: str) -> bytes | None:
         found: bytes | None = self._db.value("SELECT value FROM blobs WHERE name = ?", name)

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from topic_crawler.extraction.markdown import from_text
-from topic_crawler.page import Page, timestamp, with_changes
+from topic_crawler.page import STANDARD_FIELDS, Page, timestamp, with_changes
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import LOWEST_ID, Database, Then
 from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow
@@ -41,22 +41,17 @@ def day_of(row: PageRow) -> date:
     return date.fromisoformat(row.published or timestamp(row.fetched_at)[:10])
 
 
-def as_page(row: PageRow, text: str, markdown: str, duplicate_of: str | None = None) -> Page:
+def _as_page(row: PageRow, text: str, markdown: str, duplicate_of: str | None) -> Page:
     return Page(
-        url=row.url,
-        title=row.title,
+        **{name: value for name, value in row.facts().items() if name in STANDARD_FIELDS},
         text=text,
-        lang=row.lang,
+        markdown=markdown,
         relevance=round(row.relevance, 4),
         relevant=bool(row.relevant),
         depth=row.depth,
         fetched_at=timestamp(row.fetched_at),
         duplicate_of=duplicate_of,
-        published=row.published,
-        dewey=row.dewey,
         gone=row.withheld == Reason.GONE,
-        markdown=markdown,
-        kind=row.kind,
     )
 
 
@@ -69,6 +64,14 @@ def standing(row: PageRow) -> Reason:
     return Reason.ON_TOPIC if row.relevant else Reason.OFF_TOPIC
 
 
+def read_user_fields(saved: str) -> dict[str, Any]:
+    """NaN and infinity become None, and a rewritten text leaves none of the old in the Markdown."""
+    changed: dict[str, Any] = json.loads(saved, parse_constant=lambda _: None)
+    if "text" in changed:
+        changed.setdefault("markdown", from_text(changed["text"]))
+    return changed
+
+
 def _joined(texts: dict[int, str], later: dict[int, list[int]], gap: str) -> dict[int, str]:
     return texts | {
         first: gap.join(texts[n] for n in (first, *rest)) for first, rest in later.items()
@@ -76,6 +79,8 @@ def _joined(texts: dict[int, str], later: dict[int, list[int]], gap: str) -> dic
 
 
 class Pages:
+    """Reads and writes pages and their parts."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -291,7 +296,7 @@ class Pages:
     def user_fields(self, numbers: Iterable[int]) -> dict[int, dict[str, Any]]:
         """What the user's code added to these pages, or rewrote in them."""
         saved = self._column("user_fields", "json", numbers)
-        return {number: json.loads(text) for number, text in saved.items()}
+        return {number: read_user_fields(text) for number, text in saved.items()}
 
     def publish(self, rows: Collection[PageRow]) -> list[Page]:
         numbers = [row.number for row in rows]
@@ -306,7 +311,7 @@ class Pages:
         pages = []
         for row in rows:
             original = best[row.cluster] if row.is_duplicate else None
-            page = as_page(row, texts[row.number], markdowns[row.number], original)
+            page = _as_page(row, texts[row.number], markdowns[row.number], original)
             pages.append(with_changes(page, changed[row.number]) if row.number in changed else page)
         return pages
 

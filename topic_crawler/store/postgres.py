@@ -24,7 +24,7 @@ from topic_crawler.store.literals import Literals
 
 _T = TypeVar("_T")
 _LONGEST_OUTAGE = 600  # seconds
-_MOST_CONFLICTS = 5
+_MAX_CONFLICTS = 5
 _LONGEST_SILENCE = 5000  # milliseconds, after which the server ends an exclusive transaction
 # Locks are keyed by schema too, so that crawls in one database do not wait for each other.
 _LOCK = "SELECT pg_advisory_xact_lock{}(hashtext(current_schema()), {})"
@@ -43,6 +43,8 @@ def _as_given(sql: str) -> str:
 
 
 class Postgres(Database):
+    """A store that many workers share."""
+
     shared = True
     among = "= ANY(?::bigint[])"
     one_of = "= ANY(ARRAY({}))"
@@ -253,7 +255,7 @@ class Postgres(Database):
                     self._connect()
                 return work()
             except Conflict:  # a deadlock, which the other party has won
-                if (conflicts := conflicts + 1) > _MOST_CONFLICTS:
+                if (conflicts := conflicts + 1) > _MAX_CONFLICTS:
                     raise
             except psycopg.Error as error:
                 passing = self._connection.closed

@@ -125,7 +125,9 @@ class Queue:
 
     def discount_overtaken(self, new: Iterable[UrlRecord]) -> None:
         """A new URL that another worker inserted first is counted by that one."""
-        if self._db.shared and (waiting := [own.id for own in new if own.state <= State.LEASED]):
+        if self._db.shared and (
+            waiting := [record.id for record in new if record.state <= State.LEASED]
+        ):
             theirs = f"id {self._db.among} AND xmin <> pg_current_xact_id()::xid"
             self._db.later(
                 f"UPDATE counters SET value = value - (SELECT count(*) FROM urls WHERE {theirs}) "
@@ -182,7 +184,7 @@ class Queue:
     def plan(self, revisits: Mapping[int, Revisit | None]) -> None:
         """None cancels a URL's revisit."""
         REVISITS.save(self._db, filter(None, revisits.values()))
-        self._db.delete("revisits", "id", [own for own, plan in revisits.items() if not plan])
+        self._db.delete("revisits", "id", [url_id for url_id, plan in revisits.items() if not plan])
 
     def due(self, by: float) -> list[int]:
         return [row[0] for row in self._db.rows("SELECT id FROM revisits WHERE due <= ?", by)]
@@ -191,10 +193,14 @@ class Queue:
         self._db.run("UPDATE revisits SET due = 0")
 
     def add_wordings(self, wordings: Iterable[int]) -> None:
-        self._db.insert("wordings", ("id",), [(own,) for own in wordings], "ON CONFLICT DO NOTHING")
+        self._db.insert(
+            "wordings", ("id",), [(wording,) for wording in wordings], "ON CONFLICT DO NOTHING"
+        )
 
     def save_streaks(self, streaks: Mapping[int, int]) -> None:
         """For each URL template, how many of its latest pages had nothing new."""
-        self._db.delete("shapes", "id", [own for own, streak in streaks.items() if not streak])
+        self._db.delete(
+            "shapes", "id", [pattern for pattern, streak in streaks.items() if not streak]
+        )
         replace = "ON CONFLICT (id) DO UPDATE SET barren = excluded.barren"
         self._db.insert("shapes", ("id", "barren"), [s for s in streaks.items() if s[1]], replace)

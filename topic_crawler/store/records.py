@@ -6,12 +6,15 @@ from enum import IntEnum
 from operator import attrgetter
 from typing import Any
 
+from topic_crawler.page import PageFacts
 from topic_crawler.store.database import Database
 
 UNANSWERED = -1.0
 
 
 class Kind(IntEnum):
+    """Why a URL is in the frontier."""
+
     PAGE = 0
     SEED = 1
     LISTING = 2
@@ -56,6 +59,8 @@ class UrlRecord:
 
 @dataclass(slots=True)
 class Host:
+    """A host's politeness, health and yield."""
+
     id: int
     name: str
     best: float  # no waiting URL of the host scores higher; negative if none waits
@@ -72,33 +77,27 @@ class Host:
 
 
 @dataclass(slots=True)
-class PageRow:
-    number: int
-    id: int
-    url: str
-    host: int
-    seed: int
-    depth: int
-    title: str
-    lang: str
-    published: str | None
-    canonical: str | None
-    source: str | None
-    dewey: str | None
-    relevance: float
-    relevant: int
-    withheld: str | None  # why the page is no document
-    cluster: int  # the number of the best copy of its text, which may be its own
-    is_duplicate: int  # whether it is a copy beyond those that stay
-    fetched_at: float
-    changed_at: float
-    revision: int  # rises with every change that a search index must follow
-    delivered: int  # whether it has passed the user's pipelines and gone to the feeds
-    kind: str
+class PageRow(PageFacts):
+    """A stored page, without its text."""
+
+    number: int = 0
+    id: int = 0
+    host: int = 0
+    seed: int = 0
+    depth: int = 0
+    relevance: float = 0.0
+    relevant: int = 0
+    withheld: str | None = None  # why the page is no document
+    cluster: int = 0  # the number of the best copy of its text, which may be its own
+    is_duplicate: int = 0  # whether it is a copy beyond those that stay
+    fetched_at: float = 0.0
+    changed_at: float = 0.0
+    revision: int = 0  # rises with every change that a search index must follow
+    delivered: int = 0  # whether it has passed the user's pipelines and gone to the feeds
 
 
 @dataclass(slots=True)
-class SeriesRow:
+class MultipageRow:
     """A page that may be one of several over which an article runs."""
 
     number: int
@@ -130,6 +129,8 @@ class Features:
 
 @dataclass(slots=True)
 class Revisit:
+    """When to fetch a URL again, and how to ask whether it has changed."""
+
     id: int
     due: float
     pause: float
@@ -140,10 +141,11 @@ class Revisit:
 class Table:
     """The statements that move one kind of record in and out of its table."""
 
-    def __init__(self, name: str, record: type[Any], stored: str) -> None:
-        """`stored` names the column of each of the record's fields, in their order."""
-        self._name, self.columns = name, stored.split()
-        key, *rest = self.columns
+    def __init__(self, name: str, record: type[Any], key: str, **renamed: str) -> None:
+        """Each of the record's fields has a column of the same name, unless it is `renamed`."""
+        self._name = name
+        self.columns = [renamed.get(field.name, field.name) for field in fields(record)]
+        rest = [column for column in self.columns if column != key]
         self._values = attrgetter(*(field.name for field in fields(record)))
         self.select = f"SELECT {', '.join(f'{name}.{c}' for c in self.columns)} FROM {name}"
         updates = ", ".join(f"{column} = excluded.{column}" for column in rest)
@@ -159,24 +161,10 @@ class Table:
         database.insert(self._name, self.columns, rows, self._replace, computed)
 
 
-URLS = Table(
-    "urls",
-    UrlRecord,
-    "id url host kind state reason score tier found depth tries hops parent anchors evidence "
-    "context link_grade page_grade",
-)
-HOSTS = Table(
-    "hosts",
-    Host,
-    "id name best next_at holder delay failures paused pages relevant listings unread domain",
-)
-PAGES = Table(
-    "pages",
-    PageRow,
-    "number id url host seed depth title lang published canonical source dewey relevance relevant "
-    "withheld cluster surplus fetched_at changed_at revision delivered kind",
-)
-FEATURES = Table("features", Features, "number via why signals profile links")
-SERIES = Table("series", SeriesRow, "number article place pager")
-SITE_LINES = Table("site_lines", SiteLines, "host recent boilerplate")
-REVISITS = Table("revisits", Revisit, "id due pause etag last_modified")
+URLS = Table("urls", UrlRecord, key="id")
+HOSTS = Table("hosts", Host, key="id")
+PAGES = Table("pages", PageRow, key="number", is_duplicate="surplus")
+FEATURES = Table("features", Features, key="number")
+MULTIPAGE = Table("series", MultipageRow, key="number", has_pager="pager")
+SITE_LINES = Table("site_lines", SiteLines, key="host")
+REVISITS = Table("revisits", Revisit, key="id")

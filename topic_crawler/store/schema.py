@@ -95,9 +95,13 @@ INSERT INTO counters SELECT 'numbers', coalesce(max(number), 0) FROM pages;
 INSERT INTO counters VALUES ('marks', 0), ('setups', 0), ('cycles', 0), ('next_cycle', 0)
     ON CONFLICT DO NOTHING
 """
+_THIRD = """
+UPDATE counters SET name = 'bad_links' WHERE name = 'unusable link';
+CREATE TABLE claims (number {INT} PRIMARY KEY, worker {INT} NOT NULL, expires {REAL} NOT NULL)
+"""
 # These are packed already, and PostgreSQL would spend long on trying to compress them.
 _UNCOMPRESSED = {"blobs": "value", "features": "profile", "responses": "response"}
-MIGRATIONS = [_FIRST, _SECOND]
+MIGRATIONS = [_FIRST, _SECOND, _THIRD]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
     "sketches features responses marks user_fields markdowns site_lines rereads series"

@@ -38,6 +38,8 @@ def _numbered(sql: str, names: tuple[str, ...]) -> str:
 
 
 class SQLite(Database):
+    """A store in one file, or in memory, with one writer."""
+
     shared = False
     among = "IN (SELECT value FROM json_each(?))"
     one_of = "IN ({})"

@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 from topic_crawler.errors import CrawlError
 from topic_crawler.store import schema
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.claims import Claims
 from topic_crawler.store.database import Conflict, Database
 from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.leases import Leases
@@ -19,10 +20,12 @@ from topic_crawler.store.sqlite import FILE_NAME, SQLite
 from topic_crawler.store.writes import Tables
 
 _T = TypeVar("_T")
-_HOPEFUL_TRIES = 3
+_UNLOCKED_ATTEMPTS = 3
 
 
 class NoCrawl(CrawlError):
+    """The folder or database holds no crawl."""
+
     def __init__(self, place: str) -> None:
         super().__init__(f"There is no crawl in {place}.")
         self.place = place
@@ -67,6 +70,7 @@ class Store:
         self.hosts = Hosts(database)
         self.queue = Queue(database, self.hosts, self.metadata)
         self.leases = Leases(database, self.hosts)
+        self.claims = Claims(database)
         self.pages = Pages(database)
         self._tables = Tables(database, self.queue, self.hosts, self.pages, self.metadata)
 
@@ -124,7 +128,7 @@ class Store:
                 self.db.send()
             return result
 
-        for _ in range(_HOPEFUL_TRIES):
+        for _ in range(_UNLOCKED_ATTEMPTS):
             with suppress(Conflict):
                 return attempt(deferred=True)
         return attempt(deferred=False)

@@ -13,14 +13,14 @@ from topic_crawler.store.pages import Pages, Part
 from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import (
     FEATURES,
-    SERIES,
+    MULTIPAGE,
     SITE_LINES,
     URLS,
     Features,
     Host,
+    MultipageRow,
     PageRow,
     Revisit,
-    SeriesRow,
     SiteLines,
     UrlRecord,
 )
@@ -34,6 +34,8 @@ _PAGE_VERSION = "number relevant withheld cluster surplus delivered changed_at".
 
 @dataclass(frozen=True)
 class Tables:
+    """The parts of a store that a batch writes to."""
+
     db: Database
     queue: Queue
     hosts: Hosts
@@ -42,6 +44,8 @@ class Tables:
 
 
 class Writes:
+    """The changes of a batch that are not yet written."""
+
     def __init__(self) -> None:
         self.counters: Counter[str] = Counter()
         self.levels: dict[str, int] = {}  # counters that are set, not added to
@@ -59,7 +63,7 @@ class Writes:
         self.parts: defaultdict[Part, dict[int, str | bytes | int | None]] = defaultdict(dict)
         self.relevance: dict[int, float] = {}
         self.touched: set[int] = set()
-        self.series: dict[int, SeriesRow] = {}
+        self.multipage: dict[int, MultipageRow] = {}
         self.site_lines: dict[int, SiteLines] = {}
         self.wordings: list[int] = []
         self.streaks: dict[int, int] = {}
@@ -96,7 +100,7 @@ class Writes:
         queue.add_wordings(self.wordings)
         queue.save_streaks(self.streaks)
         SITE_LINES.save(db, self.site_lines.values())
-        SERIES.save(db, self.series.values())
+        MULTIPAGE.save(db, self.multipage.values())
         FEATURES.save(db, self.features.values())
         for part, values in self.parts.items():
             tables.pages.save_parts(part, values)

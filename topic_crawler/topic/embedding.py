@@ -19,8 +19,8 @@ def _table() -> NDArray[np.int8]:
 @cache
 def _rows() -> NDArray[np.int32]:
     """By word number, its row of the table. Another language's word has its translation's."""
-    own = [np.arange(WITH_VECTORS), np.zeros(BUCKETS), np.load(model_file("translations.npy"))]
-    return np.concatenate(own).astype(np.int32)
+    parts = [np.arange(WITH_VECTORS), np.zeros(BUCKETS), np.load(model_file("translations.npy"))]
+    return np.concatenate(parts).astype(np.int32)
 
 
 def _word_vectors(words: Ids) -> Floats:

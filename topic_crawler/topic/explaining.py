@@ -23,13 +23,13 @@ def telling_words(
     use: defaultdict[int, float] = defaultdict(float)
     spread: Counter[int] = Counter()
     for words in texts:
-        own: Counter[int] = Counter()
+        counts: Counter[int] = Counter()
         for word, times in Counter(words).items():
             number = lexicon().number(word)
             spellings.setdefault(number, Counter())[word] += times
-            own[number] += times
-        spread.update(own.keys())
-        for number, times in own.items():
+            counts[number] += times
+        spread.update(counts.keys())
+        for number, times in counts.items():
             use[number] += times / len(words)
     numbers = np.array(list(use), dtype=np.int32)
     # Any rare word of a seed is strong evidence; the topic's own words are those that recur.

@@ -21,6 +21,8 @@ from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 
 @dataclass(frozen=True)
 class Tuning:
+    """The constants of fitting."""
+
     general_pages: int = 20  # general word frequencies count as so many off-topic pages
     crawled_pages: int = 40  # and crawled pages as at most so many
     enough_negatives: int = 40
@@ -185,8 +187,8 @@ class _Fitter:
             features |= self._regress(_labels(log_odds + advice, known), known)
             log_odds = model.by_text(texts, features)
         self._learn_words(_labels(log_odds + advice, known))
-        own = {name: values[self.crawled] for name, values in features.items()}
-        return Fit(model, own, log_odds[self.crawled], seeds.tolist())
+        of_crawled = {name: values[self.crawled] for name, values in features.items()}
+        return Fit(model, of_crawled, log_odds[self.crawled], seeds.tolist())
 
     def _place_in_dewey(self, examples: Rows) -> None:
         model, classes = self.model, dewey()
@@ -230,9 +232,9 @@ class _Fitter:
     def _levels(self, examples: Rows, fitted: Any, count: float) -> tuple[float, float]:
         """How each example scores against the others, by naive Bayes and by its embedding."""
         off, on = np.exp(fitted.feature_log_prob_)
-        own = self.counts[examples].tocoo()
-        rest = np.maximum(on[own.col] * count - own.data, 0) / (count - 1)
-        bayes = (own.data * np.log(0.5 + 0.5 * rest / off[own.col])).sum() / len(examples)
+        entries = self.counts[examples].tocoo()
+        rest = np.maximum(on[entries.col] * count - entries.data, 0) / (count - 1)
+        bayes = (entries.data * np.log(0.5 + 0.5 * rest / off[entries.col])).sum() / len(examples)
         centred = self.model.centred(self.model.examples)
         alike = centred @ centred.T
         return float(bayes), float((alike.sum() - alike.trace()) / (alike.size - len(alike)))
@@ -255,10 +257,10 @@ class _Fitter:
         )
         regression = model.linear(model.regression, self.texts, self.tfidf)
         regression[rows] = left_out
-        own, predicted = labels[self.crawled], regression[self.crawled]
+        crawled, predicted = labels[self.crawled], regression[self.crawled]
         # Squaring the labels leaves each side to the pages that are surely on it.
-        off, on = (np.average(predicted, weights=side**2 + 1e-9) for side in (1 - own, own))
-        model.levels = np.array([off, on, own.mean() + 1e-6], dtype=np.float32)
+        off, on = (np.average(predicted, weights=side**2 + 1e-9) for side in (1 - crawled, crawled))
+        model.levels = np.array([off, on, crawled.mean() + 1e-6], dtype=np.float32)
         return model.regression_features(regression)
 
     def _learn_words(self, labels: Values) -> None:

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from topic_crawler.language.lexicon import Floats
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
-from topic_crawler.topic.weights import Values, sigmoid
+from topic_crawler.topic.weights import Values
 
 Rows = NDArray[np.intp]
 _VECTOR_SHARE = 0.35  # of ridge regression's kernel, beside 1 for words
 _BASE_RATE = 0.1
-_MARK_SPREAD = 2.5, 0.75, 0.03  # how far a mark reaches: by words, by vectors, and to all pages
-_NEWTON_STEPS = 15
+_MARK_REACH = 0.8, 0.2  # the kernel of the marks: by words, and by vectors
+_MARK_PENALTY = 0.3
+_MARK_MARGIN = 1.0  # log-odds beyond the threshold, to which a mark moves its page
 
 
 def sparse_rows(model: TopicModel, texts: Texts, values: Floats) -> Any:
@@ -27,38 +28,42 @@ def sparse_rows(model: TopicModel, texts: Texts, values: Floats) -> Any:
     return csr_array((known, columns, ends), shape=(texts.size, len(model.words) + 1))
 
 
-class Kernel:
+class _Kernel:
     def __init__(self, tfidf: Any, vectors: Floats, by_words: float, by_vectors: float) -> None:
         self._tfidf, self._vectors, self._shares = tfidf, vectors, (by_words, by_vectors)
-        self.matrix = by_words * (tfidf @ tfidf.T).toarray() + by_vectors * vectors @ vectors.T
+        self._matrix = by_words * (tfidf @ tfidf.T).toarray() + by_vectors * vectors @ vectors.T
 
-    def weights(self, dual: Values, constant: float = 0.0) -> Floats:
+    def fit(self, targets: Values, penalties: Values) -> Values:
+        """Kernel ridge regression's weight for each text, and for each column of `targets`."""
+        from sklearn.kernel_ridge import KernelRidge
+
+        fitted = KernelRidge(kernel="precomputed").fit(self._matrix, targets, 1 / penalties)
+        return np.asarray(fitted.dual_coef_)
+
+    def weights(self, dual: Values) -> Floats:
         """From a weight for each text to one for each word and dimension, and then a constant."""
         by_words, by_vectors = self._shares
-        parts = [by_words * (self._tfidf.T @ dual), by_vectors * (dual @ self._vectors)]
-        return np.append(np.concatenate(parts), constant * dual.sum()).astype(np.float32)
+        parts = [by_words * (self._tfidf.T @ dual), by_vectors * (dual @ self._vectors), [0]]
+        return np.concatenate(parts).astype(np.float32)
 
 
 def ridge(tfidf: Any, vectors: Floats, penalties: Values, labels: Values) -> tuple[Floats, Values]:
     """Ridge regression's weights, and each text's prediction from all the others."""
-    kernel, targets = Kernel(tfidf, vectors, 1.0, _VECTOR_SHARE), labels - _BASE_RATE
-    inverse = np.linalg.inv(kernel.matrix + np.diag(penalties.astype(np.float32)))
-    dual = inverse @ targets
-    return kernel.weights(dual), targets - dual / inverse.diagonal()
+    kernel, targets = _Kernel(tfidf, vectors, 1.0, _VECTOR_SHARE), labels - _BASE_RATE
+    # The weights are linear in the targets, so a fit to the identity matrix gives that map.
+    influence = kernel.fit(np.eye(len(labels), dtype=np.float32), penalties.astype(np.float32))
+    dual = influence @ targets
+    return kernel.weights(dual), targets - dual / influence.diagonal()
 
 
 def fit_correction(model: TopicModel, marked: Texts, log_odds: Values, marks: Values) -> Floats:
-    """Kernel logistic regression on the marks, starting from what the model believes of them."""
+    """Regression on how far each marked page must move, so a mark that agrees moves nothing."""
     if not marked.size:
         return np.zeros_like(model.regression)
-    by_words, by_vectors, constant = _MARK_SPREAD
     tfidf = sparse_rows(model, marked, model.tfidf(marked))
-    kernel = Kernel(tfidf, marked.vectors - model.centre, by_words, by_vectors)
-    matrix, dual = kernel.matrix + constant, np.zeros(marked.size)
-    for _ in range(_NEWTON_STEPS):  # damped, because a mark may be a great surprise
-        belief = sigmoid(log_odds + matrix @ dual)
-        curvature = np.maximum(belief * (1 - belief), 0.1)[:, None] * matrix + np.eye(marked.size)
-        dual += np.linalg.solve(curvature, marks - belief - dual)
-    weights = kernel.weights(dual, constant)
-    weights[-1] -= model.direction(weights) @ model.centre
+    kernel = _Kernel(tfidf, marked.vectors - model.centre, *_MARK_REACH)
+    sides = 2 * marks - 1
+    shifts = np.where(sides * log_odds < 0, sides * _MARK_MARGIN - log_odds, 0)
+    weights = kernel.weights(kernel.fit(shifts, np.full(marked.size, _MARK_PENALTY)))
+    weights[-1] = -model.direction(weights) @ model.centre
     return weights

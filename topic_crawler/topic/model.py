@@ -20,7 +20,7 @@ from topic_crawler.topic.weights import FeatureMap, Values, blend
 
 NO_TEXT = -6.0  # the log-odds of a page with no words
 _PRIOR_PAGES = 20  # how many crawled pages the general IDF is worth
-_COMMON = 0.35  # a larger share of on-topic pages is no further reason to keep the others
+_MAX_PREVALENCE = 0.35  # a larger share of on-topic pages is no further reason to keep the others
 _ENOUGH_TERMS = 4.0  # a page can use only so many terms, however many the user gives
 _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not wanted
 # Features that are also measured against the crawl's other pages. For each: the mean and the
@@ -168,7 +168,7 @@ class TopicModel:
         return {
             "regression": regression,
             "position": np.clip((regression - off) / max(on - off, 0.02), -1, 2),
-            "prevalence": np.full(len(regression), np.log(min(share, _COMMON) + 0.02)),
+            "prevalence": np.full(len(regression), np.log(min(share, _MAX_PREVALENCE) + 0.02)),
         }
 
     def penalty(self, texts: Texts) -> Values:

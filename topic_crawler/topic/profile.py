@@ -17,6 +17,8 @@ _LEAD = 60  # the first words say what a page is about, and count double
 
 @dataclass(frozen=True, slots=True)
 class Profile:
+    """One text's words, by number, and its vector."""
+
     words: Ids
     counts: Floats
     title: Ids

@@ -20,7 +20,7 @@ from topic_crawler.topic.embedding import embed
 from topic_crawler.topic.profile import Texts
 
 _RULES = ("", *LATIN, "ja")
-_RAREST = 5.0  # a word's IDF counts up to this
+_MAX_IDF = 5.0  # a word's IDF counts up to this
 
 
 def _rarity(words: tuple[int, ...]) -> float:
@@ -29,6 +29,8 @@ def _rarity(words: tuple[int, ...]) -> float:
 
 @dataclass
 class Query:
+    """Terms, as flat arrays of word numbers."""
+
     words: Ids  # those of every variant, in a row
     variants: Ids  # where each variant starts in `words`
     terms: Ids  # where each term starts in `variants`
@@ -49,12 +51,13 @@ class Query:
                 continue
             terms.append(len(variants))
             # The language in which a term is commonest is most likely its own, and comes first.
-            own = sorted(dict.fromkeys(filter(None, numbered)), key=_rarity)
-            for variant in own:
+            by_rarity = sorted(dict.fromkeys(filter(None, numbered)), key=_rarity)
+            for variant in by_rarity:
                 variants.append(len(words))
                 words += variant
             weights.append(
-                (min(_rarity(own[0]), _RAREST) / _RAREST) ** (0.5 if phrase in chosen else 1)
+                (min(_rarity(by_rarity[0]), _MAX_IDF) / _MAX_IDF)
+                ** (0.5 if phrase in chosen else 1)
             )
         ids = (np.array(numbers, dtype=np.int32) for numbers in (words, variants, terms))
         return cls(
@@ -70,9 +73,13 @@ class Query:
 
     def vector(self) -> Floats:
         ends = np.append(self.variants, len(self.words))
-        own = [self.words[ends[first] : ends[first + 1]] for first in self.terms]
-        weights = np.repeat(self.weights, list(map(len, own))) if self.is_sentence and own else 1.0
-        return embed(np.concatenate([self.words[:0], *own]), weights)
+        of_terms = [self.words[ends[first] : ends[first + 1]] for first in self.terms]
+        weights = (
+            np.repeat(self.weights, list(map(len, of_terms)))
+            if self.is_sentence and of_terms
+            else 1.0
+        )
+        return embed(np.concatenate([self.words[:0], *of_terms]), weights)
 
     @cached_property
     def _matches(self) -> tuple[Ids, NDArray[np.intp]]:
@@ -88,8 +95,8 @@ class Query:
         places = np.minimum(known.searchsorted(words), len(known) - 1)
         found = known[places] == words
         table = np.zeros((size, len(self.distinct)), dtype=np.float32)
-        own = np.broadcast_to(values, len(words))[found]
-        np.add.at(table, (rows[found], columns[places[found]]), own)
+        entries = np.broadcast_to(values, len(words))[found]
+        np.add.at(table, (rows[found], columns[places[found]]), entries)
         return table[:, self.distinct.searchsorted(self.words)]
 
     def _by_term(self, by_word: NDArray[Any]) -> Floats:

@@ -13,10 +13,13 @@ from topic_crawler.topic.weights import FeatureMap
 # A seed with a larger share of anchors is a portal or a list; at the root of a site, less will do.
 _LIST_SHARE, _HOME_SHARE = 0.55, 0.25
 _HOME = re.compile(r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/)?(?:(?:index|default|home|main)\.\w+)?", re.I)
-_USES, _MEANS = 0.2, 0.35  # a page agrees with the user's words if it does either so much
+_MIN_DENSITY, _MIN_COSINE = (
+    0.2,
+    0.35,
+)  # a page agrees with the user's words if it does either so much
 _UNRELATED = 0.12
 _MOST = 0.4  # of the seeds
-_SEVERAL = 3
+_MIN_SEEDS = 3
 
 
 def is_start(url: str, link_share: float) -> bool:
@@ -38,9 +41,11 @@ def example_seeds(
         level = (texts.vectors[positives] @ mean).mean()
         return np.asarray(articles[texts.vectors[articles] @ mean > level / 2])
     uses, means = by_words["density"], by_words["query_cosine"]
-    agrees = (uses >= _USES) | (means >= _MEANS)
-    if len(articles) < _SEVERAL:  # one or two pages would sway the topic too much to be guessed at
-        return articles[(agrees & ((by_words["title"] > 0) | (uses >= 2 * _USES)))[articles]]
+    agrees = (uses >= _MIN_DENSITY) | (means >= _MIN_COSINE)
+    if (
+        len(articles) < _MIN_SEEDS
+    ):  # one or two pages would sway the topic too much to be guessed at
+        return articles[(agrees & ((by_words["title"] > 0) | (uses >= 2 * _MIN_DENSITY)))[articles]]
     # Where seeds were plainly chosen for the topic, one that lacks the words still belongs.
     if agrees[articles].mean() >= _MOST:
         agrees = (uses > 0) | (means >= _UNRELATED)

@@ -18,7 +18,7 @@ _NOT_WANTED = re.compile(
     re.I,
 )
 # What people say of the request and of pages as such, whatever their subject
-_OF_THE_REQUEST = {
+_REQUEST_WORDS = {
     "en": "want need like find get give show collect gather looking interested please everything "
     "anything page article document documentation post site website web content information "
     "material topic subject related relating concerning regarding including cover",
@@ -53,7 +53,7 @@ def _halves(word: str) -> list[str]:
 def subject_words(sentence: str, segmenter: Segmenter) -> list[str]:
     """The words that tell of the subject, each once."""
     lang = language(sentence, short=True)
-    of_request = " ".join(_OF_THE_REQUEST.get(own, "") for own in ("en", lang))
+    of_request = " ".join(_REQUEST_WORDS.get(code, "") for code in ("en", lang))
     ignored = set(map(stem, segmenter.words(of_request, lang)))
     parts = (part for word in segmenter.words(sentence, lang) for part in _halves(word))
     words = {stem(word): spelling(word) for word in parts}

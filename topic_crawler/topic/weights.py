@@ -1,4 +1,4 @@
-"""Logistic blends of named clues. `benchmarks/tune.py` fits their weights, on tuning topics."""
+"""Logistic blends of named features. `benchmarks/tune.py` fits their weights, on tuning topics."""
 
 import json
 from collections.abc import Mapping
@@ -16,16 +16,17 @@ FeatureMap = dict[str, Values]
 
 @cache
 def weights() -> dict[str, dict[str, float]]:
-    """For each blend, a weight for each clue, and a `bias`."""
+    """For each blend, a weight for each feature, and a `bias`."""
     found: dict[str, dict[str, float]] = json.loads(model_file("weights.json").read_text("utf-8"))
     return found
 
 
 def blend(name: str, features: Mapping[str, Values]) -> Values:
     """Log-odds."""
-    own = weights()[name]
+    blended = weights()[name]
     return np.asarray(
-        own["bias"] + sum(w * features[clue] for clue, w in own.items() if clue != "bias")
+        blended["bias"]
+        + sum(w * features[feature] for feature, w in blended.items() if feature != "bias")
     )
 
 

@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.export.formats import WRITERS
 from topic_crawler.export.selection import Selection
-from topic_crawler.frontier.setup import Setup
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.store import Store
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.web.guard import HEADERS, Guard
@@ -119,9 +119,9 @@ def create_app(location: str, guard: Guard) -> Flask:
             raise unknown("format", kind, WRITERS)
         with turn:
             selection = Selection(numbers=store.db.persist(views.found_numbers))
-        with ExitStack() as unsent, Store.open(location) as own:
+        with ExitStack() as unsent, Store.open(location) as opened:
             file = cast(BinaryIO, unsent.enter_context(tempfile.TemporaryFile()))
-            WRITERS[kind](own, selection, file)
+            WRITERS[kind](opened, selection, file)
             unsent.pop_all()
         file.seek(0)
         download = f"results.{_ENDINGS.get(kind, kind)}"

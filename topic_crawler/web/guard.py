@@ -32,6 +32,8 @@ def _is_address(name: str) -> bool:
 
 @dataclass(frozen=True)
 class Guard:
+    """Tells the owner from readers, and refuses requests that other sites forge."""
+
     public: bool = False  # it listens on an address other than loopback
     token: str = ""
     names: tuple[str, ...] = ()

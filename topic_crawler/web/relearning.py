@@ -48,7 +48,7 @@ class Relearner:
                 self._wanted = False
             try:
                 with Store.open(self._location) as store:
-                    steering.relearn(steering.open_context(store))
+                    steering.relearn(store, steering.open_tracker(store))
                     now = {number for number in store.pages.kept_numbers() if number <= last}
                 effect = Effect(sorted(now - before), sorted(before - now))
             except Exception as error:  # the change is stored, and whoever comes next applies it

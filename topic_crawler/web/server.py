@@ -19,8 +19,10 @@ def serve(location: str, host: str, port: int, token: str, names: Sequence[str])
         raise CrawlError("The token must be plain ASCII.")
     # A further name means that a proxy passes visitors on from elsewhere.
     public = not is_loopback(host) or bool(names)
-    own = [host, socket.gethostname()] if public else []
-    app = create_app(location, Guard(public, token, tuple(name.lower() for name in (*own, *names))))
+    names_of_host = [host, socket.gethostname()] if public else []
+    app = create_app(
+        location, Guard(public, token, tuple(name.lower() for name in (*names_of_host, *names)))
+    )
     logging.getLogger("waitress").setLevel(logging.ERROR)
     try:
         listener = socket.create_server(

@@ -48,9 +48,14 @@ def sent_text(name: str) -> str | None:
 
 
 class Views:
+    """The answers of the JSON API."""
+
     def __init__(self, store: Store, location: str) -> None:
-        self._store, self._context = store, steering.open_context(store)
-        self._index, self._relearner = Search(store, self._context.setup), Relearner(location)
+        self._store, self._tracker = store, steering.open_tracker(store)
+        self._index, self._relearner = (
+            Search(store, self._tracker.latest().setup),
+            Relearner(location),
+        )
 
     def search(self) -> Json:
         text = request.args.get("q", "")
@@ -81,8 +86,7 @@ class Views:
         url = self._known(request.args.get("url"))
         if self._store.queue.get(urls.identity(url)) is None:
             abort(404, "The crawl has not met that URL.")
-        self._context.follow()
-        told = story(self._context, url)
+        told = story(self._store, self._tracker.read(), url)
         if page := told["page"]:
             if page["standing"] == Reason.NOINDEX:
                 page["text"] = page["markdown"] = ""
@@ -92,7 +96,7 @@ class Views:
         return told
 
     def status(self) -> Json:
-        return overview(self._context)
+        return overview(self._store, self._tracker.read())
 
     def _named(self, numbers: list[int]) -> list[Json]:
         rows = self._store.pages.by_number(numbers).values()
@@ -101,34 +105,35 @@ class Views:
     def effect(self) -> Json:
         """How the latest marks, or change of topic, have changed the collection."""
         is_busy, effect = self._relearner.busy, self._relearner.effect
-        self._context.follow()
         sides = {"in": effect.came, "out": effect.left} if effect and not is_busy else {}
         return {
             "learning": is_busy,
             "marked": len(self._store.metadata.marks()),
-            "on_topic": self._context.counters["relevant"],
+            "on_topic": self._tracker.read().counters.relevant,
             "kept": self._store.pages.count(KEPT),
             "effect": {
-                side: {"count": len(own), "pages": self._named(own[:_LISTED])}
-                for side, own in sides.items()
+                side: {"count": len(numbers), "pages": self._named(numbers[:_LISTED])}
+                for side, numbers in sides.items()
             },
         }
 
     def review(self) -> Json:
         progress, pages = self.effect(), self._store.pages
         doubtful = pages.publish(
-            pages.least_sure(self._context.threshold, _number("limit", 10, 1000))
+            pages.least_sure(self._tracker.latest().threshold, _number("limit", 10, 1000))
         )
         cut = [
-            own.as_dict() | {"text": own.text[:_EXCERPT], "markdown": own.markdown[:_EXCERPT]}
-            for own in doubtful
+            page.as_dict() | {"text": page.text[:_EXCERPT], "markdown": page.markdown[:_EXCERPT]}
+            for page in doubtful
         ]
         return progress | {"pages": cut}
 
     def marks(self) -> Json:
         marks = self._store.metadata.marks()
         return {
-            "marks": [own | {"on_topic": marks[own["number"]]} for own in self._named(list(marks))]
+            "marks": [
+                page | {"on_topic": marks[page["number"]]} for page in self._named(list(marks))
+            ]
         }
 
     def mark(self) -> Json:
@@ -142,13 +147,13 @@ class Views:
         return {"marked": len(store.metadata.marks()), "previous": previous}
 
     def topic(self) -> Json:
-        self._context.follow()
-        own = self._context.setup.topic
+        state = self._tracker.read()
+        spec = state.setup.topic
         return {
-            "keywords": own.keywords,
-            "about": own.about,
-            "not_about": own.not_about,
-            "strongest": topic_words(self._context),
+            "keywords": spec.keywords,
+            "about": spec.about,
+            "not_about": spec.not_about,
+            "strongest": topic_words(self._store, state),
         }
 
     def change_topic(self) -> Json:

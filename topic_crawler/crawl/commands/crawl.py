@@ -15,8 +15,8 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from topic_crawler import terminal
-from topic_crawler.crawl.process import start_learner_early
 from topic_crawler.errors import CrawlError
+from topic_crawler.processes.process import start_learner_early
 
 FAILED, STOPPED = 1, 3  # exit statuses; Scrapy gives 2 for a wrong command line
 _ALLOCATIONS = 20_000  # between collections of garbage
@@ -28,6 +28,8 @@ def _freeze() -> None:
 
 
 class Command(crawl.Command):
+    """Takes the place of Scrapy's `crawl` command."""
+
     requires_project = False
     default_settings: ClassVar[dict[str, Any]] = {
         "ASYNCIO_EVENT_LOOP": None if sys.platform == "win32" else "uvloop.Loop"

@@ -1,0 +1,136 @@
+"""User's code that overrides, hangs or rewrites, and a page that crashes the parser."""
+
+import asyncio
+import gzip
+import json
+import signal
+
+import pytest
+
+from tests.running import json_lines, until
+from tests.sites import page, prose, solar, tree
+from topic_crawler.arguments import Arguments
+from topic_crawler.inputs.job import Job
+from topic_crawler.parsing.parser import ParserOptions, RawResponse
+from topic_crawler.processes.pool import ParserPool
+from topic_crawler.state.setup import new_setup
+
+A = "http://a.test"
+THEIRS = """
+import asyncio, datetime, pathlib
+from topic_crawler import TopicSpider
+
+class Plain(TopicSpider):
+    name = "plain"
+    def parse(self, response):
+        yield {"heading": response.css("title::text").get()}
+
+class Wrapping(TopicSpider):
+    name = "wrapping"
+    async def parse(self, response):
+        async for item in super().parse(response):
+            yield item | {"heading": response.css("title::text").get()}
+
+class Hanging(TopicSpider):
+    name = "hanging"
+    async def parse_page(self, response, item):
+        if item["url"].endswith("/1"):
+            pathlib.Path(__file__).with_name("hangs").touch()
+            await asyncio.Event().wait()
+        yield item
+
+class Redact:
+    def process_item(self, item):
+        item["text"] = item["text"].replace("hunter2", "[gone]")
+        return item | {"published": datetime.date(2020, 2, 29), "ratio": float("nan")}
+
+class Show:
+    def process_item(self, item):
+        print("shown", item["url"], file=__import__("sys").stderr)
+        return item
+"""
+
+
+@pytest.fixture
+def theirs(crawler):
+    (crawler.folder / "theirs.py").write_text(THEIRS)
+    return "-O", crawler.feed, "-s", "SPIDER_MODULES=theirs,topic_crawler.spiders"
+
+
+@pytest.mark.parametrize("spider", ["plain", "wrapping"])
+def test_subclass_may_override_parse(site, crawler, theirs, spider):
+    site.pages = tree(4)
+    crawler.run(*theirs, spider=spider)
+    headings = [row["heading"] for row in crawler.fed() if "heading" in row]
+    assert sorted(headings) == [f"Solar {n}" for n in range(4)]
+    assert crawler.status()["kept"] == 4
+
+
+def test_parse_page_that_hangs_meets_a_deadline_and_does_not_hold_up_a_stop(site, crawler, theirs):
+    site.pages = tree(4)
+    process = crawler.start(*theirs, spider="hanging")
+    until((crawler.folder / "hangs").exists)
+    process.send_signal(signal.SIGTERM)
+    crawler.finish(process, code=3, tracebacks=True, seconds=20)
+    said = crawler.run(*theirs, spider="hanging", timeout=0.2, tracebacks=True)
+    assert "TimeoutError" in said and "nothing left to fetch" in said
+    assert {row["url"] for row in crawler.fed()} == site.pages.keys() - {f"{A}/1"}
+
+
+def test_redacted_text_is_in_no_export_and_dates_and_nan_are_valid_json(site, crawler, theirs, cli):
+    site.pages = {f"{A}/": page("Solar", f"The password is hunter2. {prose('solar', 1)}")}
+    crawler.run(*theirs, "-s", 'ITEM_PIPELINES={"theirs.Redact": 300}')
+    written = {"feed": crawler.feed.read_text()}
+    for name in ("jsonl", "csv", "chunks"):
+        written[name] = cli("export", crawler.location, "--format", name).out
+    cli("export", crawler.location, "-o", warc := crawler.folder / "pages.warc.gz")
+    written["warc"] = gzip.decompress(warc.read_bytes()).decode()
+    assert [name for name, text in written.items() if "hunter2" in text or "gone" not in text] == []
+    for name in ("feed", "jsonl"):
+        row = json.loads(written[name], parse_constant=pytest.fail)
+        assert (row["published"], row["ratio"]) == ("2020-02-29", None)
+
+
+@pytest.mark.parametrize(
+    "removed, shown, kept",
+    [("Commit", ["/"], 1), ("MarkDuplicates", ["/", "/copy"], 2), ("DropUnwanted", ["/", "/x"], 1)],
+)
+@pytest.mark.quick
+def test_each_of_our_pipelines_keeps_its_pages_from_the_users(
+    site, crawler, theirs, cli, removed, shown, kept
+):
+    soup = page("Soup", prose("cooking", 1))
+    site.pages = {f"{A}/": solar(0, ["/copy", "/x"]), f"{A}/copy": solar(0), f"{A}/x": soup}
+    pipelines = {"theirs.Show": 300, f"topic_crawler.crawl.pipelines.{removed}": None}
+    said = crawler.run(*theirs, "-s", f"ITEM_PIPELINES={json.dumps(pipelines)}")
+    lines = sorted(line for line in said.splitlines() if line.startswith("shown"))
+    assert lines == [f"shown {A}{path}" for path in shown]
+    assert len(crawler.fed()) == len(json_lines(cli("export", crawler.location).out)) == kept
+
+
+class Fatal(list):
+    """Headers that end the process which reads them, as a fault in a C library would."""
+
+    def __iter__(self):
+        signal.raise_signal(signal.SIGABRT)
+
+    def __reduce__(self):
+        return Fatal, ()
+
+
+def test_page_that_crashes_the_parser_costs_one_child_and_no_other_page(monkeypatch):
+    pool, replaced = ParserPool(), []
+    replace = pool._replace
+    monkeypatch.setattr(pool, "_replace", lambda place: replaced.append(replace(place)))
+    pool.configure(ParserOptions.of(new_setup(Job(Arguments(), set()))), timeout=60)
+    responses = [
+        RawResponse(f"{A}/{n}", Fatal() if n == 2 else [], solar(n).encode()) for n in range(5)
+    ]
+
+    async def parse_all():
+        return await asyncio.gather(*map(pool.parse, responses))
+
+    outcomes = asyncio.run(parse_all())
+    pool.close()
+    assert "crashed" in str(outcomes.pop(2)) and len(replaced) == 1
+    assert [outcome.page.title for outcome in outcomes] == [f"Solar {n}" for n in (0, 1, 3, 4)]

@@ -1,0 +1,64 @@
+"""In a few words, what a crawl is doing or why it is not."""
+
+from dataclasses import dataclass
+
+from topic_crawler.page import timestamp
+from topic_crawler.reasons import Stop
+from topic_crawler.state.current import CrawlState
+from topic_crawler.store.store import Store
+
+_STALL_SECONDS = 20.0  # seconds without a page, beyond the delay
+_FAILURES = (Stop.FAULT, Stop.OFFLINE, Stop.NO_SEED)
+_FINISHED = (Stop.BUDGET, Stop.EXHAUSTED)
+_WHY = {
+    "outage": "no host can be reached",
+    "hosts": "no host may be asked yet",
+    "slow": "the hosts being asked do not answer",
+    "frozen": "its process has stopped responding",
+    "killed": "its process ended without closing the crawl",
+    "shutdown": "it was interrupted",
+    Stop.BUDGET: "it reached its page budget",
+    Stop.EXHAUSTED: "there is nothing left to fetch",
+    Stop.PAUSED: "every host with URLs left is paused",
+    Stop.NO_SEED: "no seed could be fetched",
+    Stop.TIME: "it reached its time limit",
+    Stop.DISK: "it reached its disk limit",
+    Stop.OFFLINE: "no host could be reached for too long",
+    Stop.FAULT: "it met an error",
+}
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What a crawl is doing, and why."""
+
+    name: str  # running, waiting, stalled, finished, stopped, failed or killed
+    why: str = ""
+    detail: str | None = None
+    until: str | None = None
+
+    @property
+    def explanation(self) -> str:
+        return _WHY.get(self.why, self.why)
+
+
+def activity_of(store: Store, state: CrawlState) -> Activity:
+    if not store.is_running():
+        if why := store.metadata.get("stopped"):
+            return Activity(
+                "failed" if why in _FAILURES else "finished" if why in _FINISHED else "stopped", why
+            )
+        return (
+            Activity("stalled", "frozen") if store.db.is_claimed() else Activity("killed", "killed")
+        )
+    if outage := store.metadata.get("outage"):
+        return Activity("waiting", "outage", outage)
+    now = store.db.now()
+    latest = state.counters.active_at
+    if not store.leases.outstanding():
+        ready = store.hosts.next_ready(0) or 0
+        if ready > now + max(2.0, 2 * state.arguments.delay):
+            return Activity("waiting", "hosts", until=timestamp(ready))
+    elif now - latest > _STALL_SECONDS + state.arguments.delay:
+        return Activity("stalled", "slow")
+    return Activity("running")

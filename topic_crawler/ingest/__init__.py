@@ -1,0 +1,1 @@
+"""Committing what was fetched: verdicts, duplicates, texts, and pages for delivery."""

@@ -1,0 +1,121 @@
+"""Ending leases with their results, a batch at a time."""
+
+from collections.abc import Mapping, Sequence
+
+from topic_crawler.fetch.lease import Lease, identity
+from topic_crawler.frontier import listings
+from topic_crawler.frontier.admission import Admission
+from topic_crawler.frontier.fetched_pages import FetchedPages
+from topic_crawler.ingest.duplicates import DuplicateIndex, choose_canonical
+from topic_crawler.ingest.pages import PageWriter
+from topic_crawler.ingest.results import FetchResult, Parsed
+from topic_crawler.ingest.updater import StatusUpdater
+from topic_crawler.ingest.verdicts import explain_fetches, judge
+from topic_crawler.state.current import CrawlState, StateTracker
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.records import PageRow
+from topic_crawler.store.store import Store
+
+
+class Ingester:
+    """Commits results. Each page is judged and looked up among the fingerprints here, once."""
+
+    def __init__(
+        self,
+        store: Store,
+        tracker: StateTracker,
+        admission: Admission,
+        fetched: FetchedPages,
+        worker: int,
+    ) -> None:
+        self._store, self._tracker, self._worker = store, tracker, worker
+        self._admission, self._fetched = admission, fetched
+        setup = tracker.latest().setup
+        self.duplicates = DuplicateIndex(store.pages, setup.detector, setup.arguments.copies)
+        self.unsaved: dict[str, bytes] = {}  # blobs that go with the next commit
+        fetched.load_recent()
+
+    def complete(self, results: Sequence[FetchResult]) -> dict[Lease, PageRow | None]:
+        """Ends these leases in one transaction. A row is a page that is new to the crawl.
+
+        A lease is left out, to be given again, while another worker is committing its page's twin.
+        """
+        store, blobs = self._store, self.unsaved.copy()
+        parsed = [result for result in results if isinstance(result, Parsed)]
+        records = [result.lease.record for result in parsed]
+        explanations = explain_fetches(self._admission.scorer, self._tracker.latest(), records)
+        sketches = {
+            result.lease.record.id: (result.has_own_text and result.content.sketch) or None
+            for result in parsed
+            if result.is_page and (result.lease.hops or not result.lease.stored)
+        }
+
+        def work(batch: Batch, state: CrawlState) -> dict[Lease, PageRow | None]:
+            batch.save_blobs(blobs)
+            return self._apply(batch, state, results, explanations)
+
+        def follow_commit() -> None:
+            self.duplicates.load_recent()
+            self._fetched.load_recent()
+
+        with store.db.together():
+            store.leases.announce(self._worker, sketches)
+            ended = self._tracker.commit(
+                work, then=follow_commit, load=lambda batch: self._load(batch, results)
+            )
+        for name in blobs:
+            del self.unsaved[name]
+        if listings.has_earned_one(self._tracker.latest().counters):
+            listings.release_one(store.queue, self._tracker)
+        return ended
+
+    def _load(self, batch: Batch, results: Sequence[FetchResult]) -> None:
+        """Asks for all that the batch will need, in one round trip."""
+        parsed = [result for result in results if isinstance(result, Parsed)]
+        leased = {result.lease.record.id for result in results}
+        ends = leased | {identity(result.lease.url, result.lease.record.kind) for result in results}
+        batch.load_leases(leased, self._worker)
+        batch.load_urls(ends)
+        batch.load_pages(ends)
+        batch.load_hosts({result.lease.record.host for result in results})
+        batch.load_wordings([result.content.wording for result in parsed])
+        batch.load_multipage({result.content.multipage.article for result in parsed} - {0})
+        batch.load_site_lines({result.lease.record.host for result in parsed})
+        self._admission.load(batch, [result.content for result in parsed])
+        if self._store.db.shared:
+            self.duplicates.load_recent()
+
+    def _apply(
+        self,
+        batch: Batch,
+        state: CrawlState,
+        results: Sequence[FetchResult],
+        explanations: Mapping[int, tuple[str, bytes]],
+    ) -> dict[Lease, PageRow | None]:
+        store, admission = self._store, self._admission
+        batch.rely_on("marks", "setups")  # a verdict or a scope that no longer stands
+        judge(state, [result for result in results if isinstance(result, Parsed)])
+        admission.begin(state)
+        self.duplicates.begin()
+        pages = PageWriter(store, batch, state, admission, self.duplicates, explanations)
+        updater = StatusUpdater(store.metadata, batch, state, admission, pages, self._worker)
+        ended = {
+            result.lease: updater.apply(result) if batch.end_lease(result.lease.record.id) else None
+            for result in results
+            if not self.duplicates.must_wait(batch.drawn_number(result.lease.record.id))
+        }
+        admission.finish(batch)
+        batch.set_counters(active_at=int(batch.now))
+        return ended
+
+    def close(self) -> None:
+        """Applies the `keep` and `raw` policies, at the end of a run."""
+        store = self._store
+        with self._tracker.batch() as (batch, state):
+            arguments = state.arguments
+            has_policy = (arguments.keep, arguments.copies) != ("first", 1)
+            if has_policy or store.metadata.get("elected"):
+                choose_canonical(store, batch, arguments.keep, arguments.copies)
+                store.metadata.put("elected", has_policy)
+            if arguments.raw != "all":
+                store.pages.delete_responses(of_relevant_too=arguments.raw == "none")

@@ -1,0 +1,227 @@
+"""Writing a parsed page: its verdict, its cluster, its links and its next revisit."""
+
+import logging
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from topic_crawler import urls
+from topic_crawler.fetch.lease import Lease
+from topic_crawler.frontier.admission import Admission, Origin
+from topic_crawler.frontier.listings import ENTRIES_AS_A_REQUEST, LEAF
+from topic_crawler.ingest import boilerplate, multipage
+from topic_crawler.ingest.duplicates import DuplicateIndex
+from topic_crawler.ingest.results import Parsed
+from topic_crawler.ingest.traps import judge_novelty
+from topic_crawler.parsing.parser import ParseResult
+from topic_crawler.rank.evidence import RECORD, credit, unpack
+from topic_crawler.reasons import Reason
+from topic_crawler.state.current import CrawlState
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.pages import Part, standing
+from topic_crawler.store.records import Features, PageRow, Revisit, Tier, UrlRecord
+from topic_crawler.store.store import Store
+
+_OFF_TOPIC_PAUSE = 4  # times the first interval of an on-topic page
+_PAUSE_RANGE = 1 / 24, 64  # in first intervals
+_LISTED_RELEVANCE = 0.3  # a sitemap's entry is taken as a link from a page so relevant
+_PAGES_TO_PROVE_A_HOST = 3
+logger = logging.getLogger(__name__)
+
+
+class PageWriter:
+    """Writes the pages and listings of one batch. `explanations` is from `explain_fetches`."""
+
+    def __init__(
+        self,
+        store: Store,
+        batch: Batch,
+        state: CrawlState,
+        admission: Admission,
+        duplicates: DuplicateIndex,
+        explanations: Mapping[int, tuple[str, bytes]],
+    ) -> None:
+        self._store, self._batch = store, batch
+        self._state, self._arguments = state, state.arguments
+        self._admission, self._duplicates = admission, duplicates
+        self._explanations = explanations
+
+    def new_page(self, result: Parsed, record: UrlRecord) -> PageRow:
+        """`record` is the URL that was leased, which may have redirected to the page's own."""
+        batch, content = self._batch, result.content
+        row = result.row(batch.number_page(record.id))
+        row.changed_at = batch.now
+        why, signals = self._explanations.get(record.id, ("{}", b""))
+        features = Features(row.number, record.id, why, signals, content.profile, _links(content))
+        self._write(result, record, row, features)
+        batch.host(record.host).pages += 1
+        if result.has_own_text and not row.is_duplicate and not content.multipage.has_pager:
+            boilerplate.observe(batch, row, content.page.edges, result.lease.boilerplate)
+        pause = self._arguments.revisit * (1 if row.relevant or row.seed else _OFF_TOPIC_PAUSE)
+        batch.plan_revisit(
+            row.id, Revisit(row.id, batch.now + pause, pause, content.etag, content.last_modified)
+        )
+        if self._state.snapshot:
+            logger.info(
+                "%s: %s, at relevance %.2f against a threshold of %.2f. Link score: %s",
+                *(row.url, standing(row), row.relevance, self._state.threshold, why),
+            )
+        else:
+            logger.info("%s: stored, to be judged once the topic is known", row.url)
+        return row
+
+    def revisited_page(self, result: Parsed, record: UrlRecord, old: PageRow) -> bool:
+        """Says whether the page has changed. Either way, its new links are admitted."""
+        batch, store, content = self._batch, self._store, result.content
+        if batch.has_unwritten(old.number):
+            batch.flush()
+        features = store.pages.features([old.number])[old.number]
+        old_links = set(np.frombuffer(features.links, "<i8").tolist())
+        features.links = _links(content)
+        stays_withheld = old.withheld in (Reason.DROPPED, Reason.PART)
+        before = store.pages.texts([old.number])[old.number], old.title
+        if (content.page.text, content.page.title) == before and (
+            stays_withheld or result.withheld == old.withheld
+        ):
+            batch.save_features(features)
+            self._admit(content, record, old, old.relevance, True, old_links)
+            return False
+        self._duplicates.leave(batch, old)
+        batch.count_relevant(old.host, -old.relevant)
+        batch.count(rewrites=1)
+        row = replace(result.row(old.number), seed=old.seed, depth=old.depth, changed_at=batch.now)
+        row.delivered, features.profile = old.delivered, content.profile
+        row.withheld = old.withheld if stays_withheld else row.withheld
+        if (mark := store.metadata.marks().get(row.number)) is not None:
+            row.relevance, row.relevant = float(mark), int(mark)
+        self._write(result, record, row, features, old_links)
+        return True
+
+    def vanished_page(self, row: PageRow) -> None:
+        self._duplicates.leave(self._batch, row)
+        row.withheld, row.changed_at = str(Reason.GONE), self._batch.now
+        self._batch.save_page(row)
+        self._batch.plan_revisit(row.id, None)
+
+    def listing(self, content: ParseResult, record: UrlRecord) -> bool:
+        """Admits a sitemap's or a feed's entries. Says whether any was new."""
+        batch, host = self._batch, self._batch.host(record.host)
+        links = self._admission.sort(batch, content)
+        links.waiting.clear()
+        evidence = unpack([content.evidence])
+        credit(
+            evidence,
+            parent=0,
+            of_parent=np.zeros(1, RECORD),
+            relevance=_LISTED_RELEVANCE,
+            relevant=True,
+            siblings=_LISTED_RELEVANCE,
+            no_novelty=False,
+        )
+        self._admission.admit(
+            batch, content, links, evidence, self._origin(record, record.id, True)
+        )
+        batch.count(listing_cost=len(content.targets) // ENTRIES_AS_A_REQUEST)
+        # Only an index on the host that named it may name more, so that there is an end.
+        if record.parent != LEAF:
+            for url in content.page.feeds[: max(0, self._arguments.max_listings - host.listings)]:
+                parent = None if urls.host(url) == host.name else LEAF
+                host.listings += self._admission.offer_listings(
+                    batch, [url], record.depth, 1, parent
+                )
+        return bool(links.new)
+
+    def plan_revisit(
+        self, identity: int, last: Revisit | None, changed: bool, content: ParseResult | None
+    ) -> None:
+        """The interval halves after a change, and doubles after none."""
+        first = self._arguments.revisit
+        plan = replace(last) if last else Revisit(identity, 0, 2 * first, "", "")
+        shortest, longest = (first * factor for factor in _PAUSE_RANGE)
+        plan.pause = min(max(plan.pause * (0.5 if changed or not last else 2), shortest), longest)
+        plan.due = self._batch.now + plan.pause
+        if content:
+            plan.etag, plan.last_modified = content.etag, content.last_modified
+        self._batch.plan_revisit(plan.id, plan)
+
+    def _write(
+        self,
+        result: Parsed,
+        record: UrlRecord,
+        row: PageRow,
+        features: Features,
+        old_links: Collection[int] = (),
+    ) -> None:
+        batch, content, verdict = self._batch, result.content, result.verdict
+        batch.count_relevant(row.host, row.relevant)
+        repeats_home = result.has_own_text and self._duplicates.place(batch, row, content.sketch)
+        batch.save_page(row)
+        batch.save_features(features)
+        batch.save_part(Part.TEXT, row.number, content.page.text)
+        batch.save_part(Part.MARKDOWN, row.number, content.page.markdown)
+        if content.multipage.article:
+            multipage.join(batch, row, content.multipage)
+        # A page that may yet be delivered needs its response, for `parse_page`.
+        is_wanted = self._arguments.raw == "all" or verdict.may_be_kept
+        batch.save_part(Part.RESPONSE, row.number, (is_wanted and content.response) or None)
+        batch.count(bad_links=content.page.bad_links)
+
+        is_novel = batch.is_new_wording(content.wording) and not row.is_duplicate
+        if not repeats_home:
+            self._admit(content, record, row, verdict.siblings, is_novel, old_links)
+        for url in content.multipage.others if row.relevant else ():
+            self._admission.request(batch, url, row.depth)
+        self._note_listings(result.lease, content.page.feeds)
+
+    def _origin(self, record: UrlRecord, parent: int | None, promising: bool) -> Origin:
+        """A refresh crawls only what it finds itself, and goes on only from on-topic pages."""
+        is_refresh = self._arguments.refresh is not None
+        tier = Tier.NEW if is_refresh and (promising or record.tier == Tier.FREE) else Tier.NORMAL
+        return Origin(parent, record.depth + 1, tier)
+
+    def _admit(
+        self,
+        content: ParseResult,
+        record: UrlRecord,
+        row: PageRow,
+        siblings: float,
+        is_novel: bool,
+        old_links: Collection[int],
+    ) -> None:
+        batch, relevant = self._batch, bool(row.relevant)
+        links = self._admission.sort(batch, content, old_links)
+        new = [content.targets[place] for place in links.new]
+        budget = self._arguments.trap_budget
+        no_novelty, trapped = judge_novelty(batch, budget, row.url, is_novel, new)
+        if trapped:
+            logger.info(
+                "%s: %d links not followed, as they yield nothing new", row.url, len(trapped)
+            )
+        evidence = unpack([content.evidence])
+        credit(
+            evidence,
+            parent=row.number,
+            of_parent=unpack([record.evidence]) if record.evidence else np.zeros(1, RECORD),
+            relevance=row.relevance,
+            relevant=relevant,
+            siblings=siblings,
+            no_novelty=no_novelty,
+        )
+        origin = self._origin(record, row.number, relevant)
+        self._admission.admit(batch, content, links, evidence, origin, trapped)
+
+    def _note_listings(self, lease: Lease, feeds: list[str]) -> None:
+        """A host's sitemaps and feeds wait until it has proved on topic."""
+        host, depth = self._batch.host(lease.record.host), lease.record.depth
+        room = self._arguments.max_listings - host.listings
+        unread = list(dict.fromkeys([*host.unread.split(), *lease.sitemaps, *feeds]))
+        del unread[max(0, room) :]
+        if unread and (host.relevant >= _PAGES_TO_PROVE_A_HOST or 2 * host.relevant > host.pages):
+            host.listings += self._admission.offer_listings(self._batch, unread, depth, room)
+            unread = []
+        host.unread = "\n".join(unread)
+
+
+def _links(content: ParseResult) -> bytes:
+    return np.array(content.identities, dtype="<i8").tobytes()

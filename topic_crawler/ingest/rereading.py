@@ -1,0 +1,90 @@
+"""Reading stored responses again, with today's extractor and what is now known of their sites."""
+
+from collections.abc import Mapping, Sequence
+
+from topic_crawler.arguments import Arguments
+from topic_crawler.ingest import boilerplate, multipage
+from topic_crawler.ingest.duplicates import DuplicateIndex
+from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
+from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.pages import Part
+from topic_crawler.store.records import PageRow
+from topic_crawler.store.store import Store
+
+AT_ONCE = 50
+Responses = Mapping[int, RawResponse | None]  # by page number; None where none was stored
+_REASONS_FROM_TEXT = (None, Reason.EMPTY, *BY_CHOICE)
+
+
+class Rereader:
+    """Replaces stored pages by what a parser now makes of their responses."""
+
+    def __init__(self, store: Store, arguments: Arguments, duplicates: DuplicateIndex) -> None:
+        self._store, self._arguments, self._duplicates = store, arguments, duplicates
+
+    def responses(self, numbers: Sequence[int] | None = None) -> Responses:
+        """By default, those of some pages that still have their site's boilerplate."""
+        pages = self._store.pages
+        rows = pages.by_number(pages.to_reread(AT_ONCE) if numbers is None else numbers)
+        lines = self._store.hosts.lines({row.host for row in rows.values()})
+        responses: dict[int, RawResponse | None] = dict.fromkeys(rows)
+        for number, row in rows.items():
+            if row.withheld != Reason.GONE and (stored := pages.response(number)):
+                known = boilerplate.boilerplate_of(lines[row.host].boilerplate)
+                responses[number] = RawResponse(row.url, *stored, boilerplate=known)
+        return responses
+
+    def apply(self, responses: Responses, outcomes: Sequence[ParseResult | FetchError]) -> int:
+        """There is an outcome for each response. A page that cannot be read now stays as it was.
+
+        Returns how many pages changed.
+        """
+        read = [(number, response) for number, response in responses.items() if response]
+        changed = 0
+        with self._store.batch() as batch:
+            self._duplicates.begin()
+            for number in responses:
+                batch.save_part(Part.REREAD, number, None)
+            for (number, response), content in zip(read, outcomes, strict=True):
+                if isinstance(content, ParseResult):
+                    (row,) = batch.numbered([number])
+                    changed += self._rewrite(batch, row, content)
+                    if not row.is_duplicate and not content.multipage.has_pager:
+                        boilerplate.observe(batch, row, content.page.edges, response.boilerplate)
+            batch.count(rewrites=changed)
+        return changed
+
+    def reread(self, parser: Parser, numbers: Sequence[int] | None = None) -> int:
+        """In this process. Returns how many pages changed."""
+        changed = 0
+        while responses := self.responses(numbers):
+            changed += self.apply(
+                responses, parser.parse_all(list(filter(None, responses.values())))
+            )
+            if numbers is not None:
+                break
+        return changed
+
+    def _rewrite(self, batch: Batch, row: PageRow, content: ParseResult) -> bool:
+        pages, page, number = self._store.pages, content.page, row.number
+        batch.save_part(Part.MARKDOWN, number, page.markdown)
+        is_changed = (row.facts(), pages.texts([number])[number]) != (page.facts(), page.text)
+        if is_changed:
+            self._duplicates.leave(batch, row)
+            for name, value in page.facts().items():
+                setattr(row, name, value)
+            row.changed_at = batch.now
+            if row.withheld in _REASONS_FROM_TEXT:
+                reason = self._arguments.unwanted(row.lang, row.kind) if page.text else Reason.EMPTY
+                row.withheld = reason and str(reason)
+            if page.text and row.withheld != Reason.NOINDEX:
+                self._duplicates.place(batch, row, content.sketch)
+            features = pages.features([number])[number]
+            features.profile = content.profile
+            batch.save_features(features)
+            batch.save_part(Part.TEXT, number, page.text)
+            batch.save_page(row)
+        if content.multipage.article:
+            multipage.join(batch, row, content.multipage)
+        return is_changed

@@ -1,0 +1,108 @@
+"""The four results in which a lease can end."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from topic_crawler import urls
+from topic_crawler.fetch.lease import Lease
+from topic_crawler.parsing.parser import ParseResult
+from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
+from topic_crawler.store.records import Kind, PageRow
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """How on-topic a page is. The defaults are for one that comes before the topic is known."""
+
+    relevance: float = 1.0
+    relevant: bool = True
+    siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
+    may_be_kept: bool = True  # by this model, or by a later one
+    unwanted: Reason | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Parsed:
+    """The URL gave a page or a listing. Its commit gives it a verdict."""
+
+    lease: Lease
+    content: ParseResult
+    fetched_at: float = field(default_factory=time.time)
+    verdict: Verdict = field(default_factory=Verdict)
+
+    @property
+    def is_page(self) -> bool:
+        """Sitemaps, feeds and examples are read, but are no part of the collection."""
+        return not self.content.is_listing and self.lease.record.kind < Kind.POSITIVE
+
+    @property
+    def withheld(self) -> Reason | None:
+        if self.content.page.noindex:
+            return Reason.NOINDEX
+        if not self.content.page.text:
+            return Reason.EMPTY
+        return self.verdict.unwanted
+
+    @property
+    def has_own_text(self) -> bool:
+        """Whether it has a place among the clusters of near-duplicates."""
+        return self.withheld is None or self.withheld in BY_CHOICE
+
+    def row(self, number: int) -> PageRow:
+        """The page as it is to be stored."""
+        record, page = self.lease.record, self.content.page
+        return PageRow(
+            **page.facts(),
+            number=number,
+            id=urls.identity(page.url),
+            host=record.host,
+            seed=int(record.kind == Kind.SEED),
+            depth=record.depth,
+            relevance=self.verdict.relevance,
+            relevant=int(self.verdict.relevant),
+            withheld=self.withheld and str(self.withheld),
+            cluster=number,
+            fetched_at=self.fetched_at,
+            changed_at=self.fetched_at,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Redirected:
+    """The URL leads to one that the frontier must queue, or has fetched already."""
+
+    lease: Lease
+    target: str
+    is_permanent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class NotModified:
+    """The server says that a revisited page is as it was."""
+
+    lease: Lease
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """The URL gave no page."""
+
+    lease: Lease
+    error: FetchError
+    # URLs that were blamed for the same fault, and get their tries back
+    misblamed: Collection[int] = ()
+
+
+FetchResult = Parsed | Redirected | NotModified | Failed
+
+
+def parsed_or_redirected(lease: Lease, content: ParseResult) -> Parsed | Redirected:
+    """A page may itself forward to another, by a meta refresh."""
+    target = content.page.forward
+    return Redirected(lease, target) if target else Parsed(lease, content)
+
+
+def already_fetched(lease: Lease) -> Redirected:
+    """The result of a lease whose next request is for a page that the crawl has."""
+    return Redirected(lease, lease.hops.pop() if lease.hops else lease.url)

@@ -1,0 +1,211 @@
+"""All that can be made of a response without knowing the crawl: the costly, parallel part."""
+
+import re
+import zlib
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from topic_crawler import urls
+from topic_crawler.dedup.detector import Detector, Document
+from topic_crawler.dedup.finder import sketch_of
+from topic_crawler.extraction.listings import is_listing, parse_listing
+from topic_crawler.extraction.media import parse
+from topic_crawler.extraction.result import DOCUMENT, ExtractedPage, Link, Rules, printable
+from topic_crawler.extraction.soft_errors import soft_error
+from topic_crawler.language.detection import language
+from topic_crawler.language.lexicon import Numberer, lexicon
+from topic_crawler.language.memo import Memo
+from topic_crawler.language.words import Segmenter
+from topic_crawler.parsing.multipage import Multipage, multipage_of
+from topic_crawler.rank.evidence import Describer
+from topic_crawler.rank.strategies import STRATEGIES
+from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.state.setup import Setup
+from topic_crawler.topic.dewey import dewey
+from topic_crawler.topic.profile import Profile
+
+_HEADERS_FOR_EXTRACTION = ("content-type", "x-robots-tag", "refresh")
+_CALENDAR_WORDS = (
+    "january february march april may june july august september october november december "
+    "jan feb mar apr jun jul aug sep oct nov dec "
+    "monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun "
+    "星期一 星期二 星期三 星期四 星期五 星期六 星期日 周一 周二 周三 周四 周五 周六 周日"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RawResponse:
+    """A successful response. The body is decompressed; header values are Latin-1 text."""
+
+    url: str
+    headers: list[tuple[str, str]]
+    body: bytes
+    listing: bool = False  # a sitemap or a feed was expected
+    boilerplate: frozenset[int] = frozenset()  # hashes of the lines that its host repeats
+    is_rendered: bool = False
+
+    def header(self, name: str) -> str:
+        return "\n".join(value for key, value in self.headers if key.lower() == name)
+
+
+@dataclass(slots=True)
+class ParseResult:
+    """A page, or a listing's entries. The links are in parallel lists, which cross pipes fast."""
+
+    page: ExtractedPage
+    identities: list[int] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    contexts: list[str] = field(default_factory=list)  # only if the options ask for them
+    evidence: bytes = b""
+    is_listing: bool = False
+    profile: bytes = b""
+    sketch: bytes = b""
+    wording: int = 0  # a hash of the words used, blind to their order, numbers and dates
+    multipage: Multipage = field(default_factory=Multipage)
+    etag: str = ""
+    last_modified: str = ""
+    response: bytes = b""  # headers, a blank line and the body, compressed
+
+
+@dataclass(frozen=True)
+class ParserOptions:
+    """What a parser needs of a crawl's setup."""
+
+    rules: Rules
+    detector: Detector
+    dictionary: tuple[str, ...]
+    multilingual: bool
+    keeps_responses: bool
+    keeps_contexts: bool
+
+    @classmethod
+    def of(cls, setup: Setup, needs_responses: bool = False) -> Self:
+        arguments = setup.arguments
+        rules = Rules(
+            selector=arguments.selector,
+            max_links=arguments.max_links,
+            max_nesting=arguments.max_nesting,
+            max_url_length=arguments.max_url_length,
+            documents=arguments.documents,
+        )
+        return cls(
+            rules=rules,
+            detector=setup.detector,
+            dictionary=tuple(setup.topic.dictionary),
+            multilingual=setup.lexicon > 1,
+            keeps_responses=arguments.raw != "none" or needs_responses,
+            keeps_contexts=bool(arguments.advisor) or arguments.strategy not in STRATEGIES,
+        )
+
+
+class Parser:
+    """Turns responses into pages, with their words, fingerprints and link evidence."""
+
+    def __init__(self, options: ParserOptions) -> None:
+        self._options = options
+        self._numberer = Numberer(Segmenter(options.dictionary, options.multilingual))
+        self._describe = Describer(self._numberer)
+        self._identities = Memo(urls.identity, 20_000)
+        self._is_calendar = np.zeros(lexicon().size, dtype=bool)
+        self._is_calendar[self._numberer(_CALENDAR_WORDS)] = True
+
+    def parse_all(
+        self, batch: Sequence[RawResponse], on_step: Callable[[int], object] = int
+    ) -> list[ParseResult | FetchError]:
+        """Takes each step for all before the next, which keeps its tables in the CPU's cache.
+
+        `on_step` is told the place of each response that is about to be worked on.
+        """
+        outcomes: dict[int, ParseResult | FetchError] = {}
+        under_way = dict(enumerate(map(self._steps, batch)))
+        while under_way:
+            for place, steps in list(under_way.items()):
+                on_step(place)
+                try:
+                    next(steps)
+                    continue
+                except StopIteration as end:
+                    outcomes[place] = end.value
+                except FetchError as error:
+                    outcomes[place] = error
+                except MemoryError:
+                    outcomes[place] = FetchError(Reason.TOO_COMPLEX, "it takes too much memory")
+                except Exception as error:  # no page may stop a crawl; the log keeps the cause
+                    outcomes[place] = FetchError(Reason.BROKEN, repr(error))
+                del under_way[place]
+        return [outcomes[place] for place in range(len(batch))]
+
+    def _steps(self, response: RawResponse) -> Generator[None, None, ParseResult]:
+        content_type = response.header("content-type")
+        plain_list = response.listing and response.body.lstrip(b"\xef\xbb\xbf \r\n")[:4] == b"http"
+        if plain_list or is_listing(response.body):
+            listing = parse_listing(
+                response.url, response.body, content_type, self._options.rules.max_url_length
+            )
+            lang = language(printable(" ".join(link.anchor for link in listing.links[:50])))
+            parsed = ParseResult(
+                ExtractedPage(response.url, lang=lang, feeds=listing.sitemaps), is_listing=True
+            )
+            return self._finish(response, parsed, listing.links)
+        if response.listing:
+            raise FetchError(Reason.BAD_XML, "neither a sitemap nor a feed")
+        if re.fullmatch(r"\w+/(?!xhtml)[\w.+-]*xml\s*(?:;.*)?", content_type):
+            raise FetchError(Reason.NOT_HTML, content_type)
+        headers = {name: response.header(name) for name in _HEADERS_FOR_EXTRACTION}
+        rules = replace(self._options.rules, views=response.is_rendered)
+        page = parse(response.url, response.body, headers, rules, response.boilerplate)
+        if page.forward and urls.key(page.forward) == urls.key(page.url):
+            page.forward = None
+        if not page.forward and page.kind != DOCUMENT and (reason := soft_error(page)):
+            raise FetchError(reason)
+        yield
+        links, page.links = page.links, []
+        document = Document(page.title, page.text, self._numberer, page.lang, page.kind)
+        title, words = self._numberer(page.title, page.lang), document.words
+        parsed = self._finish(
+            response, ParseResult(page, multipage=multipage_of(page, links)), links
+        )
+        yield
+        profile = Profile.of(title, words, _link_share(page.text, links))
+        used = profile.words[~self._is_calendar[profile.words]]
+        parsed.profile, page.dewey = profile.pack(), dewey().classify(profile.vector)
+        parsed.wording = urls.number(used.astype("<i4").tobytes().hex())
+        yield
+        parsed.sketch = sketch_of(self._options.detector, document)
+        yield
+        if self._options.keeps_responses:
+            head = "".join(f"{name}: {value}\r\n" for name, value in response.headers)
+            parsed.response = zlib.compress(f"{head}\r\n".encode("latin-1") + response.body, 1)
+        return parsed
+
+    def _finish(self, response: RawResponse, parsed: ParseResult, links: list[Link]) -> ParseResult:
+        parsed.etag = _validator(response.header("etag"))
+        parsed.last_modified = _validator(response.header("last-modified"))
+        distinct: dict[int, Link] = {}
+        for link in links:
+            distinct.setdefault(self._identities[link.url], link)
+        distinct.pop(self._identities[parsed.page.url], None)
+        parsed.identities = list(distinct)
+        parsed.targets = [link.url for link in distinct.values()]
+        parsed.anchors = [link.anchor for link in distinct.values()]
+        if self._options.keeps_contexts:
+            parsed.contexts = [
+                printable(" ".join(link.context.split())) for link in distinct.values()
+            ]
+        parsed.evidence = self._describe(list(distinct.values()), parsed.page.lang).tobytes()
+        return parsed
+
+
+def _link_share(text: str, links: list[Link]) -> float:
+    """How much of what the page says is its links' anchors, as against its own prose."""
+    anchors = sum(len(link.anchor) for link in links)
+    prose = max(0, len(text) - sum(len(link.anchor) for link in links if link.in_main))
+    return anchors / max(1, anchors + prose)
+
+
+def _validator(value: str) -> str:
+    return value if value.isascii() and value.isprintable() else ""

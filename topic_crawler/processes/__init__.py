@@ -1,0 +1,1 @@
+"""The child processes that parse responses and fit models."""

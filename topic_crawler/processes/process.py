@@ -1,0 +1,56 @@
+"""One child process and the pipes to it. It imports little, so that one can start early."""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+# The matrices here are small: more threads would only spin on the cores that parse pages.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_early: list["Process"] = []
+
+
+class Process:
+    """A child that answers one job at a time."""
+
+    def __init__(self, learns: bool, options: bytes = b"") -> None:
+        home = str(Path(__file__).parents[2])
+        path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), home)))
+        role = ["learn"] if learns else []
+        self.child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "topic_crawler.processes.child", *role],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **ONE_THREAD, "PYTHONPATH": path},
+            start_new_session=True,  # Ctrl-C is for the crawl, which then finishes what it has
+        )
+        self.unsent = options
+        self.at, self.since = 0, 0.0  # the place in its job that it is working on, and since when
+
+    def ask(self, job: object) -> Any:
+        assert self.child.stdin and self.child.stdout
+        self.at, self.since = 0, time.monotonic()
+        self.child.stdin.write(self.unsent + pickle.dumps(job, pickle.HIGHEST_PROTOCOL))
+        self.child.stdin.flush()
+        self.unsent = b""
+        while isinstance(answer := pickle.load(self.child.stdout), int):
+            self.at, self.since = answer, time.monotonic()
+        return answer
+
+    def end(self) -> None:
+        self.child.kill()
+        with suppress(OSError, ValueError):
+            self.child.communicate()
+
+
+def start_learner_early() -> None:
+    """Its scikit-learn is the slowest thing to load, so it loads while Scrapy does."""
+    _early.append(Process(learns=True))
+
+
+def learner() -> Process:
+    return _early.pop() if _early else Process(learns=True)

@@ -1,0 +1,71 @@
+"""What the link graph says of a URL: how relevant the fetched pages near it are."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.rank.hits import Graph
+from topic_crawler.rank.neighbourhood import find
+from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
+
+_REACH, _DECAY = 5, 0.65  # places along a page's links, and the weight left after each
+_PRIOR = 0.7  # the crawl's mean counts as so much of a neighbour
+
+
+class Adjacency:
+    """Which fetched pages stand near each URL, in the lists and menus that link to it.
+
+    A table of contents, a list of one day's news and a "next" link all put like beside like.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        from scipy.sparse import coo_array
+
+        sources, targets = graph.sources, graph.targets
+        fetched = np.flatnonzero(targets < graph.pages)
+        steps = np.array([step for step in range(-_REACH, _REACH + 1) if step])
+        near = np.clip(fetched[:, None] + steps, 0, max(0, len(targets) - 1))
+        is_near = (sources[near] == sources[fetched, None]) & (near == fetched[:, None] + steps)
+        pages = np.broadcast_to(targets[fetched, None], near.shape)[is_near]
+        weights = np.broadcast_to(_DECAY ** (np.abs(steps) - 1), near.shape)[is_near]
+        shape = graph.size, graph.pages
+        self._near: Any = coo_array((weights, (targets[near[is_near]], pages)), shape).tocsr()
+        # A menu that is on every page says no more than one list does.
+        self._near.data = np.minimum(self._near.data, np.sqrt(self._near.data.clip(max=2)))
+        outbound = np.bincount(sources, minlength=graph.pages)
+        focus = 3 / np.sqrt(outbound[sources] + 8)
+        self._parents: Any = coo_array((focus, (targets, sources)), shape).tocsr()
+
+    def features(self, relevance: Values) -> FeatureMap:
+        """For each node, how much better its neighbours and its parents do than the crawl."""
+        mean = float(relevance.mean())
+        return {
+            name: soft_logit((matrix @ relevance + _PRIOR * mean) / (matrix.sum(axis=1) + _PRIOR))
+            - soft_logit(mean)
+            for name, matrix in (("neighbours", self._near), ("parents", self._parents))
+        }
+
+
+@dataclass
+class NeighbourFeatures:
+    """Those features by URL id, sorted."""
+
+    identities: NDArray[np.int64]
+    neighbours: NDArray[np.float16]
+    parents: NDArray[np.float16]
+
+    @classmethod
+    def of(cls, graph: Graph, features: FeatureMap) -> Self:
+        # A fetched page's id is there twice, and its own node comes first.
+        identities, nodes = np.unique(graph.identities, return_index=True)
+        neighbours, parents = (features[n][nodes].astype("<f2") for n in ("neighbours", "parents"))
+        return cls(identities, neighbours, parents)
+
+    def look_up(self, identities: NDArray[np.int64]) -> FeatureMap:
+        places, found = find(self.identities, identities)
+        return {
+            "neighbours": self.neighbours[places].astype(np.float32) * found,
+            "parents": self.parents[places].astype(np.float32) * found,
+        }

@@ -1,0 +1,92 @@
+"""Which URLs a crawl may fetch."""
+
+import re
+from collections.abc import Iterable
+
+from topic_crawler import urls
+from topic_crawler.arguments import Arguments
+from topic_crawler.doctypes import type_by_path
+from topic_crawler.errors import CrawlError
+from topic_crawler.reasons import Reason
+
+_MEDIA = re.compile(
+    r"\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|ico|svg|mp[34]|m4[av]|wav|flac|ogg|avi|mov|mkv|wmv"
+    r"|webm|flv|swf|zip|rar|7z|tgz|bz2|xz|exe|msi|dmg|apk|iso|deb|rpm|woff2?|ttf)$",
+    re.I,
+)
+# What a wider scope, or a better path to the URL, can undo.
+BY_PATH = frozenset({Reason.TOO_DEEP, Reason.TUNNEL, Reason.TRAP})
+BY_SCOPE = BY_PATH | {Reason.OUT_OF_SCOPE, Reason.HOST_FULL, Reason.PRIVATE, Reason.BLOCKED}
+
+
+def domain(text: str) -> str:
+    """A domain as people write it, perhaps as a URL or with `*.` in front."""
+    url = urls.resolve(text if "://" in text else f"http://{text.lstrip('*.')}")
+    if url is None:
+        raise CrawlError(f"'{text}' is not a domain name.")
+    return urls.host(url)
+
+
+class Scope:
+    """The rules on hosts and URLs. A new seed or block makes a new scope."""
+
+    def __init__(
+        self, arguments: Arguments, named_hosts: frozenset[str], blocked: Iterable[str]
+    ) -> None:
+        self._arguments = arguments
+        self._allowed = list(map(domain, arguments.allowed_domains))
+        self._insecure = list(map(domain, arguments.insecure_hosts))
+        self._named_hosts = named_hosts
+        self._blocked = list(map(domain, (*self._arguments.blocked_domains, *blocked)))
+
+    def is_named(self, host: str) -> bool:
+        """Whether the user named this host in a seed or an example."""
+        return host in self._named_hosts
+
+    def may_be_private(self, host: str) -> bool:
+        return self._arguments.allow_private or host in self._named_hosts
+
+    def is_blocked(self, host: str) -> bool:
+        return any(urls.within(host, name) for name in self._blocked)
+
+    def is_insecure(self, host: str) -> bool:
+        return host in self._insecure or urls.hostname(host) in self._insecure
+
+    def screen_host(self, host: str, chosen: bool = False) -> Reason | None:
+        """`chosen` is for a URL that the user gave, which is in scope wherever it lies."""
+        if self.is_blocked(host):
+            return Reason.BLOCKED
+        if urls.is_private(urls.hostname(host)) and not self.may_be_private(host):
+            return Reason.PRIVATE
+        if self._allowed and not chosen and not any(urls.within(host, n) for n in self._allowed):
+            return Reason.OUT_OF_SCOPE
+        return None
+
+    def screen_resource(self, url: str, chosen: bool = False) -> Reason | None:
+        """For sitemaps, feeds and what a browser loads, which need not match `allow`."""
+        denied = self._arguments.deny and re.search(self._arguments.deny, url)
+        return self.screen_host(urls.host(url), chosen) or (Reason.OUT_OF_SCOPE if denied else None)
+
+    def screen(self, url: str, depth: int = 0, tunnel: int = 0) -> Reason | None:
+        """Why a link is not to be followed, or None."""
+        arguments, path = self._arguments, urls.split(url)[2]
+        if reason := self.screen_resource(url):
+            return reason
+        if (kind := type_by_path(path)) and not (arguments.documents and kind.reader):
+            return Reason.DOCUMENT
+        if _MEDIA.search(path):
+            return Reason.NOT_HTML
+        if arguments.allow and not re.search(arguments.allow, url):
+            return Reason.OUT_OF_SCOPE
+        if arguments.max_depth is not None and depth > arguments.max_depth:
+            return Reason.TOO_DEEP
+        if arguments.max_tunnel is not None and tunnel > arguments.max_tunnel:
+            return Reason.TUNNEL
+        return None
+
+    def screen_redirect(self, source: str, target: str, chosen: bool) -> Reason | None:
+        """A URL that the user gave may move within its site, with or without `www.`."""
+        old, new = (urls.host(url).removeprefix("www.") for url in (source, target))
+        if chosen and old == new:
+            return self.screen_host(urls.host(target), chosen)
+        return self.screen_resource(target) if chosen else self.screen(target)

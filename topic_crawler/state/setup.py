@@ -1,0 +1,158 @@
+"""A crawl's lasting settings: made from a job, saved in the store, and merged on a resume."""
+
+import json
+import uuid
+from dataclasses import dataclass, replace
+from typing import Self
+
+from topic_crawler import urls
+from topic_crawler.arguments import Arguments
+from topic_crawler.dedup import finder
+from topic_crawler.dedup.detector import Detector
+from topic_crawler.errors import CrawlError
+from topic_crawler.inputs.job import Job
+from topic_crawler.language import lexicon
+from topic_crawler.language.words import Segmenter
+from topic_crawler.rank.ranker import Ranker
+from topic_crawler.rank.strategies import load_strategy
+from topic_crawler.scope import Scope
+from topic_crawler.store.store import Store
+from topic_crawler.topic.spec import TopicSpec
+
+_SCOPE = (
+    "allowed_domains",
+    "blocked_domains",
+    "allow",
+    "deny",
+    "max_depth",
+    "max_tunnel",
+    "max_host_pages",
+    "allow_private",
+    "trap_budget",
+    "render",
+    "documents",
+)
+# A crawl from before these arguments goes on as it did, until it is told otherwise.
+_AS_FIRST_RELEASED = {"documents": False, "lists": True}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A crawl's settings, as its store has them. Its examples are in the store, not in `topic`."""
+
+    name: str  # unique to the crawl, wherever it is moved
+    arguments: Arguments
+    topic: TopicSpec
+    examples_digest: int
+    detector: Detector
+    named_hosts: frozenset[str]  # of seeds and examples
+    blocked: tuple[str, ...] = ()
+    lexicon: int = lexicon.VERSION  # of the word numbers
+
+    @classmethod
+    def load(cls, store: Store) -> Self:
+        if not (saved := store.metadata.get("setup")):
+            raise CrawlError(f"There is no crawl in {store.db.location}.")
+        return cls(
+            saved["name"],
+            Arguments.read(_AS_FIRST_RELEASED | saved["arguments"]),
+            TopicSpec(**saved["given"]),
+            saved["examples_digest"],
+            finder.restore(saved["detector"]),
+            frozenset(saved["own_hosts"]),
+            tuple(saved["blocked"]),
+            saved["lexicon"],
+        )
+
+    def save(self, store: Store) -> None:
+        given = self.topic
+        saved = {
+            "name": self.name,
+            "lexicon": self.lexicon,
+            "arguments": self.arguments.saved(),
+            "given": {
+                "keywords": given.keywords,
+                "about": given.about,
+                "not_about": given.not_about,
+                "dewey": given.dewey,
+                "dictionary": given.dictionary,
+            },
+            "examples_digest": self.examples_digest,
+            "detector": finder.parameters(self.detector),
+            "own_hosts": sorted(self.named_hosts),
+            "blocked": self.blocked,
+        }
+        store.metadata.put("setup", saved)
+        store.metadata.count({"setups": 1})
+
+    def scope(self) -> Scope:
+        return Scope(self.arguments, self.named_hosts, self.blocked)
+
+    def segmenter(self) -> Segmenter:
+        return Segmenter(self.topic.dictionary, multilingual=self.lexicon > 1)
+
+    def same_judgement(self, other: "Setup") -> bool:
+        """Whether the stored verdicts and scores still stand."""
+        ours, theirs = self.arguments, other.arguments
+        names = ("threshold", "languages", "lists", "strategy", "without")
+        return all(getattr(ours, name) == getattr(theirs, name) for name in names)
+
+    def same_scope(self, other: "Setup") -> bool:
+        return all(
+            getattr(self.arguments, name) == getattr(other.arguments, name) for name in _SCOPE
+        )
+
+
+def new_setup(job: Job) -> Setup:
+    """Raises `CrawlError` for whatever can be found wrong without a store."""
+    arguments, given = job.arguments, job.topic
+    Ranker(arguments.strategy, arguments.without)
+    load_strategy(arguments.strategy)
+    examples = [given.positives, given.negatives, sorted(job.example_urls.items())]
+    setup = Setup(
+        uuid.uuid4().hex,
+        arguments,
+        replace(given, positives=[], negatives=[]),
+        urls.number(json.dumps(examples)) if any(examples) else 0,
+        finder.choose(arguments.dedup),
+        frozenset(map(urls.host, [*job.seeds, *job.example_urls])),
+    )
+    setup.scope()
+    return setup
+
+
+def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
+    """What was stated now overrides what was saved. The topic's words may change, but no more."""
+    asked, place = new_setup(job), store.db.location
+    differences = {
+        "Dewey class": asked.topic.dewey not in ("", saved.topic.dewey),
+        "dictionary": asked.topic.dictionary not in ([], saved.topic.dictionary),
+        "examples": asked.examples_digest not in (0, saved.examples_digest),
+        "seeds": job.seeds and not _shares_a_seed(store, job.seeds),
+    }
+    for name, differs in differences.items():
+        if differs:
+            raise CrawlError(
+                f"The crawl in {place} is on another topic (different {name}): "
+                "choose another folder or store."
+            )
+    if "dedup" in job.stated and asked.arguments.dedup != saved.arguments.dedup:
+        raise CrawlError(
+            f"The crawl in {place} uses dedup={saved.arguments.dedup}: "
+            "change that with `topic-crawler dedup`."
+        )
+    remembered = {k: v for k, v in saved.arguments.saved().items() if k not in job.stated}
+    arguments = replace(job.arguments, **remembered)
+    words = {
+        name: getattr(asked.topic, name)
+        for name in ("keywords", "about", "not_about")
+        if name in job.stated or getattr(asked.topic, name)
+    }
+    topic, named_hosts = replace(saved.topic, **words), saved.named_hosts | asked.named_hosts
+    return replace(saved, arguments=arguments, topic=topic, named_hosts=named_hosts)
+
+
+def _shares_a_seed(store: Store, seeds: list[str]) -> bool:
+    """A crawl that has no page yet has no topic to lose, so mistyped seeds can be put right."""
+    known = store.queue.known([urls.identity(seed) for seed in seeds]).values()
+    return any(record.depth == 0 for record in known) or not store.pages.last()

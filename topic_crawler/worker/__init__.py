@@ -1,0 +1,1 @@
+"""The loops of a live run that need no Scrapy: committing, learning and reporting."""

@@ -1,0 +1,169 @@
+"""What a run tells its user: where it is, the topic as understood, progress, and a summary."""
+
+import asyncio
+import shlex
+import sys
+import time
+from collections import Counter
+
+from topic_crawler.admin.status import GUESSED, topic_words
+from topic_crawler.errors import CrawlError
+from topic_crawler.frontier.failures import Outage
+from topic_crawler.reasons import Reason, State, Stop
+from topic_crawler.state.current import Latest
+from topic_crawler.store.pages import KEPT
+from topic_crawler.store.records import Kind
+from topic_crawler.store.store import Store
+from topic_crawler.terminal import count, say
+from topic_crawler.worker.tasks import StoreCalls
+from topic_crawler.worker.writer import Writer
+
+_WHY = {
+    Stop.BUDGET: "it reached its page budget. To go on, run it again with a larger max_pages",
+    Stop.EXHAUSTED: "there is nothing left to fetch",
+    Stop.PAUSED: "every host with URLs left is paused. Run it again later to resume",
+    Stop.TIME: "it reached max_time. Run the same command to resume",
+    Stop.DISK: "it reached max_disk. To go on, run it again with a larger one",
+    Stop.FAULT: "of the error below. What was committed is safe: "
+    "put it right, then run the same command to resume",
+    "shutdown": "it was interrupted. Run the same command to resume",
+}
+_ADVICE = {
+    Reason.CERTIFICATE: " (to crawl it all the same, name it in insecure_hosts)",
+    Reason.PRIVATE: " (to crawl it all the same, give allow_private)",
+}
+
+
+_REDRAW, _LOG_LINE = 0.3, 60.0  # seconds between progress lines: on a terminal, and elsewhere
+
+
+class Report:
+    """Prints a run's progress and its summary."""
+
+    def __init__(self, store: Store, latest: Latest, calls: StoreCalls, writer: Writer) -> None:
+        self._store, self._latest, self._calls, self._writer = store, latest, calls, writer
+        self._arguments = latest().arguments
+        self._live = sys.stderr.isatty()
+        self._started = time.monotonic()
+        self._has_told_topic = False
+        self.missing_from_feed = 0
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def begin(self) -> None:
+        earlier = self._latest().counters.pages
+        verb = f"Resuming after {count(earlier, 'page')} in" if earlier else "Crawling into"
+        say(f"{verb} {self._store.db.location}")
+
+    async def run(self) -> None:
+        """One line that redraws itself on a terminal, and a line a minute in a log."""
+        logged = 0.0
+        while True:
+            await asyncio.sleep(_REDRAW)
+            await self.tell_topic()
+            if self._live:
+                print(f"\r{self._progress():79.79}", end="", file=sys.stderr, flush=True)
+            elif self._elapsed > logged + _LOG_LINE:
+                logged = self._elapsed
+                say(self._progress())
+
+    async def tell_topic(self) -> None:
+        if (snapshot := self._latest().snapshot) and not self._has_told_topic:
+            self._has_told_topic = True
+            words = await self._calls(topic_words, self._store, self._latest())
+            self._clear()
+            say(f"Topic: {', '.join(words) or 'unclear, as the seeds have no text'}")
+            if not words or snapshot.is_guessed:
+                say(GUESSED)
+
+    def _progress(self) -> str:
+        counters = self._latest().counters
+        pages, relevant = counters.pages, counters.relevant
+        return (
+            f"{pages:,} pages | {relevant:,} on topic | harvest {relevant / max(1, pages):.0%} | "
+            f"queue {counters.waiting:,} | {self._writer.new_pages / self._elapsed:.1f} pages/s"
+        )
+
+    def _clear(self) -> None:
+        if self._live:
+            print(f"\r{' ' * 79}\r", end="", file=sys.stderr)
+
+    def failed(self) -> None:
+        self._clear()
+        say(f"Stopped because {_WHY[Stop.FAULT]}.")
+
+    def end(self, reason: str, outage: Outage | None) -> None:
+        """Raises `CrawlError` if no seed, or in the end nothing at all, could be fetched."""
+        self._clear()
+        if reason == Stop.NO_SEED:
+            raise CrawlError(f"No seed could be fetched: {self._what_became_of_seeds()}.")
+        if reason == Stop.OFFLINE:
+            raise CrawlError(
+                f"Gave up waiting, as no host can be reached ({outage and outage.cause}): "
+                "run the same command to resume."
+            )
+        store = self._store
+        why = _WHY.get(reason, f"of {reason}. Run the same command to resume")
+        if self._arguments.refresh is not None and reason in (Stop.BUDGET, Stop.EXHAUSTED):
+            why = "the refresh is done"
+        say(f"Stopped because {why}.")
+        counters, reasons = store.metadata.counters(), Counter[str]()
+        for state, name, number in store.queue.tally():
+            reasons[name or ""] += number
+            reasons["failed"] += number * (state == State.FAILED)
+        pages, new = counters.pages, self._writer.new_pages
+        say(
+            f"{count(pages, 'page')} ({new:,} in this run, {self._elapsed:.0f} s), "
+            f"{counters.relevant:,} on topic "
+            f"(harvest rate {counters.relevant / max(1, pages):.0%}), "
+            f"{count(reasons[Reason.DUPLICATE], 'duplicate')}, {store.pages.count(KEPT):,} kept. "
+            f"{reasons['failed']:,} failed, {counters.waiting:,} waiting."
+        )
+        if self._arguments.refresh is not None:
+            seen = store.queue.outcomes_since(store.db.now() - self._elapsed - 0.001)
+            say(
+                f"Revisits: {seen['unchanged']:,} unchanged, {seen['changed']:,} changed, "
+                f"{seen[Reason.GONE]:,} gone."
+            )
+        if self.missing_from_feed:
+            say(f"The feed lacks {self.missing_from_feed:,} earlier pages, which `export` has.")
+        self._remark(reasons[Reason.NEEDS_JAVASCRIPT])
+        if private := reasons[Reason.PRIVATE]:
+            say(f"{count(private, 'URL')} led to a private address; allow_private follows those.")
+        place = shlex.quote(store.db.location)
+        say(
+            f'Next:\n  topic-crawler search {place} "some words"\n'
+            f"  topic-crawler serve {place}\n  topic-crawler export {place} > pages.jsonl"
+        )
+
+    def _remark(self, scripted: int) -> None:
+        paused = self._store.hosts.paused()
+        for host in paused[:5]:
+            say(f"Paused {host.name}: {host.paused}{_ADVICE.get(Reason(host.paused or ''), '')}.")
+        if len(paused) > 5:
+            say(f"{len(paused) - 5:,} more hosts are paused; `topic-crawler status` lists them.")
+        if scripted and not self._arguments.render:
+            say(
+                f"{count(scripted, 'page')} could not be read without JavaScript: "
+                "install the 'javascript' extra and Chromium, and run again with render=true."
+            )
+
+    def _what_became_of_seeds(self) -> str:
+        seeds, queue = self._store.queue.special(Kind.SEED), self._store.queue
+        ends = [seed for seed in seeds if seed.reason != Reason.REDIRECT] or seeds
+        told = []
+        for seed in ends[-3:]:
+            detail = next((d for _, _, d in reversed(queue.history(seed.id))), "")
+            advice = _ADVICE.get(Reason(seed.reason), "") if seed.reason else ""
+            advice = (
+                " (run again with render=true)"
+                if seed.reason == Reason.NEEDS_JAVASCRIPT
+                else advice
+            )
+            cause = ", ".join(filter(None, (seed.reason or "its host is paused", detail)))
+            told.append(f"{seed.url} ({cause}){advice}")
+        return ("; ".join(told) or "the search engine found none") + (
+            f"; and {len(ends) - 3} more" if len(ends) > 3 else ""
+        )
