@@ -115,6 +115,7 @@ def test_time_and_disk_limits_end_the_run(site, crawler, limit, value):
     assert len(site.fetched()) < 20
 
 
+@pytest.mark.slow
 def test_terminal_shows_a_progress_line(site, tmp_path):
     site.pages = tree(8)
     ours, theirs = pty.openpty()

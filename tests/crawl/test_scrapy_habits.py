@@ -143,6 +143,7 @@ process.start()""",
 
 
 @pytest.mark.parametrize("words", [["fetch"], ["shell", "-c", "response.css('title').get()"]])
+@pytest.mark.slow
 def test_fetch_and_shell_work_in_the_project(site, words):
     site.pages = tree(1)
     command = [sys.executable, "-m", "scrapy", *words, f"{A}/"]

@@ -202,6 +202,7 @@ def test_full_disk_under_an_export_is_one_sentence(demo_crawl):
     )
 
 
+@pytest.mark.slow
 def test_the_manuals_unit_and_cron_line_run(replay, site):
     location, _ = replay(pages := tree(6), max_pages=2, revisit=0.001)
     site.pages, manual = pages, (ROOT / "docs/unattended.md").read_text("utf-8")

@@ -86,6 +86,7 @@ def test_stopped_crawl_is_exported_searched_and_described_as_the_release_did(sto
     assert within(before, crawler.status()) == before
 
 
+@pytest.mark.slow
 def test_stopped_crawl_resumes_with_its_pages_marks_and_fingerprints(stopped, demo_site):
     crawler, then = stopped
     before = {page["url"]: page for page in then["export"]}

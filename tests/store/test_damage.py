@@ -8,7 +8,7 @@ from pathlib import Path
 import apsw
 import pytest
 
-from tests.released.test_release_1 import RELEASE
+from tests.running import ROOT
 
 
 def test_sqlite_is_one_without_the_wal_reset_race():
@@ -41,7 +41,7 @@ def test_read_only_crawl_is_searched_and_exported(
 ):
     folder = tmp_path / "released" if is_released else Path(demo_crawl)
     if is_released:
-        shutil.unpack_archive(RELEASE / "crawl.tar.gz", folder, filter="data")
+        shutil.unpack_archive(ROOT / "tests/released/v1" / "crawl.tar.gz", folder, filter="data")
     before = {path: path.read_bytes() for path in folder.iterdir() if path.is_file()}
     # Permissions do not bind root, who may be running the tests.
     monkeypatch.setattr(os, "access", lambda path, _: not Path(path).is_relative_to(folder))
