@@ -29,6 +29,7 @@ from topic_crawler.extraction.html import layout_of, read_html
 from topic_crawler.extraction.kinds import kind_features
 from topic_crawler.extraction.markup import parse_markup
 from topic_crawler.extraction.model import OPENING, TOKENS, Cues, Model, Network
+from topic_crawler.extraction.reading import Judgement
 from topic_crawler.extraction.result import Rules
 from topic_crawler.language.vocabulary import model_file
 
@@ -283,7 +284,11 @@ def held_out(fold, folds):
     """The scores on one fold's pages, of a model that was trained without them."""
     model = Trainer([e for e in EXAMPLES if e.page.fold(folds) != fold]).train()
     pages = [example.page for example in EXAMPLES if example.page.fold(folds) == fold]
-    found = (read_html(page.url, *decode(page.body), {}, Rules(), model) for page in pages)
+
+    def reader(source):
+        return Judgement(source, model).reading
+
+    found = (read_html(page.url, *decode(page.body), {}, Rules(), reader) for page in pages)
     return [(page.source, scores(page, result)) for page, result in zip(pages, found, strict=True)]
 
 

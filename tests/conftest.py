@@ -114,6 +114,8 @@ def demo_crawl(replay):
 def pytest_collection_modifyitems(items):
     """A test that starts a crawl, a database or a browser is `slow`, unless marked `quick`."""
     for item in items:
-        starts_one = {"crawler", "postgres", "chromium", "vectors"} & {*item.fixturenames}
+        starts_one = {"crawler", "crawled", "postgres", "chromium", "vectors"} & {
+            *item.fixturenames
+        }
         if starts_one and not item.get_closest_marker("quick"):
             item.add_marker("slow")

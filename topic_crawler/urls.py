@@ -22,6 +22,8 @@ _TRACKING = re.compile(
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.A)
 _DEEPEST_TEMPLATE = 6
+_ENDING = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|do|action|cgi|pdf|txt|xml|docx?|xlsx?)$")
+_NUMERIC, _WORD = re.compile(r"\d[\d_-]*"), re.compile(r"[A-Za-z_-]{1,20}")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -158,3 +160,22 @@ def is_private(name: str) -> bool:
             return is_private(str(ipaddress.IPv4Address(address.packed[12:])))
         address = address.ipv4_mapped or address.sixtofour or address
     return not address.is_global or address.is_multicast
+
+
+def pattern(url: str) -> str:
+    """The shape of a URL's path and query, which the pages of one template mostly share.
+
+    >>> pattern("http://a.test/tag/sun/page/2/"), pattern("http://a.test/2020/05/a-b.html?x=1")
+    ('/tag/*/page/9', '/9/9/*.html?x')
+    """
+    _, _, path, query = split(url)
+    ending = _ENDING.search(path)
+    segments = [part for part in path[: ending.start() if ending else None].split("/") if part]
+    shapes = ["9" if _NUMERIC.fullmatch(segment) else "*" for segment in segments]
+    for place, segment in enumerate(segments[:-1]):
+        names_a_number = place == len(segments) - 2 and shapes[-1] == "9" and segment == "page"
+        if (not place or names_a_number) and _WORD.fullmatch(segment):
+            shapes[place] = segment
+    names = sorted({pair.partition("=")[0] for pair in query.split("&") if "=" in pair})
+    shape = f"/{'/'.join(shapes[:_DEEPEST_TEMPLATE])}{ending[0] if ending else ''}"
+    return f"{shape}?{'&'.join(names)}" if query else shape

@@ -140,7 +140,6 @@ def crawled(tmp_path_factory):
         yield crawler
 
 
-@pytest.mark.slow
 def test_each_broken_response_ends_with_its_reason_and_no_retry(crawled):
     assert {path: crawled.reason(A + path) for path in REASONS} == {
         p: r for p, (_, r) in REASONS.items()

@@ -15,6 +15,7 @@ from topic_crawler.language.stems import stem
 from topic_crawler.learning.advice import budget
 from topic_crawler.page import timestamp
 from topic_crawler.reasons import Reason, State
+from topic_crawler.sites.templates import templates_of
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.pages import KEPT, day_of, standing
 from topic_crawler.store.records import UNANSWERED, Kind
@@ -27,6 +28,7 @@ GUESSED = (
 )
 _LISTED = 10
 _TOPIC_WORDS, _TELLING_PAGES = 12, 20
+_SITES, _TEMPLATES = 5, 6
 _CURVE_POINTS = 60
 
 
@@ -79,6 +81,27 @@ def _top_authorities(store: Store, state: CrawlState) -> list[dict[str, Any]]:
     return found[:_LISTED]
 
 
+def _templates(store: Store) -> list[dict[str, Any]]:
+    """Those in use on the largest sites, the commonest first."""
+    hosts, found = store.hosts.largest(_SITES), []
+    packed = store.hosts.templates([host.id for host in hosts])
+    for host in hosts:
+        counts = store.pages.count_by_template(host.id)
+        usable = [t for t in templates_of(packed[host.id]) if t.is_usable and t.id in counts]
+        found += [
+            {
+                "host": host.name,
+                "example": template.example,
+                "kind": template.kind,
+                "pages": counts[template.id],
+                "selector": template.selector,
+                "patterns": template.patterns,
+            }
+            for template in sorted(usable, key=lambda t: -counts[t.id])[:_TEMPLATES]
+        ]
+    return found
+
+
 def _advisor(state: CrawlState) -> dict[str, Any] | None:
     counters = state.counters
     used = {"asked": counters.questions, "graded": counters.graded, "trust": state.trust}
@@ -126,6 +149,7 @@ def overview(store: Store, state: CrawlState) -> dict[str, Any]:
             {"host": h.name, "pages": h.pages, "on_topic": h.relevant}
             for h in store.hosts.richest(_LISTED)
         ],
+        "templates": _templates(store),
         "paused": [
             {"host": h.name, "reason": h.paused, "until": timestamp(h.next_at)}
             for h in store.hosts.paused()

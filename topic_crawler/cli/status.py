@@ -57,6 +57,7 @@ def _show_overview(found: Mapping[str, Any]) -> None:
         )
     _section("Reasons", found["reasons"], "count", "state", "reason")
     _section("Best hosts", found["hosts"], "on_topic", "pages", "host")
+    _section("Templates", found["templates"], "pages", "kind", "selector", "example")
     _section("Paused hosts", found["paused"], "host", "reason", "until")
     _section("Top hubs", found["hubs"][:5], "score", "url")
     _section("Top authorities", found["authorities"][:5], "score", "url")

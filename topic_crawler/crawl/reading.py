@@ -54,7 +54,8 @@ class ResponseReader:
             headers=reply_of(response).text_headers(),
             body=response.body,
             listing=lease.record.kind == Kind.LISTING,
-            boilerplate=lease.boilerplate,
+            templates=lease.templates,
+            stored_text=lease.stored.text if lease.stored else "",
             is_rendered=is_rendered,
         )
         if isinstance(outcome := await self._interruptible(self._pool.parse(raw)), FetchError):

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -35,6 +34,7 @@ from topic_crawler.worker.advising import Consultation
 from topic_crawler.worker.diagnosis import Diagnosis
 from topic_crawler.worker.inflight import InFlightLimit
 from topic_crawler.worker.report import Report
+from topic_crawler.worker.rereading import Rereading
 from topic_crawler.worker.seeding import Seeder
 from topic_crawler.worker.tasks import Interrupter, StoreCalls, Supervisor
 from topic_crawler.worker.trainer import Trainer
@@ -111,6 +111,8 @@ class Wiring:
             crawler, outbox, calls, supervisor, interrupter, arguments.deadline
         )
         self.consultation = Consultation(advisor, Questioner(store, tracker, scorer), latest, calls)
+        rereader = Rereader(store, arguments, self.ingester.duplicates)
+        self._rereading = Rereading(rereader, pool, calls)
         self._seeder = Seeder(store, frontier, latest, calls)
         self._refill = Refill(crawler, store.pages, calls)
         self._report = Report(store, latest, calls, self.writer)
@@ -123,7 +125,8 @@ class Wiring:
 
     def start(self) -> None:
         self._report.begin()
-        for loop in (self._trainer, self._refill, self.deliverer, self.consultation, self._report):
+        loops = self._trainer, self._rereading, self._refill, self.deliverer, self.consultation
+        for loop in (*loops, self._report):
             self.supervisor.spawn(loop.run())
         self.supervisor.spawn(self._seeder.start())
         self.supervisor.spawn(self._watch_for_stop())
@@ -149,19 +152,9 @@ class Wiring:
             return True
         if outlook != Stop.BUDGET and await self._seeder.search():
             return True
-        await self._reread(math.inf)
+        await self._rereading.catch_up()
         has_learnt = await self._trainer.cycle(Occasion.CLOSE)
         return await self.deliverer.deliver(at_close=True) or has_learnt
-
-    async def _reread(self, seconds: float) -> None:
-        """Takes the site's boilerplate out of the pages that came before it was known."""
-        rereader = Rereader(self.store, self.arguments, self.ingester.duplicates)
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and (responses := await self.calls(rereader.responses)):
-            outcomes = await asyncio.gather(
-                *map(self._pool.parse, filter(None, responses.values()))
-            )
-            await self.calls(rereader.apply, responses, outcomes)
 
     async def finish(self) -> None:
         """Gives the feeds all that they are owed."""
@@ -169,7 +162,7 @@ class Wiring:
         async def last_work() -> None:
             await self.writer.flush()
             seconds = math.inf if self._crawler.crawling else _SHUTDOWN_SECONDS
-            await self._reread(seconds if self._crawler.crawling else 0)
+            await self._rereading.catch_up(seconds)
             await self._trainer.cycle(Occasion.CLOSE, seconds)
             await self.deliverer.finish(seconds)
             await self._report.tell_topic()

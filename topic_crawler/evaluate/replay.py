@@ -37,6 +37,8 @@ from topic_crawler.store.records import Kind
 from topic_crawler.store.sqlite import SQLite
 from topic_crawler.store.store import Store
 
+_REREAD_EVERY = 20  # pages
+
 
 class Replay:
     """Fetches one page at a time, and learns at once."""
@@ -50,7 +52,7 @@ class Replay:
         hidden: Container[str] = (),
     ) -> None:
         """Without a store, the crawl is held in memory. Pages with a `hidden` key give 404."""
-        raw = "all" if store else "none"
+        raw = "all" if store else "none"  # which still keeps those that may be read again
         arguments = replace(job.arguments, delay=0.0, raw=raw, retries=0, max_wait=0.0)
         self.store = store or Store(SQLite(None))
         self.tracker = tracker = begin_run(self.store, replace(job, arguments=arguments))
@@ -75,6 +77,8 @@ class Replay:
         frontier = self._frontier
         with asyncio.Runner() as runner:
             while True:
+                if self.tracker.latest().counters.pages % _REREAD_EVERY == 0:
+                    self._rereader.reread(self._parser)
                 self._learner.catch_up()
                 self._consult()
                 leases = frontier.lease(1, Counter())
@@ -116,9 +120,7 @@ class Replay:
                 await self._robots.check(lease.url, lease)
                 if is_final(lease, reply := await self._download(lease.url)):
                     is_listing = lease.record.kind == Kind.LISTING
-                    content = self._web.parse(
-                        lease.url, self._parser, is_listing, lease.boilerplate
-                    )
+                    content = self._web.parse(lease.url, self._parser, is_listing, lease.templates)
                     return parsed_or_redirected(lease, content)
                 self._redirects.follow(lease, reply)
         except Moved as moved:

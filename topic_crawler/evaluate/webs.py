@@ -16,6 +16,7 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
 from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.sites.templates import match_of, templates_of
 from topic_crawler.store.store import Store, is_url
 
 
@@ -60,22 +61,21 @@ class FrozenWeb:
         headers = [(k.encode(), v.encode("latin-1", "replace")) for k, v in response.headers]
         return Reply(response.status, headers, response.body)
 
-    def parse(
-        self, url: str, parser: Parser, is_listing: bool, boilerplate: frozenset[int]
-    ) -> ParseResult:
+    def parse(self, url: str, parser: Parser, is_listing: bool, templates: bytes) -> ParseResult:
         """Raises `FetchError` if the response is no page. Always give the same parser."""
 
-        def read(known: frozenset[int]) -> ParseResult | FetchError:
+        def read(known: bytes) -> ParseResult | FetchError:
             reply = self.reply(url)
             return parser.parse_all(
                 [RawResponse(url, reply.text_headers(), reply.body, is_listing, known)]
             )[0]
 
         if (key := urls.key(url)) not in self._parsed:
-            self._parsed[key] = self._spool(read(frozenset()))
+            self._parsed[key] = self._spool(read(b""))
         outcome: ParseResult | FetchError = self._load(self._parsed[key])
-        if isinstance(outcome, ParseResult) and not boilerplate.isdisjoint(outcome.page.edges):
-            outcome = read(boilerplate)
+        if isinstance(outcome, ParseResult) and (sample := outcome.use.sample):
+            template = match_of(templates_of(templates), sample)
+            outcome = read(templates) if template and template.is_usable else outcome
         if isinstance(outcome, FetchError):
             raise outcome
         return outcome

@@ -7,33 +7,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from itertools import accumulate, islice
 
 from topic_crawler import urls
 from topic_crawler.extraction.features import Blocks, declared_types
+from topic_crawler.extraction.head import Head
+from topic_crawler.extraction.layout import Layout
 from topic_crawler.extraction.model import Model, Table
 
-_MONTHS = {
-    prefix: number
-    for number, prefixes in enumerate(
-        (
-            "jan jän ene gen янв",
-            "feb fév fev фев",
-            "mar mär maa мар",
-            "apr avr abr апр",
-            "may mai mag mei мая",
-            "jun juin giu июн",
-            "jul juil lug июл",
-            "aug aoû ago авг",
-            "sep set сен",
-            "oct okt out ott окт",
-            "nov ноя",
-            "dec dez déc dic дек",
-        ),
-        1,
-    )
-    for prefix in prefixes.split()
-}
+_LANGUAGES = ("en", "de", "de_AT", "fr", "es", "pt", "it", "nl", "ru")  # whose months are known
 _YEAR = re.compile(r"(?:19[89]|20[0-4])\d")
 _NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
@@ -65,6 +48,21 @@ class Mention:
     block: int | None = None
 
 
+@cache
+def _months() -> dict[str, int]:
+    """Each month's number by its names, and by their beginnings of three letters or more."""
+    from babel import Locale
+
+    names = (
+        (name.lower().rstrip("."), number)
+        for language in reversed(_LANGUAGES)
+        for context in Locale.parse(language).months.values()
+        for width in ("wide", "abbreviated")
+        for number, name in context[width].items()
+    )
+    return {name[:end]: number for name, number in names for end in range(3, len(name) + 1)}
+
+
 def _day(text: str, year: re.Match[str], month_first: bool) -> tuple[date, int] | None:
     """The date that this year is part of, and where in the text it starts."""
     at = year.start()
@@ -79,7 +77,7 @@ def _day(text: str, year: re.Match[str], month_first: bool) -> tuple[date, int] 
     if packed := parts.get("packed"):
         month, day = int(packed[:2]), int(packed[2:])
     elif name := parts.get("name", "").lower():
-        month, day = _MONTHS.get(name[:4]) or _MONTHS.get(name[:3], 0), int(parts["day"])
+        month, day = _months().get(name, 0), int(parts["day"])
     else:
         month, day = int(parts["month"]), int(parts["day"])
         if parts.get("mark") and (
@@ -101,22 +99,31 @@ def find_date(text: str, month_first: bool = False) -> str | None:
     return next((day.isoformat() for day, _ in _days(text, month_first)), None)
 
 
-def mentions(url: str, blocks: Blocks, start: int) -> list[Mention]:
-    """`start` is the block at which the main text begins."""
-    head, layout = blocks.head, blocks.layout
-    month_first = head.lang.lower() in ("", "en", "en-us")
+def is_month_first(head: Head) -> bool:
+    return head.lang.lower() in ("", "en", "en-us")
+
+
+def declared_mentions(url: str, head: Head, layout: Layout) -> list[Mention]:
+    """The dates that the URL and the markup state for machines."""
+    blocks = layout.blocks
     declared: list[tuple[str, str, str, int | None]] = [(urls.split(url)[2], "url", "", None)]
     declared += [(value[:200], "meta", name, None) for name, value in head.meta.items()]
     dated = [pair for pair in head.structured if "date" in pair[0].lower()]
     declared += [(value, "structured", key, None) for key, value in dated[:_MAX_IN_TEXT]]
     declared += [(value, "script", key, None) for key, value in head.scripted_dates]
     for number, names, value in layout.times[:_MAX_IN_TEXT]:
-        declared.append((value, "time", names, min(number, blocks.count - 1)))
-    found = [
-        Mention(day, source, names, "" if at is None else blocks.texts[at][:_CUE], at)
+        declared.append((value, "time", names, min(number, len(blocks) - 1)))
+    return [
+        Mention(day, source, names, "" if at is None else blocks[at].text[:_CUE], at)
         for value, source, names, at in declared
-        for day, _ in islice(_days(value, month_first), 1)
+        for day, _ in islice(_days(value, is_month_first(head)), 1)
     ]
+
+
+def mentions(url: str, blocks: Blocks, start: int) -> list[Mention]:
+    """`start` is the block at which the main text begins."""
+    layout, month_first = blocks.layout, is_month_first(blocks.head)
+    found = declared_mentions(url, blocks.head, layout)
     text, ends = "\n".join(blocks.texts), list(accumulate(len(text) + 1 for text in blocks.texts))
     years = [(bisect_right(ends, year.start()), year) for year in _YEAR.finditer(text)]
     years.sort(key=lambda pair: (blocks.sizes[pair[0]] > 200, abs(pair[0] - start)))

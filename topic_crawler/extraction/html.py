@@ -1,17 +1,14 @@
 """HTML to an `ExtractedPage`, with one parse."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from html import escape
 
 from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler import urls
-from topic_crawler.extraction import dates, maintext, titles
-from topic_crawler.extraction.features import Blocks
 from topic_crawler.extraction.head import Head, directives, read_head
-from topic_crawler.extraction.kinds import kind_features
-from topic_crawler.extraction.layout import HEADINGS, Layout, lay_out
+from topic_crawler.extraction.layout import Layout, lay_out
 from topic_crawler.extraction.links import (
     LinkCollector,
     Resolver,
@@ -20,13 +17,11 @@ from topic_crawler.extraction.links import (
 )
 from topic_crawler.extraction.markdown import MarkdownWriter, plain_text
 from topic_crawler.extraction.markup import parse_markup, strip_invisible
-from topic_crawler.extraction.model import Model
+from topic_crawler.extraction.reading import Reader, Reading, Source
 from topic_crawler.extraction.result import (
     ARTICLE,
-    LIST,
     ExtractedPage,
     Rules,
-    line_hash,
     printable,
 )
 from topic_crawler.extraction.tables import data_tables
@@ -37,9 +32,6 @@ MAX_BLOCKS = 100_000
 _LONGEST_TITLE = 500
 _STUB = 200  # characters; a page with less text may be there only to redirect
 _FEW_LINKS = 5
-_EDGE = 8  # lines at each end of a text
-_LIST_PROBABILITY = 0.65  # to lose an article is worse than to keep a list
-_MIN_PROBABILITY = 0.15
 _SOURCE = re.compile(
     r"(?:来源|來源|转载自|轉載自|\bsource)\s*[:：]\s*([^\s|，。,;；)）]{2,40})"
     r"|\boriginally (?:published|appeared) (?:on|in|at|by) ([^\s,;]{2,40})",
@@ -59,10 +51,9 @@ def read_html(
     encoding: str,
     headers: Mapping[str, str],
     rules: Rules,
-    model: Model,
-    boilerplate: Collection[int] = (),
+    reader: Reader,
 ) -> ExtractedPage:
-    """`boilerplate` holds hashes of the lines that many of the site's pages have."""
+    """`reader` says which part of the page is its text, unless a selector does."""
     is_xml = "xml" in headers.get("content-type", "") or markup.startswith("<?xml")
     tree = parse_markup(markup, rules.max_nesting, is_xml)
     head = read_head(tree)
@@ -73,14 +64,20 @@ def read_html(
     if len(layout.blocks) > MAX_BLOCKS:
         raise FetchError(Reason.TOO_COMPLEX, f"more than {MAX_BLOCKS} blocks of text")
 
-    page = ExtractedPage(url, title=head.title, scripted=head.scripted)
+    page = ExtractedPage(url, scripted=head.scripted)
     resolver = Resolver(urls.resolve(head.base, url, encoding) or url, encoding, rules)
-    main = _judge(page, Blocks(layout, head), model, boilerplate, embeds) if layout.blocks else []
-    page.title = printable(page.title)[:_LONGEST_TITLE]
-    _write_text(page, layout, main, resolver, boilerplate)
+    source = Source(url, head, layout, resolver, embeds)
+    reading = reader(source) if layout.blocks else Reading([], head.title)
+    main, page.title = reading.main, printable(reading.title)[:_LONGEST_TITLE]
+    page.kind, page.published, page.source = (
+        reading.kind,
+        reading.published,
+        _credited(layout, main),
+    )
+    _write_text(page, layout, main, resolver)
     if other := _selected(tree, rules) or _declared_body(head, page.text, rules):
         page.kind = ARTICLE
-        _write_text(page, other, list(range(len(other.blocks))), resolver, ())
+        _write_text(page, other, list(range(len(other.blocks))), resolver)
     page.lang = language(page.text or page.title, head.lang)
 
     said = [head.meta.get(name, "") for name in ("robots", "topic-crawler")]
@@ -100,59 +97,30 @@ def read_html(
     return page
 
 
-def _judge(
-    page: ExtractedPage, blocks: Blocks, model: Model, boilerplate: Collection[int], embeds: bool
-) -> list[int]:
-    """Fills in what the page is, and returns the blocks of its main text."""
-    url, probabilities = page.url, maintext.content_probabilities(blocks, model)
-    main = maintext.choose(blocks, probabilities, data_tables(blocks.layout))
-    start = titles.text_start(blocks, probabilities)
-    page.title = titles.headline(url, blocks, probabilities, model, boilerplate)
-    sizes = blocks.sizes[main]
-    is_doubtful = probabilities[main] @ sizes < _MIN_PROBABILITY * sizes.sum()
-    is_linked = blocks.link_share[main] @ sizes > sizes.sum() / 2
-    (list_probability,) = model.networks["kind"].probability(
-        [kind_features(url, blocks, probabilities)]
-    )
-    if list_probability > _LIST_PROBABILITY or (is_doubtful and is_linked):
-        page.kind = LIST
-    elif is_doubtful and embeds:
-        return []  # a frame round an image or a script, whose only text is the site's
-    else:
-        page.published = dates.published(url, blocks, probabilities, start, model)
-    near = [*blocks.texts[max(0, start - 12) : start + 4], *(blocks.texts[n] for n in main[-3:])]
-    if credit := _SOURCE.search("\n".join(text for text in near if len(text) < 300)):
-        page.source = (credit[1] or credit[2]).rstrip(".")
-    return main
+def _credited(layout: Layout, main: list[int]) -> str | None:
+    """Whom the lines round the start and the end of the text name as its source."""
+    near = [*range(max(0, main[0] - 12), main[0]), *main[:4], *main[-3:]] if main else []
+    lines = (layout.blocks[number].text for number in near)
+    credit = _SOURCE.search("\n".join(line for line in lines if len(line) < 300))
+    return (credit[1] or credit[2]).rstrip(".") if credit else None
 
 
 def _write_text(
-    page: ExtractedPage,
-    layout: Layout,
-    numbers: list[int],
-    resolver: Resolver,
-    boilerplate: Collection[int],
+    page: ExtractedPage, layout: Layout, numbers: list[int], resolver: Resolver
 ) -> None:
     blocks, tables = layout.blocks, data_tables(layout)
     if len(numbers) > 1:
         numbers = [n for n in numbers[:3] if blocks[n].text != page.title] + numbers[3:]
-
-    def hashes(some: list[int]) -> list[int]:
-        """Headings, code and cells repeat from page to page with good reason."""
-        tags = (layout.boxes[blocks[n].box].tag for n in some)
-        is_exempt = (tag in (*HEADINGS, "pre", "th", "dt") for tag in tags)
-        return [
-            0 if exempt else line_hash(blocks[n].text)
-            for n, exempt in zip(some, is_exempt, strict=True)
-        ]
-
-    if boilerplate:
-        kept = [place for place, line in enumerate(hashes(numbers)) if line not in boilerplate]
-        numbers = numbers[kept[0] : kept[-1] + 1] if kept else []
-    outer = hashes(numbers[:_EDGE] + numbers[_EDGE:][-_EDGE:])
-    page.edges = list(dict.fromkeys(filter(None, [line_hash(page.title), *outer])))
+    numbers = [number for number in numbers if not _is_line_numbers(blocks[number].text)]
     page.text = plain_text(layout, numbers, tables)
     page.markdown = MarkdownWriter(layout, resolver.with_fragment).write(numbers, tables)
+
+
+def _is_line_numbers(text: str) -> bool:
+    """The gutter beside a listing of code."""
+    if not text.startswith("1\n2"):
+        return False
+    return all(line.strip() == str(n) for n, line in enumerate(text.split("\n"), 1))
 
 
 def _selected(tree: LexborHTMLParser, rules: Rules) -> Layout | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborNode
 
 from topic_crawler.extraction.result import printable
+from topic_crawler.language.memo import Memo
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 CELLS = ("td", "th")
@@ -29,6 +30,10 @@ _SCRIPTED_LINK = re.compile(
 )
 _PERMALINKS = frozenset("¶§#🔗\u200b\uf0c1")
 _LONGEST_NAMES = 200
+# The id of a heading or a section repeats its words, which may be any words at all.
+_NAMED_BY_WORDS = frozenset({*HEADINGS, "section", "dt"})
+_LASTING_NAME = re.compile(r"(?<!\S)[A-Za-z_][A-Za-z_-]{0,40}(?!\S)")
+_FIRST_NAME = Memo(lambda names: found[0] if (found := _LASTING_NAME.search(names)) else "", 5000)
 
 
 @dataclass(slots=True)
@@ -53,6 +58,7 @@ class Box:
     start: int
     end: int = 0
     names: str = ""
+    selector: str = ""  # its first class or its id, as in CSS, if that has no digit
     is_hidden: bool = False
     spans: tuple[str | None, str | None] = (None, None)  # a cell's colspan and rowspan
 
@@ -101,10 +107,16 @@ def _is_hidden(attributes: Attributes) -> bool:
 
 def _names(tag: str, attributes: Attributes) -> str:
     get = attributes.get
-    # The id of a heading or a section repeats its words, which may be any words at all.
-    own_id = "" if tag in HEADINGS or tag in ("section", "dt") else get("id") or ""
+    own_id = "" if tag in _NAMED_BY_WORDS else get("id") or ""
     names = f"{get('role') or ''} {get('itemprop') or ''} {own_id} {get('class') or ''}"
     return names.strip()[:_LONGEST_NAMES]
+
+
+def _selector(tag: str, attributes: Attributes) -> str:
+    if name := _FIRST_NAME[attributes.get("class") or ""]:
+        return f".{name}"
+    name = "" if tag in _NAMED_BY_WORDS else _FIRST_NAME[attributes.get("id") or ""]
+    return name and f"#{name}"
 
 
 def lay_out(root: LexborNode) -> Layout:
@@ -211,6 +223,7 @@ class _Walker:
         box = Box(tag, self.box, len(self.layout.blocks))
         if attributes:
             box.names, box.is_hidden = _names(tag, attributes), _is_hidden(attributes)
+            box.selector = _selector(tag, attributes)
             if tag in CELLS:
                 box.spans = attributes.get("colspan"), attributes.get("rowspan")
         self.box, self.in_pre = len(self.layout.boxes), tag == "pre"

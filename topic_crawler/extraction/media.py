@@ -1,6 +1,6 @@
 """Bytes to a page, by the extractor that their content calls for."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.extraction.decoding import decode, is_binary
@@ -9,7 +9,7 @@ from topic_crawler.extraction.head import directives
 from topic_crawler.extraction.html import read_html
 from topic_crawler.extraction.links import LONGEST_ANCHOR
 from topic_crawler.extraction.markdown import from_text
-from topic_crawler.extraction.model import shipped_model
+from topic_crawler.extraction.reading import Reader, read_alone
 from topic_crawler.extraction.result import ExtractedPage, Rules, printable
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
@@ -20,7 +20,7 @@ def parse(
     body: bytes,
     headers: Mapping[str, str] | None = None,
     rules: Rules | None = None,
-    boilerplate: Collection[int] = (),
+    reader: Reader = read_alone,
 ) -> ExtractedPage:
     """`headers` go by lower-case name. Raises `FetchError` for what cannot be read."""
     headers, rules = headers or {}, rules or Rules()
@@ -37,7 +37,7 @@ def parse(
         page = ExtractedPage(url, title, language(text), text=text, markdown=from_text(text))
     else:
         markup, encoding = decode(body, content_type)
-        return read_html(url, markup, encoding, headers, rules, shipped_model(), boilerplate)
+        return read_html(url, markup, encoding, headers, rules, reader)
     rights = directives(headers.get("x-robots-tag", ""))
     page.noindex, page.links = "noindex" in rights, [] if "nofollow" in rights else page.links
     return page

@@ -45,7 +45,6 @@ class ExtractedPage(PageFacts):
     links: list[Link] = field(default_factory=list)
     bad_links: int = 0
     feeds: list[str] = field(default_factory=list)
-    edges: list[int] = field(default_factory=list)  # hashes of its title and its outer lines
 
 
 def printable(text: str) -> str:

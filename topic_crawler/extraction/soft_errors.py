@@ -28,15 +28,19 @@ _CHALLENGE = re.compile(
     r"|(?:you.{0,4}|are) not a (?:ro)?bot|proof.of.work|(?:^|>)just a moment",
     re.I | re.M,
 )
+# Each of these says that the site is down. A word that only names the subject would not.
 _MAINTENANCE = re.compile(
     r"(?:down for|under(?:going)?|scheduled|planned|closed for) (?:\w+ )?maintenance"
     r"|maintenance mode"
     r"|^\W*(?:site )?maintenance\W*$|temporarily (?:unavailable|offline|down)|service unavailable"
     r"|(?:we.{1,4}ll|will) be (?:right )?back|bad gateway|gateway time.?out|internal server error"
     r"|error establishing a database"
-    r"|(?:系统|网站|站点|服务器?).{0,6}(?:维护|升级中|繁忙|暂不可用)|正在维护|维护中"
-    r"|wartungsarbeiten|en maintenance|mantenimiento|em manutenção"
-    r"|технические работы|メンテナンス中|점검 중",
+    r"|(?:系统|网站|站点|服务器?).{0,6}(?:维护中|维护通知|维护公告|升级中|繁忙|暂不可用)|正在(?:进行)?.{0,4}维护"
+    r"|(?:wegen|aufgrund|zurzeit|derzeit|momentan)\b.{0,30}wartungsarbeiten"
+    r"|\b(?:site|sitio|page|p[aá]gina|web|servidor|serveur|estamos)\b.{0,25}"
+    r"\b(?:en|em|por) (?:maintenance|mantenimiento|manutenção)"
+    r"|(?:ведутся|проводятся|идут) технические работы"
+    r"|(?:現在|ただいま|只今|サイト).{0,10}メンテナンス中|(?:시스템|서비스|사이트|서버) ?점검 중",
     re.I | re.M,
 )
 _ASKS_FOR_SCRIPT = re.compile(r"(?:enable|requires?|启用|开启|支持).{0,12}javascript", re.I)

@@ -2,15 +2,14 @@
 
 import math
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.extraction.features import Blocks
+from topic_crawler.extraction.head import Head
 from topic_crawler.extraction.model import Model, Table
-from topic_crawler.extraction.result import line_hash, printable
 
 _SEPARATOR = re.compile(
     r"(\s+(?:[-–—·•»«>/]|::|--)\s+|\s*[|｜]\s*|:\s|(?<=[^\x00-\x7f])\s?[-–—_]+\s?|[-–—_]+(?=[^\x00-\x7f]))"
@@ -22,7 +21,6 @@ _SOURCES = (
     "headline; name; h1; h2; h3; block"
 ).split("; ")
 _LONGEST = 300
-_REPEATED = 7.5  # log-odds against a candidate with the site's boilerplate in it
 _MAX_PARTS, _MAX_HEADINGS = 5, 12
 _BEFORE, _AFTER = 8, 3  # blocks round the start of the main text
 
@@ -53,6 +51,13 @@ def _parts(title: str, source: str) -> list[tuple[str, str]]:
     ]
 
 
+def declared_titles(head: Head) -> list[tuple[str, str]]:
+    """The titles in the metadata and their parts, each with its source."""
+    declared = _parts(head.title, "title")
+    declared += _parts(head.meta.get("og:title") or head.meta.get("twitter:title", ""), "og")
+    return declared + [(text, "headline") for text in head.values("headline")[:1]]
+
+
 def text_start(blocks: Blocks, probabilities: Table) -> int:
     """The block at which the main text is under way."""
     mass = (np.maximum(probabilities - 0.2, 1e-4) * blocks.sizes).cumsum()
@@ -76,10 +81,7 @@ def candidates(blocks: Blocks, start: int) -> dict[str, Candidate]:
             names = f"{block.names} {box.names} {layout.boxes[box.parent].names}"
             candidate = found.setdefault(letters(text), Candidate(text, block=number, names=names))
             candidate.sources.add(box.tag if box.tag in _SOURCES else "block")
-    declared = _parts(head.title, "title")
-    declared += _parts(head.meta.get("og:title") or head.meta.get("twitter:title", ""), "og")
-    declared += [(text, "headline") for text in head.values("headline")[:1]]
-    for text, source in declared:
+    for text, source in declared_titles(head):
         found.setdefault(letters(text), Candidate(" ".join(text.split()))).sources.add(source)
     for key in found.keys() & map(letters, head.values("name")[:_MAX_HEADINGS]):
         found[key].sources.add("name")
@@ -152,20 +154,15 @@ def title_features(
     return rows
 
 
-def headline(
-    url: str, blocks: Blocks, probabilities: Table, model: Model, boilerplate: Collection[int]
-) -> str:
-    """What many pages of the site have is taken only if there is nothing else."""
+def headlines(
+    url: str, blocks: Blocks, probabilities: Table, model: Model
+) -> list[tuple[Candidate, float]]:
+    """Every candidate, with its log-odds."""
     start = text_start(blocks, probabilities)
     found = candidates(blocks, start)
     if all(candidate.sources == {"block"} for candidate in found.values()):
-        return ""
+        return []
     scores = model.networks["title"].log_odds(
         title_features(url, blocks, probabilities, start, found, model)
     )
-    texts = [printable(candidate.text) for candidate in found.values()]
-    repeated = [text for text in texts if line_hash(text) in boilerplate]
-    scores -= _REPEATED * np.array(
-        [any(text.startswith(line) or text.endswith(line) for line in repeated) for text in texts]
-    )
-    return texts[int(scores.argmax())]
+    return list(zip(found.values(), scores.tolist(), strict=True))

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from topic_crawler import urls
-from topic_crawler.store.records import Kind, Revisit, UrlRecord
+from topic_crawler.store.records import Kind, Revisit, StoredPage, UrlRecord
 
 
 def identity(url: str, kind: int) -> int:
@@ -18,8 +18,8 @@ class Lease:
 
     record: UrlRecord
     revisit: Revisit | None = None
-    boilerplate: frozenset[int] = frozenset()  # hashes of the lines that its host repeats
-    stored: tuple[str, int] | None = None  # a revisited page's title, and its text's length
+    templates: bytes = b""  # its host's, packed
+    stored: StoredPage | None = None
     epoch: float = field(default_factory=lambda: time.time() - time.monotonic())
     hops: list[str] = field(default_factory=list)  # redirects followed; the last is the final URL
     crawl_delay: float | None = None

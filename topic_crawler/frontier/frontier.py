@@ -7,8 +7,6 @@ import time
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-import numpy as np
-
 from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier import listings
@@ -60,15 +58,15 @@ class Frontier:
         floor = max(self._floor(), self._least_worth_fetching(slow))
         taken = self._store.leases.take(self.policy, count, floor, busy)
         again = [record.id for record, _ in taken if record.tier == Tier.FREE]
-        revisits, stored = self._store.queue.revisits(again), self._store.pages.outlines(again)
+        revisits, stored = self._store.queue.revisits(again), self._store.pages.stored(again)
         return [
             Lease(
                 record,
                 revisits.get(record.id),
-                frozenset(np.frombuffer(lines, "<u4").tolist()),
+                templates,
                 stored.get(record.id),
             )
-            for record, lines in taken
+            for record, templates in taken
         ]
 
     def _least_worth_fetching(self, slow: Collection[int]) -> float:

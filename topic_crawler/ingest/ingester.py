@@ -9,6 +9,7 @@ from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.ingest.duplicates import DuplicateIndex, choose_canonical
 from topic_crawler.ingest.pages import PageWriter
 from topic_crawler.ingest.results import FetchResult, Parsed
+from topic_crawler.ingest.templates import load_templates
 from topic_crawler.ingest.updater import StatusUpdater
 from topic_crawler.ingest.verdicts import explain_fetches, judge
 from topic_crawler.state.current import CrawlState, StateTracker
@@ -80,7 +81,7 @@ class Ingester:
         batch.load_hosts({result.lease.record.host for result in results})
         batch.load_wordings([result.content.wording for result in parsed])
         batch.load_multipage({result.content.multipage.article for result in parsed} - {0})
-        batch.load_site_lines({result.lease.record.host for result in parsed})
+        load_templates(batch, [(result.lease.record.host, result.content.use) for result in parsed])
         self._admission.load(batch, [result.content for result in parsed])
         if self._store.db.shared:
             self.duplicates.load_recent()

@@ -7,16 +7,30 @@ from topic_crawler.store.records import MultipageRow, PageRow
 
 
 def join(batch: Batch, row: PageRow, multipage: Multipage) -> None:
-    """Withholds all but the article's first page, which is given out with their text."""
     part = MultipageRow(row.number, multipage.article, multipage.place, int(multipage.has_pager))
-    members = sorted(batch.join_multipage(part), key=lambda member: member.place)
+    batch.save_multipage(part)
+    rejoin(batch, multipage.article)
+
+
+def rejoin(batch: Batch, article: int | None) -> None:
+    """Withholds all but an article's first live page, which is given out with their text.
+
+    The article is as relevant as its best part.
+    """
+    members = sorted(batch.multipage(article), key=lambda part: part.place) if article else []
     if len(members) < 2 or not any(member.has_pager for member in members):
         return
     pages = batch.numbered(member.number for member in members)
     pages = [
         page for page in pages if not page.is_duplicate and page.withheld in (None, Reason.PART)
     ]
-    for place, page in enumerate(pages):
-        if not place or not page.withheld:
-            page.withheld, page.changed_at = str(Reason.PART) if place else None, batch.now
+    if not pages:
+        return
+    first, best = pages[0], max(pages, key=lambda page: page.relevance)
+    batch.count_relevant(first.host, best.relevant - first.relevant)
+    first.relevance, first.relevant = best.relevance, best.relevant
+    for page in pages:
+        if page is first or not page.withheld:
+            page.withheld = None if page is first else str(Reason.PART)
+            page.changed_at = batch.now
             batch.save_page(page)

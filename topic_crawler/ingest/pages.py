@@ -10,9 +10,10 @@ from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.admission import Admission, Origin
 from topic_crawler.frontier.listings import ENTRIES_AS_A_REQUEST, LEAF
-from topic_crawler.ingest import boilerplate, multipage
+from topic_crawler.ingest import multipage
 from topic_crawler.ingest.duplicates import DuplicateIndex
 from topic_crawler.ingest.results import Parsed
+from topic_crawler.ingest.templates import learn_template
 from topic_crawler.ingest.traps import judge_novelty
 from topic_crawler.parsing.parser import ParseResult
 from topic_crawler.rank.evidence import RECORD, credit, unpack
@@ -26,6 +27,7 @@ from topic_crawler.store.store import Store
 _OFF_TOPIC_PAUSE = 4  # times the first interval of an on-topic page
 _PAUSE_RANGE = 1 / 24, 64  # in first intervals
 _LISTED_RELEVANCE = 0.3  # a sitemap's entry is taken as a link from a page so relevant
+_TOO_SHORT_TO_JUDGE = 600  # characters, for a part of an article
 _PAGES_TO_PROVE_A_HOST = 3
 logger = logging.getLogger(__name__)
 
@@ -56,8 +58,6 @@ class PageWriter:
         features = Features(row.number, record.id, why, signals, content.profile, _links(content))
         self._write(result, record, row, features)
         batch.host(record.host).pages += 1
-        if result.has_own_text and not row.is_duplicate and not content.multipage.has_pager:
-            boilerplate.observe(batch, row, content.page.edges, result.lease.boilerplate)
         pause = self._arguments.revisit * (1 if row.relevant or row.seed else _OFF_TOPIC_PAUSE)
         batch.plan_revisit(
             row.id, Revisit(row.id, batch.now + pause, pause, content.etag, content.last_modified)
@@ -84,6 +84,9 @@ class PageWriter:
         if (content.page.text, content.page.title) == before and (
             stays_withheld or result.withheld == old.withheld
         ):
+            if content.use.sample and content.response:  # its markup may be new
+                batch.save_part(Part.RESPONSE, old.number, content.response)
+                learn_template(batch, old, content.use)
             batch.save_features(features)
             self._admit(content, record, old, old.relevance, True, old_links)
             return False
@@ -103,6 +106,7 @@ class PageWriter:
         row.withheld, row.changed_at = str(Reason.GONE), self._batch.now
         self._batch.save_page(row)
         self._batch.plan_revisit(row.id, None)
+        multipage.rejoin(self._batch, self._store.pages.article_of(row.number))
 
     def listing(self, content: ParseResult, record: UrlRecord) -> bool:
         """Admits a sitemap's or a feed's entries. Says whether any was new."""
@@ -162,15 +166,17 @@ class PageWriter:
         batch.save_part(Part.MARKDOWN, row.number, content.page.markdown)
         if content.multipage.article:
             multipage.join(batch, row, content.multipage)
-        # A page that may yet be delivered needs its response, for `parse_page`.
-        is_wanted = self._arguments.raw == "all" or verdict.may_be_kept
+        learn_template(batch, row, content.use)
+        # A page needs its response for `parse_page`, and to be read again by its template.
+        is_wanted = self._arguments.raw == "all" or verdict.may_be_kept or content.use.sample
         batch.save_part(Part.RESPONSE, row.number, (is_wanted and content.response) or None)
         batch.count(bad_links=content.page.bad_links)
 
         is_novel = batch.is_new_wording(content.wording) and not row.is_duplicate
         if not repeats_home:
             self._admit(content, record, row, verdict.siblings, is_novel, old_links)
-        for url in content.multipage.others if row.relevant else ():
+        is_open = row.relevant or len(content.page.text) < _TOO_SHORT_TO_JUDGE
+        for url in content.multipage.others if is_open else ():
             self._admission.request(batch, url, row.depth)
         self._note_listings(result.lease, content.page.feeds)
 

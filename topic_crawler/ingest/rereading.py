@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from topic_crawler.arguments import Arguments
-from topic_crawler.ingest import boilerplate, multipage
+from topic_crawler.ingest import multipage
 from topic_crawler.ingest.duplicates import DuplicateIndex
+from topic_crawler.ingest.templates import learn_template
 from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
 from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
 from topic_crawler.store.batch import Batch
@@ -24,15 +25,14 @@ class Rereader:
         self._store, self._arguments, self._duplicates = store, arguments, duplicates
 
     def responses(self, numbers: Sequence[int] | None = None) -> Responses:
-        """By default, those of some pages that still have their site's boilerplate."""
+        """By default, those of some pages that their template would now read differently."""
         pages = self._store.pages
         rows = pages.by_number(pages.to_reread(AT_ONCE) if numbers is None else numbers)
-        lines = self._store.hosts.lines({row.host for row in rows.values()})
+        templates = self._store.hosts.templates({row.host for row in rows.values()})
         responses: dict[int, RawResponse | None] = dict.fromkeys(rows)
         for number, row in rows.items():
             if row.withheld != Reason.GONE and (stored := pages.response(number)):
-                known = boilerplate.boilerplate_of(lines[row.host].boilerplate)
-                responses[number] = RawResponse(row.url, *stored, boilerplate=known)
+                responses[number] = RawResponse(row.url, *stored, templates=templates[row.host])
         return responses
 
     def apply(self, responses: Responses, outcomes: Sequence[ParseResult | FetchError]) -> int:
@@ -40,18 +40,17 @@ class Rereader:
 
         Returns how many pages changed.
         """
-        read = [(number, response) for number, response in responses.items() if response]
+        read = [number for number, response in responses.items() if response]
         changed = 0
         with self._store.batch() as batch:
             self._duplicates.begin()
             for number in responses:
                 batch.save_part(Part.REREAD, number, None)
-            for (number, response), content in zip(read, outcomes, strict=True):
+            for number, content in zip(read, outcomes, strict=True):
                 if isinstance(content, ParseResult):
                     (row,) = batch.numbered([number])
                     changed += self._rewrite(batch, row, content)
-                    if not row.is_duplicate and not content.multipage.has_pager:
-                        boilerplate.observe(batch, row, content.page.edges, response.boilerplate)
+                    learn_template(batch, row, content.use)
             batch.count(rewrites=changed)
         return changed
 
@@ -84,7 +83,7 @@ class Rereader:
             features.profile = content.profile
             batch.save_features(features)
             batch.save_part(Part.TEXT, number, page.text)
-            batch.save_page(row)
+        batch.save_page(row)  # also if it is unchanged, so that the outbox looks at it again
         if content.multipage.article:
             multipage.join(batch, row, content.multipage)
         return is_changed

@@ -1,6 +1,7 @@
 """Judging stored pages again, by the current model and the user's marks."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -52,10 +53,13 @@ def judge_again(store: Store, batch: Batch, state: CrawlState, rows: list[PageRo
     assert snapshot is not None
     # A copy goes by the best page of its cluster, unless it has a mark of its own.
     best = batch.numbered(row.cluster for row in rows)
-    texts, log_odds = _log_odds(store.pages, snapshot, best)
-    scores = sigmoid(
-        log_odds + stored_advice(store.queue, state, best) + snapshot.topic.corrections(texts)
-    ).tolist()
+    later = store.pages.continuations(row.number for row in best)
+    judged = best + batch.numbered(chain(*later.values()))
+    texts, log_odds = _log_odds(store.pages, snapshot, judged)
+    log_odds += stored_advice(store.queue, state, judged) + snapshot.topic.corrections(texts)
+    alone = dict(zip((row.number for row in judged), sigmoid(log_odds).tolist(), strict=True))
+    # An article in parts is as relevant as the best of them.
+    scores = [max(alone[n] for n in (row.number, *later.get(row.number, ()))) for row in best]
     known = dict.fromkeys(snapshot.example_seeds.tolist(), True) | store.metadata.marks()
     for row, score in zip(rows, scores, strict=True):
         relevance = round(float(known.get(row.number, known.get(row.cluster, score))), 4)

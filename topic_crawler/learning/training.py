@@ -15,7 +15,7 @@ from topic_crawler.topic.profile import Profile
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleSizes:
     """How many pages of each sort a cycle looks at, so that its cost does not grow."""
 
     recent: int = 300
@@ -27,7 +27,7 @@ class Sample:
     links: int = 600  # of each page
 
 
-SAMPLE = Sample()
+SAMPLE = SampleSizes()
 
 
 @dataclass

@@ -19,7 +19,9 @@ _PAGER = re.compile(
     re.I,
 )
 _IN_TITLE = re.compile(
-    r"[(（\[]\s*\d\d?\s*[)）\]]|第\s*\d+\s*[页頁]|page \d+(?: of \d+)?|\d+/\d+\W*$", re.I
+    r"[(（\[]\s*(\d\d?)(?:/\d+)?\s*[)）\]]|第\s*(\d+)\s*[页頁]"
+    r"|page (\d+)(?: of \d+)?|(\d+)/\d+\W*$",
+    re.I,
 )
 
 
@@ -46,9 +48,17 @@ def _stem(url: str) -> tuple[str, int]:
     return (stem if "?" in stem else stem.replace("&", "?", 1)).rstrip("/"), place
 
 
+def _without_place(title: str, place: int) -> str:
+    """A number in a title is the page's only if its URL agrees; some sites count from 0."""
+
+    def strip(found: re.Match[str]) -> str:
+        return "" if int(found[found.lastindex or 0]) in (place, place + 1) else found[0]
+
+    return letters(_IN_TITLE.sub(strip, title))
+
+
 def multipage_of(page: ExtractedPage, links: list[Link]) -> Multipage:
-    title = letters(_IN_TITLE.sub("", page.title))
-    if page.kind != ARTICLE or not title or not page.text:
+    if page.kind != ARTICLE or not letters(page.title) or not page.text:
         return Multipage()
     pager = {
         link.url: _stem(link.url)
@@ -61,6 +71,7 @@ def multipage_of(page: ExtractedPage, links: list[Link]) -> Multipage:
             url for url, (base, at) in pager.items() if base == stem and at != place
         ):
             break
+    title = _without_place(page.title, place)
     return (
         Multipage(urls.number(f"{stem} {title}"), place, others) if others or place else Multipage()
     )

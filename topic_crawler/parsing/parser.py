@@ -23,6 +23,8 @@ from topic_crawler.parsing.multipage import Multipage, multipage_of
 from topic_crawler.rank.evidence import Describer
 from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.sites.reader import SiteReader, TemplateUse
+from topic_crawler.sites.templates import templates_of
 from topic_crawler.state.setup import Setup
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.profile import Profile
@@ -44,7 +46,8 @@ class RawResponse:
     headers: list[tuple[str, str]]
     body: bytes
     listing: bool = False  # a sitemap or a feed was expected
-    boilerplate: frozenset[int] = frozenset()  # hashes of the lines that its host repeats
+    templates: bytes = b""  # its host's, packed
+    stored_text: str = ""  # what a template read from it at an earlier visit
     is_rendered: bool = False
 
     def header(self, name: str) -> str:
@@ -66,6 +69,7 @@ class ParseResult:
     sketch: bytes = b""
     wording: int = 0  # a hash of the words used, blind to their order, numbers and dates
     multipage: Multipage = field(default_factory=Multipage)
+    use: TemplateUse = field(default_factory=TemplateUse)
     etag: str = ""
     last_modified: str = ""
     response: bytes = b""  # headers, a blank line and the body, compressed
@@ -157,7 +161,8 @@ class Parser:
             raise FetchError(Reason.NOT_HTML, content_type)
         headers = {name: response.header(name) for name in _HEADERS_FOR_EXTRACTION}
         rules = replace(self._options.rules, views=response.is_rendered)
-        page = parse(response.url, response.body, headers, rules, response.boilerplate)
+        reader = SiteReader(templates_of(response.templates), response.stored_text)
+        page = parse(response.url, response.body, headers, rules, reader)
         if page.forward and urls.key(page.forward) == urls.key(page.url):
             page.forward = None
         if not page.forward and page.kind != DOCUMENT and (reason := soft_error(page)):
@@ -167,7 +172,7 @@ class Parser:
         document = Document(page.title, page.text, self._numberer, page.lang, page.kind)
         title, words = self._numberer(page.title, page.lang), document.words
         parsed = self._finish(
-            response, ParseResult(page, multipage=multipage_of(page, links)), links
+            response, ParseResult(page, multipage=multipage_of(page, links), use=reader.use), links
         )
         yield
         profile = Profile.of(title, words, _link_share(page.text, links))
@@ -177,7 +182,7 @@ class Parser:
         yield
         parsed.sketch = sketch_of(self._options.detector, document)
         yield
-        if self._options.keeps_responses:
+        if self._options.keeps_responses or parsed.use.sample:
             head = "".join(f"{name}: {value}\r\n" for name, value in response.headers)
             parsed.response = zlib.compress(f"{head}\r\n".encode("latin-1") + response.body, 1)
         return parsed

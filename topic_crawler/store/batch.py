@@ -16,14 +16,16 @@ from topic_crawler.store.records import (
     HOSTS,
     MULTIPAGE,
     PAGES,
-    SITE_LINES,
+    SAMPLES,
+    SITES,
     URLS,
     Features,
     Host,
     MultipageRow,
     PageRow,
     Revisit,
-    SiteLines,
+    SampleRow,
+    SiteRow,
     UrlRecord,
 )
 from topic_crawler.store.writes import Tables, Writes, page_version
@@ -45,7 +47,8 @@ class Batch:
         self._pages_by_number: dict[int, PageRow] = {}
         self._page_versions: dict[int, Row] = {}
         self._multipage: dict[int, dict[int, MultipageRow]] = {}
-        self._site_lines: dict[int, SiteLines] = {}
+        self._sites: dict[int, SiteRow] = {}
+        self._samples: dict[int, dict[int, bytes]] = {}
         self._wordings: set[int] = set()
         self._streaks: dict[int, int] = {}
         self._db.later(
@@ -179,20 +182,6 @@ class Batch:
         if host in self._hosts:
             self._hosts[host].relevant += change
 
-    def load_site_lines(self, hosts: set[int]) -> None:
-        def keep(rows: list[Row]) -> None:
-            self._site_lines |= {row[0]: SiteLines(*row) for row in rows}
-
-        missing = hosts - self._site_lines.keys()
-        self._site_lines |= {host: SiteLines(host) for host in missing}
-        self._load(SITE_LINES.select, "host", missing, keep)
-
-    def site_lines(self, host: int) -> SiteLines:
-        """Whatever is changed in them is saved."""
-        self.load_site_lines({host})
-        self._db.send()
-        return self._writes.site_lines.setdefault(host, self._site_lines[host])
-
     def load_host_pages(self, identities: set[int]) -> None:
         missing = identities - self._host_pages.keys()
         self._host_pages |= dict.fromkeys(missing, 0)
@@ -206,6 +195,46 @@ class Batch:
         self._db.send()
         self._host_pages |= {host.id: host.pages for host in self._hosts.values()}
         return {host for host in identities if self._host_pages[host] >= limit}
+
+    # Templates
+
+    def load_sites(self, hosts: set[int]) -> None:
+        def keep(rows: list[Row]) -> None:
+            self._sites |= {row[0]: SiteRow(*row) for row in rows}
+
+        missing = hosts - self._sites.keys()
+        self._sites |= {host: SiteRow(host) for host in missing}
+        self._load(SITES.select, "host", missing, keep)
+
+    def site(self, host: int) -> SiteRow:
+        self.load_sites({host})
+        self._db.send()
+        return self._sites[host]
+
+    def save_site(self, site: SiteRow) -> None:
+        self._sites[site.host] = self._writes.sites[site.host] = site
+
+    def load_samples(self, templates: set[int]) -> None:
+        def keep(rows: list[Row]) -> None:
+            for number, template, sample in sorted(rows):
+                self._samples[template][number] = sample
+
+        missing = templates - self._samples.keys()
+        self._samples |= {template: {} for template in missing}
+        self._load(SAMPLES.select, "template", missing, keep)
+
+    def samples(self, template: int) -> Mapping[int, bytes]:
+        """By page number."""
+        self.load_samples({template})
+        self._db.send()
+        return self._samples[template]
+
+    def save_sample(self, template: int, number: int, sample: bytes) -> None:
+        self._samples.setdefault(template, {})[number] = sample
+        self._writes.samples[number] = SampleRow(number, template, sample)
+
+    def forget_samples(self, template: int) -> None:
+        self._writes.unsampled.add(template)
 
     # Pages
 
@@ -274,12 +303,15 @@ class Batch:
         self._multipage |= {article: {} for article in missing}
         self._load(MULTIPAGE.select, "article", missing, keep)
 
-    def join_multipage(self, row: MultipageRow) -> list[MultipageRow]:
-        """Returns all the article's pages so far."""
-        self.load_multipage({row.article})
+    def multipage(self, article: int) -> list[MultipageRow]:
+        """An article's pages so far."""
+        self.load_multipage({article})
         self._db.send()
+        return list(self._multipage[article].values())
+
+    def save_multipage(self, row: MultipageRow) -> None:
+        self.multipage(row.article)
         self._multipage[row.article][row.number] = self._writes.multipage[row.number] = row
-        return list(self._multipage[row.article].values())
 
     # What trap detection counts
 

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from topic_crawler import urls
 from topic_crawler.store.database import Database
-from topic_crawler.store.records import HOSTS, SITE_LINES, Host, SiteLines
+from topic_crawler.store.records import HOSTS, SITES, Host
 
 # What only the worker that has a host's leases may change
 _SAVED = "next_at holder delay failures paused pages listings unread".split()
@@ -72,10 +72,13 @@ class Hosts:
         sets = ", ".join(f"{column} = :{column}" for column in _SAVED)
         self._db.update("hosts", ("id", *_SAVED), rows, sets, "id = :id")
 
-    def lines(self, identities: Collection[int]) -> dict[int, SiteLines]:
-        sql = f"{SITE_LINES.select} WHERE host {self._db.among}"
+    def templates(self, identities: Collection[int]) -> dict[int, bytes]:
+        sql = f"{SITES.select} WHERE host {self._db.among}"
         rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
-        return {host: SiteLines(host) for host in identities} | {r[0]: SiteLines(*r) for r in rows}
+        return dict.fromkeys(identities, b"") | dict(rows)
+
+    def largest(self, limit: int) -> list[Host]:
+        return self.where("pages > 0 ORDER BY pages DESC, name LIMIT ?", limit)
 
     def count_relevant(self, changes: Mapping[int, int]) -> None:
         rows = [(host, change) for host, change in changes.items() if change]

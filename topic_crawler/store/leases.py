@@ -103,7 +103,7 @@ class Leases:
     def take(
         self, policy: LeasePolicy, count: int, floor: float, busy: Counter[int]
     ) -> list[tuple[UrlRecord, bytes]]:
-        """Leases up to `count` URLs that score at least `floor`, each with its host's boilerplate.
+        """Leases up to `count` URLs that score at least `floor`, each with its host's templates.
 
         `busy` counts this worker's downloads by host. A host with a delay is held until its one
         URL is settled. Nothing here waits for a row, so leasing cannot deadlock with a commit.
@@ -123,7 +123,7 @@ class Leases:
             db.one_of.format(f"SELECT {column} FROM {_THIS_ROUND}") for column in ("host", "id")
         )
         hold = f"UPDATE hosts SET next_at = :expires, holder = :worker WHERE id {hosts}"
-        lines = "(SELECT boilerplate FROM site_lines WHERE site_lines.host = urls.host)"
+        site = "(SELECT templates FROM sites WHERE sites.host = urls.host)"
         mark = f"UPDATE urls SET state = 1 WHERE id {urls}"
         rows: list[Row] = []
         with db.transaction(deferred=True):
@@ -133,7 +133,7 @@ class Leases:
                 db.later(sql, values)
             db.later(f"{hold} AND {_ONE_AT_A_TIME}", values)
             db.later(
-                f"{mark} RETURNING {', '.join(URLS.columns)}, {lines}", values, then=rows.extend
+                f"{mark} RETURNING {', '.join(URLS.columns)}, {site}", values, then=rows.extend
             )
         taken = [(UrlRecord(*row[:-1]), row[-1] or b"") for row in rows]
         return sorted(taken, key=lambda pair: (-pair[0].score, pair[0].found))

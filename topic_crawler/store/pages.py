@@ -12,13 +12,14 @@ from topic_crawler.extraction.markdown import from_text
 from topic_crawler.page import STANDARD_FIELDS, Page, timestamp, with_changes
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import LOWEST_ID, Database, Then
-from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow
+from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow, StoredPage
 
 _BATCH = 500
 
 # Conditions for `Pages.count` and `Pages.batches`
 KEPT = "relevant = 1 AND surplus = 0 AND withheld IS NULL"
 RELEVANT = "relevant = 1"
+LEFT_OUT_AS_LISTS = f"relevant = 1 AND surplus = 0 AND withheld = '{Reason.LIST}'"
 DISTINCT = "surplus = 0 AND withheld IS NULL"
 NOT_WITHHELD = "withheld IS NULL"
 WITH_TEXT = f"coalesce(withheld, '') IN ('', '{Reason.LANGUAGE}', '{Reason.LIST}')"
@@ -31,6 +32,7 @@ class Part(Enum):
     TEXT = "texts", "text"
     MARKDOWN = "markdowns", "markdown"
     REREAD = "rereads", "wanted"
+    TEMPLATE = "page_templates", "template"
     SKETCH = "sketches", "sketch"
     RESPONSE = "responses", "response"
     USER_FIELDS = "user_fields", "json"
@@ -117,16 +119,17 @@ class Pages:
         """Kept pages that no feed has had, by their last change, after this one.
 
         `least` is the relevance that they must have. Unless it is 0, an article that runs over
-        several pages waits too, as more of it may come.
+        several pages waits too, as more of it may come. So does one that is to be read again.
         """
         is_whole = (
             "NOT EXISTS (SELECT 1 FROM series WHERE series.number = pages.number AND pager = 1)"
         )
         return self.where(
             f"delivered = 0 AND {KEPT} AND {is_whole if least else 'true'} "
+            "AND NOT EXISTS (SELECT 1 FROM rereads WHERE rereads.number = pages.number AND ? > 0) "
             "AND (revision, number) > (?, ?) "
             "AND relevance >= ? ORDER BY revision, number LIMIT ?",
-            *(revision, number, least, limit),
+            *(int(least > 0), revision, number, least, limit),
         )
 
     def kept_numbers(self) -> set[int]:
@@ -146,12 +149,19 @@ class Pages:
         )
         return dict(self._db.rows(sql))
 
-    def outlines(self, identities: Collection[int]) -> dict[int, tuple[str, int]]:
-        """By URL id, each page's title and the length of its text."""
-        sql = "SELECT id, title, length(text) FROM pages JOIN texts USING (number) "
-        sql += f"WHERE id {self._db.among}"
+    def stored(self, identities: Collection[int]) -> dict[int, StoredPage]:
+        """By URL id."""
+        sql = (
+            "SELECT id, title, length(text), CASE WHEN template IS NULL THEN '' ELSE text END "
+            "FROM pages JOIN texts USING (number) LEFT JOIN page_templates USING (number) "
+            f"WHERE id {self._db.among}"
+        )
         rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
-        return {identity: (title, length) for identity, title, length in rows}
+        return {row[0]: StoredPage(*row[1:]) for row in rows}
+
+    def count_by_template(self, host: int) -> dict[int, int]:
+        sql = "SELECT template, count(*) FROM pages JOIN page_templates USING (number) "
+        return dict(self._db.rows(f"{sql} WHERE host = ? GROUP BY template", host))
 
     def seed_numbers(self, limit: int) -> list[int]:
         sql = "SELECT number FROM pages WHERE seed = 1 ORDER BY number LIMIT ?"
@@ -237,6 +247,9 @@ class Pages:
         ):
             later.setdefault(first, []).append(number)
         return later
+
+    def article_of(self, number: int) -> int | None:
+        return self._column("series", "article", [number]).get(number)
 
     def whole_texts(self, numbers: Collection[int]) -> dict[int, str]:
         """Each with that of its continuations."""

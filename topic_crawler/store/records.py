@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from topic_crawler.page import PageFacts
 from topic_crawler.store.database import Database
@@ -107,12 +107,28 @@ class MultipageRow:
 
 
 @dataclass(slots=True)
-class SiteLines:
-    """Hashes of the outer lines of a host's latest pages, and of those that proved to repeat."""
+class SiteRow:
+    """A host's templates, packed."""
 
     host: int
-    recent: bytes = b""
-    boilerplate: bytes = b""
+    templates: bytes = b""
+
+
+@dataclass(slots=True)
+class SampleRow:
+    """What a page shows of its template, until that is final."""
+
+    number: int
+    template: int
+    sample: bytes
+
+
+class StoredPage(NamedTuple):
+    """What a revisit compares its page with. `text` is given only if a template read it."""
+
+    title: str
+    length: int
+    text: str
 
 
 @dataclass(slots=True)
@@ -166,5 +182,6 @@ HOSTS = Table("hosts", Host, key="id")
 PAGES = Table("pages", PageRow, key="number", is_duplicate="surplus")
 FEATURES = Table("features", Features, key="number")
 MULTIPAGE = Table("series", MultipageRow, key="number", has_pager="pager")
-SITE_LINES = Table("site_lines", SiteLines, key="host")
+SITES = Table("sites", SiteRow, key="host")
+SAMPLES = Table("samples", SampleRow, key="number")
 REVISITS = Table("revisits", Revisit, key="id")

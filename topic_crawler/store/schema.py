@@ -97,14 +97,20 @@ INSERT INTO counters VALUES ('marks', 0), ('setups', 0), ('cycles', 0), ('next_c
 """
 _THIRD = """
 UPDATE counters SET name = 'bad_links' WHERE name = 'unusable link';
-CREATE TABLE claims (number {INT} PRIMARY KEY, worker {INT} NOT NULL, expires {REAL} NOT NULL)
+CREATE TABLE claims (number {INT} PRIMARY KEY, worker {INT} NOT NULL, expires {REAL} NOT NULL);
+DROP TABLE site_lines;
+CREATE TABLE sites (host {INT} PRIMARY KEY, templates {BLOB} NOT NULL);
+CREATE TABLE samples (number {INT} PRIMARY KEY, template {INT} NOT NULL, sample {BLOB} NOT NULL);
+CREATE INDEX samples_by_template ON samples (template);
+CREATE TABLE page_templates (number {INT} PRIMARY KEY, template {INT} NOT NULL)
 """
 # These are packed already, and PostgreSQL would spend long on trying to compress them.
 _UNCOMPRESSED = {"blobs": "value", "features": "profile", "responses": "response"}
 MIGRATIONS = [_FIRST, _SECOND, _THIRD]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
-    "sketches features responses marks user_fields markdowns site_lines rereads series"
+    "sketches features responses marks user_fields markdowns rereads series sites samples "
+    "page_templates"
 ).split()
 
 

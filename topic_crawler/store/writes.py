@@ -14,14 +14,16 @@ from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import (
     FEATURES,
     MULTIPAGE,
-    SITE_LINES,
+    SAMPLES,
+    SITES,
     URLS,
     Features,
     Host,
     MultipageRow,
     PageRow,
     Revisit,
-    SiteLines,
+    SampleRow,
+    SiteRow,
     UrlRecord,
 )
 
@@ -64,7 +66,9 @@ class Writes:
         self.relevance: dict[int, float] = {}
         self.touched: set[int] = set()
         self.multipage: dict[int, MultipageRow] = {}
-        self.site_lines: dict[int, SiteLines] = {}
+        self.sites: dict[int, SiteRow] = {}
+        self.samples: dict[int, SampleRow] = {}
+        self.unsampled: set[int] = set()  # templates that need their samples no longer
         self.wordings: list[int] = []
         self.streaks: dict[int, int] = {}
         # What was read, and must still hold when the rest is written
@@ -99,7 +103,9 @@ class Writes:
         queue.plan(self.revisits)
         queue.add_wordings(self.wordings)
         queue.save_streaks(self.streaks)
-        SITE_LINES.save(db, self.site_lines.values())
+        SITES.save(db, self.sites.values())
+        SAMPLES.save(db, self.samples.values())
+        db.delete("samples", "template", self.unsampled)
         MULTIPAGE.save(db, self.multipage.values())
         FEATURES.save(db, self.features.values())
         for part, values in self.parts.items():

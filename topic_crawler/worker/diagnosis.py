@@ -84,8 +84,8 @@ def _threatens_a_page(result: FetchResult) -> bool:
         error = result.error
         return error.reason in (Reason.NOT_FOUND, Reason.SOFT_404) and error.detail != "410"
     if isinstance(result, Parsed):
-        page, (title, length) = result.content.page, stored
-        return page.title != title or len(page.text) < _MIN_LENGTH_SHARE * length
+        page = result.content.page
+        return page.title != stored.title or len(page.text) < _MIN_LENGTH_SHARE * stored.length
     return isinstance(result, Redirected)
 
 
@@ -228,9 +228,7 @@ class Diagnosis:
         if reply.status != 200:
             return {404: None, 410: True}.get(reply.status, False)
         content = await self._parse(
-            RawResponse(
-                url, reply.text_headers(), reply.body, boilerplate=suspect.lease.boilerplate
-            )
+            RawResponse(url, reply.text_headers(), reply.body, templates=suspect.lease.templates)
         )
         if isinstance(content, FetchError):
             return content.reason == Reason.NEEDS_JAVASCRIPT or None

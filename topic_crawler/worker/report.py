@@ -11,7 +11,7 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.failures import Outage
 from topic_crawler.reasons import Reason, State, Stop
 from topic_crawler.state.current import Latest
-from topic_crawler.store.pages import KEPT
+from topic_crawler.store.pages import KEPT, LEFT_OUT_AS_LISTS
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say
@@ -126,6 +126,11 @@ class Report:
             say(
                 f"Revisits: {seen['unchanged']:,} unchanged, {seen['changed']:,} changed, "
                 f"{seen[Reason.GONE]:,} gone."
+            )
+        if lists := store.pages.count(LEFT_OUT_AS_LISTS):
+            say(
+                f"Left out as lists of other pages: {count(lists, 'on-topic page')}. "
+                "To keep them, run again with lists=true (--lists), which needs no new fetch."
             )
         if self.missing_from_feed:
             say(f"The feed lacks {self.missing_from_feed:,} earlier pages, which `export` has.")

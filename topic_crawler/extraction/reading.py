@@ -1,0 +1,78 @@
+"""What an HTML page is, and which of its blocks are its text, by the page model alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from topic_crawler.extraction import dates, maintext, titles
+from topic_crawler.extraction.features import Blocks
+from topic_crawler.extraction.head import Head
+from topic_crawler.extraction.kinds import kind_features
+from topic_crawler.extraction.layout import Layout
+from topic_crawler.extraction.links import Resolver
+from topic_crawler.extraction.model import Model, Table, shipped_model
+from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.extraction.tables import data_tables
+
+_LIST_PROBABILITY = 0.65  # to lose an article is worse than to keep a list
+_MIN_PROBABILITY = 0.15
+
+
+@dataclass(frozen=True)
+class Source:
+    """A parsed page that has some text. `embeds` says whether it has scripts, images or frames."""
+
+    url: str
+    head: Head
+    layout: Layout
+    resolver: Resolver
+    embeds: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`main` holds the numbers of the blocks of the main text."""
+
+    main: list[int]
+    title: str
+    kind: str = ARTICLE
+    published: str | None = None
+
+
+Reader = Callable[[Source], Reading]
+
+
+class Judgement:
+    """All that the page model makes of a page. Each network runs when it is first needed."""
+
+    def __init__(self, source: Source, model: Model) -> None:
+        self._source, self._model = source, model
+        self.blocks = blocks = Blocks(source.layout, source.head)
+        self.probabilities: Table = maintext.content_probabilities(blocks, model)
+        self.main = maintext.choose(blocks, self.probabilities, data_tables(source.layout))
+        self._start = titles.text_start(blocks, self.probabilities)
+        features = kind_features(source.url, blocks, self.probabilities)
+        self.list_probability = float(model.networks["kind"].probability([features])[0])
+
+    @cached_property
+    def headlines(self) -> list[tuple[titles.Candidate, float]]:
+        """Each with its log-odds."""
+        return titles.headlines(self._source.url, self.blocks, self.probabilities, self._model)
+
+    @cached_property
+    def reading(self) -> Reading:
+        blocks, main, source = self.blocks, self.main, self._source
+        best = max(self.headlines, key=lambda pair: pair[1], default=None)
+        title, sizes = best[0].text if best else "", blocks.sizes[main]
+        is_doubtful = self.probabilities[main] @ sizes < _MIN_PROBABILITY * sizes.sum()
+        is_linked = blocks.link_share[main] @ sizes > sizes.sum() / 2
+        if self.list_probability > _LIST_PROBABILITY or (is_doubtful and is_linked):
+            return Reading(main, title, LIST)
+        if is_doubtful and source.embeds:
+            return Reading([], title)  # a frame round an image or a script, with the site's text
+        day = dates.published(source.url, blocks, self.probabilities, self._start, self._model)
+        return Reading(main, title, ARTICLE, day)
+
+
+def read_alone(source: Source) -> Reading:
+    return Judgement(source, shipped_model()).reading

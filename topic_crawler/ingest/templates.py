@@ -1,0 +1,68 @@
+"""Teaching a site's model with each page that is committed."""
+
+from collections.abc import Iterable, Sequence
+
+from topic_crawler import urls
+from topic_crawler.reasons import Reason
+from topic_crawler.sites.reader import TemplateUse
+from topic_crawler.sites.samples import Sample
+from topic_crawler.sites.templates import (
+    Template,
+    match_of,
+    outcome,
+    pack,
+    templates_of,
+    unpack_sample,
+)
+from topic_crawler.sites.voting import fit
+from topic_crawler.store.batch import Batch
+from topic_crawler.store.pages import Part
+from topic_crawler.store.records import PageRow, SiteRow
+
+MAX_TEMPLATES = 30  # of one host
+
+
+def load_templates(batch: Batch, uses: Iterable[tuple[int, TemplateUse]]) -> None:
+    """Asks for what `learn_template` will need, for these hosts and their pages."""
+    sampled = [(host, use) for host, use in uses if use.sample]
+    batch.load_sites({host for host, _ in sampled})
+    batch.load_samples({use.template for _, use in sampled} - {0})
+
+
+def learn_template(batch: Batch, row: PageRow, use: TemplateUse) -> None:
+    """Notes a page's template, and has those pages read again that it now reads differently."""
+    if (sample := use.sample) is None:
+        batch.save_part(Part.TEMPLATE, row.number, use.template or None)
+        return
+    known = templates_of(batch.site(row.host).templates)
+    template = match_of(known, sample)
+    # All the lines of a copy repeat, and so does the headline of an article in parts.
+    may_vote = not row.is_duplicate and row.withheld != Reason.PART
+    if may_vote and not (template and template.is_final):
+        template = _add_sample(batch, row, sample, known, template)
+    batch.save_part(Part.TEMPLATE, row.number, template.id if template else None)
+    is_outdated = template and template.is_usable and outcome(template, sample) != use.outcome
+    batch.save_part(Part.REREAD, row.number, 1 if is_outdated else None)
+
+
+def _add_sample(
+    batch: Batch, row: PageRow, sample: Sample, known: Sequence[Template], old: Template | None
+) -> Template:
+    identity = old.id if old else urls.number(f"{row.url} {sample.skeleton}")
+    stored = batch.samples(identity) if old else {}
+    earlier = {number: unpack_sample(packed) for number, packed in stored.items()}
+    if old and row.number in earlier:
+        return old
+    template = fit(identity, [*earlier.values(), sample])
+    for number, other in earlier.items():
+        if outcome(template, other) != outcome(old, other):
+            batch.save_part(Part.REREAD, number, 1)
+    batch.save_sample(identity, row.number, pack(sample))
+    others = [other for other in known if other.id != identity]
+    if len(others) >= MAX_TEMPLATES:  # of those with the fewest pages, the oldest gives way
+        others.remove(rarest := min(others, key=lambda other: other.samples))
+        batch.forget_samples(rarest.id)
+    if template.is_final:
+        batch.forget_samples(identity)
+    batch.save_site(SiteRow(row.host, pack([*others, template])))
+    return template

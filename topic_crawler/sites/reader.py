@@ -1,0 +1,118 @@
+"""Reading a page by its site's templates."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from topic_crawler import urls
+from topic_crawler.extraction.model import shipped_model
+from topic_crawler.extraction.reading import Judgement, Reading, Source
+from topic_crawler.extraction.result import LIST
+from topic_crawler.sites.outline import Outline
+from topic_crawler.sites.samples import Sample, sample_of
+from topic_crawler.sites.templates import Template, best_match, match_of, outcome
+
+_NEVER_TEXT = ("nav", "button", "dialog", "noscript")
+_OUTSIDE_MARGIN = 1.5, 200  # a page may have so many times its samples' text outside, and so much
+_HALF = 0.5
+_STILL_THERE = 0.6  # of a stored text's lines
+
+
+@dataclass(frozen=True)
+class TemplateUse:
+    """How a page was read. It has a `sample` unless a final template read it alone."""
+
+    template: int = 0  # the one that it fits, usable or not
+    sample: Sample | None = None
+    outcome: int = 0
+
+
+class SiteReader:
+    """Reads one page. The page model runs only where no template is sure to fit."""
+
+    def __init__(self, templates: Collection[Template], stored_text: str = "") -> None:
+        """`stored_text` is what a template once read from this page."""
+        self._templates, self._stored_lines = templates, set(stored_text.splitlines())
+        self.use = TemplateUse()
+
+    def __call__(self, source: Source) -> Reading:
+        outline, pattern = Outline(source), urls.pattern(source.url)
+        template = best_match(self._templates, pattern, outline.skeleton, outline.only)
+        if template and template.is_final and _is_usual(outline, template):
+            self.use = TemplateUse(template.id)
+            return _read(outline, template, Reading([], ""))
+
+        judgement = Judgement(source, shipped_model())
+        sample = sample_of(outline, judgement)
+        alone = judgement.reading
+        alone = replace(alone, kind=LIST, published=None) if sample.kind == LIST else alone
+        template = match_of(self._templates, sample)
+        self.use = TemplateUse(template.id if template else 0, sample, outcome(template, sample))
+        if template and template.is_usable:
+            return _read(outline, template, alone)
+        return replace(alone, main=self._round_stored_text(outline) or alone.main)
+
+    def _round_stored_text(self, outline: Outline) -> list[int]:
+        """After a redesign, the box that has the stored text is a better guess than the model's."""
+        known = self._stored_lines
+        found = [number for number, block in enumerate(outline.blocks) if block.text in known]
+        if not found or len({outline.blocks[n].text for n in found}) < _STILL_THERE * len(known):
+            return []
+        prose = [n for n in found if outline.unlinked[n] > _HALF * outline.sizes[n]] or found
+        for box in outline.ancestors(outline.blocks[prose[0]].box):
+            if prose[-1] in outline.span(box) and outline.boxes[box].tag != "p":
+                return list(outline.span(box))
+        return []
+
+
+def _is_usual(outline: Outline, template: Template) -> bool:
+    """Whether a page is so like the template's samples that the page model need not check it."""
+    box = outline.only(template.path)
+    if not box or (template.headline and not outline.headline_at(template.headline)):
+        return False
+    times, more = _OUTSIDE_MARGIN
+    if outline.size_outside(box) > times * template.max_size_outside + more:
+        return False
+    share, (least, most) = outline.borrowed_share(box), template.borrowed_shares
+    return share >= min(least, 0.8) if template.kind == LIST else share <= max(most, _HALF)
+
+
+def _read(outline: Outline, template: Template, alone: Reading) -> Reading:
+    """What the template has no place for is taken from the page model's reading."""
+    box = outline.only(template.path)
+    title = outline.headline_at(template.headline) or alone.title
+    numbers = _shown(outline, box) if box else alone.main
+    day = outline.dates(template.date).get(template.date) if template.date else None
+    published = None if template.kind == LIST else day or alone.published
+    return Reading(_trimmed(outline, numbers, template, title), title, template.kind, published)
+
+
+def _shown(outline: Outline, box: int) -> list[int]:
+    numbers, boxes = set(outline.span(box)), outline.boxes
+    for inner in range(box + 1, len(boxes)):
+        if boxes[inner].parent < box:
+            break
+        if boxes[inner].tag in _NEVER_TEXT:
+            numbers.difference_update(outline.span(inner))
+    return sorted(numbers)
+
+
+def _trimmed(outline: Outline, numbers: list[int], template: Template, title: str) -> list[int]:
+    """Without what the site adds at each end. Between the ends, all is kept."""
+
+    def in_fringe(number: int) -> bool:
+        around = outline.ancestors(outline.blocks[number].box)
+        return any(outline.paths[box] in template.fringes for box in around)
+
+    def is_text(number: int) -> bool:
+        is_repeated = outline.line(number) in template.repeated
+        return not (is_repeated or outline.blocks[number].text == title or in_fringe(number))
+
+    places = range(len(numbers))
+    start = next((place for place in places if is_text(numbers[place])), None)
+    if start is None:
+        return []
+    end = next(place for place in reversed(places) if is_text(numbers[place]))
+    # A heading that many pages open with, such as "Syntax", is still the text's.
+    if start and outline.is_heading(before := numbers[start - 1]) and not in_fringe(before):
+        start -= outline.blocks[before].text != title
+    return numbers[start : end + 1]

@@ -1,0 +1,128 @@
+"""A page's vote on its template: what the page model made of it, in terms of paths."""
+
+from dataclasses import dataclass
+
+from topic_crawler import urls
+from topic_crawler.extraction.reading import Judgement
+from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.extraction.titles import letters
+from topic_crawler.sites.outline import Outline
+
+EDGE = 12  # blocks at each end of a text
+_MAX_LINES, _MAX_HEADLINES = 80, 12
+_MIN_SHARE = 0.3  # of the main text, that a box must hold to be its place
+_QUOTED = 0.6  # of the main text, in an index page
+_SURE = 0.1  # how near to 0 or 1 the probability of a list must be
+_OWN_TEXT = 400  # the size from which a page surely has a text of its own
+_NO_PLACE = frozenset("p li ul ol tr pre blockquote dl dd dt figure h1 h2 h3 h4 h5 h6".split())
+
+
+@dataclass(frozen=True)
+class Place:
+    """A box that may be where the template has its text."""
+
+    path: int
+    selector: str
+    size: int
+    chosen: int  # how much of it the page model took
+    size_outside: int
+    borrowed_share: float
+    lines: list[int]  # hashes of the page's `lines` that it holds, and of those at its ends
+    fringes: list[tuple[int, int, int]]  # boxes at its ends: path, size, and how much was taken
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What one page shows of its template. `sure_kind` is empty where the page alone cannot say."""
+
+    url: str
+    skeleton: list[int]
+    kind: str
+    sure_kind: str
+    chosen: int  # the size of the main text,
+    own_text: int  # and of its prose that is neither linked nor quoted
+    lines: list[tuple[int, int]]  # hash and size of the main text's longest and outer lines
+    places: list[Place]  # outer before inner
+    headlines: list[tuple[str, str, float]]  # place, letters and log-odds
+    date_places: list[str]  # those that have the page model's date
+
+    @property
+    def pattern(self) -> str:
+        return urls.pattern(self.url)
+
+
+def sample_of(outline: Outline, judgement: Judgement) -> Sample:
+    reading, sizes = judgement.reading, outline.sizes
+    main = [n for n in reading.main if outline.blocks[n].text != reading.title]
+    chosen = sum(sizes[n] for n in main)
+    quoted = sum(sizes[n] for n in main if outline.in_entries[n])
+    own_text = int(sum(judgement.blocks.prose[n] for n in main if not outline.in_entries[n]))
+    is_index = quoted > _QUOTED * chosen
+    kind, sure_kind = LIST if is_index else reading.kind, ""
+    if is_index or (judgement.list_probability > 1 - _SURE and not own_text):
+        sure_kind = LIST
+    elif judgement.list_probability < _SURE and own_text > _OWN_TEXT:
+        sure_kind = ARTICLE
+    longest = sorted(main, key=lambda n: -sizes[n])[:_MAX_LINES]
+    noted = {*longest, *main[:EDGE], *main[-EDGE:]}
+    days = outline.dates() if reading.published else {}
+    return Sample(
+        url=outline.source.url,
+        skeleton=sorted(outline.skeleton),
+        kind=kind,
+        sure_kind=sure_kind,
+        chosen=chosen,
+        own_text=own_text,
+        lines=sorted({(outline.line(n), sizes[n]) for n in noted}),
+        places=_places(outline, main, noted),
+        headlines=_headlines(outline, judgement),
+        date_places=[place for place, day in days.items() if day == reading.published],
+    )
+
+
+def _places(outline: Outline, main: list[int], noted: set[int]) -> list[Place]:
+    boxes, taken = outline.boxes, [0] * len(outline.boxes)
+    for number in main:
+        taken[outline.blocks[number].box] += outline.sizes[number]
+    for number in reversed(range(1, len(boxes))):
+        taken[boxes[number].parent] += taken[number]
+    places = []
+    for number, box in enumerate(boxes):
+        is_container = box.tag not in _NO_PLACE or bool(box.selector and box.tag == "p")
+        if taken[number] <= _MIN_SHARE * taken[0] or not is_container:
+            continue
+        if not outline.only(outline.paths[number]):
+            continue
+        span = outline.span(number)
+        ends = {*span[:EDGE], *span[-EDGE:]}
+        around = {outer for n in ends for outer in outline.ancestors(outline.blocks[n].box)}
+        fringes = [
+            (outline.paths[inner], outline.size(inner), taken[inner])
+            for inner in sorted(around)
+            if inner > number and (boxes[inner].selector or outline.borrowed_share(inner) > _QUOTED)
+        ]
+        place = Place(
+            path=outline.paths[number],
+            selector=outline.selector(number),
+            size=outline.size(number),
+            chosen=taken[number],
+            size_outside=outline.size_outside(number),
+            borrowed_share=round(outline.borrowed_share(number), 2),
+            lines=sorted({outline.line(n) for n in noted | ends if n in span}),
+            fringes=fringes,
+        )
+        places.append(place)
+    return places
+
+
+def _headlines(outline: Outline, judgement: Judgement) -> list[tuple[str, str, float]]:
+    """Each place whose text is among the page model's best candidates."""
+    best = sorted(judgement.headlines, key=lambda pair: -pair[1])[:_MAX_HEADLINES]
+    scores = {letters(candidate.text): score for candidate, score in best}
+    texts = outline.headlines()
+    for candidate, _ in best:
+        if candidate.block is not None:
+            place = str(outline.paths[outline.blocks[candidate.block].box])
+            texts = {place: outline.headline_at(place)} | texts
+    found = ((place, letters(text)) for place, text in texts.items())
+    return [(place, key, round(scores[key], 2)) for place, key in found if key in scores]

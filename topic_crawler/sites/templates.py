@@ -1,0 +1,118 @@
+"""A site's templates, which page belongs to which, and their stored form."""
+
+import json
+import zlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import mmh3
+
+from topic_crawler.extraction.result import ARTICLE
+from topic_crawler.sites.samples import Place, Sample
+
+VERSION = 1
+MIN_SAMPLES, MAX_SAMPLES = 3, 10  # pages, from which a template is used, and is final
+_SAME_PATTERN, _OTHER_PATTERN = 0.45, 0.8  # how alike two skeletons must be
+
+
+@dataclass(frozen=True)
+class Template:
+    """What the pages of one template share. A `path` of 0 leaves the text to the page model."""
+
+    id: int
+    example: str
+    patterns: list[str]  # of its pages' URLs
+    skeleton: list[int]
+    samples: int = 0
+    kind: str = ARTICLE
+    path: int = 0  # of the box that holds the text
+    selector: str = ""
+    fringes: list[int] = field(default_factory=list)  # paths of boxes at its ends that are no text
+    repeated: list[int] = field(default_factory=list)  # hashes of lines that most pages have
+    headline: str = ""  # places, as in `Outline`
+    date: str = ""
+    # What its samples had, beyond which a page is checked by the page model
+    max_size_outside: int = 0
+    borrowed_shares: tuple[float, float] = (0.0, 1.0)
+
+    @property
+    def is_usable(self) -> bool:
+        return self.samples >= MIN_SAMPLES
+
+    @property
+    def is_final(self) -> bool:
+        return self.samples >= MAX_SAMPLES
+
+
+def outcome(template: Template | None, sample: Sample) -> int:
+    """A hash of what a template, or else the page model, makes of a sampled page."""
+    headlines = {place: text for place, text, _ in sample.headlines}
+    title = max(sample.headlines, key=lambda headline: headline[2], default=("", ""))[1]
+    if template is None or not template.is_usable:
+        return mmh3.hash(repr((sample.kind, title, sample.chosen, [], [], "")))
+    place = next((place for place in sample.places if place.path == template.path), None)
+    lines = place.lines if place else [line for line, _ in sample.lines]
+    facts = (
+        template.kind,
+        headlines.get(template.headline, title),
+        place.size if place else sample.chosen,
+        sorted(set(lines).intersection(template.repeated)),
+        [path for path, _, _ in place.fringes if path in template.fringes] if place else [],
+        "" if template.date in sample.date_places else template.date,
+    )
+    return mmh3.hash(repr(facts))
+
+
+def best_match(
+    templates: Collection[Template],
+    pattern: str,
+    skeleton: frozenset[int],
+    paths: Callable[[int], object],
+    sure_kind: str = "",
+) -> Template | None:
+    """The template that a page belongs to. `paths` says whether its text can be at a path."""
+    best, most = None, 0.0
+    for template in templates:
+        if sure_kind not in ("", template.kind) or (template.path and not paths(template.path)):
+            continue
+        shared = len(skeleton.intersection(template.skeleton))
+        likeness = (shared + 1) / (len(skeleton) + len(template.skeleton) - shared + 1)
+        # Markup without names says nothing, so there only the URL can speak for a template.
+        if pattern in template.patterns:
+            margin = likeness - _SAME_PATTERN
+        else:
+            margin = likeness - _OTHER_PATTERN if shared else 0.0
+        merit = margin + template.samples / (10 * MAX_SAMPLES)
+        if margin > 0 and merit > most:
+            best, most = template, merit
+    return best
+
+
+def match_of(templates: Collection[Template], sample: Sample) -> Template | None:
+    """For a page that the page model has read: a fair share of its text must be in the place."""
+    paths = {place.path for place in sample.places}
+    skeleton = frozenset(sample.skeleton)
+    return best_match(templates, sample.pattern, skeleton, paths.__contains__, sample.sure_kind)
+
+
+def pack(record: object) -> bytes:
+    """For a site's templates, and for a sample."""
+    return zlib.compress(json.dumps([VERSION, record], default=vars).encode(), 1)
+
+
+def _unpack(packed: bytes) -> Any:
+    """What another version wrote is learnt anew."""
+    version, record = json.loads(zlib.decompress(packed)) if packed else (VERSION, None)
+    return record if version == VERSION else None
+
+
+@lru_cache(maxsize=200)
+def templates_of(packed: bytes) -> tuple[Template, ...]:
+    return tuple(Template(**record) for record in _unpack(packed) or ())
+
+
+def unpack_sample(packed: bytes) -> Sample:
+    record = _unpack(packed)
+    return Sample(**record | {"places": [Place(**place) for place in record["places"]]})

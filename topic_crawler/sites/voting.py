@@ -1,0 +1,109 @@
+"""From a template's samples to its kind, and its places for the text, headline and date."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import median
+from typing import TypeVar
+
+from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.sites.samples import Place, Sample
+from topic_crawler.sites.templates import MIN_SAMPLES, Template
+
+_T = TypeVar("_T")
+_MAX_PATTERNS = 8
+_UNCHOSEN_COST = 0.25  # the page model leaves holes, so what it left out counts this much against
+_AS_GOOD = 0.02  # of two places whose scores are this close, the smaller wins
+_MIN_SCORE = 0.6
+_MAX_TAKEN = 0.3  # of a box that is no part of the text
+_OWN_TEXT = 300  # pages that mostly have this much prose of their own are no lists
+_REPEATED_HEADLINE = 7.5  # log-odds against one that has the site's words in it
+_MISSING_HEADLINE = -10.0
+
+
+def _common(groups: Iterable[Iterable[_T]], least: float) -> list[_T]:
+    """What at least so many of the groups hold."""
+    counts = Counter(member for group in groups for member in dict.fromkeys(group))
+    return [member for member, count in counts.items() if count >= least]
+
+
+def fit(identity: int, samples: Sequence[Sample]) -> Template:
+    count = len(samples)
+    most = max(MIN_SAMPLES, 0.4 * count)
+    lines = [
+        [*(line for line, _ in sample.lines), *(line for p in sample.places for line in p.lines)]
+        for sample in samples
+    ]
+    repeated = set(_common(lines, most))
+    kind, places = _kind(samples, repeated), _best_place(samples, repeated)
+    if places:
+        repeated &= {line for place in places for line in place.lines}
+    shares = [place.borrowed_share for place in places]
+    days = Counter(place for sample in samples for place in sample.date_places).most_common(1)
+    return Template(
+        id=identity,
+        example=samples[0].url,
+        patterns=list(dict.fromkeys(sample.pattern for sample in samples))[:_MAX_PATTERNS],
+        skeleton=_common((sample.skeleton for sample in samples), count / 2),
+        samples=count,
+        kind=kind,
+        path=places[0].path if places else 0,
+        selector=max((place.selector for place in places), key=len, default=""),
+        fringes=_fringes(places),
+        repeated=sorted(repeated),
+        headline=_headline(samples),
+        date=days[0][0] if days and days[0][1] >= count / 3 and kind != LIST else "",
+        max_size_outside=max((place.size_outside for place in places), default=0),
+        borrowed_shares=(min(shares, default=0.0), max(shares, default=1.0)),
+    )
+
+
+def _repeated_size(sample: Sample, repeated: Iterable[int]) -> int:
+    sizes = dict(sample.lines)
+    return sum(sizes.get(line, 0) for line in repeated)
+
+
+def _kind(samples: Sequence[Sample], repeated: set[int]) -> str:
+    if sure := Counter(sample.sure_kind for sample in samples if sample.sure_kind).most_common(1):
+        return sure[0][0]
+    own_text = median(sample.own_text - _repeated_size(sample, repeated) for sample in samples)
+    lists = sum(sample.kind == LIST for sample in samples)
+    return LIST if 2 * lists > len(samples) and own_text < _OWN_TEXT else ARTICLE
+
+
+def _best_place(samples: Sequence[Sample], repeated: set[int]) -> list[Place]:
+    """Where the page model's text mostly lies, and differs from page to page: in each sample."""
+    by_path: defaultdict[int, list[Place]] = defaultdict(list)
+    scores: defaultdict[int, float] = defaultdict(float)
+    for sample in samples:
+        wanted = sample.chosen - _repeated_size(sample, repeated)
+        for place in sample.places:
+            found = place.chosen - _repeated_size(sample, repeated.intersection(place.lines))
+            given = place.chosen + _UNCHOSEN_COST * (place.size - place.chosen)
+            by_path[place.path].append(place)
+            scores[place.path] += 2 * max(0, found) / (max(wanted, 1) + given) / len(samples)
+    best = max(scores.values(), default=0.0)
+    if best < _MIN_SCORE:
+        return []
+    good = (by_path[path] for path, score in scores.items() if score >= best - _AS_GOOD)
+    return min(good, key=lambda places: sum(place.size for place in places) / len(places))
+
+
+def _fringes(places: Sequence[Place]) -> list[int]:
+    """Boxes that most pages have at an end of the text, and that the page model leaves out."""
+    sizes, taken = Counter[int](), Counter[int]()
+    for path, size, chosen in (fringe for place in places for fringe in place.fringes):
+        sizes[path] += size
+        taken[path] += chosen
+    paths = ([path for path, _, _ in place.fringes] for place in places)
+    usual = _common(paths, max(MIN_SAMPLES, 0.6 * len(places)))
+    return sorted(path for path in usual if taken[path] < _MAX_TAKEN * sizes[path])
+
+
+def _headline(samples: Sequence[Sample]) -> str:
+    texts = ([text for _, text, _ in sample.headlines] for sample in samples)
+    repeated = tuple(_common(texts, max(MIN_SAMPLES, 0.6 * len(samples))))
+    scores: defaultdict[str, float] = defaultdict(float)
+    for place, text, score in (headline for sample in samples for headline in sample.headlines):
+        is_the_sites = text.startswith(repeated) or text.endswith(repeated)
+        scores[place] += max(0, score - _REPEATED_HEADLINE * is_the_sites - _MISSING_HEADLINE)
+    return max(scores, key=lambda place: scores[place], default="")
