@@ -32,7 +32,7 @@ _PERMALINKS = frozenset("¶§#🔗\u200b\uf0c1")
 _LONGEST_NAMES = 200
 # The id of a heading or a section repeats its words, which may be any words at all.
 _NAMED_BY_WORDS = frozenset({*HEADINGS, "section", "dt"})
-_LASTING_NAME = re.compile(r"(?<!\S)[A-Za-z_][A-Za-z_-]{0,40}(?!\S)")
+_LASTING_NAME = re.compile(r"(?<!\S)[A-Za-z_][A-Za-z_-]{0,40}(?:(?<=[a-z])\d)?(?!\S)")
 _FIRST_NAME = Memo(lambda names: found[0] if (found := _LASTING_NAME.search(names)) else "", 5000)
 
 
@@ -58,7 +58,7 @@ class Box:
     start: int
     end: int = 0
     names: str = ""
-    selector: str = ""  # its first class or its id, as in CSS, if that has no digit
+    selector: str = ""  # its first class or its id, as in CSS, if that holds no serial number
     is_hidden: bool = False
     spans: tuple[str | None, str | None] = (None, None)  # a cell's colspan and rowspan
 
@@ -116,7 +116,8 @@ def _selector(tag: str, attributes: Attributes) -> str:
     if name := _FIRST_NAME[attributes.get("class") or ""]:
         return f".{name}"
     name = "" if tag in _NAMED_BY_WORDS else _FIRST_NAME[attributes.get("id") or ""]
-    return name and f"#{name}"
+    # A long id is most likely made from a heading, and so is this page's alone.
+    return f"#{name}" if name and name.count("-") < 2 and not name.isupper() else ""
 
 
 def lay_out(root: LexborNode) -> Layout:

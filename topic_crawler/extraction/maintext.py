@@ -22,6 +22,8 @@ _LONGEST_FOOTER = 1000
 _NOTICE = 80
 _DIALOG = re.compile(r"^(?:alert)?dialog\b|gdpr|consent|cookie.?(?:notic|banner|bar|law|pop)", re.I)
 _IS_DIALOG = Memo(lambda names: bool(_DIALOG.search(names)), 20_000)
+_LONG_TEXT, _MANY_HOLES = 30, 8  # paragraphs
+_IN_ONE_BOX = 0.98
 _THRESHOLD_SHARE = 0.55  # of the best expected F1
 
 
@@ -49,10 +51,30 @@ def _is_set_aside(blocks: Blocks) -> NDArray[np.bool_]:
     return flags
 
 
+def _rest_of_long_text(blocks: Blocks, is_chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The networks saw few long manuals, and grow doubtful far down one.
+
+    So a long text runs on, within its box, to the last paragraph that is marked up like its others.
+    """
+    flags, is_prose = np.zeros(blocks.count, dtype=bool), blocks.prose > 0
+    chosen = np.flatnonzero(is_chosen & is_prose)
+    if len(chosen) < _LONG_TEXT or blocks.forum_signs > 1:
+        return flags
+    held = blocks.in_boxes(is_chosen & is_prose)
+    box = np.flatnonzero(held >= _IN_ONE_BOX * len(chosen))[-1]
+    sorts = blocks.sorts[blocks.box]
+    is_alike = is_prose & (np.bincount(sorts[chosen], minlength=sorts.max() + 1)[sorts] >= 3)
+    alike = np.flatnonzero((is_alike & ~blocks.follows_article)[: blocks.ends[box]])
+    if box and len(alike) and (~is_chosen[alike]).sum() >= _MANY_HOLES:
+        flags[max(chosen[0], blocks.starts[box]) : alike[-1] + 1] = True
+    return flags
+
+
 def choose(blocks: Blocks, probabilities: Table, tables: list[DataTable]) -> list[int]:
     """The numbers of the blocks that make up the main text, in order."""
     sizes, layout = blocks.sizes, blocks.layout
-    probabilities = np.where(_is_set_aside(blocks), _SET_ASIDE_SHARE * probabilities, probabilities)
+    is_set_aside = _is_set_aside(blocks)
+    probabilities = np.where(is_set_aside, _SET_ASIDE_SHARE * probabilities, probabilities)
     for number in reversed(range(blocks.count - 1)):
         if layout.boxes[layout.blocks[number].box].tag == "dt":  # a term goes with its definition
             probabilities[number] = max(probabilities[number], probabilities[number + 1])
@@ -67,6 +89,7 @@ def choose(blocks: Blocks, probabilities: Table, tables: list[DataTable]) -> lis
         for box in filter(None, blocks.levels[:, probabilities.argmax()]):
             near = slice(blocks.starts[box], blocks.ends[box])
             is_chosen[near] |= sizes[near].sum() < _NOTICE
+    is_chosen |= _rest_of_long_text(blocks, is_chosen) & ~is_set_aside
     gaps = np.flatnonzero(is_chosen[:-2] & ~is_chosen[1:-1] & is_chosen[2:]) + 1
     for number in gaps.tolist():  # a heading within the text belongs to it
         is_chosen[number] = layout.boxes[layout.blocks[number].box].tag in HEADINGS
@@ -77,7 +100,9 @@ def choose(blocks: Blocks, probabilities: Table, tables: list[DataTable]) -> lis
     chosen, seen = [], set()
     for number in numbers:
         block = layout.blocks[number]
-        if block.text not in seen or layout.boxes[block.box].tag in ("pre", "td", "dd"):
+        box = layout.boxes[block.box]
+        is_definition = "dd" in (box.tag, layout.boxes[box.parent].tag)
+        if block.text not in seen or box.tag in ("pre", "td") or is_definition:
             chosen.append(number)
         if len(block.text) > _REPEAT:
             seen.add(block.text)

@@ -54,8 +54,8 @@ class Outbox:
         Those of the `others` that are not kept come too, for the pipelines to drop.
         """
         pages, state = self._store.pages, self._tracker.latest()
-        least = 0.0 if at_close else doubtful_range(state)[1]
-        rows = pages.undelivered(*self._cursor, least, _BATCH_SIZE) if state.is_judged else []
+        least = None if at_close else doubtful_range(state)[1]
+        rows = pages.undelivered(self._cursor, least, _BATCH_SIZE) if state.is_judged else []
         if not rows and not others:
             return None
         claimed = self._store.claims.take(self._policy, [row.number for row in rows])

@@ -7,6 +7,8 @@ from topic_crawler.reasons import Reason
 from topic_crawler.sites.reader import TemplateUse
 from topic_crawler.sites.samples import Sample
 from topic_crawler.sites.templates import (
+    MAX_SAMPLES,
+    MIN_SAMPLES,
     Template,
     match_of,
     outcome,
@@ -59,6 +61,8 @@ def _add_sample(
             batch.save_part(Part.REREAD, number, 1)
     batch.save_sample(identity, row.number, pack(sample))
     others = [other for other in known if other.id != identity]
+    if template.samples in (MIN_SAMPLES, MAX_SAMPLES):
+        others = [other for other in others if not _absorb(batch, template, other)]
     if len(others) >= MAX_TEMPLATES:  # of those with the fewest pages, the oldest gives way
         others.remove(rarest := min(others, key=lambda other: other.samples))
         batch.forget_samples(rarest.id)
@@ -66,3 +70,16 @@ def _add_sample(
         batch.forget_samples(identity)
     batch.save_site(SiteRow(row.host, pack([*others, template])))
     return template
+
+
+def _absorb(batch: Batch, template: Template, other: Template) -> bool:
+    """Pages that began a template of their own may fit this one, now that it is better known."""
+    if other.is_usable:
+        return False
+    samples = batch.samples(other.id)
+    if not all(match_of([template], unpack_sample(packed)) for packed in samples.values()):
+        return False
+    for number in samples:
+        batch.save_part(Part.REREAD, number, 1)
+    batch.forget_samples(other.id)
+    return True

@@ -14,6 +14,7 @@ _MIN_SHARE = 0.3  # of the main text, that a box must hold to be its place
 _QUOTED = 0.6  # of the main text, in an index page
 _SURE = 0.1  # how near to 0 or 1 the probability of a list must be
 _OWN_TEXT = 400  # the size from which a page surely has a text of its own
+_MAX_TIMES_QUOTED = 5
 _NO_PLACE = frozenset("p li ul ol tr pre blockquote dl dd dt figure h1 h2 h3 h4 h5 h6".split())
 
 
@@ -40,6 +41,7 @@ class Sample:
     kind: str
     sure_kind: str
     chosen: int  # the size of the main text,
+    quoted: int  # of its part in entries,
     own_text: int  # and of its prose that is neither linked nor quoted
     lines: list[tuple[int, int]]  # hash and size of the main text's longest and outer lines
     places: list[Place]  # outer before inner
@@ -61,7 +63,7 @@ def sample_of(outline: Outline, judgement: Judgement) -> Sample:
     kind, sure_kind = LIST if is_index else reading.kind, ""
     if is_index or (judgement.list_probability > 1 - _SURE and not own_text):
         sure_kind = LIST
-    elif judgement.list_probability < _SURE and own_text > _OWN_TEXT:
+    elif judgement.list_probability < _SURE and own_text > _OWN_TEXT + _MAX_TIMES_QUOTED * quoted:
         sure_kind = ARTICLE
     longest = sorted(main, key=lambda n: -sizes[n])[:_MAX_LINES]
     noted = {*longest, *main[:EDGE], *main[-EDGE:]}
@@ -72,6 +74,7 @@ def sample_of(outline: Outline, judgement: Judgement) -> Sample:
         kind=kind,
         sure_kind=sure_kind,
         chosen=chosen,
+        quoted=quoted,
         own_text=own_text,
         lines=sorted({(outline.line(n), sizes[n]) for n in noted}),
         places=_places(outline, main, noted),

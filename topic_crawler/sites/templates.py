@@ -9,7 +9,7 @@ from typing import Any
 
 import mmh3
 
-from topic_crawler.extraction.result import ARTICLE
+from topic_crawler.extraction.result import ARTICLE, LIST
 from topic_crawler.sites.samples import Place, Sample
 
 VERSION = 1
@@ -93,6 +93,8 @@ def best_match(
 def match_of(templates: Collection[Template], sample: Sample) -> Template | None:
     """For a page that the page model has read: a fair share of its text must be in the place."""
     paths = {place.path for place in sample.places}
+    if not sample.own_text:  # on a list of one or two entries, the page model finds no text
+        paths |= {t.path for t in templates if t.kind == LIST and sample.pattern in t.patterns}
     skeleton = frozenset(sample.skeleton)
     return best_match(templates, sample.pattern, skeleton, paths.__contains__, sample.sure_kind)
 

@@ -66,7 +66,7 @@ def _kind(samples: Sequence[Sample], repeated: set[int]) -> str:
     if sure := Counter(sample.sure_kind for sample in samples if sample.sure_kind).most_common(1):
         return sure[0][0]
     own_text = median(sample.own_text - _repeated_size(sample, repeated) for sample in samples)
-    lists = sum(sample.kind == LIST for sample in samples)
+    lists = sum(sample.kind == LIST or sample.quoted > _OWN_TEXT for sample in samples)
     return LIST if 2 * lists > len(samples) and own_text < _OWN_TEXT else ARTICLE
 
 

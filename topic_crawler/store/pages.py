@@ -115,21 +115,20 @@ class Pages:
         narrowed = f"{condition} AND relevance >= ? AND changed_at >= ?"
         return self.batches(narrowed, min_relevance, changed_since)
 
-    def undelivered(self, revision: int, number: int, least: float, limit: int) -> list[PageRow]:
-        """Kept pages that no feed has had, by their last change, after this one.
+    def undelivered(self, after: tuple[int, int], least: float | None, limit: int) -> list[PageRow]:
+        """Kept pages that no feed has had, by their last change, after this revision and number.
 
-        `least` is the relevance that they must have. Unless it is 0, an article that runs over
-        several pages waits too, as more of it may come. So does one that is to be read again.
+        `least` is the relevance that they must have. Unless it is None, an article in parts waits
+        too, as more of it may come, and so does a page that is to be read again.
         """
-        is_whole = (
-            "NOT EXISTS (SELECT 1 FROM series WHERE series.number = pages.number AND pager = 1)"
+        is_ready = (
+            "NOT EXISTS (SELECT 1 FROM series WHERE series.number = pages.number AND pager = 1) "
+            "AND NOT EXISTS (SELECT 1 FROM rereads WHERE rereads.number = pages.number)"
         )
         return self.where(
-            f"delivered = 0 AND {KEPT} AND {is_whole if least else 'true'} "
-            "AND NOT EXISTS (SELECT 1 FROM rereads WHERE rereads.number = pages.number AND ? > 0) "
-            "AND (revision, number) > (?, ?) "
-            "AND relevance >= ? ORDER BY revision, number LIMIT ?",
-            *(int(least > 0), revision, number, least, limit),
+            f"delivered = 0 AND {KEPT} AND {'true' if least is None else is_ready} "
+            "AND (revision, number) > (?, ?) AND relevance >= ? ORDER BY revision, number LIMIT ?",
+            *(*after, least or 0.0, limit),
         )
 
     def kept_numbers(self) -> set[int]:

@@ -41,6 +41,7 @@ export default {
   "on topic / pages": "相关 / 页面",
   "Paused hosts": "暂停的主机",
   "Why URLs were dropped": "网址被丢弃的原因",
+  "Templates": "页面模板",
   "Top hubs": "最佳枢纽页",
   "Top authorities": "最佳权威页",
   "None": "暂无",

@@ -48,6 +48,10 @@ function panels(status) {
   const waiting = (link) => [[inside(link.url, link.anchor), signals(link.signals)], link.score.toFixed(2)];
   const host = (row) => [row.host, `${number(row.on_topic)} / ${number(row.pages)}`];
   const paused = (row) => [[row.host, h("div.soft", {}, t("until {}", time(row.until)))], t(row.reason)];
+  const template = (row) => [
+    [inside(row.example, row.example), h("div.soft", {}, [t(`kind: ${row.kind}`), row.selector].filter(Boolean).join(" · "))],
+    number(row.pages),
+  ];
   const drops = status.reasons.filter((row) => row.reason !== "on topic" && row.state !== "queued");
   return [
     status.paused.length > 0 && panel(t("Paused hosts"), pairs(status.paused.slice(0, 20).map(paused))),
@@ -55,6 +59,7 @@ function panels(status) {
     status.pages > 0 && panel(t("Harvest rate"), curve(status.curve, status.pages)),
     panel(t("Best waiting links"), pairs(status.waiting.slice(0, 4).map(waiting))),
     panel(t("Hosts"), pairs(status.hosts.map(host)), h("div.soft", {}, t("on topic / pages"))),
+    status.templates.length > 0 && panel(t("Templates"), pairs(status.templates.slice(0, 8).map(template))),
     panel(t("Why URLs were dropped"), pairs(drops.map((row) => [t(row.reason), number(row.count)]))),
     panel(t("Top hubs"), ranked(status.hubs)),
     panel(t("Top authorities"), ranked(status.authorities)),
