@@ -1,11 +1,12 @@
 """Fits models/weights.json on the topics of topics.toml, which share no label with the tasks.
 
-    uv run python -m benchmarks.tune WEBS_FOLDER [ROUNDS [WEB_TO_LEAVE_OUT]]
+    uv run python -m benchmarks.tune WEBS_FOLDER [ROUNDS [FOLDER_FOR_LEFT_OUT]]
 
 A round crawls every topic with the present weights, from home and from on-topic seeds. It keeps
 each crawl's training set at two sizes, and the features of a sample of waiting links. Logistic
 regression on the true labels then fits each blend in turn, since the later ones take the earlier
-ones' output as a feature. The link weights move only part of the way, as they decide what is seen.
+ones' output as a feature. Given a folder, it also writes there the weights that are fitted with
+each web left out, which `benchmarks.strategies --left-out` uses.
 """
 
 import json
@@ -14,6 +15,7 @@ import os
 import sys
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -29,11 +31,12 @@ from topic_crawler.learning.training import Sampler, TrainingSet
 from topic_crawler.rank.learning import PageJudge
 from topic_crawler.topic.weights import sigmoid, weights
 
-_MAX_PAGES = 450
+_MAX_PAGES = 360
 _SHRINK = 0.004
-_LINK_STEP = 0.5
-_AGAINST = {"cosine", "parent_count", "tunnel"}
-_EITHER_WAY = {"length", "link_share", "crawl", "prevalence"}
+_UNWANTED_ENTRY = 0.3  # the share of a list's off-topic entries that a crawl goes on to fetch
+_AGAINST = {"parent_count", "tunnel"}
+_EITHER_WAY = {"length", "link_share", "crawl", "prevalence", "to_list"}
+_EITHER_WAY |= {"examples", "negatives", "no_words", "sentence"}
 # A crawl in the first mode of each also serves to fit the others.
 _FROM_HOME, _FROM_SEEDS = (
     ("keywords", "sentence"),
@@ -49,7 +52,16 @@ class Sample:
     is_final: bool
     training_set: TrainingSet
     labels: np.ndarray
-    counts: np.ndarray  # whether a page was not given to the crawl, and has text
+    counts: np.ndarray  # whether a page was not given to the crawl, and is no list or empty
+
+
+def link_worth(web, url, wanted, fetched):
+    """1 for an on-topic page. For a list, the harvest of it and its entries not yet fetched."""
+    if urls.key(url) in wanted:
+        return 1.0
+    entries = web.entries(url) - fetched
+    good = len(entries & wanted)
+    return good / (1 + good + _UNWANTED_ENTRY * (len(entries) - good))
 
 
 def observe(task, modes):
@@ -59,7 +71,9 @@ def observe(task, modes):
     budget = min(job.arguments.max_pages, _MAX_PAGES)
     replay = Replay(web, replace(job, arguments=replace(job.arguments, max_pages=budget)))
     store, cycle, sets, frontiers = replay.store, 0, [], []
-    for _ in replay.results():
+    fetched = set()
+    for result in replay.results():
+        fetched.add(urls.key(result.lease.url))
         state = replay.tracker.latest()
         pages = state.counters.pages
         if state.snapshot and not sets and pages >= budget // 4:
@@ -69,8 +83,8 @@ def observe(task, modes):
             top = [
                 r for r in top[:100] + top[100::8] if r.evidence and urls.key(r.url) in web.pages
             ]
-            labels = np.array([urls.key(record.url) in wanted for record in top])
-            if labels.any() and not labels.all():
+            labels = np.array([link_worth(web, record.url, wanted, fetched) for record in top])
+            if len(top) and labels.min() < labels.max():
                 frontiers.append((task, dict(replay.scorer.links(state, top)), labels))
     sets.append(Sampler(store).gather(replay.tracker.latest()))
     samples = []
@@ -79,7 +93,12 @@ def observe(task, modes):
         texts = job.topic.training_texts(Segmenter())
         for training_set in sets:
             keys = [urls.key(page.url) for page in training_set.pages]
-            has_text = [profile.length > 0 for profile in training_set.unpacked().crawled]
+            has_text = [
+                profile.length > 0 and not page.is_list
+                for profile, page in zip(
+                    training_set.unpacked().crawled, training_set.pages, strict=True
+                )
+            ]
             retold = replace(training_set, texts=replace(texts, seeds=training_set.texts.seeds))
             labels, counts = ([key in keys_of for key in keys] for keys_of in (wanted, shown))
             counts = ~np.array(counts) & has_text
@@ -93,10 +112,16 @@ def page_features(place):
     """For each blend that a sample bears on, its features."""
     sample = SAMPLES[place]
     judge = PageJudge(sample.training_set.unpacked(), sample.training_set.pages)
-    model, features = judge.fitted.model, judge.fitted.features
-    found = {model.second_stage: features, "page": judge.features}
-    found[model.setting + " with negatives" * bool(model.negatives)] = features
-    return {n: {k: v[sample.counts] for k, v in table.items()} for n, table in found.items()}
+    features = judge.fitted.features
+    found = {
+        "supervised": judge.fitted.model.given_features(features),
+        "page": features | judge.features,
+    }
+    absent = np.zeros(len(sample.counts))
+    return {
+        blend: {name: table.get(name, absent)[sample.counts] for name in _names(blend)}
+        for blend, table in found.items()
+    }
 
 
 def logistic(names, groups, has_own_biases=False):
@@ -146,29 +171,20 @@ def _names(blend):
     return [name for name in weights()[blend] if name != "bias"]
 
 
-def _stage(blend):
-    first = blend.split()[0]
-    return first if first in ("text", "page", "link") else "supervised"
-
-
-def fit_pages(stages=("supervised", "text", "page")):
-    for stage in stages:
-        found = in_parallel(page_features, [(place,) for place in range(len(SAMPLES))])
-        for blend in (name for name in weights() if _stage(name) == stage):
-            groups = [
-                (sample.task, by_blend[blend], sample.labels[sample.counts])
-                for sample, by_blend in zip(SAMPLES, found, strict=True)
-                if blend in by_blend and by_blend[blend].keys() >= set(_names(blend))
-            ]
-            weights()[blend] = logistic(_names(blend), groups)
-
-
-def fit_links(frontiers):
+def fit(frontiers, left_out=None):
+    places = [place for place, sample in enumerate(SAMPLES) if sample.task.web != left_out]
+    for blend in ("supervised", "page"):
+        found = in_parallel(page_features, [(place,) for place in places])
+        samples = (SAMPLES[place] for place in places)
+        groups = [
+            (sample.task, by_blend[blend], sample.labels[sample.counts])
+            for sample, by_blend in zip(samples, found, strict=True)
+            if sample.counts.any()
+        ]
+        weights()[blend] = logistic(_names(blend), groups)
     # Only the order within one frontier matters, so each has its own bias.
-    best, present = logistic(_names("link"), frontiers, has_own_biases=True), weights()["link"]
-    weights()["link"] = {
-        n: weight + _LINK_STEP * (best[n] - weight) for n, weight in present.items()
-    }
+    seen = [frontier for frontier in frontiers if frontier[0].web != left_out]
+    weights()["link"] = logistic(_names("link"), seen, has_own_biases=True)
 
 
 def crawl_all(tasks, draw):
@@ -179,20 +195,23 @@ def crawl_all(tasks, draw):
     return [frontier for _, frontiers in crawls for frontier in frontiers]
 
 
-def save():
+def save(path):
     rounded = {
         b: {n: round(value, 3) for n, value in blend.items()} for b, blend in weights().items()
     }
-    model_file("weights.json").write_text(json.dumps(rounded, indent=1) + "\n")
+    path.write_text(json.dumps(rounded, indent=1) + "\n")
 
 
-def main(folder, rounds=1, left_out=None):
-    tasks = [task for task in tuning_tasks() if task.web != left_out]
+def main(folder, rounds=1, folder_for_left_out=None):
+    tasks, frontiers = tuning_tasks(), []
     WEBS.update(open_webs(folder, tasks))
     for draw in range(int(rounds)):
-        fit_links(crawl_all(tasks, draw))
-        fit_pages()
-        save()
+        frontiers += crawl_all(tasks, draw)
+        fit(frontiers)
+        save(model_file("weights.json"))
+    for web in WEBS if folder_for_left_out else ():
+        fit(frontiers, left_out=web)
+        save(Path(folder_for_left_out, f"{web}.json"))
 
 
 if __name__ == "__main__":

@@ -10,18 +10,24 @@ import pickle
 import random
 import tomllib
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments, phrases
 from topic_crawler.evaluate.webs import open_web
 from topic_crawler.fetch.reply import Reply
+from topic_crawler.ingest.templates import learn_template
 from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.language.words import Segmenter
 from topic_crawler.parsing.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.reasons import FetchError
+from topic_crawler.sites.reader import TemplateUse
 from topic_crawler.state.setup import new_setup
+from topic_crawler.store.records import PageRow
+from topic_crawler.store.sqlite import SQLite
+from topic_crawler.store.store import Store
 from topic_crawler.topic.spec import TopicSpec, example
 
 # What is given beside the seeds
@@ -48,14 +54,29 @@ class Task:
 
 
 def _parse_all(folder):
-    """From each page's key to its URL, and to its pickled parse."""
+    """From each page's key to its URL, and to its pickled parse once its template is known."""
     web = open_web(str(next(folder.glob("pages.warc.*"))))
     parser = Parser(ParserOptions.of(new_setup(Job(Arguments(raw="none"), set()))))
-    parsed = {}
-    for key, url in web.pages.items():
-        reply = web.reply(url)
-        (outcome,) = parser.parse_all([RawResponse(url, reply.text_headers(), reply.body)])
-        parsed[key] = pickle.dumps(outcome)
+    store, parsed = Store(SQLite(None)), {}
+
+    def read(batch, number, url):
+        reply, host = web.reply(url), urls.number(urls.host(url))
+        raw = RawResponse(
+            url, reply.text_headers(), reply.body, templates=batch.site(host).templates
+        )
+        (outcome,) = parser.parse_all([raw])
+        if not isinstance(outcome, FetchError):
+            learn_template(batch, PageRow(url, number=number, host=host), outcome.use)
+            outcome.use, outcome.response = TemplateUse(), b""
+        parsed[urls.key(url)] = pickle.dumps(outcome)
+
+    addresses = dict(enumerate(sorted(web.pages.values(), key=urls.number), 1))
+    with store.batch() as batch:
+        for number, url in addresses.items():
+            read(batch, number, url)
+        batch.flush()
+        for number in store.pages.to_reread(len(addresses)):
+            read(batch, number, addresses[number])
     return web.pages, parsed
 
 
@@ -64,13 +85,13 @@ class LabelledWeb:
 
     def __init__(self, folder: Path):
         self.name, self.labels = folder.name, read_labels(folder / "labels.tsv", print)
-        cache = os.environ.get("PARSED_WEBS") and Path(os.environ["PARSED_WEBS"], self.name)
-        if cache and cache.exists():
-            self.pages, self._parsed = pickle.loads(cache.read_bytes())
+        kept = os.environ.get("PARSED_WEBS") and Path(os.environ["PARSED_WEBS"], self.name)
+        if kept and kept.exists():
+            self.pages, self._parsed = pickle.loads(kept.read_bytes())
         else:
             self.pages, self._parsed = _parse_all(folder)
-            if cache:
-                cache.write_bytes(pickle.dumps((self.pages, self._parsed)))
+            if kept:
+                kept.write_bytes(pickle.dumps((self.pages, self._parsed)))
 
     def reply(self, url):
         return Reply(200 if urls.key(url) in self.pages else 404, [], b"")
@@ -79,6 +100,15 @@ class LabelledWeb:
         if isinstance(outcome := pickle.loads(self._parsed[urls.key(url)]), FetchError):
             raise outcome
         return outcome
+
+    @cache  # noqa: B019 - a web lives as long as the process
+    def entries(self, url):
+        """The keys of the pages that a page lists."""
+        parsed = pickle.loads(self._parsed[urls.key(url)])
+        if isinstance(parsed, FetchError):
+            return set()
+        targets = dict(zip(parsed.identities, parsed.targets, strict=True))
+        return {urls.key(targets[entry]) for entry in parsed.entries} & self.pages.keys()
 
     def on_topic(self, label):
         found = verdicts(self.labels, label)

@@ -41,7 +41,7 @@ def worker_parts(store, tracker, per_host=1):
     """A frontier and its ingester, to lease and commit by hand."""
     frontier = Frontier(store, tracker, per_host)
     fetched = FetchedPages(store.pages, MultiLayerBloomFilter(1000))
-    return frontier, Ingester(store, tracker, frontier.admission, fetched, frontier.policy.worker)
+    return frontier, Ingester(store, tracker, frontier, fetched)
 
 
 class Crawler:

@@ -24,6 +24,12 @@ _UNRESERVED = re.compile(r"[\w.~-]", re.A)
 _DEEPEST_TEMPLATE = 6
 _ENDING = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|do|action|cgi|pdf|txt|xml|docx?|xlsx?)$")
 _NUMERIC, _WORD = re.compile(r"\d[\d_-]*"), re.compile(r"[A-Za-z_-]{1,20}")
+_PAGE_NUMBER = re.compile(
+    r"/page/\d+|(?<=[?&])(?:paged?|p|pn|pg|page_?n(?:o|um)|start|offset)=\d+&?"
+    r"|(?<=[a-z])[_-]?\d{1,3}(?=\.\w{2,5}$)",
+    re.I,
+)
+_INDEX = re.compile(r"/(?:index|default)\.\w{2,5}$", re.I)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -179,3 +185,12 @@ def pattern(url: str) -> str:
     names = sorted({pair.partition("=")[0] for pair in query.split("&") if "=" in pair})
     shape = f"/{'/'.join(shapes[:_DEEPEST_TEMPLATE])}{ending[0] if ending else ''}"
     return f"{shape}?{'&'.join(names)}" if query else shape
+
+
+def without_page(url: str) -> str:
+    """What the pages of one list have in common.
+
+    >>> without_page("http://a.test/tag/sun/page/2/"), without_page("http://a.test/x/index_3.html")
+    ('a.test/tag/sun', 'a.test/x')
+    """
+    return _INDEX.sub("", _PAGE_NUMBER.sub("", key(url))).rstrip("/?&")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from topic_crawler import urls
+from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.opening import note_new_topic
 from topic_crawler.frontier.queueing import queue_chosen, requeue_failed
 from topic_crawler.frontier.scoring import LinkScorer
@@ -75,6 +76,10 @@ def change_topic(
             not_about=setup.topic.not_about if not_about is None else not_about.strip(),
         )
         check_words(topic)
+        if setup.topic.has_words and not topic.has_words:
+            raise CrawlError(
+                "That would leave the topic empty: give keywords, or say what it is about."
+            )
         if topic != setup.topic:
             arguments = replace(setup.arguments, keywords=tuple(topic.keywords))
             replace(setup, topic=topic, arguments=arguments).save(store)

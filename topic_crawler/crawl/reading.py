@@ -1,5 +1,7 @@
 """The spider's work on a response: have it parsed, in a browser if need be."""
 
+from contextlib import suppress
+
 from scrapy.http import Response
 
 from topic_crawler.crawl.rendering import Renderer
@@ -38,13 +40,20 @@ class ResponseReader:
             except FetchError as error:
                 if error.reason != Reason.NEEDS_JAVASCRIPT or not self._renders:
                     raise
-                self._in_flight.resumed(lease)
-                response = await self._interruptible(self._renderer.render(response))
-                self._in_flight.downloaded(lease)
-                content = await self._parse(lease, response, is_rendered=True)
+                content = await self._render(lease, response)
+            else:
+                if self._renders and content.page.has_scripted_links:
+                    with suppress(FetchError):  # it is a page without them too
+                        content = await self._render(lease, response)
         except FetchError as error:
             return Failed(lease, error)
         return parsed_or_redirected(lease, content)
+
+    async def _render(self, lease: Lease, response: Response) -> ParseResult:
+        self._in_flight.resumed(lease)
+        response = await self._interruptible(self._renderer.render(response))
+        self._in_flight.downloaded(lease)
+        return await self._parse(lease, response, is_rendered=True)
 
     async def _parse(
         self, lease: Lease, response: Response, is_rendered: bool = False

@@ -198,9 +198,8 @@ class FrontierScheduler(BaseScheduler):
             busy, slow = in_flight.busy(), in_flight.slow()
             for lease in await self._calls(self._frontier.lease, room, busy, slow):
                 in_flight.enter(lease)
-                # Its host may have been blocked while a killed run still held the lease.
-                if self._latest().scope.is_blocked(urls.host(lease.url)):
-                    self._writer.complete(Failed(lease, FetchError(Reason.BLOCKED)))
+                if lease.refusal:
+                    self._writer.complete(Failed(lease, FetchError(lease.refusal)))
                 else:
                     self._leased.append(lease_request(lease, spider))
         if in_flight:

@@ -85,7 +85,7 @@ class Wiring:
         per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
         self.frontier = frontier = Frontier(store, tracker, per_host)
         policy, scorer = frontier.policy, frontier.admission.scorer
-        self.ingester = Ingester(store, tracker, frontier.admission, self.fetched, policy.worker)
+        self.ingester = Ingester(store, tracker, frontier, self.fetched)
         self.ingester.duplicates.is_enabled = False  # until its pipeline is installed
         self.diagnosis = Diagnosis(
             store=store,

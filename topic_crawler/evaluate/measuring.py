@@ -96,7 +96,7 @@ def _ratio(part: int, whole: int) -> float:
 def _costs_a_page(result: FetchResult) -> bool:
     """A response that turns out to be no use was fetched all the same."""
     if isinstance(result, Failed):
-        return result.error.reason != Reason.ROBOTS
+        return result.error.reason != Reason.ROBOTS and not result.lease.refusal
     return isinstance(result, Parsed) and result.is_page
 
 

@@ -61,9 +61,7 @@ class Replay:
         self._parser = Parser(replace(ParserOptions.of(setup), keeps_contexts=True))
         self._frontier = frontier = Frontier(self.store, tracker)
         self._fetched = FetchedPages(self.store.pages, MultiLayerBloomFilter(10_000, 0.01))
-        self._ingester = Ingester(
-            self.store, tracker, frontier.admission, self._fetched, frontier.policy.worker
-        )
+        self._ingester = Ingester(self.store, tracker, frontier, self._fetched)
         self.scorer = frontier.admission.scorer
         self._learner = Learner(self.store, tracker, self.scorer, frontier.policy.max_pages)
         self._rereader = Rereader(self.store, setup.arguments, self._ingester.duplicates)
@@ -112,6 +110,8 @@ class Replay:
 
     async def _fetch(self, lease: Lease) -> FetchResult:
         fetched = self._fetched
+        if lease.refusal:
+            return Failed(lease, FetchError(lease.refusal))
         try:
             while True:
                 key = urls.key(lease.url)

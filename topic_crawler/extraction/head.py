@@ -13,6 +13,10 @@ _STRUCTURED = re.compile(
 _SCRIPTED_DATE = re.compile(
     r"""(ub(?:lish|date|Date|time)\w{0,12})\\?["']?\s?[:=]\s?\\?["'](\d[^"']{7,30})"""
 )
+# It writes a link or holds one, or calls a function whose name speaks of pages with a number
+_WRITES = re.compile(
+    r"(?:document\.write|innerHTML|CDATA\[)[^;]{0,200}<a\b|\A\s*\w*[pP]age\w*\(\s*\d"
+)
 _SEARCHED = 100_000  # characters of a script
 _MAX_VALUES = 500
 _SHORT_SCRIPT = 2000
@@ -32,6 +36,7 @@ class Head:
     scripts: list[str] = field(default_factory=list)  # the short ones
     scripted_dates: list[tuple[str, str]] = field(default_factory=list)
     scripted: bool = False
+    writers: list[str] = field(default_factory=list)  # the scripts that write into the body
 
     def values(self, key: str) -> list[str]:
         return [value for name, value in self.structured if name == key]
@@ -44,7 +49,9 @@ def read_head(tree: LexborHTMLParser) -> Head:
         get, tag = node.attributes.get, node.tag
         if tag == "script":
             head.scripted = True
-            _read_script(head, get("type") or "", node.text())
+            _read_script(head, get("type") or "", source := node.text())
+            if len(source) < _SEARCHED and _WRITES.search(source):
+                head.writers.append(source)
         elif tag == "link":
             rel, kind = ((get(name) or "").lower() for name in ("rel", "type"))
             head.links.append((rel, kind, get("href") or ""))

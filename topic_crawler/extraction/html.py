@@ -12,14 +12,18 @@ from topic_crawler.extraction.layout import Layout, lay_out
 from topic_crawler.extraction.links import (
     LinkCollector,
     Resolver,
+    labels,
     refresh_target,
     scripted_redirect,
+    unanchored,
+    written_by_scripts,
 )
 from topic_crawler.extraction.markdown import MarkdownWriter, plain_text
 from topic_crawler.extraction.markup import parse_markup, strip_invisible
 from topic_crawler.extraction.reading import Reader, Reading, Source
 from topic_crawler.extraction.result import (
     ARTICLE,
+    LIST,
     ExtractedPage,
     Rules,
     printable,
@@ -60,6 +64,7 @@ def read_html(
     # Portals keep the markup of their lower sections in text areas, for a script to show later.
     deferred = "".join(text for node in tree.css("textarea") if "href" in (text := node.text()))
     embeds = tree.css_first("script, img, iframe, video, embed, object, canvas") is not None
+    unanchored_links = unanchored(tree) + written_by_scripts(head.writers)
     layout = layout_of(tree)
     if len(layout.blocks) > MAX_BLOCKS:
         raise FetchError(Reason.TOO_COMPLEX, f"more than {MAX_BLOCKS} blocks of text")
@@ -90,6 +95,10 @@ def read_html(
         href = href or (scripted_redirect(head) if len(layout.anchors) < _FEW_LINKS else None)
         page.forward = resolver[href] if href and resolver[href] != url else None
     collector.add_all(layout, set(main))
+    for href, words in unanchored_links:
+        collector.add(href, printable(words))
+    page.has_scripted_links = bool(head.writers) and (page.kind == LIST or len(page.text) < _STUB)
+    page.labels = labels(layout, main) if page.kind == ARTICLE else ""
     if deferred:
         collector.add_all(_deferred_layout(deferred, rules))
     _read_head_links(page, head, resolver, collector)

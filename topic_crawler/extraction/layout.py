@@ -73,6 +73,7 @@ class Anchor:
     block: int
     label: str = ""
     nofollow: bool = False
+    is_tag: bool = False
     is_hidden: bool = False
 
 
@@ -213,7 +214,8 @@ class _Walker:
         anchor = Anchor(href, place, place, len(self.layout.blocks))
         if len(attributes) > 1:
             anchor.label = get("title") or get("alt") or get("aria-label") or ""
-            anchor.nofollow = "nofollow" in (get("rel") or "").lower()
+            rel = (get("rel") or "").lower()
+            anchor.nofollow, anchor.is_tag = "nofollow" in rel, "tag" in rel or "category" in rel
             anchor.is_hidden = _is_hidden(attributes)
         anchor.is_hidden |= self.is_muted or self.layout.boxes[self.box].is_hidden
         self.layout.anchors.append(anchor)

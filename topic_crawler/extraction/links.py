@@ -1,17 +1,30 @@
 """A page's links, each with its anchor and context, and where a page that only redirects leads."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable, Sequence
+from functools import cache, partial
+from urllib.parse import parse_qs
+
+from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler import urls
+from topic_crawler.doctypes import type_by_path
 from topic_crawler.extraction.head import Head
-from topic_crawler.extraction.layout import Anchor, Layout, scripted_targets
+from topic_crawler.extraction.layout import HEADINGS, Anchor, Layout, scripted_targets
 from topic_crawler.extraction.result import ExtractedPage, Link, Rules, printable
 from topic_crawler.reasons import FetchError, Reason
 
 LONGEST_ANCHOR = 120
 _CONTEXT = 80  # characters on each side of an anchor
 _RUNS_OF_CONTEXT, _RUNS_OF_ANCHOR = 6, 50
+_NAMES_OF_A_PLACE = 2
+_ABOVE, _BELOW = 8, 3  # blocks round the text, in which a link may be a label
+_MAX_LABELS, _LONGEST_LABEL = 12, 30
+_LOOKS_LIKE_A_URL = re.compile(r"^\S*(?:/|\.[a-z]{3,5}$|\?\w+=)")
+_LINK_IN_SCRIPT = re.compile(
+    r"""<a\b[^<>]{0,200}?\bhref=\\?["']((?:[\w./:?=&%-]|\\/){2,500})\\?["']"""
+    r"""[^<>+]{0,200}>([^<>+"']{0,200})<"""
+)
 _REFRESH = re.compile(r"\s*[\d.]*\s*[;,]\s*(?:url\s*=\s*)?[\"']?([^\"']+)", re.I)
 _CONDITIONAL = re.compile(r"\bif\s*\(|\bfunction\s+\w|click|\?\s")
 _VIEW = re.compile(r"#(?:/|!/?)[^/]")
@@ -95,6 +108,7 @@ class LinkCollector:
         return link
 
     def add_all(self, layout: Layout, main: Container[int] = ()) -> None:
+        places = cache(partial(_place, layout))
         for anchor in layout.anchors:
             runs = layout.runs[anchor.start : min(anchor.end, anchor.start + _RUNS_OF_ANCHOR)]
             words = " ".join("".join(runs).split())
@@ -103,12 +117,60 @@ class LinkCollector:
                 continue
             words = printable(words or " ".join(anchor.label.split()))
             if link := self.add(anchor.href, words):
-                link.in_main = link.in_main or anchor.block in main
+                in_main = anchor.block in main
+                if anchor.block < len(layout.blocks) and (in_main > link.in_main or not link.place):
+                    link.place = places(layout.blocks[anchor.block].box)
+                if in_main:
+                    link.in_main = True
+                    link.in_heading |= layout.boxes[layout.blocks[anchor.block].box].tag in HEADINGS
                 link.context = link.context or _context(layout, anchor)
 
     def links(self) -> list[Link]:
         self._links.pop(self._page.url, None)
         return [link for url, link in self._links.items() if not _LOGOUT.search(url)]
+
+
+def _place(layout: Layout, number: int) -> str:
+    """A box's tag, and the nearest names round it."""
+    names, tag = list[str](), layout.boxes[number].tag
+    while number and len(names) < _NAMES_OF_A_PLACE:
+        box = layout.boxes[number]
+        names += [box.selector] * bool(box.selector)
+        number = box.parent
+    return tag + "".join(names)
+
+
+def labels(layout: Layout, main: Sequence[int]) -> str:
+    """What a page is filed under: its tags, and the short links just above and below its text."""
+    if not main:
+        return ""
+    near = {*range(main[0] - _ABOVE, main[0]), *range(main[-1] + 1, main[-1] + 1 + _BELOW)}
+    tagged = [anchor for anchor in layout.anchors if anchor.is_tag][:_MAX_LABELS]
+    anchors = tagged or [anchor for anchor in layout.anchors if anchor.block in near]
+    texts = ("".join(layout.runs[anchor.start : anchor.end]).strip() for anchor in anchors)
+    short = [text for text in texts if len(text.encode()) <= _LONGEST_LABEL]
+    return printable("\n".join(short[-_MAX_LABELS:]))
+
+
+def unanchored(tree: LexborHTMLParser) -> list[tuple[str, str]]:
+    """Each href and its words, for embedded documents and for the options of a pager."""
+    found = []
+    for node in tree.css("embed[src], object[data], iframe[src*='file='], select[onchange] option"):
+        get = node.attributes.get
+        href = get("src") or get("data") or get("value") or ""
+        if node.tag == "option":
+            found += [(href, node.text().strip())] * bool(_LOOKS_LIKE_A_URL.search(href))
+            continue
+        href = parse_qs(href.partition("?")[2].partition("#")[0]).get("file", [href])[0]
+        if type_by_path(href.partition("#")[0].partition("?")[0]) or "pdf" in (get("type") or ""):
+            found.append((href, get("title") or ""))
+    return found
+
+
+def written_by_scripts(scripts: Iterable[str]) -> list[tuple[str, str]]:
+    """The same for the plain links in scripts that write markup."""
+    matches = (_LINK_IN_SCRIPT.findall(script) for script in scripts if "href" in script)
+    return [(href.replace("\\/", "/"), words) for found in matches for href, words in found]
 
 
 def _context(layout: Layout, anchor: Anchor) -> str:

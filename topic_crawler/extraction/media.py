@@ -37,6 +37,10 @@ def parse(
         page = ExtractedPage(url, title, language(text), text=text, markdown=from_text(text))
     else:
         markup, encoding = decode(body, content_type)
+        if content_type.lower().startswith(("text/markdown", "text/x-markdown")):
+            from markdown_it import MarkdownIt
+
+            markup = MarkdownIt("commonmark").enable("table").render(markup)
         return read_html(url, markup, encoding, headers, rules, reader)
     rights = directives(headers.get("x-robots-tag", ""))
     page.noindex, page.links = "noindex" in rights, [] if "nofollow" in rights else page.links

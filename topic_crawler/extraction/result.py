@@ -31,6 +31,8 @@ class Link:
     anchor: str = ""
     context: str = ""
     in_main: bool = False
+    in_heading: bool = False
+    place: str = ""  # the names of the boxes round it
 
 
 @dataclass(slots=True)
@@ -39,6 +41,8 @@ class ExtractedPage(PageFacts):
 
     text: str = ""
     markdown: str = ""
+    labels: str = ""  # the anchors of its breadcrumbs, categories and tags
+    has_scripted_links: bool = False  # whether a script writes links that a browser would find
     noindex: bool = False
     scripted: bool = False
     forward: str | None = None  # where a page that only redirects leads

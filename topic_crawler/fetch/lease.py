@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from topic_crawler import urls
+from topic_crawler.reasons import Reason
 from topic_crawler.store.records import Kind, Revisit, StoredPage, UrlRecord
 
 
@@ -20,6 +21,7 @@ class Lease:
     revisit: Revisit | None = None
     templates: bytes = b""  # its host's, packed
     stored: StoredPage | None = None
+    refusal: Reason | None = None  # why it is to end without a request
     epoch: float = field(default_factory=lambda: time.time() - time.monotonic())
     hops: list[str] = field(default_factory=list)  # redirects followed; the last is the final URL
     crawl_delay: float | None = None

@@ -11,11 +11,12 @@ from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier import listings
 from topic_crawler.frontier.admission import Admission
+from topic_crawler.frontier.patterns import PatternYields
 from topic_crawler.reasons import Reason, Stop
 from topic_crawler.state.current import CrawlState, StateTracker
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.leases import LeasePolicy
-from topic_crawler.store.records import Tier
+from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
 HEARTBEAT = 2.0  # seconds between calls of `renew`, at most
@@ -45,6 +46,7 @@ class Frontier:
             per_domain=2 * arguments.domain_hosts,
         )
         self.admission = Admission(store, arguments)
+        self.patterns = PatternYields(store.queue)
         self._least_score = (-math.inf, 0.0)  # with the time at which it was worked out
 
     def _floor(self) -> float:
@@ -65,9 +67,17 @@ class Frontier:
                 revisits.get(record.id),
                 templates,
                 stored.get(record.id),
+                self._refusal(record),
             )
             for record, templates in taken
         ]
+
+    def _refusal(self, record: UrlRecord) -> Reason | None:
+        """What has come to be known since a URL was queued."""
+        if self._tracker.scope().is_blocked(urls.host(record.url)):
+            return Reason.BLOCKED
+        is_a_link = record.kind == Kind.PAGE and record.tier <= Tier.NEW
+        return Reason.TRAP if is_a_link and self.patterns.refuses(record.url) else None
 
     def _least_worth_fetching(self, slow: Collection[int]) -> float:
         """Nobody waits for a host that is slow, failing, or asks for a longer delay."""

@@ -52,6 +52,7 @@ def begin_run(store: Store, job: Job) -> StateTracker:
 def note_new_topic(store: Store, batch: Batch) -> None:
     """The model is to be fitted again, and what outside help said of the old topic is void."""
     batch.count(given=1)
+    batch.set_counters(signals_after=batch.counters.numbers)
     store.metadata.put("searches", None)
     if batch.counters.questions:
         batch.flush()

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier import listings
-from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.fetched_pages import FetchedPages
+from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.frontier.patterns import pattern_id
 from topic_crawler.ingest.duplicates import DuplicateIndex, choose_canonical
 from topic_crawler.ingest.pages import PageWriter
 from topic_crawler.ingest.results import FetchResult, Parsed
@@ -22,15 +23,11 @@ class Ingester:
     """Commits results. Each page is judged and looked up among the fingerprints here, once."""
 
     def __init__(
-        self,
-        store: Store,
-        tracker: StateTracker,
-        admission: Admission,
-        fetched: FetchedPages,
-        worker: int,
+        self, store: Store, tracker: StateTracker, frontier: Frontier, fetched: FetchedPages
     ) -> None:
-        self._store, self._tracker, self._worker = store, tracker, worker
-        self._admission, self._fetched = admission, fetched
+        self._store, self._tracker, self._worker = store, tracker, frontier.policy.worker
+        self._admission, self._patterns = frontier.admission, frontier.patterns
+        self._fetched = fetched
         setup = tracker.latest().setup
         self.duplicates = DuplicateIndex(store.pages, setup.detector, setup.arguments.copies)
         self.unsaved: dict[str, bytes] = {}  # blobs that go with the next commit
@@ -79,6 +76,7 @@ class Ingester:
         batch.load_urls(ends)
         batch.load_pages(ends)
         batch.load_hosts({result.lease.record.host for result in results})
+        batch.load_patterns({pattern_id(result.lease.record.url) for result in results})
         batch.load_wordings([result.content.wording for result in parsed])
         batch.load_multipage({result.content.multipage.article for result in parsed} - {0})
         load_templates(batch, [(result.lease.record.host, result.content.use) for result in parsed])
@@ -98,8 +96,12 @@ class Ingester:
         judge(state, [result for result in results if isinstance(result, Parsed)])
         admission.begin(state)
         self.duplicates.begin()
-        pages = PageWriter(store, batch, state, admission, self.duplicates, explanations)
-        updater = StatusUpdater(store.metadata, batch, state, admission, pages, self._worker)
+        pages = PageWriter(
+            store, batch, state, admission, self.duplicates, self._patterns, explanations
+        )
+        updater = StatusUpdater(
+            store.metadata, batch, state, admission, pages, self._patterns, self._worker
+        )
         ended = {
             result.lease: updater.apply(result) if batch.end_lease(result.lease.record.id) else None
             for result in results

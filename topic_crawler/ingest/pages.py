@@ -10,13 +10,14 @@ from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.admission import Admission, Origin
 from topic_crawler.frontier.listings import ENTRIES_AS_A_REQUEST, LEAF
+from topic_crawler.frontier.patterns import PatternYields
 from topic_crawler.ingest import multipage
 from topic_crawler.ingest.duplicates import DuplicateIndex
-from topic_crawler.ingest.results import Parsed
+from topic_crawler.ingest.results import Parsed, Verdict
 from topic_crawler.ingest.templates import learn_template
 from topic_crawler.ingest.traps import judge_novelty
 from topic_crawler.parsing.parser import ParseResult
-from topic_crawler.rank.evidence import RECORD, credit, unpack
+from topic_crawler.rank.evidence import credit, unpack
 from topic_crawler.reasons import Reason
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
@@ -42,12 +43,13 @@ class PageWriter:
         state: CrawlState,
         admission: Admission,
         duplicates: DuplicateIndex,
+        patterns: PatternYields,
         explanations: Mapping[int, tuple[str, bytes]],
     ) -> None:
         self._store, self._batch = store, batch
         self._state, self._arguments = state, state.arguments
         self._admission, self._duplicates = admission, duplicates
-        self._explanations = explanations
+        self._patterns, self._explanations = patterns, explanations
 
     def new_page(self, result: Parsed, record: UrlRecord) -> PageRow:
         """`record` is the URL that was leased, which may have redirected to the page's own."""
@@ -55,9 +57,14 @@ class PageWriter:
         row = result.row(batch.number_page(record.id))
         row.changed_at = batch.now
         why, signals = self._explanations.get(record.id, ("{}", b""))
-        features = Features(row.number, record.id, why, signals, content.profile, _links(content))
+        features = Features(
+            row.number, record.id, why, signals, content.profile, _packed(content.identities)
+        )
+        features.entries = _packed(content.entries)
+        features.place = int(unpack([record.evidence])["place"][0])
         self._write(result, record, row, features)
         batch.host(record.host).pages += 1
+        batch.count(scripted_lists=content.page.has_scripted_links)
         pause = self._arguments.revisit * (1 if row.relevant or row.seed else _OFF_TOPIC_PAUSE)
         batch.plan_revisit(
             row.id, Revisit(row.id, batch.now + pause, pause, content.etag, content.last_modified)
@@ -78,7 +85,7 @@ class PageWriter:
             batch.flush()
         features = store.pages.features([old.number])[old.number]
         old_links = set(np.frombuffer(features.links, "<i8").tolist())
-        features.links = _links(content)
+        features.links, features.entries = _packed(content.identities), _packed(content.entries)
         stays_withheld = old.withheld in (Reason.DROPPED, Reason.PART)
         before = store.pages.texts([old.number])[old.number], old.title
         if (content.page.text, content.page.title) == before and (
@@ -88,7 +95,7 @@ class PageWriter:
                 batch.save_part(Part.RESPONSE, old.number, content.response)
                 learn_template(batch, old, content.use)
             batch.save_features(features)
-            self._admit(content, record, old, old.relevance, True, old_links)
+            self._admit(content, record, old, Verdict(siblings=old.relevance), True, old_links)
             return False
         self._duplicates.leave(batch, old)
         batch.count_relevant(old.host, -old.relevant)
@@ -117,7 +124,7 @@ class PageWriter:
         credit(
             evidence,
             parent=0,
-            of_parent=np.zeros(1, RECORD),
+            of_parent=unpack([b""]),
             relevance=_LISTED_RELEVANCE,
             relevant=True,
             siblings=_LISTED_RELEVANCE,
@@ -173,8 +180,10 @@ class PageWriter:
         batch.count(bad_links=content.page.bad_links)
 
         is_novel = batch.is_new_wording(content.wording) and not row.is_duplicate
-        if not repeats_home:
-            self._admit(content, record, row, verdict.siblings, is_novel, old_links)
+        if repeats_home:
+            self._patterns.note(batch, record.url, 1 / self._arguments.trap_budget)
+        else:
+            self._admit(content, record, row, verdict, is_novel, old_links)
         is_open = row.relevant or len(content.page.text) < _TOO_SHORT_TO_JUDGE
         for url in content.multipage.others if is_open else ():
             self._admission.request(batch, url, row.depth)
@@ -191,7 +200,7 @@ class PageWriter:
         content: ParseResult,
         record: UrlRecord,
         row: PageRow,
-        siblings: float,
+        verdict: Verdict,
         is_novel: bool,
         old_links: Collection[int],
     ) -> None:
@@ -200,6 +209,8 @@ class PageWriter:
         new = [content.targets[place] for place in links.new]
         budget = self._arguments.trap_budget
         no_novelty, trapped = judge_novelty(batch, budget, row.url, is_novel, new)
+        if not old_links:
+            self._patterns.note(batch, record.url, 1 / budget if no_novelty else 0)
         if trapped:
             logger.info(
                 "%s: %d links not followed, as they yield nothing new", row.url, len(trapped)
@@ -208,10 +219,11 @@ class PageWriter:
         credit(
             evidence,
             parent=row.number,
-            of_parent=unpack([record.evidence]) if record.evidence else np.zeros(1, RECORD),
+            of_parent=unpack([record.evidence]),
             relevance=row.relevance,
             relevant=relevant,
-            siblings=siblings,
+            siblings=verdict.siblings,
+            named=verdict.named,
             no_novelty=no_novelty,
         )
         origin = self._origin(record, row.number, relevant)
@@ -229,5 +241,5 @@ class PageWriter:
         host.unread = "\n".join(unread)
 
 
-def _links(content: ParseResult) -> bytes:
-    return np.array(content.identities, dtype="<i8").tobytes()
+def _packed(identities: list[int]) -> bytes:
+    return np.array(identities, dtype="<i8").tobytes()

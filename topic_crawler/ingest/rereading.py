@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from topic_crawler.arguments import Arguments
 from topic_crawler.ingest import multipage
 from topic_crawler.ingest.duplicates import DuplicateIndex
@@ -81,6 +83,7 @@ class Rereader:
                 self._duplicates.place(batch, row, content.sketch)
             features = pages.features([number])[number]
             features.profile = content.profile
+            features.entries = np.array(content.entries, dtype="<i8").tobytes()
             batch.save_features(features)
             batch.save_part(Part.TEXT, number, page.text)
         batch.save_page(row)  # also if it is unchanged, so that the outbox looks at it again

@@ -18,6 +18,7 @@ class Verdict:
     relevance: float = 1.0
     relevant: bool = True
     siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
+    named: float = 0.0  # how well the topic names it, as a list
     may_be_kept: bool = True  # by this model, or by a later one
     unwanted: Reason | None = None
 

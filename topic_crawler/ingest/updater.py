@@ -8,6 +8,7 @@ from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.failures import back_off, may_retry
+from topic_crawler.frontier.patterns import FAILURE, PatternYields
 from topic_crawler.ingest.pages import PageWriter
 from topic_crawler.ingest.results import Failed, FetchResult, NotModified, Parsed, Redirected
 from topic_crawler.reasons import FetchError, Reason, State
@@ -18,6 +19,7 @@ from topic_crawler.store.pages import standing
 from topic_crawler.store.records import Host, Kind, PageRow, Tier, UrlRecord
 from topic_crawler.topic.spec import example
 
+_NO_PAGE = (Reason.NOT_FOUND, Reason.SOFT_404, Reason.NOT_HTML)
 logger = logging.getLogger(__name__)
 
 
@@ -31,9 +33,10 @@ class StatusUpdater:
         state: CrawlState,
         admission: Admission,
         pages: PageWriter,
+        patterns: PatternYields,
         worker: int,
     ) -> None:
-        self._metadata, self._batch = metadata, batch
+        self._metadata, self._batch, self._patterns = metadata, batch, patterns
         self._state, self._arguments = state, state.arguments
         self._admission, self._pages, self._worker = admission, pages, worker
 
@@ -96,6 +99,8 @@ class StatusUpdater:
         else:
             logger.info("%s: %s %r", record.url, reason, error.detail)
             self._end(record, reason, error.detail)
+            if reason in _NO_PAGE:
+                self._patterns.note(self._batch, record.url, FAILURE)
 
     def _refund(self, misblamed: Collection[int]) -> None:
         self._batch.load_urls(misblamed)

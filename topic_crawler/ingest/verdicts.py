@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from topic_crawler import urls
+from topic_crawler.extraction.result import LIST
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.ingest.results import Parsed, Verdict
 from topic_crawler.rank.ranker import feature_table
+from topic_crawler.rank.snapshot import Fetched
 from topic_crawler.rank.trust import page_shifts
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import PageRow, UrlRecord
-from topic_crawler.topic.profile import Profile, Texts
+from topic_crawler.topic.profile import Profile
 from topic_crawler.topic.weights import Values, sigmoid
 
 SETTLED = 200  # pages, before which the model moves too much to act on
@@ -25,19 +26,27 @@ def judge(state: CrawlState, results: Sequence[Parsed]) -> None:
     snapshot, pages = state.snapshot, [result for result in results if result.is_page]
     if not snapshot or not pages:
         return
-    texts = Texts([Profile.unpack(page.content.profile) for page in pages])
-    links = [np.array(page.content.identities, dtype=np.int64) for page in pages]
-    children = list(map(snapshot.graph.children, links))
-    addresses = [page.lease.url for page in pages]
-    log_odds = snapshot.log_odds(texts, addresses, list(map(urls.identity, addresses)), children)
-    log_odds += advice(state, [page.lease.record for page in pages])
-    scores = sigmoid(log_odds + snapshot.topic.corrections(texts)).round(4).tolist()
-    threshold, (clearly_off, _) = state.threshold, doubtful_range(state)
-    for page, relevance, siblings in zip(pages, scores, children, strict=True):
+    fetched = [
+        Fetched(
+            url=page.lease.url,
+            profile=Profile.unpack(page.content.profile),
+            links=np.array(page.content.identities, dtype=np.int64),
+            entries=np.array(page.content.entries, dtype=np.int64),
+            is_list=page.content.page.kind == LIST,
+            evidence=page.lease.record.evidence,
+        )
+        for page in pages
+    ]
+    scores = snapshot.score(fetched, state.uses_lists)
+    log_odds = scores.log_odds + advice(state, [page.lease.record for page in pages])
+    relevances = sigmoid(log_odds + snapshot.topic.corrections(scores.texts)).round(4).tolist()
+    clearly_off, _ = doubtful_range(state)
+    for place, (page, relevance) in enumerate(zip(pages, relevances, strict=True)):
         page.verdict = Verdict(
             relevance=relevance,
-            relevant=relevance >= threshold,
-            siblings=siblings,
+            relevant=relevance >= state.threshold,
+            siblings=float(scores.siblings[place]),
+            named=float(scores.named[place]),
             may_be_kept=relevance >= clearly_off or page.content.multipage.has_pager,
             unwanted=state.arguments.unwanted(page.content.page.lang, page.content.page.kind),
         )

@@ -191,7 +191,8 @@ class Learner:
             if not now.cycles:
                 _plan_next(batch)
             batch.set_counters(stale_scores=int(self._scorer is None))
-            batch.save_blobs({"knowledge": stored.pack(with_marks(self._store, snapshot))})
+            corrected = with_marks(self._store, snapshot, state.uses_lists)
+            batch.save_blobs({"knowledge": stored.pack(corrected)})
             batch.count(cycles=1)
             return batch.counters.marks, is_new_topic or bool(now.stale_scores)
 

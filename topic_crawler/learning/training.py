@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from topic_crawler.extraction.result import LIST
 from topic_crawler.ingest.verdicts import stored_advice
 from topic_crawler.rank.learning import GraphNode, learn
 from topic_crawler.rank.snapshot import ModelSnapshot
@@ -40,12 +41,13 @@ class TrainingSet:
     edition: int
     given: int  # the store's count of changes to the topic
     with_pagerank: bool = False
+    uses_lists: bool = True
 
     def unpacked(self) -> TrainingTexts:
         return replace(self.texts, crawled=list(map(Profile.unpack, self.profiles)))
 
     def learn(self) -> ModelSnapshot:
-        return learn(self.unpacked(), self.pages, self.edition, self.with_pagerank)
+        return learn(self.unpacked(), self.pages, self.edition, self.with_pagerank, self.uses_lists)
 
 
 class Sampler:
@@ -97,7 +99,10 @@ class Sampler:
                 via=stored.via,
                 url=row.url,
                 links=links[:: len(links) // SAMPLE.links + 1],
-                features=stored.signals,
+                features=stored.signals * (row.number > state.counters.signals_after),
+                entries=np.frombuffer(stored.entries, "<i8"),
+                is_list=row.kind == LIST,
+                place=stored.place,
                 is_in_wanted_language=state.arguments.wants_language(row.lang),
             )
             pages.append(node)
@@ -105,5 +110,11 @@ class Sampler:
         strategy = state.arguments.strategy
         with_pagerank = strategy == "pagerank" or strategy not in STRATEGIES
         return TrainingSet(
-            texts, profiles, pages, state.edition, state.counters.given, with_pagerank
+            texts,
+            profiles,
+            pages,
+            state.edition,
+            state.counters.given,
+            with_pagerank,
+            state.uses_lists,
         )

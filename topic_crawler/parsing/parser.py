@@ -13,7 +13,7 @@ from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import sketch_of
 from topic_crawler.extraction.listings import is_listing, parse_listing
 from topic_crawler.extraction.media import parse
-from topic_crawler.extraction.result import DOCUMENT, ExtractedPage, Link, Rules, printable
+from topic_crawler.extraction.result import DOCUMENT, LIST, ExtractedPage, Link, Rules, printable
 from topic_crawler.extraction.soft_errors import soft_error
 from topic_crawler.language.detection import language
 from topic_crawler.language.lexicon import Numberer, lexicon
@@ -30,6 +30,8 @@ from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.profile import Profile
 
 _HEADERS_FOR_EXTRACTION = ("content-type", "x-robots-tag", "refresh")
+_CONTENTS = 0.45  # the share of anchors in the text of a table of contents
+_NAME_IN_PATH = 2  # words
 _CALENDAR_WORDS = (
     "january february march april may june july august september october november december "
     "jan feb mar apr jun jul aug sep oct nov dec "
@@ -63,6 +65,7 @@ class ParseResult:
     targets: list[str] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
     contexts: list[str] = field(default_factory=list)  # only if the options ask for them
+    entries: list[int] = field(default_factory=list)  # the ids of those that it lists
     evidence: bytes = b""
     is_listing: bool = False
     profile: bytes = b""
@@ -175,8 +178,14 @@ class Parser:
             response, ParseResult(page, multipage=multipage_of(page, links), use=reader.use), links
         )
         yield
-        profile = Profile.of(title, words, _link_share(page.text, links))
+        labels, link_share = self._numberer(page.labels, page.lang), _link_share(page.text, links)
+        profile = Profile.of(title, words, link_share, labels)
         used = profile.words[~self._is_calendar[profile.words]]
+        if page.kind == LIST:  # it is known by its name and its entries, and not by what it quotes
+            name = f"{page.title} {' '.join(urls.wording(page.url).split()[:_NAME_IN_PATH])}"
+            listed = "\n".join(links[place].anchor for place in _entries(page, links))
+            name_words, listed_words = (self._numberer(text, page.lang) for text in (name, listed))
+            profile = Profile.of(name_words, listed_words, link_share)
         parsed.profile, page.dewey = profile.pack(), dewey().classify(profile.vector)
         parsed.wording = urls.number(used.astype("<i4").tobytes().hex())
         yield
@@ -201,8 +210,22 @@ class Parser:
             parsed.contexts = [
                 printable(" ".join(link.context.split())) for link in distinct.values()
             ]
-        parsed.evidence = self._describe(list(distinct.values()), parsed.page.lang).tobytes()
+        page, links = parsed.page, list(distinct.values())
+        entries = _entries(page, links)
+        parsed.entries = [parsed.identities[place] for place in entries]
+        parsed.evidence = self._describe(page.url, page.lang, links, entries).tobytes()
         return parsed
+
+
+def _entries(page: ExtractedPage, links: list[Link]) -> list[int]:
+    """The places of the links that a list, or a text that is largely a table of contents, lists."""
+    main = [place for place, link in enumerate(links) if link.in_main]
+    is_linked = sum(len(links[place].anchor) for place in main) > _CONTENTS * len(page.text)
+    if is_linked:
+        return main
+    # Where entries quote their pages, the links in the quotes are not the list's.
+    headed = [place for place in main if links[place].in_heading]
+    return headed or main if page.kind == LIST else []
 
 
 def _link_share(text: str, links: list[Link]) -> float:

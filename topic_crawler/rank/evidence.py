@@ -19,14 +19,18 @@ from topic_crawler.language.vocabulary import BUCKETS, WITH_VECTORS
 
 _ANCHOR, _PATH, _CONTEXT, _PARENTS = 10, 4, 14, 6
 _MAX_COUNTED_PARENTS = 12  # parents; after these, only a better one changes the record
-# An anchor that turns a list's page is marked by the last bucket's number, in its last place.
-NEXT_PAGE = WITH_VECTORS + BUCKETS - 1
+VERSION = 2
+ENTRY, NEXT_PAGE = 1, 2  # what a link is to its parent: an entry of that list, or its next page
+_ROLE_BONUS = 0.5  # a parent with a role is kept as if it were so much more relevant
+# Version 1 had no roles. It marked a next page by this number, in its anchor's last place.
+_OLD_NEXT_PAGE = WITH_VECTORS + BUCKETS - 1
 _NEXT_PAGE = re.compile(
-    r"\W*(?:\d{1,3}|[>›»→]+|next(?: page)?|older(?: \w+)?|more|下一?[页頁]|更多"
+    r"\W*(?:\d{1,3}|[>›»→]+|next(?: \w+)?|(?:older|previous) \w+|older|more|下一?[页頁]|更多"
     r"|次へ|次のページ|다음"
     r"|weiter|nächste(?: seite)?|suivante?|siguiente|próxim[ao]|далее|следующая)\W*",
     re.I,
 )
+_ELSEWHERE = re.compile(r"more|更多|\d", re.I)
 
 RECORD = np.dtype(
     [
@@ -46,13 +50,24 @@ RECORD = np.dtype(
         ("inherited", "<f2"),  # relevance passed down through off-topic pages, decaying
         ("tunnel", "u1"),  # off-topic pages since the last on-topic one
         ("no_novelty", "u1"),  # pages with nothing new since the last that had something
+        # Version 1 ended here, and is known by its length
+        ("pattern", "<i4"),
+        ("place", "<i4"),
+        ("named", "<f2", _PARENTS),  # how well the topic's words name each parent
+        ("roles", "u1", _PARENTS),
+        ("version", "<u2"),
     ]
 )
 Evidence = NDArray[Any]
 
 
 def unpack(records: Iterable[bytes]) -> Evidence:
-    return np.frombuffer(bytearray().join(records), dtype=RECORD)
+    padded = (record.ljust(RECORD.itemsize, b"\0") for record in records)
+    evidence = np.frombuffer(bytearray().join(padded), dtype=RECORD)
+    if (is_old := evidence["version"] < VERSION).any():
+        evidence["roles"][is_old & (evidence["anchor"][:, -1] == _OLD_NEXT_PAGE), 0] = NEXT_PAGE
+        evidence["version"] = VERSION
+    return evidence
 
 
 def pack(evidence: Evidence) -> list[bytes]:
@@ -62,6 +77,10 @@ def pack(evidence: Evidence) -> list[bytes]:
 
 def site_numbers(url: str) -> tuple[int, int]:
     return mmh3.hash(urls.host(url)), mmh3.hash(urls.folder(url))
+
+
+def pattern_number(url: str) -> int:
+    return mmh3.hash(urls.host(url) + urls.pattern(url))
 
 
 def _padded(words: Iterable[int], size: int) -> list[int]:
@@ -84,11 +103,18 @@ class Describer:
             return _padded(words[max(0, len(words) - _CONTEXT) // 2 :], _CONTEXT)
 
         def path(url: str) -> list[int]:
-            return [*_padded(self._numberer(urls.wording(url), lang), _PATH), *site_numbers(url)]
+            return [
+                *_padded(self._numberer(urls.wording(url), lang), _PATH),
+                *site_numbers(url),
+                pattern_number(url),
+            ]
 
         return Memo(anchor, 20_000), Memo(context, 5_000), Memo(path, 20_000)
 
-    def __call__(self, links: Sequence[Link], lang: str) -> Evidence:
+    def __call__(
+        self, url: str, lang: str, links: Sequence[Link], entries: Sequence[int] = ()
+    ) -> Evidence:
+        """For the links of the page at `url`. `entries` are the places of those that it lists."""
         anchors, contexts, paths = self._memos[word_rules(lang)]
         values: list[int] = []
         for link in links:
@@ -96,15 +122,26 @@ class Describer:
             values += anchors[link.anchor]
             values += path[:_PATH]
             values += contexts[link.context]
-            values += (*path[_PATH:], link.in_main)
+            values += (*path[_PATH:-1], link.in_main)
         width = _ANCHOR + _PATH + _CONTEXT + 3
         table = np.zeros((len(links), RECORD.itemsize // 4), dtype="<i4")
         table[:, :width] = np.array(values, dtype="<i4").reshape(-1, width)
         evidence: Evidence = table.view(RECORD).ravel()
         _borrow_context(evidence)
+        host = mmh3.hash(urls.host(url), signed=False)
+        evidence["pattern"] = [paths[link.url][-1] for link in links]
+        evidence["place"] = [mmh3.hash(link.place, host) for link in links]
+        evidence["roles"][list(entries), 0] = ENTRY
         paging = [place for place, link in enumerate(links) if _NEXT_PAGE.fullmatch(link.anchor)]
-        evidence["anchor"][paging, -1] = NEXT_PAGE
+        if entries:  # "more" and the like lead elsewhere too
+            same = urls.without_page(url)
+            paging = [place for place in paging if _turns_page(links[place], same)]
+        evidence["roles"][paging, 0], evidence["version"] = NEXT_PAGE, VERSION
         return evidence
+
+
+def _turns_page(link: Link, list_key: str) -> bool:
+    return urls.without_page(link.url) == list_key or not _ELSEWHERE.search(link.anchor)
 
 
 def _borrow_context(evidence: Evidence) -> None:
@@ -124,13 +161,14 @@ def credit(
     relevance: float,
     relevant: bool,
     siblings: float,
+    named: float = 0.0,
     no_novelty: bool,
 ) -> None:
     """Records page `parent`, whose own evidence is `own`, as the one parent of its links."""
     evidence["parents"][:, 0], evidence["count"] = parent, 1
     evidence["relevance"][:, 0] = evidence["total"] = relevance
     evidence["fanout"][:, 0] = min(len(evidence), 65535)
-    evidence["siblings"][:, 0] = siblings
+    evidence["siblings"][:, 0], evidence["named"][:, 0] = siblings, named
     evidence["inherited"] = 0.5 * (relevance if relevant else float(of_parent["inherited"][0]))
     evidence["tunnel"] = 0 if relevant else min(255, int(of_parent["tunnel"][0]) + 1)
     evidence["no_novelty"] = min(255, int(of_parent["no_novelty"][0]) + 1) if no_novelty else 0
@@ -141,8 +179,9 @@ def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
     rows = np.arange(len(old))
     relevance = new["relevance"][:, 0]
     held = np.where(old["parents"] > 0, old["relevance"], -1)
-    weakest = held.argmin(axis=1)
-    better = relevance > held[rows, weakest] + 0.05
+    worth = held + _ROLE_BONUS * (old["roles"] > 0)
+    weakest = worth.argmin(axis=1)
+    better = relevance + _ROLE_BONUS * (new["roles"][:, 0] > 0) > worth[rows, weakest] + 0.05
     changed = better | (old["count"] < _MAX_COUNTED_PARENTS)
     changed |= (new["tunnel"] < old["tunnel"]) | (new["no_novelty"] < old["no_novelty"])
 
@@ -153,8 +192,9 @@ def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
     known = (new["anchor"][:, :, None] == old["anchor"][:, None, :]).any(axis=2)
     words = np.hstack([old["anchor"], np.where(known, 0, new["anchor"])])
     old["anchor"] = words[rows[:, None], np.argsort(words == 0, axis=1, kind="stable")[:, :_ANCHOR]]
-    for name in ("parents", "relevance", "fanout", "siblings"):
+    for name in ("parents", "relevance", "fanout", "siblings", "named", "roles"):
         old[name][rows[better], weakest[better]] = new[name][better, 0]
+    old["place"] = np.where(new["roles"][:, 0] > 0, new["place"], old["place"])
     for name in ("count", "total", "in_main"):
         old[name] += new[name]
     old["inherited"] = np.maximum(old["inherited"], new["inherited"])

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from topic_crawler.rank.neighbourhood import find
+
 Numbers = NDArray[np.int64]
 Scores = NDArray[np.float64]
 
@@ -55,6 +57,12 @@ class Graph:
     @property
     def size(self) -> int:
         return len(self.identities)
+
+    def nodes(self, identities: Numbers) -> tuple[Numbers, NDArray[np.bool_]]:
+        """The node of each URL, and whether it has one. A fetched page's own comes first."""
+        known, nodes = np.unique(self.identities, return_index=True)
+        places, found = find(known, identities)
+        return nodes[places], found
 
     def topical_hits(self, relevance: NDArray[np.floating]) -> tuple[Scores, Scores]:
         """HITS over edges weighted so that the topic wins, not what everything links to.

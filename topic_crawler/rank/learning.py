@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.rank.evidence import site_numbers
+from topic_crawler import urls
+from topic_crawler.rank.evidence import pattern_number, site_numbers
 from topic_crawler.rank.hits import Graph
 from topic_crawler.rank.linkmodel import learn_weights
+from topic_crawler.rank.lists import Lists
 from topic_crawler.rank.neighbourhood import Neighbourhood, SiteRecord, shrunk, site_features
 from topic_crawler.rank.neighbours import Adjacency, NeighbourFeatures
 from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.rank.signals import FEATURES
 from topic_crawler.rank.snapshot import ModelSnapshot, page_log_odds
 from topic_crawler.topic.fitting import TrainingTexts, fit
-from topic_crawler.topic.seeds import is_start
+from topic_crawler.topic.seeds import is_home, is_start
 from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 
 THRESHOLD = 0.5
@@ -35,6 +37,9 @@ class GraphNode:
     url: str
     links: NDArray[np.int64]
     features: bytes  # of its link, when that was fetched; empty for a seed
+    entries: NDArray[np.int64]
+    is_list: bool
+    place: int  # of the link that led to it
     is_in_wanted_language: bool = True
 
 
@@ -52,7 +57,9 @@ def best_cut(probabilities: Values) -> float:
 class PageJudge:
     """Judges a cycle's pages by their texts and their neighbours'. None is its own neighbour."""
 
-    def __init__(self, training: TrainingTexts, pages: Sequence[GraphNode]) -> None:
+    def __init__(
+        self, training: TrainingTexts, pages: Sequence[GraphNode], uses_lists: bool = True
+    ) -> None:
         self.identities, self.aliases = np.array([(page.identity, page.via) for page in pages]).T
         self.graph = Graph.of(self.identities, [page.links for page in pages], self.aliases)
         sites = np.array([site_numbers(page.url) for page in pages], dtype=np.int32).T
@@ -61,11 +68,24 @@ class PageJudge:
             for seed in training.seeds
             if is_start(pages[seed].url, training.crawled[seed].link_share)
         ]
-        self.fitted = fit(replace(training, starts=self.starts))
+        self.is_list = np.array([page.is_list for page in pages])
+        lists = np.flatnonzero(self.is_list).tolist()
+        self.fitted = fit(replace(training, starts=self.starts, lists=lists))
         self.known = dict.fromkeys(self.fitted.example_seeds, True) | training.marks
 
         graph, size, text = self.graph, self.graph.pages, self.fitted.log_odds
         self.by_text = by_text = sigmoid(text)
+        by_text[list(self.known)] = list(self.known.values())
+        named = self.fitted.features.get("title", np.zeros(size))
+        self.lists = Lists(
+            graph,
+            entries=[page.entries for page in pages],
+            keys=np.array([_list_key(page) for page in pages]),
+            named=named * [not is_home(page.url) for page in pages],
+            by_text=by_text.copy(),
+        )
+        hubs, _ = self.lists.hubs(by_text)
+        by_text[self.is_list] = hubs[self.is_list]
         by_text[list(self.known)] = list(self.known.values())
         inner = graph.targets < size
         sources, targets = graph.sources[inner], graph.targets[inner]
@@ -80,10 +100,17 @@ class PageJudge:
             for totals, counts in map(SiteRecord.look_up, (self.hosts, self.folders), sites)
         )
         self.of_nodes = Adjacency(graph).features(by_text)
+        self.of_nodes |= {
+            name: values * uses_lists for name, values in self.lists.authorities(by_text).items()
+        }
         self.features: FeatureMap = site_features(self.hosts, of_host, of_folder)
         self.features |= {name: values[:size] for name, values in self.of_nodes.items()}
-        self.features |= {"text": text, "children": soft_logit(self.children)}
-        self.log_odds = page_log_odds(self.features)
+        self.features["children"] = soft_logit(self.children) - soft_logit(float(by_text.mean()))
+        self.log_odds = np.where(self.is_list, soft_logit(hubs), page_log_odds(text, self.features))
+
+
+def _list_key(page: GraphNode) -> int:
+    return urls.number(urls.without_page(page.url)) if page.is_list else page.identity
 
 
 def learn(
@@ -91,15 +118,22 @@ def learn(
     pages: Sequence[GraphNode],
     edition: int = 0,
     with_pagerank: bool = False,
+    uses_lists: bool = True,
 ) -> ModelSnapshot:
     """`pages` are those of `training.crawled`, in order of number."""
-    judge = PageJudge(training, pages)
+    judge = PageJudge(training, pages, uses_lists)
     graph, known, fitted = judge.graph, judge.known, judge.fitted
     relevance = sigmoid(judge.log_odds + training.advice)
-    cut = best_cut(relevance)
+    cut = best_cut(relevance if judge.is_list.all() else relevance[~judge.is_list])
     relevance[list(known)] = list(known.values())
     relevance *= [1 if page.is_in_wanted_language else _OTHER_LANGUAGE for page in pages]
     hubs, authorities = graph.topical_hits(relevance)
+    worth, named = judge.lists.hubs(relevance)
+    worth = np.where(judge.lists.is_hub, worth, relevance)
+    # A list has yielded only the entries that were new.
+    yields = np.where(judge.is_list, worth * judge.lists.fresh_shares(), relevance)
+    patterns = np.array([pattern_number(page.url) for page in pages], dtype=np.int32)
+    places, ones = np.array([page.place for page in pages], dtype=np.int32), np.ones(len(pages))
 
     numbers = np.array([page.number for page in pages])
     names = np.concatenate([judge.identities, judge.aliases])
@@ -113,14 +147,19 @@ def learn(
             relevance=relevance,
             siblings=judge.children,
             hubs=hubs[: graph.pages],
+            worth=worth,
+            named=named,
             identities=names[by_name],
             by_text=judge.by_text[by_name % graph.pages],
             hosts=judge.hosts,
             folders=judge.folders,
+            patterns=SiteRecord.of(patterns, yields, ones),
+            list_patterns=SiteRecord.of(patterns, judge.is_list * 1.0, ones),
+            places=SiteRecord.of(places, yields, ones),
         ),
         neighbours=NeighbourFeatures.of(graph, judge.of_nodes),
         pagerank=PageRank.of(graph if with_pagerank else None),
-        link_weights=_link_weights(pages, relevance, hubs[: graph.pages]),
+        link_weights=_link_weights(pages, yields),
         cut=cut,
         threshold=THRESHOLD,
         example_seeds=numbers[fitted.example_seeds],
@@ -131,10 +170,10 @@ def learn(
     )
 
 
-def _link_weights(pages: Sequence[GraphNode], relevance: Values, hubs: Values) -> Values:
+def _link_weights(pages: Sequence[GraphNode], yields: Values) -> Values:
     predicted = [place for place, page in enumerate(pages) if page.features]
-    size = 4 * len(FEATURES)  # an earlier release stored fewer features, and the rest count as 0
+    size = 4 * len(FEATURES)  # a feature that is newer than a stored vector counts as 0
     packed = b"".join(pages[place].features.ljust(size, b"\0") for place in predicted)
     features = np.frombuffer(packed, "<f4").reshape(-1, len(FEATURES)).astype(float)
     # Near misses lead to on-topic pages, and the root makes them count for more than far ones.
-    return learn_weights(features, np.sqrt(relevance[predicted]))
+    return learn_weights(features, np.sqrt(yields[predicted]))

@@ -25,7 +25,7 @@ def shrunk(total: NDArray[Any] | float, count: NDArray[Any] | float) -> Values:
 
 @dataclass
 class SiteRecord:
-    """Relevance summed by host or by folder."""
+    """Relevance summed by host, folder, URL pattern or place in a template."""
 
     keys: NDArray[np.int32]
     totals: NDArray[Any]
@@ -44,6 +44,12 @@ class SiteRecord:
         """A host starts from how hosts have done in this crawl, so being new is no fault."""
         usual = shrunk((self.totals / self.counts).sum(), len(self.keys))
         return np.asarray((totals + usual * _HOST_PRIOR) / (counts + _HOST_PRIOR))
+
+    def gain(self, wanted: NDArray[np.int32], usual: Values) -> Values:
+        """How much better than usual each key has done, in log-odds."""
+        totals, counts = self.look_up(wanted)
+        mean = (totals + usual * _FOLDER_PRIOR) / (counts + _FOLDER_PRIOR)
+        return np.asarray(soft_logit(mean) - soft_logit(usual))
 
     @property
     def overall(self) -> float:
@@ -65,16 +71,21 @@ class Neighbourhood:
     relevance: Values
     siblings: Values  # the mean relevance of the fetched pages that it links to
     hubs: Values
+    worth: Values  # as a list
+    named: Values  # how well the topic names it, as a list
     # By URL id, sorted
     identities: NDArray[np.int64]
     by_text: Values  # relevance by the text alone
     hosts: SiteRecord
     folders: SiteRecord
+    patterns: SiteRecord  # what their pages have yielded
+    list_patterns: SiteRecord  # how many of those are lists
+    places: SiteRecord  # of the links that were followed
 
-    def children(self, links: NDArray[np.int64]) -> float:
-        """The mean relevance of those of a page's links that have been fetched."""
+    def fetched(self, links: NDArray[np.int64]) -> tuple[float, int]:
+        """The summed relevance, and the number, of those of a page's links that were fetched."""
         places, found = find(self.identities, links)
-        return float(shrunk(self.by_text[places[found]].sum(), int(found.sum())))
+        return float(self.by_text[places[found]].sum()), int(found.sum())
 
     def sites(self, hosts: NDArray[np.int32], folders: NDArray[np.int32]) -> FeatureMap:
         records = self.hosts.look_up(hosts), self.folders.look_up(folders)
@@ -92,4 +103,5 @@ def site_features(
         "host_share": np.log((of_host[1] + 0.5) / (hosts.counts.sum() + 0.5)),
         "folder": soft_logit(folder) - soft_logit(host),
         "crawl": np.full(len(host), hosts.overall),
+        "host_mean": host,
     }

@@ -10,6 +10,7 @@ from topic_crawler.rank.hits import Graph
 from topic_crawler.rank.neighbourhood import find
 from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 
+COLUMNS = ("neighbours", "parents", "listed", "list_name")
 _REACH, _DECAY = 5, 0.65  # places along a page's links, and the weight left after each
 _PRIOR = 0.7  # the crawl's mean counts as so much of a neighbour
 
@@ -50,22 +51,17 @@ class Adjacency:
 
 @dataclass
 class NeighbourFeatures:
-    """Those features by URL id, sorted."""
+    """What the graph says of each node, by URL id, sorted."""
 
     identities: NDArray[np.int64]
-    neighbours: NDArray[np.float16]
-    parents: NDArray[np.float16]
+    table: NDArray[np.float16]  # a column for each of `COLUMNS`
 
     @classmethod
     def of(cls, graph: Graph, features: FeatureMap) -> Self:
         # A fetched page's id is there twice, and its own node comes first.
         identities, nodes = np.unique(graph.identities, return_index=True)
-        neighbours, parents = (features[n][nodes].astype("<f2") for n in ("neighbours", "parents"))
-        return cls(identities, neighbours, parents)
+        return cls(identities, np.array([features[name][nodes] for name in COLUMNS], "<f2").T)
 
     def look_up(self, identities: NDArray[np.int64]) -> FeatureMap:
         places, found = find(self.identities, identities)
-        return {
-            "neighbours": self.neighbours[places].astype(np.float32) * found,
-            "parents": self.parents[places].astype(np.float32) * found,
-        }
+        return dict(zip(COLUMNS, self.table[places].T.astype(np.float32) * found, strict=True))

@@ -49,6 +49,7 @@ class Ranker:
         )
         identities, found, depths = np.array(order, dtype=np.int64).T
         features["neighbours"] = snapshot.neighbours.look_up(identities)["neighbours"]
+        features["to_named_list"] = features["to_list"] * features["anchor_name"]
         features["advice"], features["pagerank"] = advice, snapshot.pagerank.look_up(identities)
         features |= dict.fromkeys(self._off, np.zeros(len(order)))
         features["found"], features["depth"] = found.astype(float), depths.astype(float)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import lexicon
-from topic_crawler.rank.evidence import NEXT_PAGE, Evidence
+from topic_crawler.rank.evidence import ENTRY, Evidence
+from topic_crawler.rank.lists import list_features
 from topic_crawler.rank.neighbourhood import Neighbourhood, find
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.embedding import embed, unit
@@ -20,20 +21,14 @@ from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 # the stored vectors, so a new one goes at the end. It starts at weight 0 until tuning gives it one.
 FEATURES = {
     "anchor_bayes": "anchor",
-    "anchor_best_word": "anchor",
     "anchor_as_title": "anchor",
     "anchor_keyword": "anchor",
     "context_bayes": "context",
-    "context_keyword": "context",
-    "in_main": "context",
-    "anchor_meaning": "meaning",
     "anchor_keyword_meaning": "meaning",
     "anchor_grown_meaning": "meaning",
     "context_meaning": "meaning",
     "dewey": "dewey",
-    "parent_best": "parents",
     "parent_mean": "parents",
-    "parent_total": "parents",
     "parent_count": "parents",
     "parent_focus": "parents",
     "tunnel": "parents",
@@ -47,11 +42,19 @@ FEATURES = {
     "anchor_terms": "anchor",
     "context_terms": "context",
     "neighbours": "siblings",
-    "hub_paging": "hits",
     "anchor_sentence_meaning": "meaning",
     "advice": "advisor",
+    "listed": "hits",
+    "list_name": "hits",
+    "next_page": "hits",
+    "next_name": "hits",
+    "to_list": "site",
+    "to_named_list": "hits",
+    "pattern": "site",
+    "place": "site",
 }
 SIGNALS = list(dict.fromkeys(FEATURES.values()))
+_LIST_PRIORS = 0.1, 0.6  # that an untried pattern leads to lists: for an entry, and another link
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ def _terms(rows: NDArray[Any], topic: TopicModel) -> Values:
     """How much of the user's words each short text has. A whole phrase counts most."""
     if not len(topic.query):
         return np.zeros(len(rows))
-    return np.asarray(np.minimum(topic.query.in_rows(rows) @ topic.local_weights, 2))
+    return np.asarray(np.minimum((topic.query.in_rows(rows) * topic.local_weights).sum(axis=1), 2))
 
 
 def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
@@ -122,19 +125,18 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     emphasis = np.where(np.arange(anchor.shape[1]) < evidence["anchor"].shape[1], 1.0, 0.3)
     anchor_idf = anchor_idf * emphasis
     vectors, nearby = embed(anchor, emphasis), embed(context)
+    keyword_share = _mean(topic.is_keyword[evidence["anchor"]], (evidence["anchor"] > 0) * 1.0)
     examples = topic.examples if len(topic.examples) else topic.query_vector[None]
     middle = unit(topic.centred(examples).mean(axis=0))
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
     return {
         "anchor_terms": _terms(anchor, topic),
+        "anchor_name": np.minimum(_terms(evidence["anchor"], topic), 1) * np.sqrt(keyword_share),
         "context_terms": _terms(context, topic),
         "anchor_bayes": _mean(strength, anchor_idf, 2),
-        "anchor_best_word": (strength * emphasis).max(axis=1),
         "anchor_as_title": _mean(topic.titles[topic.column[anchor]], anchor_idf, 2),
         "anchor_keyword": topic.is_keyword[anchor].any(axis=1).astype(float),
         "context_bayes": _mean(around, context_idf, 8),
-        "context_keyword": topic.is_keyword[context].any(axis=1).astype(float),
-        "anchor_meaning": vectors @ middle,
         "anchor_keyword_meaning": vectors @ (topic.query_vector if len(topic.query) else middle),
         "anchor_grown_meaning": vectors @ unit(topic.direction(topic.regression)),
         "anchor_sentence_meaning": vectors @ topic.query_vector * topic.query.is_sentence,
@@ -157,20 +159,25 @@ def graph_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
     focus = present / np.sqrt(np.maximum(evidence["fanout"], 1))
     count = np.maximum(evidence["count"], 1).astype(np.float32)
     total = np.clip(evidence["total"] + (relevance - stored).sum(axis=1), 0, count)
-    return graph.sites(evidence["host"], evidence["folder"]) | {
-        "in_main": np.minimum(evidence["in_main"] / count, 1),
-        "parent_relevance": relevance.max(axis=1),
-        "parent_best": soft_logit(relevance.max(axis=1)),
-        "parent_mean": soft_logit((total + 0.25) / (count + 1)),
-        "parent_total": np.log1p(total),
-        "parent_count": np.log(count),
-        "parent_focus": np.log((relevance * focus).sum(axis=1) + 0.02),
-        "tunnel": np.log1p(evidence["tunnel"].astype(np.float32)),
-        "sibling_best": soft_logit(siblings.max(axis=1)),
-        "sibling_mean": soft_logit(_mean(siblings, focus, 0.02)),
-        "hub": np.sqrt(hubs.max(axis=1)),
-        "authority": np.log1p(10 * (hubs * relevance * focus).sum(axis=1)),
-        # The next page of a good hub is most likely as good a hub.
-        "hub_paging": (evidence["anchor"][:, -1] == NEXT_PAGE) * np.sqrt(hubs.max(axis=1)),
-        "inherited": evidence["inherited"].astype(np.float32),
-    }
+    sites = graph.sites(evidence["host"], evidence["folder"])
+    lists, fetched = graph.list_patterns.look_up(evidence["pattern"])
+    is_entry = (evidence["roles"] == ENTRY).any(axis=1)
+    return (
+        sites
+        | list_features(evidence, graph)
+        | {
+            "to_list": (lists + np.where(is_entry, *_LIST_PRIORS)) / (fetched + 1),
+            "pattern": graph.patterns.gain(evidence["pattern"], sites["host_mean"]),
+            "place": graph.places.gain(evidence["place"], sites["host_mean"]),
+            "parent_relevance": relevance.max(axis=1),
+            "parent_mean": soft_logit((total + 0.25) / (count + 1)),
+            "parent_count": np.log(count),
+            "parent_focus": np.log((relevance * focus).sum(axis=1) + 0.02),
+            "tunnel": np.log1p(evidence["tunnel"].astype(np.float32)),
+            "sibling_best": soft_logit(siblings.max(axis=1)),
+            "sibling_mean": soft_logit(_mean(siblings, focus, 0.02)),
+            "hub": np.sqrt(hubs.max(axis=1)),
+            "authority": np.log1p(10 * (hubs * relevance * focus).sum(axis=1)),
+            "inherited": evidence["inherited"].astype(np.float32),
+        }
+    )

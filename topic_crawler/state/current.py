@@ -53,6 +53,11 @@ class CrawlState:
         return self.snapshot.threshold if self.snapshot else 0.5
 
     @property
+    def uses_lists(self) -> bool:
+        """Whether a page inherits from the lists that lead to it."""
+        return "hits" not in self.arguments.without
+
+    @property
     def trust(self) -> float:
         """In the advisor's grades, from 0 to 1."""
         return self.counters.trust / 1000

@@ -16,6 +16,7 @@ from topic_crawler.store.records import (
     HOSTS,
     MULTIPAGE,
     PAGES,
+    PATTERNS,
     SAMPLES,
     SITES,
     URLS,
@@ -23,6 +24,7 @@ from topic_crawler.store.records import (
     Host,
     MultipageRow,
     PageRow,
+    PatternRow,
     Revisit,
     SampleRow,
     SiteRow,
@@ -50,6 +52,7 @@ class Batch:
         self._sites: dict[int, SiteRow] = {}
         self._samples: dict[int, dict[int, bytes]] = {}
         self._wordings: set[int] = set()
+        self._patterns: dict[int, PatternRow] = {}
         self._streaks: dict[int, int] = {}
         self._db.later(
             counters.SELECT, then=lambda rows: self._counters.update(counters.by_name(rows))
@@ -328,6 +331,20 @@ class Batch:
             self._wordings.add(wording)
             self._writes.wordings.append(wording)
         return is_new
+
+    def load_patterns(self, identities: set[int]) -> None:
+        def keep(rows: list[Row]) -> None:
+            self._patterns |= {row[0]: PatternRow(*row) for row in rows}
+
+        missing = identities - self._patterns.keys()
+        self._patterns |= {identity: PatternRow(identity) for identity in missing}
+        self._load(PATTERNS.select, "id", missing, keep)
+
+    def pattern(self, identity: int) -> PatternRow:
+        """Whatever is changed in it is saved."""
+        self.load_patterns({identity})
+        self._db.send()
+        return self._writes.patterns.setdefault(identity, self._patterns[identity])
 
     def streaks(self, templates: set[int]) -> Mapping[int, int]:
         missing = templates - self._streaks.keys()

@@ -18,6 +18,7 @@ class Counters:
     found: int = 0  # URLs
     waiting: int = 0
     bad_links: int = 0
+    scripted_lists: int = 0  # pages on which a script writes links
     reserve: int = 0  # sitemaps and feeds that wait for their turn
     listing_cost: int = 0  # of those that were read, in requests
     active_at: int = 0  # the time of the latest commit
@@ -35,6 +36,7 @@ class Counters:
     judged_edition: int = 0
     next_cycle: int = 0  # in pages
     learning_until: int = 0  # the time until which one worker has the right to learn
+    signals_after: int = 0  # pages up to this number were fetched by another topic or model
     stale_scores: int = 0  # 1 if the model changed where its strategy could not be loaded
     # The advisor
     questions: int = 0

@@ -50,7 +50,12 @@ class Postgres(Database):
     one_of = "= ANY(ARRAY({}))"
     values_of = "unnest({}::bigint[]) AS value"
     skip_locked = "FOR UPDATE SKIP LOCKED"
-    types: ClassVar = {"INT": "BIGINT", "REAL": "DOUBLE PRECISION", "BLOB": "BYTEA"}
+    types: ClassVar = {
+        "INT": "BIGINT",
+        "REAL": "DOUBLE PRECISION",
+        "BLOB": "BYTEA",
+        "NO_BYTES": "''",
+    }
 
     def __init__(self, url: str) -> None:
         self._url = url

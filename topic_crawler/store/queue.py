@@ -10,7 +10,16 @@ from topic_crawler.reasons import Reason, State
 from topic_crawler.store.database import LOWEST_ID, Database
 from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.metadata import Metadata
-from topic_crawler.store.records import REVISITS, URLS, Host, Kind, Revisit, UrlRecord
+from topic_crawler.store.records import (
+    PATTERNS,
+    REVISITS,
+    URLS,
+    Host,
+    Kind,
+    PatternRow,
+    Revisit,
+    UrlRecord,
+)
 
 _FIRST_HOSTS = 8
 _LONGEST_DETAIL = 4200  # characters, which is room for a URL
@@ -196,6 +205,9 @@ class Queue:
         self._db.insert(
             "wordings", ("id",), [(wording,) for wording in wordings], "ON CONFLICT DO NOTHING"
         )
+
+    def wasteful_patterns(self) -> list[PatternRow]:
+        return [PatternRow(*row) for row in self._db.rows(f"{PATTERNS.select} WHERE wasted > 0.99")]
 
     def save_streaks(self, streaks: Mapping[int, int]) -> None:
         """For each URL template, how many of its latest pages had nothing new."""

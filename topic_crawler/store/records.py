@@ -123,6 +123,15 @@ class SampleRow:
     sample: bytes
 
 
+@dataclass(slots=True)
+class PatternRow:
+    """What the URLs of one pattern on one host have given."""
+
+    id: int
+    yielded: int = 0  # pages with something new
+    wasted: float = 0.0  # since the last of those
+
+
 class StoredPage(NamedTuple):
     """What a revisit compares its page with. `text` is given only if a template read it."""
 
@@ -141,6 +150,8 @@ class Features:
     signals: bytes
     profile: bytes
     links: bytes
+    entries: bytes = b""  # those of the links that it lists
+    place: int = 0  # where the link that led to it stood in its page
 
 
 @dataclass(slots=True)
@@ -182,6 +193,7 @@ HOSTS = Table("hosts", Host, key="id")
 PAGES = Table("pages", PageRow, key="number", is_duplicate="surplus")
 FEATURES = Table("features", Features, key="number")
 MULTIPAGE = Table("series", MultipageRow, key="number", has_pager="pager")
+PATTERNS = Table("patterns", PatternRow, key="id")
 SITES = Table("sites", SiteRow, key="host")
 SAMPLES = Table("samples", SampleRow, key="number")
 REVISITS = Table("revisits", Revisit, key="id")

@@ -98,6 +98,10 @@ INSERT INTO counters VALUES ('marks', 0), ('setups', 0), ('cycles', 0), ('next_c
 _THIRD = """
 UPDATE counters SET name = 'bad_links' WHERE name = 'unusable link';
 CREATE TABLE claims (number {INT} PRIMARY KEY, worker {INT} NOT NULL, expires {REAL} NOT NULL);
+ALTER TABLE features ADD COLUMN entries {BLOB} NOT NULL DEFAULT {NO_BYTES};
+ALTER TABLE features ADD COLUMN place {INT} NOT NULL DEFAULT 0;
+INSERT INTO counters SELECT 'signals_after', value FROM counters WHERE name = 'numbers';
+CREATE TABLE patterns (id {INT} PRIMARY KEY, yielded {INT} NOT NULL, wasted {REAL} NOT NULL);
 DROP TABLE site_lines;
 CREATE TABLE sites (host {INT} PRIMARY KEY, templates {BLOB} NOT NULL);
 CREATE TABLE samples (number {INT} PRIMARY KEY, template {INT} NOT NULL, sample {BLOB} NOT NULL);
@@ -110,7 +114,7 @@ MIGRATIONS = [_FIRST, _SECOND, _THIRD]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
     "sketches features responses marks user_fields markdowns rereads series sites samples "
-    "page_templates"
+    "page_templates patterns"
 ).split()
 
 

@@ -45,7 +45,7 @@ class SQLite(Database):
     one_of = "IN ({})"
     values_of = "json_each({})"
     skip_locked = ""
-    types: ClassVar = {"INT": "INTEGER", "REAL": "REAL", "BLOB": "BLOB"}
+    types: ClassVar = {"INT": "INTEGER", "REAL": "REAL", "BLOB": "BLOB", "NO_BYTES": "x''"}
 
     def __init__(self, folder: Path | None) -> None:
         """Without a folder, the database is in memory."""

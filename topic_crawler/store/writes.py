@@ -14,6 +14,7 @@ from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import (
     FEATURES,
     MULTIPAGE,
+    PATTERNS,
     SAMPLES,
     SITES,
     URLS,
@@ -21,6 +22,7 @@ from topic_crawler.store.records import (
     Host,
     MultipageRow,
     PageRow,
+    PatternRow,
     Revisit,
     SampleRow,
     SiteRow,
@@ -70,6 +72,7 @@ class Writes:
         self.samples: dict[int, SampleRow] = {}
         self.unsampled: set[int] = set()  # templates that need their samples no longer
         self.wordings: list[int] = []
+        self.patterns: dict[int, PatternRow] = {}
         self.streaks: dict[int, int] = {}
         # What was read, and must still hold when the rest is written
         self.ended_leases: list[Row] = []  # each with its worker and its page's number
@@ -103,6 +106,7 @@ class Writes:
         queue.plan(self.revisits)
         queue.add_wordings(self.wordings)
         queue.save_streaks(self.streaks)
+        PATTERNS.save(db, self.patterns.values())
         SITES.save(db, self.sites.values())
         SAMPLES.save(db, self.samples.values())
         db.delete("samples", "template", self.unsampled)

@@ -1,7 +1,7 @@
 """The words behind a model or a verdict, and how well a model holds up on its own examples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +13,11 @@ from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
 
 _FOLDS = 5
+_MANY_TEXTS = 4
 
 
 def telling_words(
-    model: TopicModel, texts: Iterable[list[str]], count: int = 12, against: bool = False
+    model: TopicModel, texts: Sequence[list[str]], count: int = 12, against: bool = False
 ) -> list[str]:
     """The words of these texts that say most for the topic, or against it."""
     spellings: dict[int, Counter[str]] = {}
@@ -36,6 +37,8 @@ def telling_words(
     strength = np.clip(model.strength(numbers), -4, 4) + model.is_keyword[numbers]
     worth = (-strength if against else strength) * [use[n] * spread[n] for n in use]
     worth *= np.minimum(lexicon().idf[numbers], 3)
+    if not against and len(texts) >= _MANY_TEXTS:  # one stray page does not speak for the topic
+        worth *= [spread[n] > 1 or model.is_keyword[n] for n in use]
     best = [place for place in np.argsort(-worth, kind="stable")[:count] if worth[place] > 0]
     return [spelling(spellings[int(numbers[place])].most_common(1)[0][0]) for place in best]
 

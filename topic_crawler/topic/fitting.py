@@ -40,7 +40,7 @@ TUNING = Tuning()
 
 @dataclass
 class TrainingTexts:
-    """`seeds` and `marks` refer to places in `crawled`."""
+    """`seeds`, `lists` and `marks` refer to places in `crawled`."""
 
     query: Query
     unwanted: Query
@@ -50,6 +50,7 @@ class TrainingTexts:
     crawled: Sequence[Profile] = ()
     seeds: Sequence[int] = ()
     starts: Sequence[int] = ()  # the seeds that are home pages or lists
+    lists: Sequence[int] = ()
     marks: dict[int, bool] = field(default_factory=dict)
     advice: Values | float = 0.0  # the log-odds that an advisor adds to each crawled page
 
@@ -156,7 +157,10 @@ class _Fitter:
 
     def _standardised(self, features: FeatureMap) -> FeatureMap:
         """Sets the model's scales from the crawled pages, and measures the features by them."""
-        pages, prior = self.crawled[self.texts.lengths[self.crawled] > 0], TUNING.expected_pages
+        pages = np.setdiff1d(
+            self.crawled[self.texts.lengths[self.crawled] > 0], self.training.lists
+        )
+        prior = TUNING.expected_pages
         for place, (name, (expected, spread)) in enumerate(STANDARDISED.items()):
             if name in features:
                 values = features[name][pages]

@@ -29,7 +29,10 @@ STANDARDISED = {
     "density": (0.1, 0.15),
     "query_closeness": (0.0, 0.2),
     "supervised": (-2.0, 2.0),
+    "label": (0.05, 0.25),
 }
+_BY_WORDS = ("density", "best_term", "title", "density_z", "query_closeness_z")
+_BESIDE_EXAMPLES = 0.5
 
 
 @dataclass
@@ -98,6 +101,12 @@ class TopicModel:
             if name in features
         }
 
+    def named(self, texts: Texts) -> Values:
+        """From 0 to 1: how well the user's words name each text, as they would a category."""
+        if not len(self.query):
+            return np.zeros(texts.size)
+        return np.asarray((self.query.in_title(texts) * self.local_weights).max(axis=1))
+
     def word_features(self, texts: Texts) -> FeatureMap:
         """What the user's words say of each text."""
         nearness = dewey().shares(texts.vectors) @ self.dewey_nearness
@@ -110,11 +119,14 @@ class TopicModel:
         if not len(self.query):
             return features
         presence, weights = self.query.presence(texts), self.query.weights
-        in_title = self.query.in_title(texts)
         return features | {
-            "density": presence @ weights / np.clip(weights.sum(), 0.1, _ENOUGH_TERMS),
-            "best_term": (presence * self.local_weights).max(axis=1),
-            "title": (in_title * self.local_weights).max(axis=1),
+            "density": (presence * weights).sum(axis=1)
+            / np.clip(weights.sum(), 0.1, _ENOUGH_TERMS),
+            # No one word of a sentence was picked as a keyword.
+            "best_term": (presence * self.local_weights).max(axis=1) * (1 - self.query.is_sentence),
+            "sentence": np.full(texts.size, self.query.is_sentence),
+            "label": (self.query.in_labels(texts) * self.local_weights).max(axis=1),
+            "title": self.named(texts),
             "query_cosine": texts.vectors @ self.query_vector,
             "query_closeness": self.centred(texts.vectors) @ self.query_vector,
         }
@@ -137,31 +149,26 @@ class TopicModel:
             "closeness": alike.mean(axis=1),
             "closeness_gap": alike.mean(axis=1) - self.typical[1],
             "nearest_example": alike.max(axis=1),
-            "cosine": texts.vectors @ self.examples.mean(axis=0),
             "density_gap": np.log((density + 0.03) / (self.typical[2] + 0.03)),
             "dewey_gap": np.log((by_words["dewey_nearness"] + 0.02) / (self.typical[3] + 0.02)),
-            "contrast": self.linear(self.contrast, texts, tfidf),
+            "contrast": self.negatives * self.linear(self.contrast, texts, tfidf),
         }
 
-    @property
-    def setting(self) -> str:
-        """Which blend suits the kinds of evidence that the user gave."""
-        if not len(self.examples):
-            return "sentence" if self.query.is_sentence else "words"
-        return "words and examples" if len(self.query) else "examples"
-
-    @property
-    def second_stage(self) -> str:
-        return "text from a sentence" if self.setting == "sentence" else "text"
+    def given_features(self, features: FeatureMap) -> FeatureMap:
+        """These features, and indicators for what the user gave. What was not given is absent."""
+        ones, has_examples = np.ones(len(features["length"])), bool(len(self.examples))
+        given = features | {"examples": ones * has_examples, "negatives": ones * self.negatives}
+        given["no_words"] = ones * (not len(self.query))
+        if has_examples:  # beside them, the words count for less
+            return given | {
+                name: features[name] * _BESIDE_EXAMPLES for name in _BY_WORDS if name in features
+            }
+        return given
 
     def supervised(self, features: FeatureMap) -> Values:
         if not len(self.examples) and not len(self.query):
             return np.zeros(len(features["length"]))
-        plain = blend(self.setting, features)
-        if not self.negatives:
-            return plain
-        contrasted = blend(f"{self.setting} with negatives", features)
-        return plain + self.negatives * (contrasted - plain)
+        return blend("supervised", self.given_features(features))
 
     def regression_features(self, regression: Values) -> FeatureMap:
         off, on, share = self.levels
@@ -177,7 +184,11 @@ class TopicModel:
             return np.zeros(texts.size)
         weights = self.unwanted.weights / self.unwanted.weights.max()
         strength = np.maximum(self.unwanted.presence(texts), 0.8 * self.unwanted.in_title(texts))
-        return np.asarray(_UNWANTED_PENALTY * ((strength * weights).max(axis=1)) ** 1.5)
+        unwanted = (strength * weights).max(axis=1)
+        if len(self.query):  # a page on dinosaurs may well say much of birds
+            wanted = np.maximum(self.query.presence(texts), 0.8 * self.query.in_title(texts))
+            unwanted *= np.clip(2 * (unwanted + 0.05) / (wanted.max(axis=1) + 0.05) - 1, 0, 1)
+        return np.asarray(_UNWANTED_PENALTY * unwanted**1.5)
 
     def log_odds(self, texts: Texts) -> Values:
         """By the text alone, and before the user's marks."""
@@ -190,7 +201,7 @@ class TopicModel:
 
     def by_text(self, texts: Texts, features: FeatureMap) -> Values:
         # With no crawled pages there is nothing to pseudo-label.
-        log_odds = blend(self.second_stage, features) if self.levels[2] else features["supervised"]
+        log_odds = blend("page", features) if self.levels[2] else features["supervised"]
         return np.where(texts.lengths > 0, log_odds - self.penalty(texts), NO_TEXT)
 
     def corrections(self, texts: Texts) -> Values:

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -25,10 +25,15 @@ class Profile:
     vector: Floats
     length: int
     link_share: float = 0.0  # of its anchors, in those and its prose together
+    labels: Ids = field(default_factory=lambda: np.zeros(0, np.int32))  # what it is filed under
 
     @classmethod
     def of(
-        cls, title: Sequence[int] | Ids, text: Sequence[int] | Ids, link_share: float = 0.0
+        cls,
+        title: Sequence[int] | Ids,
+        text: Sequence[int] | Ids,
+        link_share: float = 0.0,
+        labels: Sequence[int] | Ids = (),
     ) -> Self:
         heading, body = np.asarray(title, dtype=np.int32), np.asarray(text, dtype=np.int32)
         everything = np.concatenate([body, body[:_LEAD], *[heading] * _TITLE_WEIGHT])
@@ -46,6 +51,7 @@ class Profile:
             vector,
             len(everything),
             round(link_share * 255) / 255,
+            np.unique(np.asarray(labels, dtype=np.int32)),
         )
 
     def pack(self) -> bytes:
@@ -57,7 +63,12 @@ class Profile:
         )
         sizes = struct.pack("<HHI", len(self.words), len(self.title), self.length)
         packed = b"".join(array.astype(kind).tobytes() for array, kind in arrays)
-        return sizes + packed + bytes([round(self.link_share * 255)])
+        return (
+            sizes
+            + packed
+            + bytes([round(self.link_share * 255)])
+            + self.labels.astype("<i4").tobytes()
+        )
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
@@ -66,8 +77,9 @@ class Profile:
         counts = np.frombuffer(packed, "<u2", words, 8 + numbers.nbytes).astype(np.float32)
         start = 8 + numbers.nbytes + 2 * words
         vector = np.frombuffer(packed, "<f2", DIMENSIONS, start).astype(np.float32)
-        link_share = sum(packed[start + 2 * DIMENSIONS :]) / 255  # the first release stored none
-        return cls(numbers[:words], counts, numbers[words:], vector, length, link_share)
+        rest = packed[start + 2 * DIMENSIONS :]  # earlier releases stored less of it, or none
+        link_share, labels = sum(rest[:1]) / 255, np.frombuffer(rest[1:], "<i4")
+        return cls(numbers[:words], counts, numbers[words:], vector, length, link_share, labels)
 
 
 class Texts:
@@ -83,6 +95,8 @@ class Texts:
         self.shares = damped / self.total(damped)[self.rows]
         self.title_rows = np.repeat(np.arange(self.size), [len(p.title) for p in profiles])
         self.title_words = np.concatenate([none, *(p.title for p in profiles)])
+        self.label_rows = np.repeat(np.arange(self.size), [len(p.labels) for p in profiles])
+        self.label_words = np.concatenate([none, *(p.labels for p in profiles)])
         self.vectors = np.array([p.vector for p in profiles], np.float32).reshape(-1, DIMENSIONS)
         self.lengths = np.array([p.length for p in profiles], dtype=np.float32)
         self.link_shares = np.array([p.link_share for p in profiles], dtype=np.float32)

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from topic_crawler.language.characters import is_chinese
 from topic_crawler.language.frequencies import background
 from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.language.stems import LATIN
@@ -47,7 +48,8 @@ class Query:
         for phrase in phrases:
             cuts = (segmenter.words(phrase, lang) for lang in _RULES)
             numbered = [tuple(dict.fromkeys(map(lexicon().number, cut))) for cut in cuts]
-            if not numbered[0] and not numbered[-1]:
+            # What Chinese has as a stop word may be a word by the Japanese rules.
+            if not numbered[0] and (not numbered[-1] or is_chinese(phrase)):
                 continue
             terms.append(len(variants))
             # The language in which a term is commonest is most likely its own, and comes first.
@@ -120,6 +122,10 @@ class Query:
         return self._by_term(
             self._table(texts.title_rows, texts.title_words, 1.0, texts.size).clip(max=1)
         )
+
+    def in_labels(self, texts: Texts) -> Floats:
+        table = self._table(texts.label_rows, texts.label_words, 1.0, texts.size)
+        return self._by_term(table.clip(max=1))
 
     def in_rows(self, rows: Ids) -> Floats:
         """The same for a table with the words of a short text in each row."""

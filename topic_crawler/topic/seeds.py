@@ -22,6 +22,11 @@ _MOST = 0.4  # of the seeds
 _MIN_SEEDS = 3
 
 
+def is_home(url: str) -> bool:
+    """A site's first page, or a later page of it. Its title names the site, and no section."""
+    return bool(_HOME.fullmatch(f"/{urls.without_page(url).partition('/')[2]}"))
+
+
 def is_start(url: str, link_share: float) -> bool:
     """Whether a page is a home page, a portal or a list, which is about no one thing."""
     _, _, path, query = urls.split(url)

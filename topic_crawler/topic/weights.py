@@ -22,12 +22,10 @@ def weights() -> dict[str, dict[str, float]]:
 
 
 def blend(name: str, features: Mapping[str, Values]) -> Values:
-    """Log-odds."""
-    blended = weights()[name]
-    return np.asarray(
-        blended["bias"]
-        + sum(w * features[feature] for feature, w in blended.items() if feature != "bias")
-    )
+    """Log-odds. A feature that is absent counts as 0."""
+    shipped = weights()[name]
+    terms = (weight * features[name] for name, weight in shipped.items() if name in features)
+    return np.asarray(shipped["bias"] + sum(terms))
 
 
 def sigmoid(log_odds: Values) -> Values:

@@ -56,6 +56,11 @@ class Report:
         earlier = self._latest().counters.pages
         verb = f"Resuming after {count(earlier, 'page')} in" if earlier else "Crawling into"
         say(f"{verb} {self._store.db.location}")
+        setup = self._latest().setup
+        if setup.topic.about:
+            wanted = ", ".join(setup.topic.terms(setup.segmenter()))
+            unwanted = ", ".join(setup.topic.unwanted_terms(setup.segmenter()))
+            say(f"Read as: {wanted}{f'; but not {unwanted}' * bool(unwanted)}")
 
     async def run(self) -> None:
         """One line that redraws itself on a terminal, and a line a minute in a log."""
@@ -153,6 +158,12 @@ class Report:
             say(
                 f"{count(scripted, 'page')} could not be read without JavaScript: "
                 "install the 'javascript' extra and Chromium, and run again with render=true."
+            )
+
+        if (lists := self._latest().counters.scripted_lists) and not self._arguments.render:
+            say(
+                f"On {count(lists, 'page')}, a script writes a list or its pager. "
+                "A crawl with render=true would follow all their links."
             )
 
     def _what_became_of_seeds(self) -> str:

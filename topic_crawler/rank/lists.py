@@ -1,0 +1,101 @@
+"""Lists as the hubs of HITS: a list is worth what it lists, and a page its best list.
+
+Sums would favour the longest lists, so a hub takes the mean of its authorities, and an authority
+the best of its hubs. A list's name and its entries' titles stand in for entries not yet fetched.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.rank.evidence import ENTRY, NEXT_PAGE, Evidence
+from topic_crawler.rank.hits import Graph, Numbers
+from topic_crawler.rank.neighbourhood import Neighbourhood, find
+from topic_crawler.topic.weights import FeatureMap, Values
+
+_PRIOR_ENTRIES = 3  # what a list itself says counts as so many entries
+_NAMED = 0.8  # what is expected of the entries of a list that the topic's words name
+_BORNE_OUT = 0.3  # a list that is worth less has not lived up to its name
+
+
+def worth(by_text: Values, named: Values, total: Values | float, count: Values | float) -> Values:
+    """A list's hub score, given the summed relevance and the number of its fetched entries."""
+    expected = np.maximum(by_text, _NAMED * named)
+    return np.asarray((_PRIOR_ENTRIES * expected + total) / (_PRIOR_ENTRIES + count))
+
+
+def borne_out(named: Values, hub: Values) -> Values:
+    return np.asarray(named * np.minimum(hub / _BORNE_OUT, 1))
+
+
+class Lists:
+    """The entries of a cycle's pages. All the pages of one list count as one hub."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        entries: Sequence[Numbers],
+        keys: Numbers,
+        named: Values,
+        by_text: Values,
+    ) -> None:
+        """Each argument has a value for each fetched page. `keys` are equal within a list."""
+        self._size, self._pages = graph.size, graph.pages
+        nodes, is_known = graph.nodes(np.concatenate([np.zeros(0, np.int64), *entries]))
+        sources = np.repeat(np.arange(graph.pages), list(map(len, entries)))
+        self.is_hub = np.bincount(sources, minlength=graph.pages) > 0
+        self._list_of = np.unique(keys, return_inverse=True)[1]
+        self._sources, self._targets = sources[is_known], nodes[is_known]
+        self._is_fetched = self._targets < graph.pages
+        self._named = _highest(self._list_of, named * self.is_hub, graph.pages)[self._list_of]
+        self._by_text = by_text
+
+    def _totals(self, relevance: Values) -> tuple[Values, Values]:
+        lists, pages = self._list_of[self._sources[self._is_fetched]], self._pages
+        totals = np.bincount(lists, relevance[self._targets[self._is_fetched]], pages)
+        return totals[self._list_of] * 1.0, np.bincount(lists, None, pages)[self._list_of] * 1.0
+
+    def hubs(self, relevance: Values) -> tuple[Values, Values]:
+        """For each page, its worth as a list, and how well the topic names it."""
+        hubs = worth(self._by_text, self._named, *self._totals(relevance))
+        return hubs, borne_out(self._named, hubs)
+
+    def authorities(self, relevance: Values) -> FeatureMap:
+        """For each node, its best list. A page is left out of its own list's score."""
+        sources, targets = self._sources, self._targets
+        totals, counts = self._totals(relevance)
+        itself = relevance[np.minimum(targets, self._pages - 1)] * self._is_fetched
+        named, others = self._named[sources], counts[sources] - self._is_fetched
+        hubs = worth(self._by_text[sources], named, totals[sources] - itself, others)
+        return {
+            "listed": _highest(targets, hubs, self._size),
+            "list_name": _highest(targets, borne_out(named, hubs), self._size),
+        }
+
+    def fresh_shares(self) -> Values:
+        """For each page, the share of its entries that had not been fetched before it."""
+        is_fresh = self._targets > self._sources
+        fresh, every = (np.bincount(self._sources, w, self._pages) for w in (is_fresh, None))
+        return np.asarray(fresh / np.maximum(every, 1))
+
+
+def _highest(places: NDArray[Any], values: Values, size: int) -> Values:
+    highest = np.zeros(size)
+    np.maximum.at(highest, places, values)
+    return highest
+
+
+def list_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
+    """What the lists that lead to each URL pass on to it, as an entry or as their next page."""
+    places, found = find(graph.numbers, evidence["parents"])
+    hubs = np.where(found, graph.worth[places], evidence["relevance"])
+    named = np.where(found, graph.named[places], evidence["named"])
+    is_entry, is_next = evidence["roles"] == ENTRY, evidence["roles"] == NEXT_PAGE
+    return {
+        "listed": (hubs * is_entry).max(axis=1),
+        "list_name": (named * is_entry).max(axis=1),
+        "next_page": (hubs * is_next).max(axis=1),
+        "next_name": (named * is_next).max(axis=1),
+    }
