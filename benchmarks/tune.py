@@ -2,7 +2,7 @@
 
     uv run python -m benchmarks.tune WEBS_FOLDER [ROUNDS [FOLDER_FOR_LEFT_OUT]]
 
-A round crawls every topic with the present weights, from home and from on-topic seeds. It keeps
+A round crawls every topic with the present weights, from home or from on-topic seeds. It keeps
 each crawl's training set at two sizes, and the features of a sample of waiting links. Logistic
 regression on the true labels then fits each blend in turn, since the later ones take the earlier
 ones' output as a feature. Given a folder, it also writes there the weights that are fitted with
@@ -29,13 +29,13 @@ from topic_crawler.language.vocabulary import model_file
 from topic_crawler.language.words import Segmenter
 from topic_crawler.learning.training import Sampler, TrainingSet
 from topic_crawler.rank.learning import PageJudge
+from topic_crawler.rank.lists import harvest
 from topic_crawler.topic.weights import sigmoid, weights
 
 _MAX_PAGES = 360
 _SHRINK = 0.004
-_UNWANTED_ENTRY = 0.3  # the share of a list's off-topic entries that a crawl goes on to fetch
 _AGAINST = {"parent_count", "tunnel"}
-_EITHER_WAY = {"length", "link_share", "crawl", "prevalence", "to_list"}
+_EITHER_WAY = {"length", "link_share", "crawl", "prevalence", "to_list", "list_level"}
 _EITHER_WAY |= {"examples", "negatives", "no_words", "sentence"}
 # A crawl in the first mode of each also serves to fit the others.
 _FROM_HOME, _FROM_SEEDS = (
@@ -60,8 +60,12 @@ def link_worth(web, url, wanted, fetched):
     if urls.key(url) in wanted:
         return 1.0
     entries = web.entries(url) - fetched
-    good = len(entries & wanted)
-    return good / (1 + good + _UNWANTED_ENTRY * (len(entries) - good))
+    return float(harvest(len(entries & wanted), len(entries)))
+
+
+def _joined(task, parts):
+    table = {name: np.concatenate([part[name] for part, _ in parts]) for name in _names("link")}
+    return task, table, np.concatenate([worth for _, worth in parts])
 
 
 def observe(task, modes):
@@ -70,22 +74,25 @@ def observe(task, modes):
     job, shown, wanted = web.job(task, modes[0])
     budget = min(job.arguments.max_pages, _MAX_PAGES)
     replay = Replay(web, replace(job, arguments=replace(job.arguments, max_pages=budget)))
-    store, cycle, sets, frontiers = replay.store, 0, [], []
-    fetched = set()
+    store, cycle, sets, fetched = replay.store, 0, [], set()
+    frontiers = []  # for each cycle: tables of features, and what each link was worth
     for result in replay.results():
-        fetched.add(urls.key(result.lease.url))
-        state = replay.tracker.latest()
+        state, record = replay.tracker.latest(), result.lease.record
         pages = state.counters.pages
         if state.snapshot and not sets and pages >= budget // 4:
             sets.append(Sampler(store).gather(state))
-        if state.counters.cycles != cycle and pages < 2 * len(wanted):
-            cycle, top = state.counters.cycles, store.queue.best(900)
-            top = [
-                r for r in top[:100] + top[100::8] if r.evidence and urls.key(r.url) in web.pages
-            ]
-            labels = np.array([link_worth(web, record.url, wanted, fetched) for record in top])
-            if len(top) and labels.min() < labels.max():
-                frontiers.append((task, dict(replay.scorer.links(state, top)), labels))
+        if state.snapshot and pages < 2 * len(wanted):
+            # The best links are fetched before the next cycle, and must be among the examples too.
+            links = [record]
+            if state.counters.cycles != cycle:
+                cycle, top = state.counters.cycles, store.queue.best(900)
+                links += top[:60] + top[60::12]
+                frontiers.append([])
+            if links := [r for r in links if r.evidence and urls.key(r.url) in web.pages]:
+                worth = [link_worth(web, link.url, wanted, fetched) for link in links]
+                frontiers[-1].append((dict(replay.scorer.links(state, links)), worth))
+        fetched.add(urls.key(result.lease.url))
+    frontiers = [_joined(task, parts) for parts in frontiers if parts]
     sets.append(Sampler(store).gather(replay.tracker.latest()))
     samples = []
     for mode in modes:
@@ -105,7 +112,7 @@ def observe(task, modes):
             samples.append(
                 Sample(task, mode, training_set is sets[-1], retold, np.array(labels), counts)
             )
-    return samples, frontiers
+    return samples, [each for each in frontiers if each[2].min() < each[2].max()]
 
 
 def page_features(place):
@@ -188,10 +195,16 @@ def fit(frontiers, left_out=None):
 
 
 def crawl_all(tasks, draw):
-    jobs = [(task, _FROM_HOME[:: 1 - 2 * ((n + draw) % 2)]) for n, task in enumerate(tasks)]
-    jobs += [(from_examples(WEBS[task.web], task, draw), _FROM_SEEDS) for task in tasks]
+    """Each topic is crawled in one of three ways, which the rounds take in turn."""
+    ways = [(n + draw) % 3 for n in range(len(tasks))]
+    jobs = [
+        (task, _FROM_HOME[:: 1 - 2 * way])
+        if way < 2
+        else (from_examples(WEBS[task.web], task, draw), _FROM_SEEDS)
+        for task, way in zip(tasks, ways, strict=True)
+    ]
     crawls = in_parallel(observe, jobs)
-    SAMPLES[:] = [sample for samples, _ in crawls for sample in samples]
+    SAMPLES.extend(sample for samples, _ in crawls for sample in samples)
     return [frontier for _, frontiers in crawls for frontier in frontiers]
 
 

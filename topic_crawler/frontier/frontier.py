@@ -77,7 +77,7 @@ class Frontier:
         if self._tracker.scope().is_blocked(urls.host(record.url)):
             return Reason.BLOCKED
         is_a_link = record.kind == Kind.PAGE and record.tier <= Tier.NEW
-        return Reason.TRAP if is_a_link and self.patterns.refuses(record.url) else None
+        return Reason.TRAP if is_a_link and self.patterns.refuses(record) else None
 
     def _least_worth_fetching(self, slow: Collection[int]) -> float:
         """Nobody waits for a host that is slow, failing, or asks for a longer delay."""

@@ -8,7 +8,7 @@ from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.failures import back_off, may_retry
-from topic_crawler.frontier.patterns import FAILURE, PatternYields
+from topic_crawler.frontier.patterns import PatternYields
 from topic_crawler.ingest.pages import PageWriter
 from topic_crawler.ingest.results import Failed, FetchResult, NotModified, Parsed, Redirected
 from topic_crawler.reasons import FetchError, Reason, State
@@ -100,7 +100,7 @@ class StatusUpdater:
             logger.info("%s: %s %r", record.url, reason, error.detail)
             self._end(record, reason, error.detail)
             if reason in _NO_PAGE:
-                self._patterns.note(self._batch, record.url, FAILURE)
+                self._patterns.note_failure(self._batch, record.url)
 
     def _refund(self, misblamed: Collection[int]) -> None:
         self._batch.load_urls(misblamed)

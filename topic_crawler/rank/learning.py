@@ -10,7 +10,7 @@ from topic_crawler import urls
 from topic_crawler.rank.evidence import pattern_number, site_numbers
 from topic_crawler.rank.hits import Graph
 from topic_crawler.rank.linkmodel import learn_weights
-from topic_crawler.rank.lists import Lists
+from topic_crawler.rank.lists import Lists, harvest
 from topic_crawler.rank.neighbourhood import Neighbourhood, SiteRecord, shrunk, site_features
 from topic_crawler.rank.neighbours import Adjacency, NeighbourFeatures
 from topic_crawler.rank.pagerank import PageRank
@@ -23,7 +23,7 @@ from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 THRESHOLD = 0.5
 _KNOWN_WEIGHT = 3  # of a seed or a marked page, in a site's record
 _TOP_AUTHORITIES = 20
-_CUT_RANGE = 0.12, 0.5  # as probabilities
+_CUT_RANGE = 0.2, 0.6  # as probabilities
 _OTHER_LANGUAGE = 0.25  # how much of its relevance a page in an unwanted language passes on
 
 
@@ -44,13 +44,16 @@ class GraphNode:
 
 
 def best_cut(probabilities: Values) -> float:
-    """The log-odds above which to keep pages, for the best F1 if the probabilities are true.
+    """The log-odds above which to keep pages.
 
-    That threshold is half of the best expected F1, so it is lower where the topic is hard to tell.
+    The model's order is better than its probabilities, which run high or low with the topic. So
+    this is where they part best into two groups (Otsu's method), within a plausible range.
     """
-    found = np.cumsum(np.sort(probabilities)[::-1])
-    expected = 2 * found / (np.arange(1, len(found) + 1) + probabilities.sum())
-    threshold = np.clip(expected.max() / 2, *_CUT_RANGE)
+    ordered = np.sort(np.append(probabilities, 0))  # so that there are always two groups
+    below, totals = np.arange(1, len(ordered)), ordered.cumsum()
+    gaps = (totals[-1] - totals[:-1]) / below[::-1] - totals[:-1] / below
+    split = int((below * below[::-1] * gaps**2).argmax())
+    threshold = np.clip((ordered[split] + ordered[split + 1]) / 2, *_CUT_RANGE)
     return float(np.log(threshold / (1 - threshold)))
 
 
@@ -105,6 +108,8 @@ class PageJudge:
         }
         self.features: FeatureMap = site_features(self.hosts, of_host, of_folder)
         self.features |= {name: values[:size] for name, values in self.of_nodes.items()}
+        self.list_level = float(np.mean(self.features["listed"] + self.features["list_name"]))
+        self.features["list_level"] = np.full(size, self.list_level)
         self.features["children"] = soft_logit(self.children) - soft_logit(float(by_text.mean()))
         self.log_odds = np.where(self.is_list, soft_logit(hubs), page_log_odds(text, self.features))
 
@@ -131,7 +136,8 @@ def learn(
     worth, named = judge.lists.hubs(relevance)
     worth = np.where(judge.lists.is_hub, worth, relevance)
     # A list has yielded only the entries that were new.
-    yields = np.where(judge.is_list, worth * judge.lists.fresh_shares(), relevance)
+    fresh = judge.lists.fresh_entries()
+    yields = np.where(judge.is_list, harvest(worth * fresh, fresh), relevance)
     patterns = np.array([pattern_number(page.url) for page in pages], dtype=np.int32)
     places, ones = np.array([page.place for page in pages], dtype=np.int32), np.ones(len(pages))
 
@@ -148,6 +154,7 @@ def learn(
             siblings=judge.children,
             hubs=hubs[: graph.pages],
             worth=worth,
+            list_level=judge.list_level,
             named=named,
             identities=names[by_name],
             by_text=judge.by_text[by_name % graph.pages],

@@ -10,7 +10,7 @@ from topic_crawler.rank.signals import FEATURES
 from topic_crawler.topic.weights import Values, sigmoid, weights
 
 _ADVICE = 2.2  # log-odds for a trusted top grade. Tuning has no advisor, so this one is set here.
-_PRIOR_PAGES = 60  # the shipped weights count for about as much as so many fetched pages
+_PRIOR_PAGES = 150  # the shipped weights count for about as much as so many fetched pages
 _BIAS_PAGES = 5
 
 

@@ -17,6 +17,7 @@ from topic_crawler.topic.weights import FeatureMap, Values
 
 _PRIOR_ENTRIES = 3  # what a list itself says counts as so many entries
 _NAMED = 0.8  # what is expected of the entries of a list that the topic's words name
+_BAD_ENTRIES_FETCHED = 0.3  # of a list's off-topic entries, as their titles betray the rest
 _BORNE_OUT = 0.3  # a list that is worth less has not lived up to its name
 
 
@@ -74,11 +75,14 @@ class Lists:
             "list_name": _highest(targets, borne_out(named, hubs), self._size),
         }
 
-    def fresh_shares(self) -> Values:
-        """For each page, the share of its entries that had not been fetched before it."""
-        is_fresh = self._targets > self._sources
-        fresh, every = (np.bincount(self._sources, w, self._pages) for w in (is_fresh, None))
-        return np.asarray(fresh / np.maximum(every, 1))
+    def fresh_entries(self) -> Values:
+        """For each page, how many of its entries had not been fetched before it."""
+        return np.bincount(self._sources, self._targets > self._sources, self._pages) * 1.0
+
+
+def harvest(good: Values | float, entries: Values | float) -> Values:
+    """The on-topic share of the fetches that a list leads to, its own included."""
+    return np.asarray(good / (1 + good + _BAD_ENTRIES_FETCHED * (entries - good)))
 
 
 def _highest(places: NDArray[Any], values: Values, size: int) -> Values:

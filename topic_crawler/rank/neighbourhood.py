@@ -73,6 +73,7 @@ class Neighbourhood:
     hubs: Values
     worth: Values  # as a list
     named: Values  # how well the topic names it, as a list
+    list_level: float  # what lists pass on to a usual page
     # By URL id, sorted
     identities: NDArray[np.int64]
     by_text: Values  # relevance by the text alone

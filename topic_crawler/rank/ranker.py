@@ -14,6 +14,8 @@ from topic_crawler.rank.strategies import BreadthFirst, Strategy, load_strategy
 from topic_crawler.topic.weights import FeatureMap, Values, sigmoid
 
 _NO_NOVELTY_DECAY = 0.7  # for each page with nothing new on the way to a link
+# A pattern of URLs that has hardly been tried gains this much, which tells when all else is poor.
+_EXPLORATION = 0.15
 _OF_SIGNAL = np.array([[signal == name for name in SIGNALS] for signal in FEATURES.values()])
 
 
@@ -56,7 +58,8 @@ class Ranker:
         features["no_novelty"] = evidence["no_novelty"].astype(float)
         features["barren"] = features["no_novelty"]  # its name in the first release
         weights = self._weights(snapshot)
-        features["prediction"] = sigmoid(feature_table(features) @ weights[:-1] + weights[-1])
+        expected = sigmoid(feature_table(features) @ weights[:-1] + weights[-1])
+        features["prediction"] = expected + _EXPLORATION * features["untried"] * (1 - expected)
         return features
 
     def scores(self, links: Links) -> Values:

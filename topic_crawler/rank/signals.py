@@ -117,6 +117,13 @@ def _terms(rows: NDArray[Any], topic: TopicModel) -> Values:
     return np.asarray(np.minimum((topic.query.in_rows(rows) * topic.local_weights).sum(axis=1), 2))
 
 
+def _best_term(rows: NDArray[Any], topic: TopicModel) -> Values:
+    """A term counts in full here, however common this crawl has made it."""
+    if not len(topic.query):
+        return np.zeros(len(rows))
+    return np.asarray((topic.query.in_rows(rows) * topic.query.weights).max(axis=1))
+
+
 def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     anchor, context = np.hstack([evidence["anchor"], evidence["path"]]), evidence["context"]
     anchor_idf, context_idf = (np.minimum(lexicon().idf[words], 5) for words in (anchor, context))
@@ -131,7 +138,7 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
     return {
         "anchor_terms": _terms(anchor, topic),
-        "anchor_name": np.minimum(_terms(evidence["anchor"], topic), 1) * np.sqrt(keyword_share),
+        "anchor_name": _best_term(evidence["anchor"], topic) * keyword_share**2,
         "context_terms": _terms(context, topic),
         "anchor_bayes": _mean(strength, anchor_idf, 2),
         "anchor_as_title": _mean(topic.titles[topic.column[anchor]], anchor_idf, 2),
@@ -167,6 +174,7 @@ def graph_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
         | list_features(evidence, graph)
         | {
             "to_list": (lists + np.where(is_entry, *_LIST_PRIORS)) / (fetched + 1),
+            "untried": 1 / (1 + fetched),
             "pattern": graph.patterns.gain(evidence["pattern"], sites["host_mean"]),
             "place": graph.places.gain(evidence["place"], sites["host_mean"]),
             "parent_relevance": relevance.max(axis=1),

@@ -27,7 +27,7 @@ def page_log_odds(text: Values, features: FeatureMap) -> Values:
     A list can do more, as its author has filed the page there.
     """
     shares = {name: weights()["page"].get(name, 0.0) * values for name, values in features.items()}
-    by_lists = sum(shares.pop(name) for name in _BY_LISTS)
+    by_lists = sum(shares.pop(name) for name in (*_BY_LISTS, "list_level", "crawl"))
     return np.asarray(text + by_lists + np.minimum(sum(shares.values()), _MAX_GRAPH_BONUS))
 
 
@@ -80,6 +80,7 @@ class ModelSnapshot:
         features |= {name: np.maximum(features[name], led[name]) * uses_lists for name in _BY_LISTS}
         siblings = shrunk(*np.array([graph.fetched(page.links) for page in pages]).T)
         features["children"] = soft_logit(siblings) - soft_logit(float(graph.by_text.mean()))
+        features["list_level"] = np.full(len(pages), graph.list_level)
         text = self.topic.log_odds(texts)
 
         may_be_named = [len(page.entries) > 0 and not is_home(page.url) for page in pages]

@@ -85,6 +85,7 @@ def _lacking_in_version_2(old: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **{f"graph.{name}.{part}": array for name in records for part, array in record.items()},
         "graph.worth": old["graph.relevance"],
+        "graph.list_level": 0.0,
         "graph.named": 0 * old["graph.relevance"],
         "neighbours.identities": np.zeros(1, dtype=np.int64),
         "neighbours.table": np.zeros((1, len(COLUMNS)), dtype="<f2"),

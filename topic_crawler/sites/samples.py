@@ -122,6 +122,9 @@ def _headlines(outline: Outline, judgement: Judgement) -> list[tuple[str, str, f
     """Each place whose text is among the page model's best candidates."""
     best = sorted(judgement.headlines, key=lambda pair: -pair[1])[:_MAX_HEADLINES]
     scores = {letters(candidate.text): score for candidate, score in best}
+    for number, is_quoted in enumerate(outline.in_entries):  # a list is not named by an entry
+        if is_quoted and outline.is_heading(number):
+            scores.pop(letters(outline.blocks[number].text), None)
     texts = outline.headlines()
     for candidate, _ in best:
         if candidate.block is not None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import TypeVar
 
+from topic_crawler import urls
 from topic_crawler.extraction.result import ARTICLE, LIST
 from topic_crawler.sites.samples import Place, Sample
 from topic_crawler.sites.templates import MIN_SAMPLES, Template
@@ -16,7 +17,7 @@ _AS_GOOD = 0.02  # of two places whose scores are this close, the smaller wins
 _MIN_SCORE = 0.6
 _MAX_TAKEN = 0.3  # of a box that is no part of the text
 _OWN_TEXT = 300  # pages that mostly have this much prose of their own are no lists
-_REPEATED_HEADLINE = 7.5  # log-odds against one that has the site's words in it
+_REPEATED_HEADLINE = 7.5  # log-odds against one that is the site's, and half if it has those words
 _MISSING_HEADLINE = -10.0
 
 
@@ -100,10 +101,15 @@ def _fringes(places: Sequence[Place]) -> list[int]:
 
 
 def _headline(samples: Sequence[Sample]) -> str:
-    texts = ([text for _, text, _ in sample.headlines] for sample in samples)
-    repeated = tuple(_common(texts, max(MIN_SAMPLES, 0.6 * len(samples))))
+    """The page model's favourite place, among those whose words differ from page to page."""
+    pages: defaultdict[str, set[str]] = defaultdict(set)  # by text; a list's pages count as one
+    for sample in samples:
+        for _, text, _ in sample.headlines:
+            pages[text].add(urls.without_page(sample.url))
+    repeated = tuple(text for text, where in pages.items() if len(where) >= MIN_SAMPLES)
     scores: defaultdict[str, float] = defaultdict(float)
     for place, text, score in (headline for sample in samples for headline in sample.headlines):
-        is_the_sites = text.startswith(repeated) or text.endswith(repeated)
-        scores[place] += max(0, score - _REPEATED_HEADLINE * is_the_sites - _MISSING_HEADLINE)
+        if text.startswith(repeated) or text.endswith(repeated):
+            score -= _REPEATED_HEADLINE * (1 if text in repeated else 0.5)
+        scores[place] += max(0, score - _MISSING_HEADLINE)
     return max(scores, key=lambda place: scores[place], default="")

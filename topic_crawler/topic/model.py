@@ -105,7 +105,7 @@ class TopicModel:
         """From 0 to 1: how well the user's words name each text, as they would a category."""
         if not len(self.query):
             return np.zeros(texts.size)
-        return np.asarray((self.query.in_title(texts) * self.local_weights).max(axis=1))
+        return np.asarray((self.query.in_title(texts) * np.sqrt(self.local_weights)).max(axis=1))
 
     def word_features(self, texts: Texts) -> FeatureMap:
         """What the user's words say of each text."""

@@ -24,7 +24,8 @@ _NOT_WANTED = re.compile(
 _REQUEST_WORDS = {
     "en": "want need like find get give show collect gather looking interested please everything "
     "anything related relating concerning regarding including cover",
-    "zh": "我想 想 想要 需要 希望 请 帮 帮我 找 查找 寻找 收集 搜集 抓取 方面 相关 有关 包括 各种 全部",
+    "zh": "我想 想 想要 需要 希望 请 帮 帮我 找 查找 寻找 "
+    "收集 搜集 抓取 方面 相关 有关 包括 各种 全部",
     "de": "möchte will suche finde alles seiten artikel dokumente informationen thema",
     "fr": "veux voudrais cherche pages articles documents informations sujet concernant",
     "es": "quiero busco páginas artículos documentos información tema acerca",
