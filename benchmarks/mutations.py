@@ -19,7 +19,7 @@ BREAKS = {
         "ORDER BY found",
         "crawl/test_focus.py",
     ),
-    "hits": ("rank/learning.py", "hubs=hubs[", "hubs=0 * hubs[", "frontier"),
+    "hits": ("rank/learning.py", "hubs=hubs[", "hubs=0 * hubs[", "frontier/test_rules.py"),
     "bloom": (
         "frontier/fetched_pages.py",
         "self.bloom.add(urls.key(url))",
@@ -28,9 +28,9 @@ BREAKS = {
     ),
     "simhash": (
         "crawl/pipelines.py",
-        'raise DropItem(f"a duplicate',
-        'str(f"a duplicate',
-        "crawl/test_focus.py",
+        "raise DropItem(",
+        "DropItem(",
+        "crawl/test_user_code.py::test_each_of_our_pipelines_keeps_its_pages_from_the_users",
     ),
     "robots": (
         "fetch/robots_policy.py",

@@ -235,7 +235,7 @@ class Arguments:
     max_redirects: int = _argument(20, _count, "redirects in a row")
     max_listings: int = _argument(100, _count, "sitemaps and feeds read for a host; 0 for none")
     trap_budget: int = _argument(
-        40, _positive, "pages in a row with nothing new before a series of URLs is a trap"
+        40, _positive, "pages in a row with nothing new before a pattern of URLs is a trap"
     )
     timeout: float = _argument(
         60.0, _deadline, "time for a whole response, and again for reading or rendering it"

@@ -1,6 +1,7 @@
 """Crawling by sections: lists as hubs, patterns that yield nothing, and topics as they are meant."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -134,6 +135,17 @@ def test_a_posts_own_category_links_and_breadcrumbs_count(replay, cli, tmp_path)
             "relevance"
         ]
     assert relevance["a"] > relevance["b"] + 0.02
+
+
+def test_the_word_that_labels_every_list_names_none(replay):
+    pages = blog({"Recipes": OTHERS, "Solar": SUNNY}, sunny_if(SUNNY))
+    pages = {
+        url: re.sub("<(title|h1)>Recipes", r"<\1>Panel: Recipes", html)
+        for url, html in pages.items()
+    }
+    seeds = [f"{A}/category/recipes/", f"{A}/category/solar/"]
+    _, order = replay(pages, seeds, TopicSpec(["solar", "panel"]), max_pages=30)
+    assert set(posts(order)[:20]) <= set(SUNNY)
 
 
 def test_a_large_section_does_not_starve_another(replay):

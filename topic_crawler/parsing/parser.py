@@ -31,7 +31,6 @@ from topic_crawler.topic.profile import Profile
 
 _HEADERS_FOR_EXTRACTION = ("content-type", "x-robots-tag", "refresh")
 _CONTENTS = 0.45  # the share of anchors in the text of a table of contents
-_NAME_IN_PATH = 2  # words
 _CALENDAR_WORDS = (
     "january february march april may june july august september october november december "
     "jan feb mar apr jun jul aug sep oct nov dec "
@@ -182,10 +181,8 @@ class Parser:
         profile = Profile.of(title, words, link_share, labels)
         used = profile.words[~self._is_calendar[profile.words]]
         if page.kind == LIST:  # it is known by its name and its entries, and not by what it quotes
-            name = f"{page.title} {' '.join(urls.wording(page.url).split()[:_NAME_IN_PATH])}"
             listed = "\n".join(links[place].anchor for place in _entries(page, links))
-            name_words, listed_words = (self._numberer(text, page.lang) for text in (name, listed))
-            profile = Profile.of(name_words, listed_words, link_share)
+            profile = Profile.of(self._name(page), self._numberer(listed, page.lang), link_share)
         parsed.profile, page.dewey = profile.pack(), dewey().classify(profile.vector)
         parsed.wording = urls.number(used.astype("<i4").tobytes().hex())
         yield
@@ -195,6 +192,15 @@ class Parser:
             head = "".join(f"{name}: {value}\r\n" for name, value in response.headers)
             parsed.response = zlib.compress(f"{head}\r\n".encode("latin-1") + response.body, 1)
         return parsed
+
+    def _name(self, page: ExtractedPage) -> list[int]:
+        """A list's title and the end of its path, without a label such as "Category"."""
+        segment = urls.without_page(page.url).partition("/")[2].rpartition("/")[2]
+        in_path = self._numberer(urls.wording(f"http://site/{segment}"), page.lang)
+        in_title = self._numberer(page.title, page.lang)
+        others = set(in_title) - set(in_path)
+        is_labelled = in_path and set(in_path) <= set(in_title) and len(others) == 1
+        return in_path if is_labelled else in_title + in_path
 
     def _finish(self, response: RawResponse, parsed: ParseResult, links: list[Link]) -> ParseResult:
         parsed.etag = _validator(response.header("etag"))

@@ -14,7 +14,7 @@ from topic_crawler.rank.strategies import BreadthFirst, Strategy, load_strategy
 from topic_crawler.topic.weights import FeatureMap, Values, sigmoid
 
 _NO_NOVELTY_DECAY = 0.7  # for each page with nothing new on the way to a link
-# A pattern of URLs that has hardly been tried gains this much, which tells when all else is poor.
+# A URL pattern or a place that has hardly been tried gains this, which tells when all else is poor.
 _EXPLORATION = 0.15
 _OF_SIGNAL = np.array([[signal == name for name in SIGNALS] for signal in FEATURES.values()])
 

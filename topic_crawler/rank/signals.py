@@ -168,13 +168,14 @@ def graph_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
     total = np.clip(evidence["total"] + (relevance - stored).sum(axis=1), 0, count)
     sites = graph.sites(evidence["host"], evidence["folder"])
     lists, fetched = graph.list_patterns.look_up(evidence["pattern"])
+    followed = graph.places.look_up(evidence["place"])[1]
     is_entry = (evidence["roles"] == ENTRY).any(axis=1)
     return (
         sites
         | list_features(evidence, graph)
         | {
             "to_list": (lists + np.where(is_entry, *_LIST_PRIORS)) / (fetched + 1),
-            "untried": 1 / (1 + fetched),
+            "untried": np.maximum(1 / (1 + fetched), (1 + followed) ** -0.5),
             "pattern": graph.patterns.gain(evidence["pattern"], sites["host_mean"]),
             "place": graph.places.gain(evidence["place"], sites["host_mean"]),
             "parent_relevance": relevance.max(axis=1),

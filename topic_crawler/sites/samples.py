@@ -61,7 +61,9 @@ def sample_of(outline: Outline, judgement: Judgement) -> Sample:
     own_text = int(sum(judgement.blocks.prose[n] for n in main if not outline.in_entries[n]))
     is_index = quoted > _QUOTED * chosen
     kind, sure_kind = LIST if is_index else reading.kind, ""
-    if is_index or (judgement.list_probability > 1 - _SURE and not own_text):
+    # A post may be nothing but links too, though to other sites.
+    is_inward = 2 * sum(map(outline.leads_away, main[:_MAX_LINES])) > len(main[:_MAX_LINES])
+    if is_index or (judgement.list_probability > 1 - _SURE and not own_text and is_inward):
         sure_kind = LIST
     elif judgement.list_probability < _SURE and own_text > _OWN_TEXT + _MAX_TIMES_QUOTED * quoted:
         sure_kind = ARTICLE
