@@ -22,6 +22,7 @@ _TRACKING = re.compile(
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.A)
 _DEEPEST_TEMPLATE = 6
+_MANY_PARAMETERS = 3
 _ENDING = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|do|action|cgi|pdf|txt|xml|docx?|xlsx?)$")
 _NUMERIC, _WORD = re.compile(r"\d[\d_-]*"), re.compile(r"[A-Za-z_-]{1,20}")
 _PAGE_NUMBER = re.compile(
@@ -183,6 +184,8 @@ def pattern(url: str) -> str:
         if (not place or names_a_number) and _WORD.fullmatch(segment):
             shapes[place] = segment
     names = sorted({pair.partition("=")[0] for pair in query.split("&") if "=" in pair})
+    if len(names) >= _MANY_PARAMETERS:  # a script, which relative links may put at any depth
+        shapes = ["*"]
     shape = f"/{'/'.join(shapes[:_DEEPEST_TEMPLATE])}{ending[0] if ending else ''}"
     return f"{shape}?{'&'.join(names)}" if query else shape
 

@@ -243,8 +243,7 @@ def test_a_pager_that_a_script_writes_is_told_of_and_followed_with_render(site, 
         f"{A}/": page("Notices", "", entries) + script,
         f"{A}/p.js": Reply(writer, headers={"Content-Type": "text/javascript"}),
         f"{A}/index_2.html": solar(2),
-        f"{A}/n0.html": solar(0),
-    }
+    } | {A + path: solar(path) for path, _ in entries}
     assert "render=true" in crawler.run(keywords="solar")
     assert f"{A}/index_2.html" not in crawler.pages()
     crawler.location += "-rendered"

@@ -34,7 +34,7 @@ def test_what_every_page_links_to_is_no_authority():
 
 def test_link_model_learns_which_signal_to_trust():
     features = np.random.default_rng(0).normal(size=(400, len(FEATURES)))
-    useful, useless = map(list(FEATURES).index, ("context_bayes", "anchor_as_title"))
+    useful, useless = map(list(FEATURES).index, ("context_bayes", "hub"))
     before, after = starting_weights(), learn_weights(features, (features[:, useful] > 0) * 1.0)
     assert after[useful] > before[useful] + 1
     assert abs(after[useless]) < before[useless] / 2

@@ -47,6 +47,9 @@ class PatternYields:
         has_yielded = batch.pattern(pattern_id(url)).yielded
         self.note(batch, url, _FAILURE if has_yielded else _FIRST_FAILURE)
 
+    def is_spent(self, url: str) -> bool:
+        return pattern_id(url) in self._spent
+
     def refuses(self, record: UrlRecord) -> bool:
         if not self._spent or (pattern := pattern_id(record.url)) not in self._spent:
             return False

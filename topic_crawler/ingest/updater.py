@@ -54,6 +54,10 @@ class StatusUpdater:
             case NotModified():
                 self._pages.plan_revisit(record.id, lease.revisit, False, None)
                 self._restore(record, "unchanged", "304")
+            case Failed() if lease.refusal == Reason.TRAP and not self._patterns.is_spent(
+                record.url
+            ):
+                self._batch.move_url(record, State.QUEUED)  # its pattern has yielded meanwhile
             case Failed():
                 self._fail(record, result.error)
                 self._refund(result.misblamed)

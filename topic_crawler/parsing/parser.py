@@ -199,7 +199,11 @@ class Parser:
         in_path = self._numberer(urls.wording(f"http://site/{segment}"), page.lang)
         in_title = self._numberer(page.title, page.lang)
         others = set(in_title) - set(in_path)
-        is_labelled = in_path and set(in_path) <= set(in_title) and len(others) == 1
+        is_labelled = (
+            in_path
+            and set(in_path) <= set(in_title)
+            and (len(others) == 1 or in_title.index(in_path[0]) == 1)
+        )
         return in_path if is_labelled else in_title + in_path
 
     def _finish(self, response: RawResponse, parsed: ParseResult, links: list[Link]) -> ParseResult:

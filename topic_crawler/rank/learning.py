@@ -23,7 +23,9 @@ from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 THRESHOLD = 0.5
 _KNOWN_WEIGHT = 3  # of a seed or a marked page, in a site's record
 _TOP_AUTHORITIES = 20
-_CUT_RANGE = 0.2, 0.6  # as probabilities
+_CUT_RANGE = 0.2, 0.55  # as probabilities
+_PLAUSIBLE, _NEARLY_ALL = 0.33, 0.8
+_BY_GROUPS, _FEW_PAGES = 0.8, 10
 _OTHER_LANGUAGE = 0.25  # how much of its relevance a page in an unwanted language passes on
 
 
@@ -47,13 +49,24 @@ def best_cut(probabilities: Values) -> float:
     """The log-odds above which to keep pages.
 
     The model's order is better than its probabilities, which run high or low with the topic. So
-    this is where they part best into two groups (Otsu's method), within a plausible range.
+    the cut moves from the best one for true probabilities towards where the pages part best into
+    two groups (Otsu's method), the further the more pages there are.
     """
     ordered = np.sort(np.append(probabilities, 0))  # so that there are always two groups
     below, totals = np.arange(1, len(ordered)), ordered.cumsum()
     gaps = (totals[-1] - totals[:-1]) / below[::-1] - totals[:-1] / below
     split = int((below * below[::-1] * gaps**2).argmax())
-    threshold = np.clip((ordered[split] + ordered[split + 1]) / 2, *_CUT_RANGE)
+    by_groups = (ordered[split] + ordered[split + 1]) / 2
+    found = ordered[::-1].cumsum()
+    by_f1 = (found / (np.arange(1, len(found) + 1) + found[-1])).max()  # half the best expected F1
+    share = _BY_GROUPS * len(probabilities) / (len(probabilities) + _FEW_PAGES)
+    threshold = np.clip(by_f1 + share * (by_groups - by_f1), *_CUT_RANGE)
+    # Where nearly all the pages are on topic, there is no second group to part them from.
+    if (
+        np.mean(probabilities > _PLAUSIBLE) > _NEARLY_ALL
+        and np.median(probabilities) > _CUT_RANGE[1]
+    ):
+        threshold = min(threshold, _PLAUSIBLE)
     return float(np.log(threshold / (1 - threshold)))
 
 

@@ -19,7 +19,7 @@ from topic_crawler.topic.spec import TopicSpec, example, profile_of
 from topic_crawler.topic.weights import sigmoid
 
 PAGES = 3  # of results, for each query
-WORTH_FETCHING = 0.25  # relevance, by a result's title and snippet alone
+WORTH_FETCHING = 0.35  # relevance, by a result's title and snippet alone
 _TIMEOUT = 30.0
 _MAX_RESULTS = 100  # on a page
 _KEYWORDS = 6

@@ -21,6 +21,7 @@ from topic_crawler.topic.weights import FeatureMap, Values, blend
 NO_TEXT = -6.0  # the log-odds of a page with no words
 _PRIOR_PAGES = 20  # how many crawled pages the general IDF is worth
 _MAX_PREVALENCE = 0.35  # a larger share of on-topic pages is no further reason to keep the others
+_SHORTEST = 90  # words; a still shorter text is no likelier to be on topic
 _ENOUGH_TERMS = 4.0  # a page can use only so many terms, however many the user gives
 _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not wanted
 # Features that are also measured against the crawl's other pages. For each: the mean and the
@@ -111,7 +112,7 @@ class TopicModel:
         """What the user's words say of each text."""
         nearness = dewey().shares(texts.vectors) @ self.dewey_nearness
         features = {
-            "length": np.log(texts.lengths + 10) - 6,
+            "length": np.log(np.maximum(texts.lengths + 10, _SHORTEST)) - 6,
             "link_share": texts.link_shares,
             "dewey_nearness": nearness,
             "dewey": self.dewey_fit(nearness, texts.vectors),
