@@ -10,7 +10,7 @@ from topic_crawler.rank.hits import Graph
 from topic_crawler.rank.neighbourhood import find
 from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 
-COLUMNS = ("neighbours", "parents", "listed", "list_name")
+COLUMNS = ("neighbours", "listed", "list_name")
 _REACH, _DECAY = 5, 0.65  # places along a page's links, and the weight left after each
 _PRIOR = 0.7  # the crawl's mean counts as so much of a neighbour
 
@@ -35,18 +35,12 @@ class Adjacency:
         self._near: Any = coo_array((weights, (targets[near[is_near]], pages)), shape).tocsr()
         # A menu that is on every page says no more than one list does.
         self._near.data = np.minimum(self._near.data, np.sqrt(self._near.data.clip(max=2)))
-        outbound = np.bincount(sources, minlength=graph.pages)
-        focus = 3 / np.sqrt(outbound[sources] + 8)
-        self._parents: Any = coo_array((focus, (targets, sources)), shape).tocsr()
 
     def features(self, relevance: Values) -> FeatureMap:
-        """For each node, how much better its neighbours and its parents do than the crawl."""
-        mean = float(relevance.mean())
-        return {
-            name: soft_logit((matrix @ relevance + _PRIOR * mean) / (matrix.sum(axis=1) + _PRIOR))
-            - soft_logit(mean)
-            for name, matrix in (("neighbours", self._near), ("parents", self._parents))
-        }
+        """For each node, how much better its neighbours do than the crawl."""
+        mean, near = float(relevance.mean()), self._near
+        around = (near @ relevance + _PRIOR * mean) / (near.sum(axis=1) + _PRIOR)
+        return {"neighbours": soft_logit(around) - soft_logit(mean)}
 
 
 @dataclass

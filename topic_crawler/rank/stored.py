@@ -67,7 +67,6 @@ def _lacking_in_version_1(old: Mapping[str, Any]) -> dict[str, Any]:
         **{f"topic.query.{name}": array for name, array in query.items()},
         **{f"topic.unwanted.{name}": array[:0] for name, array in query.items()},
         "topic.local_weights": ones,
-        "topic.levels": np.zeros(3, dtype=np.float32),
         "graph.log_odds": soft_logit(old["graph.relevance"]),
         "topic.query.is_sentence": 0.0,
         "topic.unwanted.is_sentence": 0.0,
@@ -85,6 +84,7 @@ def _lacking_in_version_2(old: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **{f"graph.{name}.{part}": array for name in records for part, array in record.items()},
         "graph.worth": old["graph.relevance"],
+        "topic.prevalence": old["topic.levels"][2] if "topic.levels" in old else 0.0,
         "graph.list_level": 0.0,
         "graph.named": 0 * old["graph.relevance"],
         "neighbours.identities": np.zeros(1, dtype=np.int64),

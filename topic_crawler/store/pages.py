@@ -94,9 +94,6 @@ class Pages:
     def by_id(self, identity: int) -> PageRow | None:
         return next(iter(self.where("id = ?", identity)), None)
 
-    def by_ids(self, identities: Iterable[int]) -> list[PageRow]:
-        return self.where(f"id {self._db.among}", self._db.listed(identities))
-
     def by_number(self, numbers: Iterable[int]) -> dict[int, PageRow]:
         rows = self.where(f"number {self._db.among} ORDER BY number", self._db.listed(numbers))
         return {row.number: row for row in rows}

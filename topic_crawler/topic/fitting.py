@@ -125,12 +125,12 @@ class _Fitter:
             bayes=per_word,
             contrast=regression,
             negatives=0.0,
-            typical=np.zeros(4, dtype=np.float32),
+            typical=np.zeros(3, dtype=np.float32),
             regression=regression,
             pseudo_bayes=per_word,
             titles=per_word,
             scales=np.array(list(STANDARDISED.values()), dtype=np.float32),
-            levels=np.zeros(3, dtype=np.float32),
+            prevalence=0.0,
             correction=regression,
         )
         self.tfidf = self.model.tfidf(texts)
@@ -181,7 +181,7 @@ class _Fitter:
         features = self._standardised(model.word_features(texts))
         self._supervise(examples, features)
         features |= model.example_features(texts, self.tfidf, features)
-        features |= self._standardised({"supervised": model.supervised(features)})
+        features["supervised"] = model.supervised(features)
 
         known = dict.fromkeys([*examples.tolist(), self.query_row], True)
         known |= dict.fromkeys(self.negatives.tolist(), False) | training.marks
@@ -223,8 +223,7 @@ class _Fitter:
             self._levels(examples, fitted, on.sum()) if len(examples) > 1 else TUNING.lone_example
         )
         density = by_words["density"][examples].mean() if len(model.query) else 0.0
-        nearness = by_words["dewey_nearness"][examples].mean()
-        model.typical = np.array([*alike, density, nearness], dtype=np.float32)
+        model.typical = np.array([*alike, density], dtype=np.float32)
         if len(self.negatives):
             rows = np.concatenate([examples, _thinned(self.negatives, 200)])
             positive = np.arange(len(rows)) < len(examples)
@@ -261,10 +260,7 @@ class _Fitter:
         )
         regression = model.linear(model.regression, self.texts, self.tfidf)
         regression[rows] = left_out
-        crawled, predicted = labels[self.crawled], regression[self.crawled]
-        # Squaring the labels leaves each side to the pages that are surely on it.
-        off, on = (np.average(predicted, weights=side**2 + 1e-9) for side in (1 - crawled, crawled))
-        model.levels = np.array([off, on, crawled.mean() + 1e-6], dtype=np.float32)
+        model.prevalence = float(labels[self.crawled].mean()) + 1e-6
         return model.regression_features(regression)
 
     def _learn_words(self, labels: Values) -> None:

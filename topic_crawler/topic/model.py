@@ -27,12 +27,10 @@ _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not
 # Features that are also measured against the crawl's other pages. For each: the mean and the
 # spread that are expected of it, until there are pages to tell.
 STANDARDISED = {
-    "density": (0.1, 0.15),
     "query_closeness": (0.0, 0.2),
-    "supervised": (-2.0, 2.0),
     "label": (0.05, 0.25),
 }
-_BY_WORDS = ("density", "best_term", "title", "density_z", "query_closeness_z")
+_BY_WORDS = ("density", "best_term", "query_closeness_z")
 _BESIDE_EXAMPLES = 0.5
 
 
@@ -53,12 +51,12 @@ class TopicModel:
     bayes: Floats
     contrast: Floats  # ridge regression of positives against negatives: words, then dimensions
     negatives: float  # from 0 to 1: how far there are enough of them for `contrast`
-    typical: Floats  # the examples' mean bayes, closeness, density and Dewey features
+    typical: Floats  # the examples' mean bayes, closeness and density
     regression: Floats  # over pseudo-labelled pages, laid out as `contrast`
     pseudo_bayes: Floats
     titles: Floats  # how relevant the pages are whose titles hold each word, in log-odds
     scales: Floats  # a mean and a spread for each of `STANDARDISED`
-    levels: Floats  # the regression's mean on pages labelled off topic and on; the share that is on
+    prevalence: float  # the share of the crawled pages that is labelled on topic
     correction: Floats  # what the user's marks add: as `contrast`, then a constant
 
     @cached_property
@@ -114,7 +112,6 @@ class TopicModel:
         features = {
             "length": np.log(np.maximum(texts.lengths + 10, _SHORTEST)) - 6,
             "link_share": texts.link_shares,
-            "dewey_nearness": nearness,
             "dewey": self.dewey_fit(nearness, texts.vectors),
         }
         if not len(self.query):
@@ -147,11 +144,9 @@ class TopicModel:
         return {
             "bayes": bayes,
             "bayes_gap": bayes - self.typical[0],
-            "closeness": alike.mean(axis=1),
             "closeness_gap": alike.mean(axis=1) - self.typical[1],
             "nearest_example": alike.max(axis=1),
             "density_gap": np.log((density + 0.03) / (self.typical[2] + 0.03)),
-            "dewey_gap": np.log((by_words["dewey_nearness"] + 0.02) / (self.typical[3] + 0.02)),
             "contrast": self.negatives * self.linear(self.contrast, texts, tfidf),
         }
 
@@ -172,11 +167,11 @@ class TopicModel:
         return blend("supervised", self.given_features(features))
 
     def regression_features(self, regression: Values) -> FeatureMap:
-        off, on, share = self.levels
         return {
             "regression": regression,
-            "position": np.clip((regression - off) / max(on - off, 0.02), -1, 2),
-            "prevalence": np.full(len(regression), np.log(min(share, _MAX_PREVALENCE) + 0.02)),
+            "prevalence": np.full(
+                len(regression), np.log(min(self.prevalence, _MAX_PREVALENCE) + 0.02)
+            ),
         }
 
     def penalty(self, texts: Texts) -> Values:
@@ -196,13 +191,13 @@ class TopicModel:
         tfidf = self.tfidf(texts)
         features = self.standardised(self.word_features(texts))
         features |= self.example_features(texts, tfidf, features)
-        features |= self.standardised({"supervised": self.supervised(features)})
+        features["supervised"] = self.supervised(features)
         features |= self.regression_features(self.linear(self.regression, texts, tfidf))
         return self.by_text(texts, features)
 
     def by_text(self, texts: Texts, features: FeatureMap) -> Values:
         # With no crawled pages there is nothing to pseudo-label.
-        log_odds = blend("page", features) if self.levels[2] else features["supervised"]
+        log_odds = blend("page", features) if self.prevalence else features["supervised"]
         return np.where(texts.lengths > 0, log_odds - self.penalty(texts), NO_TEXT)
 
     def corrections(self, texts: Texts) -> Values:
