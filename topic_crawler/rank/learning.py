@@ -61,12 +61,15 @@ def best_cut(probabilities: Values) -> float:
     by_f1 = (found / (np.arange(1, len(found) + 1) + found[-1])).max()  # half the best expected F1
     share = _BY_GROUPS * len(probabilities) / (len(probabilities) + _FEW_PAGES)
     threshold = np.clip(by_f1 + share * (by_groups - by_f1), *_CUT_RANGE)
-    # Where nearly all the pages are on topic, there is no second group to part them from.
+    # Where nearly all the pages are on topic, Otsu's method would split those. The widest gap
+    # then shows where the few others end.
     if (
         np.mean(probabilities > _PLAUSIBLE) > _NEARLY_ALL
         and np.median(probabilities) > _CUT_RANGE[1]
     ):
-        threshold = min(threshold, _PLAUSIBLE)
+        log_odds = soft_logit(ordered[1:])
+        gap = int(np.diff(log_odds, append=log_odds[-1]).argmax())
+        threshold = min(threshold, max(_PLAUSIBLE, sigmoid(log_odds[gap : gap + 2].mean())))
     return float(np.log(threshold / (1 - threshold)))
 
 
