@@ -25,7 +25,24 @@ def pdf(title, text, link="http://a.test/from-pdf"):
     return f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF".encode()
 
 
-def _saved(document):
+def drawn(*pages):
+    """A PDF whose pages are lists of (x, y, text), in the order drawn."""
+    kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(len(pages)))
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Pages /Count {len(pages)} /Kids [{kids}] /MediaBox [0 0 600 800] "
+        "/Resources << /Font << /F 3 0 R >> >> >>",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+    ]
+    for pieces in pages:
+        stream = " ".join(f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET" for x, y, text in pieces)
+        objects.append(f"<< /Type /Page /Parent 2 0 R /Contents {len(objects) + 2} 0 R >>")
+        objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")
+    body = "".join(f"{n} 0 obj\n{content}\nendobj\n" for n, content in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF".encode()
+
+
+def saved(document):
     document.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -40,7 +57,7 @@ def word(title, text, link="http://a.test/from-word"):
     ):
         cell.text = value
     document.part.relate_to(link, RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
-    return _saved(document)
+    return saved(document)
 
 
 def excel(title, text, link="http://a.test/from-excel"):
@@ -49,7 +66,7 @@ def excel(title, text, link="http://a.test/from-excel"):
     for row in (["Year", "Watts"], [2020, 5], [text]):
         book.active.append(row)
     book.active["A2"].hyperlink = link
-    return _saved(book)
+    return saved(book)
 
 
 def slides(title, text, link="http://a.test/from-slides"):
@@ -57,7 +74,7 @@ def slides(title, text, link="http://a.test/from-slides"):
     slide = deck.slides.add_slide(deck.slide_layouts[1])
     slide.shapes.title.text, slide.placeholders[1].text = title, text
     slide.placeholders[1].text_frame.paragraphs[0].runs[0].hyperlink.address = link
-    return _saved(deck)
+    return saved(deck)
 
 
 MAKERS = pdf, word, excel, slides

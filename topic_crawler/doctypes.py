@@ -20,10 +20,13 @@ DOCUMENT_TYPES = (
     DocumentType(
         ("docx", "xlsx", "pptx"),
         "officedocument",
-        rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/|customXml/)",
+        rb"(?=PK\x03\x04).{0,4000}?PK\x03\x04.{26}"
+        rb"(?:\[Content_Types\]|_rels/|docProps/|docMetadata/|word/|xl/|ppt/|customXml/)",
         "office",
     ),
-    DocumentType(("doc", "xls", "ppt"), "msword|ms-excel|ms-powerpoint", rb"\xd0\xcf\x11\xe0"),
+    DocumentType(
+        ("doc", "xls", "ppt"), "msword|ms-excel|ms-powerpoint", rb"\xd0\xcf\x11\xe0", "office"
+    ),
     DocumentType(("odt", "ods", "odp"), "opendocument"),
     DocumentType(("rtf", "epub", "ps", "caj", "csv"), "epub|rtf|csv"),
 )

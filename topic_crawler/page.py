@@ -24,6 +24,8 @@ class PageFacts:
     canonical: str | None = None
     source: str | None = None  # whom it credits
     dewey: str | None = None
+    author: str | None = None
+    description: str | None = None
 
     def facts(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in PageFacts.__annotations__}
@@ -48,6 +50,11 @@ class Page:
     fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
     markdown: str = ""
     kind: str = "article"
+    id: str = ""
+    author: str | None = None
+    description: str | None = None
+    first_seen: str | None = None
+    changed_at: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """Every field by name, with the user's own after the crawler's."""
@@ -55,11 +62,22 @@ class Page:
 
 
 STANDARD_FIELDS = [name for name in Page.__annotations__ if name != "fields"]
+# A user's own field may have had one of these names before the crawler did, and so comes first.
+_YIELDING = frozenset({"id", "author", "description", "first_seen", "changed_at"})
+
+
+def is_users(name: str) -> bool:
+    """Whether a value that the user's code gives under this name is one of the user's fields."""
+    return name not in STANDARD_FIELDS or name in _YIELDING
 
 
 def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
     """What the user's code has added to the page's item, or rewritten in it."""
-    added = {name: value for name, value in item.items() if name not in STANDARD_FIELDS}
+    added = {
+        name: value
+        for name, value in item.items()
+        if is_users(name) and (name not in _YIELDING or value != getattr(page, name))
+    }
     rewritten = {name: item.get(name) for name in REWRITABLE}
     if isinstance(day := rewritten["published"], date):
         rewritten["published"] = day.isoformat()[:10]
@@ -71,7 +89,7 @@ def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_changes(page: Page, changed: Mapping[str, Any]) -> Page:
-    added = {name: value for name, value in changed.items() if name not in STANDARD_FIELDS}
+    added = {name: value for name, value in changed.items() if is_users(name)}
     rewritten = {name: changed[name] for name in REWRITABLE if name in changed}
     return replace(page, fields=added, **rewritten)
 

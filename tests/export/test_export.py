@@ -107,3 +107,34 @@ def test_failed_export_leaves_the_old_file(demo_crawl, cli, tmp_path, monkeypatc
     target.write_text("old")
     cli("export", demo_crawl, "-o", target, code=1 if isinstance(error, OSError) else 130)
     assert [(path, path.read_text()) for path in target.parent.iterdir()] == [(target, "old")]
+
+
+def test_markdown_folder_mirrors_the_collection_and_spares_other_files(demo_crawl, cli, tmp_path):
+    def export(*options):
+        cli("export", demo_crawl, "--format", "markdown", "-o", tmp_path, *options)
+        return {path.name for path in tmp_path.iterdir()}
+
+    kept = export()
+    everything = export("--all")
+    mine = {"notes.md", "copy-0123456789.md"}
+    for name in mine:
+        (tmp_path / name).write_bytes((tmp_path / min(everything - kept)).read_bytes())
+    assert export() == kept | mine
+
+
+def test_least_length_and_options_for_chunks(demo_crawl, cli):
+    lengths = sorted(len(row["text"]) for row in json_lines(cli("export", demo_crawl).out))
+    least = lengths[len(lengths) // 2]
+    long = json_lines(cli("export", demo_crawl, "--min-length", least).out)
+    assert sorted(len(row["text"]) for row in long) == [n for n in lengths if n >= least]
+    options = "--format", "chunks", "--chunk-size", 200, "--chunk-overlap", 40, "--no-links"
+    chunks = json_lines(cli("export", demo_crawl, *options).out)
+    assert all(len(chunk["text"]) <= 200 and "](" not in chunk["text"] for chunk in chunks)
+    assert len({chunk["id"] for chunk in chunks}) == len(chunks) > len(lengths)
+
+
+def test_parquet_is_written_in_row_groups(demo_crawl, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("topic_crawler.export.formats._ROW_GROUP", 10)
+    cli("export", demo_crawl, "-o", tmp_path / "pages.parquet")
+    about = pyarrow.parquet.read_metadata(tmp_path / "pages.parquet")
+    assert about.num_row_groups == -(-about.num_rows // 10) > 1

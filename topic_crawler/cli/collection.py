@@ -6,13 +6,15 @@ import os
 import sys
 from argparse import Namespace
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from topic_crawler.admin.steering import open_tracker
 from topic_crawler.arguments import share
 from topic_crawler.errors import CrawlError
-from topic_crawler.export.formats import WRITERS, json_line, markdown_folder, warc
+from topic_crawler.export.chunks import Chunking
+from topic_crawler.export.formats import WRITERS, Writer, chunks, json_line, markdown_folder, warc
 from topic_crawler.export.selection import Selection
 from topic_crawler.inputs.times import read_date, read_time
 from topic_crawler.outputs import replacing
@@ -74,8 +76,8 @@ def search(options: Namespace) -> None:
         return
     show_hits(results.hits, options.offset + 1)
     sys.stdout.flush()
-    partial = " have some of the words; none has all" if results.partial else ""
-    say(f"{count(results.total, 'page')}{partial}." if results.total else "No page matches.")
+    remark = " have some of the words; none has all" if results.partial else ""
+    say(f"{count(results.total, 'page')}{remark}." if results.total else "No page matches.")
 
 
 def serve(options: Namespace) -> None:
@@ -85,15 +87,14 @@ def serve(options: Namespace) -> None:
     serve(options.crawl, options.host, options.port, token, options.allow_host)
 
 
-def _write_as_named(
-    kind: str, ending: str, store: Store, selection: Selection, file: BinaryIO
-) -> int:
-    if kind == "warc":  # which is compressed record by record
-        return warc(store, selection, file, gzip=ending != ".warc")
-    if ending != ".gz":
-        return WRITERS[kind](store, selection, file)
-    with gzip.GzipFile("", "wb", 6, file) as packed:
-        return WRITERS[kind](store, selection, cast(BinaryIO, packed))
+def _writer(kind: str, options: Namespace, ending: str) -> Writer:
+    given = {"size": options.chunk_size, "overlap": options.chunk_overlap}
+    sizes = {name: value for name, value in given.items() if value is not None}
+    if kind == "chunks":
+        return partial(chunks, chunking=Chunking(**sizes, links=not options.no_links))
+    if sizes or options.no_links:
+        raise CrawlError("The options for chunks need --format chunks.")
+    return partial(warc, gzip=ending != ".warc") if kind == "warc" else WRITERS[kind]
 
 
 def export(options: Namespace) -> None:
@@ -109,8 +110,16 @@ def export(options: Namespace) -> None:
     # A good hub need not be on topic itself.
     everything = options.all or (kind == "seeds" and least is None)
     selection = Selection(
-        everything, least, options.site, read_date(options.after), read_date(options.before), since
+        everything,
+        least,
+        options.site,
+        read_date(options.after),
+        read_date(options.before),
+        since,
+        min_length=options.min_length,
     )
+    ending = path.suffix.lower() if path else ""
+    write = _writer(kind, options, ending)
     if path is None and kind in ("parquet", "warc") and sys.stdout.isatty():
         raise CrawlError(f"The {kind} format is binary: name a file with -o.")
     if path is None and kind == "markdown":
@@ -118,11 +127,14 @@ def export(options: Namespace) -> None:
     with Store.open(options.crawl) as store:
         open_tracker(store)
         if path is None:
-            WRITERS[kind](store, selection, sys.stdout.buffer)
+            write(store, selection, sys.stdout.buffer)
             return
-        if kind == "markdown" and path.suffix.lower() != ".zip":
+        if kind == "markdown" and ending != ".zip":
             written = markdown_folder(store, selection, path)
+        elif ending == ".gz" and kind != "warc":  # which is compressed record by record
+            with replacing(path) as file, gzip.GzipFile("", "wb", 6, file) as packed:
+                written = write(store, selection, cast(BinaryIO, packed))
         else:
             with replacing(path) as file:
-                written = _write_as_named(kind, path.suffix.lower(), store, selection, file)
+                written = write(store, selection, file)
     say(f"Wrote {count(written, _UNITS.get(kind, 'page'))} to {path}.")

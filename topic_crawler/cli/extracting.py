@@ -38,6 +38,9 @@ def extract(options: Namespace) -> None:
         sys.stdout.buffer.write(f"{found.text}\n".encode())
     else:
         facts = {name: getattr(found, name) for name in ("title", "kind", "published", "lang")}
+        facts |= {
+            name: said for name in ("author", "description") if (said := getattr(found, name))
+        }
         sys.stdout.buffer.write(with_front_matter(facts, found.title, found.markdown))
 
 

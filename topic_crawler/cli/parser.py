@@ -188,7 +188,27 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="TIME",
         help="only what is new or changed since an ISO time, or an age such as 7d",
     )
+    sub.add_argument(
+        "--min-length",
+        type=_whole,
+        default=0,
+        metavar="N",
+        help="only pages with at least so many characters of text",
+    )
     _filters(sub)
+    group = sub.add_argument_group("for the chunks format")
+    group.add_argument(
+        "--chunk-size", type=_whole, metavar="N", help="most characters in a chunk (default: 2000)"
+    )
+    group.add_argument(
+        "--chunk-overlap",
+        type=_whole,
+        metavar="N",
+        help="most characters repeated from the chunk before (default: 0)",
+    )
+    group.add_argument(
+        "--no-links", action="store_true", help="keep links' words, and leave out their targets"
+    )
 
     sub = command(
         "mark", "steering:mark", "mark pages on or off topic from a file, and judge all again"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from topic_crawler.export.selection import Selection
-from topic_crawler.page import STANDARD_FIELDS
+from topic_crawler.page import is_users
 from topic_crawler.store.store import Store
 
 _INT64 = range(-(2**63), 2**63)
@@ -19,7 +19,7 @@ def user_columns(store: Store, selection: Selection) -> dict[str, type]:
             for name, value in fields.items():
                 is_huge = type(value) is int and value not in _INT64
                 kinds[name] |= {str if is_huge else type(value)} - {type(None)}
-    return {name: _common(types) for name, types in kinds.items() if name not in STANDARD_FIELDS}
+    return {name: _common(types) for name, types in kinds.items() if is_users(name)}
 
 
 def _common(kinds: set[type]) -> type:

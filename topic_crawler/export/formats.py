@@ -14,8 +14,9 @@ import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
+from topic_crawler.export.chunks import Chunking, chunks_of
 from topic_crawler.export.columns import cell, user_columns
-from topic_crawler.export.markdown import chunks_of, markdown_file
+from topic_crawler.export.markdown import is_exported, markdown_file
 from topic_crawler.export.selection import Selection
 from topic_crawler.outputs import replacing, write_csv
 from topic_crawler.page import STANDARD_FIELDS, Page, timestamp
@@ -26,6 +27,8 @@ from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
 _HUBS = 50
+_ROW_GROUP = 1000  # pages, which are in memory at once
+_USUAL = Chunking()
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -44,8 +47,8 @@ def jsonl(store: Store, selection: Selection, file: BinaryIO) -> int:
     return _lines(file, (json_line(page.as_dict()) for page in selection.pages(store)))
 
 
-def chunks(store: Store, selection: Selection, file: BinaryIO) -> int:
-    records = (chunk for page in selection.pages(store) for chunk in chunks_of(page))
+def chunks(store: Store, selection: Selection, file: BinaryIO, chunking: Chunking = _USUAL) -> int:
+    records = (chunk for page in selection.pages(store) for chunk in chunks_of(page, chunking))
     return _lines(file, map(json_line, records))
 
 
@@ -58,22 +61,30 @@ def markdown(store: Store, selection: Selection, file: BinaryIO) -> int:
 
 
 def markdown_folder(store: Store, selection: Selection, folder: Path) -> int:
-    count = 0
+    """The files of earlier exports go unless they are written again. No other file is touched."""
+    names = set()
     for name, content in map(markdown_file, selection.pages(store)):
+        names.add(name)
         with replacing(folder / name) as file:
-            count += bool(file.write(content))
-    return count
+            file.write(content)
+    for path in folder.glob("*.md"):
+        if path.name not in names and is_exported(path):
+            path.unlink()
+    return len(names)
 
 
 def _table(page: Page, columns: dict[str, type]) -> dict[str, Any]:
-    user_cells = {name: cell(page.fields.get(name), kind) for name, kind in columns.items()}
-    return {name: getattr(page, name) for name in STANDARD_FIELDS} | user_cells
+    standard = {name: getattr(page, name) for name in STANDARD_FIELDS}
+    # Where the user's field has the name of ours, ours fills its gaps if it can.
+    ours = {name: standard.get(name) for name, kind in columns.items() if kind is str}
+    given = ours | dict(page.fields)
+    return standard | {name: cell(given.get(name), kind) for name, kind in columns.items()}
 
 
 def csv(store: Store, selection: Selection, file: BinaryIO) -> int:
     columns = user_columns(store, selection)
     rows = (_table(page, columns).values() for page in selection.pages(store))
-    return write_csv(file, [*STANDARD_FIELDS, *columns], rows)
+    return write_csv(file, list(dict.fromkeys([*STANDARD_FIELDS, *columns])), rows)
 
 
 def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
@@ -97,7 +108,12 @@ def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
             ]
             yield RecordBatch.from_arrays(arrays, schema=schema)
 
-    write_parquet(RecordBatchReader.from_batches(schema, batches()), file, compression="zstd(3)")
+    write_parquet(
+        RecordBatchReader.from_batches(schema, batches()),
+        file,
+        compression="zstd(3)",
+        max_row_group_size=_ROW_GROUP,
+    )
     return count
 
 
@@ -223,7 +239,15 @@ def documents(store: Store, selection: Selection, file: BinaryIO) -> int:
     return _lines(file, map(json_line, sorted(found, key=itemgetter("score"), reverse=True)))
 
 
-WRITERS: dict[str, Callable[[Store, Selection, BinaryIO], int]] = {
-    writer.__name__: writer
-    for writer in (jsonl, csv, parquet, warc, graphml, seeds, documents, markdown, chunks)
+Writer = Callable[[Store, Selection, BinaryIO], int]
+WRITERS: dict[str, Writer] = {
+    "jsonl": jsonl,
+    "csv": csv,
+    "parquet": parquet,
+    "warc": warc,
+    "graphml": graphml,
+    "seeds": seeds,
+    "documents": documents,
+    "markdown": markdown,
+    "chunks": chunks,
 }

@@ -1,8 +1,9 @@
-"""Pages as Markdown files with front matter, and as passages for retrieval."""
+"""Pages as Markdown files with front matter."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,13 +11,10 @@ from topic_crawler import urls
 from topic_crawler.extraction.markdown import from_text
 from topic_crawler.page import Page
 
-LONGEST_PASSAGE = 2000  # characters
 _LONGEST_NAME = 100  # bytes
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
-_HEADING = re.compile(r"(#{1,6}) (.*)")
-_FENCE = re.compile(r"(?:[ >]|- |\d+\. )*(`{3,})[^`]*")
-_INLINE_MARKS = re.compile(r"\\(.)|\]\([^()]*\)|[\[*`]")
-_BREAKS = ("\n", "。", ". ", " ")
+_EXPORTED_NAME = re.compile(r"-[0-9a-f]{10}\.md$")
+_OPENING = re.compile(r'---\nurl: ("http.*")\n')
 
 
 def _yaml(value: Any) -> str:
@@ -33,78 +31,24 @@ def with_front_matter(facts: Mapping[str, Any], title: str, markdown: str) -> by
     return "\n".join(["---", *lines, "---", "", heading + markdown, ""]).encode(errors="replace")
 
 
+def _file_name(url: str) -> str:
+    """It is safe on any system, and the same in every export."""
+    words = re.sub(r"[\W_]+", "-", unquote(urls.key(url))).encode()[:_LONGEST_NAME]
+    return f"{words.decode(errors='ignore').strip('-')}-{urls.identity(url) % 2**40:010x}.md"
+
+
 def markdown_file(page: Page) -> tuple[str, bytes]:
-    """Its name is safe on any system, and the same in every export."""
-    words = re.sub(r"[\W_]+", "-", unquote(urls.key(page.url))).encode()[:_LONGEST_NAME]
-    name = f"{words.decode(errors='ignore').strip('-')}-{urls.identity(page.url) % 2**40:010x}.md"
     facts = {key: value for key, value in page.as_dict().items() if key not in ("text", "markdown")}
-    return name, with_front_matter(facts, page.title, page.markdown)
+    return _file_name(page.url), with_front_matter(facts, page.title, page.markdown)
 
 
-def _blocks(markdown: str) -> Iterator[str]:
-    """What lies between blank lines, outside code."""
-    lines, fence = [], ""
-    for line in [*markdown.split("\n"), ""]:
-        if (found := _FENCE.fullmatch(line)) and len(found[1]) >= len(fence):
-            fence = "" if fence else found[1]
-        if line or fence:
-            lines.append(line)
-        elif lines:
-            yield "\n".join(lines)
-            lines = []
-    yield from ["\n".join(lines)] * bool(lines)
-
-
-def _within_limit(block: str) -> Iterator[str]:
-    """Each piece of a long table has its header, and each piece of code has its fences."""
-    opening = closing = ""
-    if len(block) > LONGEST_PASSAGE:
-        lines = block.split("\n")
-        if block.startswith("```"):
-            opening, closing, lines = f"{lines[0]}\n", f"\n{lines[-1]}", lines[1:-1]
-        elif block.startswith("|"):
-            opening, lines = f"{lines[0]}\n{lines[1]}\n", lines[2:]
-        if len(opening + closing) < LONGEST_PASSAGE / 2 and lines:
-            block = "\n".join(lines)
-        else:
-            opening = closing = ""
-    room, start = LONGEST_PASSAGE - len(opening + closing), 0
-    while start < len(block):
-        end = start + room
-        if end < len(block):
-            ends = (block.rfind(mark, start + room // 4, end) + 1 for mark in _BREAKS)
-            end = next(filter(None, ends), end)
-        yield opening + block[start:end].rstrip() + closing
-        start = end
-
-
-def passages(markdown: str) -> Iterator[tuple[list[str], str]]:
-    """Each passage, with the headings that it stands under."""
-    path: list[tuple[int, str]] = []
-    text = ""
-    for block in _blocks(markdown):
-        heading = _HEADING.fullmatch(block)
-        for piece in [""] if heading else _within_limit(block):
-            if text and (heading or len(text) + len(piece) + 2 > LONGEST_PASSAGE):
-                yield [words for _, words in path], text
-                text = ""
-            text = f"{text}\n\n{piece}" if text else piece
-        if heading:
-            level, words = len(heading[1]), _INLINE_MARKS.sub(r"\1", heading[2])
-            path = [*(above for above in path if above[0] < level), (level, words)]
-    if text:
-        yield [words for _, words in path], text
-
-
-def chunks_of(page: Page) -> Iterator[dict[str, Any]]:
-    for number, (headings, text) in enumerate(passages(page.markdown)):
-        yield dict(page.fields) | {
-            "id": f"{urls.identity(page.url) % 2**64:016x}-{number}",
-            "url": page.url,
-            "title": page.title,
-            "headings": headings,
-            "text": text,
-            "lang": page.lang,
-            "kind": page.kind,
-            "published": page.published,
-        }
+def is_exported(path: Path) -> bool:
+    """Whether `markdown_file` made this file, as its name and its front matter show."""
+    if not _EXPORTED_NAME.search(path.name) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        opening = _OPENING.match(file.read(10_000).decode(errors="replace"))
+    try:
+        return opening is not None and path.name == _file_name(json.loads(opening[1]))
+    except ValueError:
+        return False

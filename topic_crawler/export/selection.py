@@ -23,6 +23,7 @@ class Selection:
     before: date | None = None
     since: float = 0.0
     numbers: frozenset[int] | None = None  # only these, as a search found them
+    min_length: int = 0  # characters of text
 
     def batches(self, store: Store) -> Iterator[list[PageRow]]:
         if self.everything:
@@ -32,13 +33,17 @@ class Selection:
         site = self.site and domain(self.site)
         first, last = self.after or date.min, self.before or date.max
         for batch in store.pages.selected(condition, self.min_relevance or 0.0, self.since):
-            yield [
+            rows = [
                 row
                 for row in batch
                 if self.numbers is None or row.number in self.numbers
                 if first <= day_of(row) <= last
                 and (not site or urls.within(urls.host(row.url), site))
             ]
+            if self.min_length:
+                pairs = zip(rows, store.pages.publish(rows), strict=True)
+                rows = [row for row, page in pairs if len(page.text) >= self.min_length]
+            yield rows
 
     def pages(self, store: Store) -> Iterator[Page]:
         for batch in self.batches(store):

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from topic_crawler import urls
 from topic_crawler.doctypes import DocumentType
+from topic_crawler.extraction.credits import stated
 from topic_crawler.extraction.dates import find_date
-from topic_crawler.extraction.html import layout_of
 from topic_crawler.extraction.layout import HEADINGS
 from topic_crawler.extraction.links import LONGEST_ANCHOR, LinkCollector, Resolver
 from topic_crawler.extraction.markdown import MarkdownWriter, plain_text
@@ -16,11 +16,11 @@ from topic_crawler.extraction.markup import parse_markup
 from topic_crawler.extraction.result import DOCUMENT, ExtractedPage, Rules, printable
 from topic_crawler.extraction.tables import data_tables
 from topic_crawler.extraction.titles import letters
+from topic_crawler.extraction.walker import layout_of
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
 MAX_MARKUP = 10_000_000  # characters of the HTML that a document turns into
-_LOCKED_OFFICE = "EncryptedPackage".encode("utf-16-le")
 _FILE_NAME = re.compile(
     r"^Microsoft \w+ - |\.\w{3,4}$|^untitled|^(?:PowerPoint|Presentation)\b", re.I
 )
@@ -31,6 +31,8 @@ class Converted:
     """A document as HTML, and what its properties say."""
 
     title: str = ""
+    author: str = ""
+    description: str = ""
     created: str = ""
     links: list[str] = field(default_factory=list)  # beyond those in the HTML
     parts: list[str] = field(default_factory=list)
@@ -44,18 +46,15 @@ class Converted:
 
 
 def read_document(url: str, body: bytes, kind: DocumentType, rules: Rules) -> ExtractedPage:
-    if not kind.reader:
-        if _LOCKED_OFFICE in body:
-            raise FetchError(Reason.LOCKED, "it needs a password")
-        raise FetchError(Reason.DOCUMENT, "an office format from before 2007")
     # Their libraries are slow to load, and many crawls meet no document.
     converted: Converted = import_module(f"{__package__}.{kind.reader}").convert(body)
     layout = layout_of(parse_markup("".join(converted.parts), rules.max_nesting))
     numbers, tables = list(range(len(layout.blocks))), data_tables(layout)
     page, resolver = ExtractedPage(url, kind=DOCUMENT), Resolver(url, "utf-8", rules)
-    page.text = plain_text(layout, numbers, tables)
+    page.text = plain_text(layout, numbers, tables, numbered=True)
     page.markdown = MarkdownWriter(layout, resolver.with_fragment).write(numbers, tables)
     page.lang, page.published = language(page.text), find_date(converted.created)
+    page.author, page.description = stated(converted.author), stated(converted.description)
 
     # A title in the properties is often left over from a template, so it must be in the text.
     declared = printable(" ".join(converted.title.split()))

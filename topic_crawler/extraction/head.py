@@ -7,9 +7,12 @@ from html import unescape
 
 from selectolax.lexbor import LexborHTMLParser
 
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
 _STRUCTURED = re.compile(
-    r'"(@type|headline|name|articleBody|\w*[dD]ate\w*)"\s*:\s*\[?\s*("(?:[^"\\]++|\\.)*+")'
+    r'"(?:\w+:)?(@type|headline|name|description|articleBody|\w*[dD]ate\w*)"\s*:\s*\[?\s*'
+    rf'(?:\{{[^{{}}]{{0,200}}?"@value"\s*:\s*)?({_STRING})'
 )
+_AUTHOR = re.compile(r'"(?:\w+:)?author"\s*:\s*')
 _SCRIPTED_DATE = re.compile(
     r"""(ub(?:lish|date|Date|time)\w{0,12})\\?["']?\s?[:=]\s?\\?["'](\d[^"']{7,30})"""
 )
@@ -33,6 +36,7 @@ class Head:
     refresh: str = ""
     links: list[tuple[str, str, str]] = field(default_factory=list)  # each rel, type and href
     structured: list[tuple[str, str]] = field(default_factory=list)  # keys and values of JSON-LD
+    authors: list[str] = field(default_factory=list)  # from JSON-LD
     scripts: list[str] = field(default_factory=list)  # the short ones
     scripted_dates: list[tuple[str, str]] = field(default_factory=list)
     scripted: bool = False
@@ -43,7 +47,6 @@ class Head:
 
 
 def read_head(tree: LexborHTMLParser) -> Head:
-    """Call it before what is invisible is stripped."""
     head = Head(lang=(tree.root and tree.root.attrs.get("lang")) or "")
     for node in tree.css("meta[content], link[rel], base[href], title, script"):
         get, tag = node.attributes.get, node.tag
@@ -83,6 +86,19 @@ def _read_script(head: Head, kind: str, source: str) -> None:
             head.structured.append((key, unescape(json.loads(literal, strict=False))))
         except ValueError:
             continue
+    if not head.authors and (key := _AUTHOR.search(source)):
+        head.authors = _names(source, key.end())
+
+
+def _names(source: str, start: int) -> list[str]:
+    """The value at `start` is a name, a person, or a list of either."""
+    try:
+        value = json.JSONDecoder(strict=False).raw_decode(source, start)[0]
+    except (ValueError, RecursionError):
+        return []
+    people = value if isinstance(value, list) else [value]
+    names = (person.get("name") if isinstance(person, dict) else person for person in people)
+    return [unescape(name) for name in names if isinstance(name, str)]
 
 
 def directives(*values: str) -> set[str]:

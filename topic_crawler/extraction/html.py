@@ -7,8 +7,9 @@ from html import escape
 from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler import urls
+from topic_crawler.extraction.credits import author, credited_source, description
 from topic_crawler.extraction.head import Head, directives, read_head
-from topic_crawler.extraction.layout import Layout, lay_out
+from topic_crawler.extraction.layout import Layout
 from topic_crawler.extraction.links import (
     LinkCollector,
     Resolver,
@@ -19,7 +20,7 @@ from topic_crawler.extraction.links import (
     written_by_scripts,
 )
 from topic_crawler.extraction.markdown import MarkdownWriter, plain_text
-from topic_crawler.extraction.markup import parse_markup, strip_invisible
+from topic_crawler.extraction.markup import parse_markup
 from topic_crawler.extraction.reading import Reader, Reading, Source
 from topic_crawler.extraction.result import (
     ARTICLE,
@@ -29,6 +30,7 @@ from topic_crawler.extraction.result import (
     printable,
 )
 from topic_crawler.extraction.tables import data_tables
+from topic_crawler.extraction.walker import layout_of
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
@@ -36,17 +38,6 @@ MAX_BLOCKS = 100_000
 _LONGEST_TITLE = 500
 _STUB = 200  # characters; a page with less text may be there only to redirect
 _FEW_LINKS = 5
-_SOURCE = re.compile(
-    r"(?:来源|來源|转载自|轉載自|\bsource)\s*[:：]\s*([^\s|，。,;；)）]{2,40})"
-    r"|\boriginally (?:published|appeared) (?:on|in|at|by) ([^\s,;]{2,40})",
-    re.I,
-)
-
-
-def layout_of(tree: LexborHTMLParser) -> Layout:
-    strip_invisible(tree)
-    root = tree.body or tree.root
-    return lay_out(root) if root else Layout()
 
 
 def read_html(
@@ -77,8 +68,9 @@ def read_html(
     page.kind, page.published, page.source = (
         reading.kind,
         reading.published,
-        _credited(layout, main),
+        credited_source(layout, main),
     )
+    page.author, page.description = author(head, layout, main), description(head)
     _write_text(page, layout, main, resolver)
     if other := _selected(tree, rules) or _declared_body(head, page.text, rules):
         page.kind = ARTICLE
@@ -104,14 +96,6 @@ def read_html(
     _read_head_links(page, head, resolver, collector)
     page.links = [] if "nofollow" in rights else collector.links()
     return page
-
-
-def _credited(layout: Layout, main: list[int]) -> str | None:
-    """Whom the lines round the start and the end of the text name as its source."""
-    near = [*range(max(0, main[0] - 12), main[0]), *main[:4], *main[-3:]] if main else []
-    lines = (layout.blocks[number].text for number in near)
-    credit = _SOURCE.search("\n".join(line for line in lines if len(line) < 300))
-    return (credit[1] or credit[2]).rstrip(".") if credit else None
 
 
 def _write_text(

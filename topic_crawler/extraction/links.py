@@ -9,8 +9,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler import urls
 from topic_crawler.doctypes import type_by_path
+from topic_crawler.extraction.elements import scripted_targets
 from topic_crawler.extraction.head import Head
-from topic_crawler.extraction.layout import HEADINGS, Anchor, Layout, scripted_targets
+from topic_crawler.extraction.layout import HEADINGS, Anchor, Layout
 from topic_crawler.extraction.result import ExtractedPage, Link, Rules, printable
 from topic_crawler.reasons import FetchError, Reason
 

@@ -5,6 +5,7 @@ verdicts on the blocks round it. The blocks that give the best expected F1 are k
 """
 
 import re
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ _NOTICE = 80
 _DIALOG = re.compile(r"^(?:alert)?dialog\b|gdpr|consent|cookie.?(?:notic|banner|bar|law|pop)", re.I)
 _IS_DIALOG = Memo(lambda names: bool(_DIALOG.search(names)), 20_000)
 _LONG_TEXT, _MANY_HOLES = 30, 8  # paragraphs
+_CAPTIONS = ("label", "figcaption", "caption", "summary")  # of tabs, figures, tables and folds
+_MOST_TABS = 10
 _IN_ONE_BOX = 0.98
 _THRESHOLD_SHARE = 0.55  # of the best expected F1
 
@@ -93,6 +96,10 @@ def choose(blocks: Blocks, probabilities: Table, tables: list[DataTable]) -> lis
     gaps = np.flatnonzero(is_chosen[:-2] & ~is_chosen[1:-1] & is_chosen[2:]) + 1
     for number in gaps.tolist():  # a heading within the text belongs to it
         is_chosen[number] = layout.boxes[layout.blocks[number].box].tag in HEADINGS
+    for before, after in pairwise(np.flatnonzero(is_chosen).tolist()):
+        if 1 < after - before <= _MOST_TABS + 1:
+            between = (layout.boxes[block.box] for block in layout.blocks[before + 1 : after])
+            is_chosen[before + 1 : after] = all(box.tag in _CAPTIONS for box in between)
     numbers = np.flatnonzero(is_chosen).tolist()
     while len(numbers) > 1 and layout.boxes[layout.blocks[numbers[-1]].box].tag in HEADINGS:
         numbers.pop()

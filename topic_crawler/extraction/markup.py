@@ -7,7 +7,6 @@ from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler.reasons import FetchError, Reason
 
-_INVISIBLE = "script style template svg select textarea datalist canvas noembed title rt rp".split()
 _VOID = "area base br col embed frame hr img input link meta param source track wbr".split()
 _NEVER_NESTED = frozenset([*_VOID, *"a dd dt li nobr option p tbody td th thead tr".split()])
 _FORMATTING = "b big code em font i s small strike strong tt u".split()
@@ -40,10 +39,6 @@ def parse_markup(markup: str, max_nesting: int, is_xml: bool = False) -> LexborH
 
 def _with_end_tag(tag: re.Match[str]) -> str:
     return f"<{tag[1]}{tag[2][:-1]}></{tag[1]}>"
-
-
-def strip_invisible(tree: LexborHTMLParser) -> None:
-    tree.strip_tags(_INVISIBLE, recursive=True)
 
 
 def _may_clone_much(markup: str, tags: int) -> bool:

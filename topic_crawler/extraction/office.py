@@ -1,207 +1,172 @@
-"""Word, Excel and PowerPoint files (Office Open XML) as HTML."""
+"""Word, Excel and PowerPoint files, old and new, as HTML. anydoc reads them."""
 
-import io
-import posixpath
 import re
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from datetime import datetime, time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from html import escape
-from typing import Any
-from zipfile import ZipFile
+from zipfile import BadZipFile
 
+import anydoc
 from lxml import etree
 
 from topic_crawler.extraction.documents import Converted
+from topic_crawler.extraction.formulas import delimited
+from topic_crawler.extraction.ooxml import EASTERN_FORMATS, SHIFTS, Package
 from topic_crawler.reasons import FetchError, Reason
 
-MAX_XML = 30_000_000  # bytes, once unpacked
-MAX_ROWS, MAX_COLUMNS = 200_000, 200  # rows in all sheets; further columns are left out
-_HEADING_STYLE = re.compile(r"heading (\d)|title", re.I)
-_IMAGE = re.compile(r"/media/[^/]+$")
+_LOCKED = "EncryptedPackage".encode("utf-16-le")
+_SHIFT_TAGS = str.maketrans(
+    dict(zip("".join(SHIFTS.values()), ("<sup>", "</sup>", "<sub>", "</sub>"), strict=True))
+)
+_STYLE_TAGS = {"bold": "b", "italic": "i", "strike": "s", "code": "code"}
+_LIST_TYPES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
+# In an XLS file: a cell format's record type, its length, its font, and its number format
+_XLS_FORMAT = re.compile(rb"(\xe0\x00\x14\x00..)(.)\x00", re.S)
+_BROKEN = (anydoc.ConvertError, BadZipFile, etree.XMLSyntaxError, zlib.error, EOFError, ValueError)
 
 
-def convert(body: bytes) -> Converted:
+@contextmanager
+def _with_reasons() -> Iterator[None]:
     try:
-        package = _Package(body)
-        converted = Converted(package.core_property("title"), package.core_property("created"))
-        main = package.main_part()
-        if main.startswith("xl/"):
-            _add_sheets(body, converted)
-        elif main.startswith("ppt/"):
-            _add_slides(package, main, converted)
-        elif main.startswith("word/"):
-            _add_body(package, main, converted)
-        else:
-            raise FetchError(Reason.DOCUMENT, "not a Word, Excel or PowerPoint file")
+        yield
+    except anydoc.EncryptedError as error:
+        raise FetchError(Reason.LOCKED, "it needs a password") from error
+    except anydoc.ResourceLimitError as error:
+        raise FetchError(Reason.TOO_LARGE, "it is beyond what the reader takes") from error
+    except _BROKEN as error:
+        raise FetchError(Reason.DAMAGED, "not a whole Word, Excel or PowerPoint file") from error
+
+
+def _read(body: bytes) -> tuple[anydoc.Document, Package | None]:
+    if body.startswith(b"PK"):
+        package = Package(body)
+        return anydoc.to_document(package.mended()), package
+    if _LOCKED in body:
+        raise FetchError(Reason.LOCKED, "it needs a password")
+    if anydoc.format_from_bytes(body) == "xlsx":
+        body = _XLS_FORMAT.sub(_with_western_date, body)
+    return anydoc.to_document(body), None
+
+
+def _with_western_date(record: re.Match[bytes]) -> bytes:
+    return record[1] + bytes([EASTERN_FORMATS.get(record[2][0], record[2][0]), 0])
+
+
+@_with_reasons()
+def convert(body: bytes) -> Converted:
+    document, package = _read(body)
+    converted, writer = Converted(), _HtmlWriter(document)
+    blocks = document.blocks
+    if package:
+        converted.title, converted.author, converted.description, converted.created = map(
+            package.core_property, ("title", "creator", "description", "created")
+        )
         converted.links = package.links()
-    except (FetchError, MemoryError):
-        raise
-    except Exception as error:  # each library has many ways to say that a file is damaged
-        raise FetchError(Reason.DAMAGED, "not a whole office file") from error
-    if not converted.size and any(map(_IMAGE.search, package.names)):
-        raise FetchError(Reason.SCANNED, "it has images and no text")
+        if blocks and blocks[0].kind == "table" and (sheet := package.first_sheet()):
+            converted.add(f"<h2>{escape(sheet)}</h2>")
+    for block in blocks:
+        converted.add(writer.block(block))
+    for number, note in enumerate(document.notes, 1):
+        converted.add(writer.labelled(f"[{number}]", note.blocks))
+    text_boxes = package.text_boxes() if package else []
+    converted.add("".join(f"<p>{escape(text)}</p>" for text in text_boxes))
+    if not (writer.has_text or text_boxes):
+        if document.assets or (package and package.has_images):
+            raise FetchError(Reason.SCANNED, "it has images and no text")
+        raise FetchError(Reason.EMPTY, "the document is empty")
     return converted
 
 
-def _attribute(node: Any, name: str) -> str:
-    """Whatever its namespace, which differs between the standard's two editions."""
-    pairs = node.items() if node is not None else ()
-    return next((value for key, value in pairs if key.endswith(f"}}{name}")), "")
+@_with_reasons()
+def first_sheet(body: bytes) -> list[list[str]]:
+    """The rows of the first sheet that has anything in it."""
+    document = _read(body)[0]
+    tables = (block.table for block in document.blocks if block.table)
+    if anydoc.format_from_bytes(body) != "xlsx":
+        raise FetchError(Reason.DOCUMENT, "not a workbook")
+    rows = next((table.grid for table in tables), [])
+    return [[_plain(slot.cell.blocks) if slot.cell else "" for slot in row] for row in rows]
 
 
-class _Package:
-    def __init__(self, body: bytes) -> None:
-        self._zip = ZipFile(io.BytesIO(body))
-        self.names = self._zip.namelist()
-        parts = [
-            entry for entry in self._zip.infolist() if entry.filename.endswith((".xml", ".rels"))
-        ]
-        if sum(part.file_size for part in parts) > MAX_XML:
-            raise FetchError(Reason.TOO_LARGE, f"over {MAX_XML:,} bytes of XML")
+def _plain(blocks: list[anydoc.Block]) -> str:
+    def words(inlines: list[anydoc.Inline] | None) -> str:
+        return "".join(inline.text or words(inline.content) or " " for inline in inlines or ())
 
-    def xml(self, name: str) -> Any:
-        """An empty element for a part that the package lacks."""
-        if name not in self._zip.NameToInfo:
-            return etree.Element("absent")
-        return etree.fromstring(self._zip.read(name), etree.XMLParser(resolve_entities=False))
-
-    def core_property(self, name: str) -> str:
-        return self.xml("docProps/core.xml").findtext(f"{{*}}{name}") or ""
-
-    def main_part(self) -> str:
-        (part,) = [
-            relation
-            for relation in self.xml("_rels/.rels")
-            if relation.get("Type").endswith("/officeDocument")
-        ]
-        return str(part.get("Target")).lstrip("/")
-
-    def targets(self, part: str) -> dict[str, str]:
-        """What a part refers to, by id."""
-        folder, name = posixpath.split(part)
-        return {
-            relation.get("Id"): relation.get("Target")
-            for relation in self.xml(f"{folder}/_rels/{name}.rels")
-        }
-
-    def links(self) -> list[str]:
-        relations = (
-            relation for name in self.names if name.endswith(".rels") for relation in self.xml(name)
-        )
-        return [
-            relation.get("Target")
-            for relation in relations
-            if relation.get("Type", "").endswith("/hyperlink")
-        ]
+    return " ".join(words(block.content) for block in blocks).strip()
 
 
-def _inline(paragraph: Any, targets: dict[str, str]) -> str:
-    parts = []
-    for node in paragraph.iter("{*}t", "{*}tab", "{*}br"):
-        run = node.getparent()
-        link = run.find("{*}rPr/{*}hlinkClick")
-        target = targets.get(_attribute(run.getparent() if link is None else link, "id"))
-        text = escape(node.text or " ")
-        parts.append(f'<a href="{escape(target)}">{text}</a>' if target else text)
-    return "".join(parts).strip()
+class _HtmlWriter:
+    def __init__(self, document: anydoc.Document) -> None:
+        self._note_numbers = {note.id: number for number, note in enumerate(document.notes, 1)}
+        self.has_text = False
 
+    def block(self, block: anydoc.Block) -> str:
+        if block.list:
+            return self._list(block.list)
+        if block.table:
+            return self._table(block.table)
+        if block.blocks:
+            return f"<blockquote>{self._blocks(block.blocks)}</blockquote>"
+        if block.text:
+            self.has_text = True
+            is_math = block.kind == "math"
+            return (
+                f"<p>{escape(delimited(block.text))}</p>"
+                if is_math
+                else f"<pre>{escape(block.text)}</pre>"
+            )
+        tag = f"h{block.level}" if block.level else "p"
+        return f"<{tag}>{self._inlines(block.content)}</{tag}>"
 
-def _table(rows: Iterable[Iterable[str]]) -> Iterator[str]:
-    yield "<table>"
-    yield from (f"<tr>{''.join(f'<td>{cell}' for cell in row)}" for row in rows)
-    yield "</table>"
+    def _blocks(self, blocks: list[anydoc.Block]) -> str:
+        return "".join(map(self.block, blocks))
 
+    def labelled(self, label: str, blocks: list[anydoc.Block]) -> str:
+        """The label opens the first paragraph."""
+        opening, _, rest = self._blocks(blocks).partition(">")
+        return f"{opening}>{escape(label)} {rest}" if opening else ""
 
-def _office_table(table: Any, targets: dict[str, str]) -> str:
-    rows = (
-        [
-            " ".join(_inline(paragraph, targets) for paragraph in cell.iter("{*}p"))
-            for cell in row.iterchildren("{*}tc")
-        ]
-        for row in table.iterchildren("{*}tr")
-    )
-    return "".join(_table(rows))
+    def _list(self, listed: anydoc.List) -> str:
+        items = listed.items
+        if any(item.marker_label for item in items) and listed.marker != "bullet":
+            return "".join(self.labelled(item.marker_label or "", item.blocks) for item in items)
+        inner = "".join(f"<li>{self._blocks(item.blocks)}</li>" for item in items)
+        if listed.marker == "bullet":
+            return f"<ul>{inner}</ul>"
+        return f"<ol start={listed.start} type={_LIST_TYPES.get(listed.marker, 1)}>{inner}</ol>"
 
+    def _table(self, table: anydoc.Table) -> str:
+        rows = [[cell for slot in row if (cell := slot.cell)] for row in table.grid]
+        if table.kind == "layout":
+            return "".join(self._blocks(cell.blocks) for row in rows for cell in row)
+        parts = ["<table>"]
+        for number, row in enumerate(rows):
+            tag = "td" if number else "th"
+            parts.append("<tr>")
+            for cell in row:
+                is_merged = cell.col_span * cell.row_span > 1
+                spans = f" colspan={cell.col_span} rowspan={cell.row_span}" if is_merged else ""
+                parts.append(f"<{tag}{spans}>{self._blocks(cell.blocks)}")
+        return "".join(parts) + "</table>"
 
-def _outermost(root: Any, *tags: str) -> Iterator[Any]:
-    return (node for node in root.iter(*tags) if next(node.iterancestors(*tags), None) is None)
+    def _inlines(self, inlines: list[anydoc.Inline] | None) -> str:
+        return "".join(map(self._inline, inlines or ()))
 
-
-def _add_body(package: _Package, part: str, converted: Converted) -> None:
-    targets, root = package.targets(part), package.xml(part)
-    etree.strip_elements(root, "{*}Fallback", "{*}rt")  # copies of text boxes, and ruby readings
-    styles = {
-        _attribute(style, "styleId"): _attribute(style.find("{*}name"), "val")
-        for style in package.xml("word/styles.xml").iter("{*}style")
-    }
-    notes = package.xml("word/footnotes.xml")
-    for node in (*_outermost(root, "{*}p", "{*}tbl"), *notes.iter("{*}p")):
-        if node.tag.endswith("}tbl"):
-            converted.add(_office_table(node, targets))
-        elif text := _inline(node, targets):
-            style = styles.get(_attribute(node.find("{*}pPr/{*}pStyle"), "val"), "")
-            is_item = node.find("{*}pPr/{*}numPr") is not None or style.startswith("List")
-            tag = "li" if is_item else "p"
-            if heading := _HEADING_STYLE.fullmatch(style):
-                tag = f"h{min(max(int(heading[1] or 1), 1), 6)}"
-            converted.add(f"<{tag}>{text}</{tag}>")
-
-
-def _add_slides(package: _Package, part: str, converted: Converted) -> None:
-    slides = package.targets(part)
-    listed = (
-        slides[_attribute(entry, "id")] for entry in package.xml(part).iterfind("{*}sldIdLst/*")
-    )
-    for name in dict.fromkeys(listed):
-        name = posixpath.join("ppt", name).lstrip("/")
-        targets = package.targets(name)
-        for shape in _outermost(package.xml(name), "{*}sp", "{*}tbl"):
-            placeholder = shape.find(".//{*}ph")
-            role = "" if placeholder is None else placeholder.get("type", "body")
-            if shape.tag.endswith("}tbl"):
-                converted.add(_office_table(shape, targets))
-            elif role not in ("sldNum", "ftr", "dt"):
-                tag = {"ctrTitle": "h1", "title": "h2", "body": "li"}.get(role, "p")
-                for text in filter(
-                    None, (_inline(paragraph, targets) for paragraph in shape.iter("{*}p"))
-                ):
-                    converted.add(f"<{tag}>{text}</{tag}>")
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, datetime) and value.time() == time():
-        value = value.date()
-    return "" if value is None else str(value)
-
-
-def read_sheets(body: bytes) -> Iterator[tuple[str, list[list[str]]]]:
-    """Each sheet's name and its rows, without the empty cells at their ends."""
-    import openpyxl
-
-    with warnings.catch_warnings(action="ignore"):  # about features that do not bear on text
-        book, left = (
-            openpyxl.load_workbook(io.BytesIO(body), read_only=True, data_only=True),
-            MAX_ROWS,
-        )
-        with closing(book):
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()
-                rows = []
-                for values in sheet.iter_rows(values_only=True):
-                    if (left := left - 1) < 0:
-                        raise FetchError(Reason.TOO_LARGE, f"more than {MAX_ROWS:,} rows")
-                    row = list(map(_cell_text, values[:MAX_COLUMNS]))
-                    while row and not row[-1]:
-                        row.pop()
-                    rows.append(row)
-                yield sheet.title, rows
-
-
-def _add_sheets(body: bytes, converted: Converted) -> None:
-    for name, rows in read_sheets(body):
-        if any(rows):
-            converted.add(f"<h2>{escape(name)}</h2>")
-            for markup in _table(map(escape, row) for row in rows if row):
-                converted.add(markup)
+    def _inline(self, inline: anydoc.Inline) -> str:
+        if text := inline.text:
+            self.has_text |= not text.isspace()
+            markup = escape(delimited(text) if inline.kind == "math" else text)
+            markup, style = markup.translate(_SHIFT_TAGS), inline.style
+            for name, tag in _STYLE_TAGS.items() if style else ():
+                markup = f"<{tag}>{markup}</{tag}>" if getattr(style, name) else markup
+            return markup
+        if inline.target:
+            words = self._inlines(inline.content)
+            is_outward = inline.target.kind != "anchor"
+            return f'<a href="{escape(inline.target.value)}">{words}</a>' if is_outward else words
+        if inline.note_id in self._note_numbers:
+            return f"[{self._note_numbers[inline.note_id or '']}]"
+        if inline.kind == "checkbox":
+            return "☑" if inline.checked else "☐"
+        return "<br>" if inline.kind == "line_break" else ""

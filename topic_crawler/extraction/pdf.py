@@ -1,151 +1,205 @@
-"""A PDF as HTML, by PDFium. Lines are joined into paragraphs, and large type makes a heading."""
+"""A PDF as HTML. LiteParse finds the blocks of each page, and here the pages are joined."""
 
-import ctypes
 import re
 import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 from typing import Any
 
-import pypdfium2
-from pypdfium2 import raw
+from liteparse import LiteParse, ParseError
+from liteparse.types import LayoutBlock, ParsedPage
+from markdown_it import MarkdownIt
+from wordfreq import zipf_frequency
 
-from topic_crawler.extraction.documents import MAX_MARKUP, Converted
-from topic_crawler.language.characters import is_chinese
+from topic_crawler.extraction.documents import Converted
+from topic_crawler.language.characters import CHINESE_TEXT
 from topic_crawler.reasons import FetchError, Reason
 
 MAX_PAGES = 2000
 _STAMP = 25  # characters, which a scanner or a watermark may put on each page
-_HEADING = 1.15  # times the height of the body's type
-_LONGEST_HEADING = 200
-_NEW_PARAGRAPH = 1.45  # times the height of the type, from one line to the next
-_FULL_LINE = 0.85  # of the width of the line after it
-_LINE = re.compile(r"[^\r\n]*\S[^\r\n]*")
-_BULLET = re.compile(r"[•◦▪●■\uf0b7]\s*")
+_MARGIN = 0.1  # of a page's height
+_APART = 1.8  # times its height, from a running head to the nearest line of the text
 _LIGATURES = re.compile("[\ufb00-\ufb06\u2f00-\u2fdf]")
+_SPACE_IN_CHINESE = re.compile(rf"(?<=[{CHINESE_TEXT}]) (?=[{CHINESE_TEXT}])")
+_BROKEN_COMPOUND = re.compile(r"(?<=[A-Za-z]-) (?=\d)")
+_AT_LINE_END = re.compile(r"([A-Za-z]{3,})-\n([a-z]{3,})")
+_COMMON, _RARE = 3.8, 1.6  # on the Zipf scale
+_PAGE_NUMBER = re.compile(r"\W*(?:page |p\. ?|第)?\s*0(?:\s*(?:of|/|页\W*共)\s*0)?\s*页?\W*", re.I)
 _ADDRESS = re.compile(r"https?://[!#-;=?-~]+[\w/]", re.A)
-_NOT_THREAD_SAFE = threading.Lock()
+_STYLES = MarkdownIt("zero").enable(["emphasis", "escape", "backticks", "link"])
+_ONE_AT_A_TIME = threading.Lock()  # PDFium is not thread-safe
 
 
-@dataclass(slots=True)
-class _Line:
-    text: str
-    height: float
-    bottom: float
-    width: float
-
-
-def convert(body: bytes) -> Converted:
+def _parse(body: bytes, **options: Any) -> Any:
     try:
-        with _NOT_THREAD_SAFE, closing(pypdfium2.PdfDocument(body)) as document:
-            return _convert(document)
-    except pypdfium2.PdfiumError as error:
-        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+        with _ONE_AT_A_TIME:
+            return LiteParse(ocr_enabled=False, quiet=True, num_workers=1, **options).parse(body)
+    except ParseError as error:
+        if "password" in str(error).lower():
             raise FetchError(Reason.LOCKED, "it needs a password") from error
         raise FetchError(Reason.DAMAGED, "not a whole PDF") from error
 
 
-def _convert(document: Any) -> Converted:
-    if len(document) > MAX_PAGES:
+def convert(body: bytes) -> Converted:
+    body = body[body.find(b"%PDF-") :]
+    opening = _parse(body, max_pages=1, extract_document_metadata=True)
+    if opening.total_pages > MAX_PAGES:
         raise FetchError(Reason.TOO_LARGE, f"more than {MAX_PAGES:,} pages")
-    converted = Converted(_property(document, b"Title"), _property(document, b"CreationDate"))
-    pages, characters, has_images = [], 0, False
-    for number in range(len(document)):
-        with closing(document[number]) as page, closing(page.get_textpage()) as text:
-            if (characters := characters + text.count_chars()) > MAX_MARKUP:
-                raise FetchError(Reason.TOO_LARGE, f"over {MAX_MARKUP:,} characters of text")
-            pages.append(list(_lines(text)))
-            converted.links += _links(document, page)
-            if text.count_chars() < _STAMP and not has_images:
-                has_images = any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-    if has_images and all(sum(len(line.text) for line in page) < _STAMP for page in pages):
+    # Its own search for running heads takes rows of tables too.
+    pages: list[ParsedPage] = _parse(
+        body,
+        max_pages=MAX_PAGES,
+        output_format="markdown",
+        extract_blocks=True,
+        extract_annotations=True,
+        keep_headers_footers=True,
+    ).pages
+    if all(len(page.text.strip()) < _STAMP for page in pages) and b"/Image" in body:
         raise FetchError(Reason.SCANNED, "it has images and no text")
-
-    lines = _without_margins(pages)
-    heights: Counter[float] = Counter()
-    for line in lines:
-        heights[line.height] += len(line.text)
-    body_height = max(heights, key=heights.__getitem__, default=0)
-    larger = sorted((height for height in heights if height > _HEADING * body_height), reverse=True)
-    for paragraph in _paragraphs(lines):
-        text, tag = paragraph.text, "p"
-        if paragraph.height in larger and len(text) <= _LONGEST_HEADING:
-            tag = f"h{min(larger.index(paragraph.height) + 1, 4)}"
-        elif bullet := _BULLET.match(text):
-            text, tag = text[bullet.end() :], "li"
-        converted.add(f"<{tag}>{escape(text)}</{tag}>")
-        converted.links += _ADDRESS.findall(text)
+    converted = Converted(created=(opening.doc_meta and opening.doc_meta.creation_date) or "")
+    for block in _joined(pages):
+        converted.add(_markup(block))
+    for page in pages:
+        converted.links += [note.uri for note in page.annotations or () if note.uri]
+        converted.links += _ADDRESS.findall(page.text)
     return converted
 
 
-def _property(document: Any, name: bytes) -> str:
-    buffer = ctypes.create_string_buffer(2000)
-    raw.FPDF_GetMetaText(document, name, buffer, len(buffer))
-    return buffer.raw.decode("utf-16-le", "replace").partition("\0")[0]
+def _margin_lines(page: ParsedPage) -> Iterator[list[str]]:
+    """The pieces of its first and last lines, if they are in the margin and apart from the rest."""
+    items = sorted((item for item in page.text_items if item.text.strip()), key=lambda i: i.y)
+    for ordered in (items, items[::-1]) if items else ():
+        outer = ordered[0]
+        line = [item for item in ordered if abs(item.y - outer.y) < outer.height / 2]
+        rest = ordered[len(line) :]
+        in_margin = min(outer.y, page.height - outer.y - outer.height) < _MARGIN * page.height
+        is_apart = not rest or abs(rest[0].y - outer.y) > _APART * outer.height
+        is_number = _PAGE_NUMBER.fullmatch(_shape([item.text for item in line]))
+        if (in_margin or is_number) and is_apart and rest:
+            yield [item.text.strip() for item in sorted(line, key=lambda item: item.x)]
 
 
-def _lines(text_page: Any) -> Iterator[_Line]:
-    for found in _LINE.finditer(text_page.get_text_range()):
-        boxes = []
-        for place in (found.start(), (found.start() + found.end()) // 2, found.end() - 1):
-            box = raw.FS_RECTF()
-            index = raw.FPDFText_GetCharIndexFromTextIndex(text_page, place)
-            raw.FPDFText_GetLooseCharBox(text_page, index, box)
-            boxes.append(box)
-        height = sorted(round(box.top - box.bottom) for box in boxes)[1]
-        # PDFium joins a word that is broken over two lines, and marks the place.
-        text = found[0].strip().replace("\ufffe", "").replace("\x02", "")
-        text = _LIGATURES.sub(lambda sign: unicodedata.normalize("NFKC", sign[0]), text)
-        if text:
-            width = max(box.right for box in boxes) - boxes[0].left
-            yield _Line(text, height, boxes[-1].bottom, width)
+def _shape(pieces: list[str]) -> str:
+    return re.sub(r"\d+", "0", " ".join(pieces))
 
 
-def _links(document: Any, page: Any) -> Iterator[str]:
-    place, link = ctypes.c_int(0), raw.FPDF_LINK()
-    while raw.FPDFLink_Enumerate(page, place, link):
-        buffer = ctypes.create_string_buffer(4097)
-        raw.FPDFAction_GetURIPath(document, raw.FPDFLink_GetAction(link), buffer, len(buffer))
-        yield buffer.value.decode(errors="replace")
+def _running_heads(pages: list[ParsedPage]) -> list[list[str]]:
+    """For each page, its margin's lines that others have too, but for the page's number."""
 
+    def forms(line: list[str], page: int) -> set[str]:
+        text = " ".join(line)
+        if _PAGE_NUMBER.fullmatch(_shape(line)):
+            return {"page number"}
+        # "Article 3" at the top of the third page would pass for a numbered head.
+        numbers = re.finditer(r"\d{1,4}", text) if len(text) > 20 else ()
+        return {text} | {
+            f"{text[: n.start()]}{int(n[0]) - page}{text[n.end() :]}#" for n in numbers
+        }
 
-def _without_margins(pages: list[list[_Line]]) -> list[_Line]:
-    """Drops running heads and page numbers: first and last lines that most pages have."""
-
-    def shape(line: _Line) -> str:
-        return re.sub(r"\d+", "0", line.text)
-
-    outer = Counter(outline for page in pages for outline in set(map(shape, page[:1] + page[-1:])))
+    lines = [[(line, forms(line, page.page_num)) for line in _margin_lines(page)] for page in pages]
+    seen = Counter(form for found in lines for _, its in found for form in its)
+    least = max(2, len(pages) / 4)
     return [
-        line
-        for page in pages
-        for place, line in enumerate(page)
-        if 0 < place < len(page) - 1
-        or len(page) < 3
-        or outer[shape(line)] <= max(2, len(pages) / 2)
+        [" ".join(line) for line, its in found if any(seen[form] >= least for form in its)]
+        for found in lines
     ]
 
 
-def _paragraphs(lines: list[_Line]) -> Iterator[_Line]:
-    texts: list[str] = []
-    for line, following in zip(lines, [*lines[1:], None], strict=False):
-        texts.append(line.text)
-        if following is None or not _runs_on(line, following):
-            yield _Line("".join(texts), line.height, line.bottom, line.width)
-            texts = []
-        elif not (is_chinese(line.text[-1]) or is_chinese(following.text[0])):
-            texts.append(" ")
+def _without(head: str, blocks: list[LayoutBlock]) -> None:
+    """The head is a block of its own, or has been joined to the text or the table beside it."""
+    sought = r"[\s*]*".join(map(re.escape, head.replace(" ", "")))
+    whole, at_an_end = rf"[\s*]*{sought}[\s*]*", rf"^\**{sought}\** | \**{sought}\**$"
+    for place, block in enumerate(blocks):
+        if block.kind != "table" and re.fullmatch(whole, _words(block)):
+            del blocks[place]
+            return
+    for block in (*blocks[-1:], *blocks[:1]):
+        if block.text and re.search(at_an_end, block.text):
+            block.text = re.sub(at_an_end, "", block.text, count=1)
+            return
+        rows = _rows(block)
+        kept = [row for row in rows if not re.fullmatch(whole, " ".join(c.text for c in row))]
+        if len(kept) < len(rows):
+            block.header, block.rows = None, kept
+            return
+    pieces = [block for block in (*blocks[:3], *blocks[-3:]) if block.text and block.text in head]
+    if sum(len(block.text or "") + 1 for block in pieces) == len(head) + 1:
+        blocks[:] = [block for block in blocks if all(block is not piece for piece in pieces)]
 
 
-def _runs_on(line: _Line, following: _Line) -> bool:
-    if abs(line.height - following.height) > 1 or _BULLET.match(following.text):
+def _words(block: LayoutBlock) -> str:
+    return f"{block.marker or ''}{block.text or ' '.join(block.lines or ())}"
+
+
+def _rows(block: LayoutBlock) -> list[list[Any]]:
+    return [*filter(None, [block.header]), *(block.rows or ())]
+
+
+def _joined(pages: list[ParsedPage]) -> list[LayoutBlock]:
+    """A paragraph or a table that runs over the end of a page is one block."""
+    joined: list[LayoutBlock] = []
+    for page, heads in zip(pages, _running_heads(pages), strict=True):
+        blocks = [block for block in page.blocks or () if block.kind not in ("rule", "figure")]
+        _restore_hyphens(page, blocks)
+        for head in heads:
+            _without(head, blocks)
+        if joined and blocks and _run_on(joined[-1], blocks[0]):
+            del blocks[0]
+        joined += blocks
+    return joined
+
+
+def _restore_hyphens(page: ParsedPage, blocks: list[LayoutBlock]) -> None:
+    """LiteParse takes every hyphen or dash at a line's end for the break within one word."""
+    for line, following in pairwise(item.text.strip() for item in page.text_items):
+        if line.endswith("-") and (pair := _AT_LINE_END.search(f"{line[-40:]}\n{following}")):
+            first, second = pair.groups()
+            are_words = min(zipf_frequency(word, "en") for word in pair.groups()) > _COMMON
+            if are_words and zipf_frequency(first + second, "en") < _RARE:
+                for block in blocks:
+                    block.text = block.text and block.text.replace(
+                        first + second, f"{first}-{second}"
+                    )
+
+
+def _run_on(last: LayoutBlock, following: LayoutBlock) -> bool:
+    """Adds the following block to the last, if it continues that."""
+    before, after = _rows(last), _rows(following)
+    if before and after and len(before[0]) == len(after[0]):
+        repeats_header = [cell.text for cell in after[0]] == [cell.text for cell in before[0]]
+        last.rows = [*(last.rows or ()), *after[repeats_header:]]
+        return True
+    if (
+        following.kind != "paragraph"
+        or last.kind == "heading"
+        or not (last.text and following.text)
+    ):
         return False
-    is_close = 0 < line.bottom - following.bottom < _NEW_PARAGRAPH * line.height
-    if line.text.endswith(tuple(".!?:。！？：")):
-        return is_close and line.width > _FULL_LINE * following.width
-    is_full = line.width > _FULL_LINE * following.width
-    return following.text[0].islower() or (is_full and (is_close or is_chinese(line.text[-1])))
+    is_open = last.text[-1].isalnum() or last.text[-1] in ",，、"
+    is_chinese = _SPACE_IN_CHINESE.search(f"{last.text[-1]} {following.text[0]}")
+    if is_open and len(last.text) > 30 and (following.text[0].islower() or is_chinese):
+        last.text += f" {following.text}"
+        return True
+    return False
+
+
+def _inline(text: str | None) -> str:
+    text = _LIGATURES.sub(lambda sign: unicodedata.normalize("NFKC", sign[0]), text or "")
+    return str(_STYLES.renderInline(_BROKEN_COMPOUND.sub("", _SPACE_IN_CHINESE.sub("", text))))
+
+
+def _markup(block: LayoutBlock) -> str:
+    if rows := _rows(block):
+        cells = ("".join(f"<td>{_inline(cell.text)}" for cell in row) for row in rows)
+        return f"<table><tr>{'<tr>'.join(cells)}</table>"
+    if block.lines:
+        return "<pre>" + escape("\n".join(block.lines)) + "</pre>"
+    if block.kind == "list_item":
+        if block.ordered:
+            return f"<p>{escape(block.marker or '')} {_inline(block.text)}</p>"
+        return f"<li>{_inline(block.text)}</li>"
+    tag = f"h{min(block.level or 1, 6)}" if block.kind == "heading" else "p"
+    return f"<{tag}>{_inline(block.text)}</{tag}>"

@@ -32,12 +32,15 @@ class Extraction:
     published: str | None
     lang: str
     links: list[str]
+    author: str | None = None
+    description: str | None = None
 
     @classmethod
     def of(cls, page: ExtractedPage) -> "Extraction":
         links = [link.url for link in page.links if not link.url.startswith(NOWHERE)]
         markdown = page.markdown.replace(f"]({NOWHERE}", "](/")
-        return cls(page.title, page.text, markdown, page.kind, page.published, page.lang, links)
+        found = page.title, page.text, markdown, page.kind, page.published, page.lang, links
+        return cls(*found, page.author, page.description)
 
 
 @cache

@@ -9,6 +9,7 @@ from pathlib import Path
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import decode, is_binary
+from topic_crawler.reasons import FetchError
 
 Warn = Callable[[str], None]
 _SHOWN = 10
@@ -25,11 +26,11 @@ def read_bytes(path: Path, kind: str) -> bytes:
 
 def _first_sheet(body: bytes, name: str) -> str:
     """An Excel file's first sheet that has anything in it, with tabs between its cells."""
-    from topic_crawler.extraction.office import read_sheets
+    from topic_crawler.extraction.office import first_sheet
 
     try:
-        rows = next((rows for _, rows in read_sheets(body) if any(rows)), [])
-    except Exception as error:  # the library has many ways to say so
+        rows = first_sheet(body)
+    except FetchError as error:
         raise CrawlError(f"{name} is not text or an Excel workbook: save it as CSV.") from error
     csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
     return text.getvalue()
@@ -38,7 +39,7 @@ def _first_sheet(body: bytes, name: str) -> str:
 def read_text(path: Path, kind: str) -> str:
     """In any common encoding, with any kind of line ending."""
     body = read_bytes(path, kind)
-    if type_by_content(body) and body.startswith(b"PK"):
+    if (document := type_by_content(body)) and document.reader == "office":
         return _first_sheet(body, f"The {kind} {path}")
     if is_binary(body):
         raise CrawlError(f"The {kind} {path} is not text: save it as plain text or CSV.")

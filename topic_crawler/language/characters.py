@@ -9,6 +9,7 @@ import opencc
 from numpy.typing import NDArray
 
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+CHINESE_TEXT = f"{HAN}\u3001-\u303f\uff01-\uff5e"  # with its punctuation
 HAN_RUN = re.compile(f"[{HAN}]+")
 AROUND_HAN = re.compile(f"([{HAN}]+)")
 KATAKANA, HIRAGANA, HANGUL = "\u30a1-\u30fa\u30fc", "\u3041-\u3096", "\uac00-\ud7a3"

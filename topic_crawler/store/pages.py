@@ -46,6 +46,7 @@ def day_of(row: PageRow) -> date:
 def _as_page(row: PageRow, text: str, markdown: str, duplicate_of: str | None) -> Page:
     return Page(
         **{name: value for name, value in row.facts().items() if name in STANDARD_FIELDS},
+        id=f"{row.id % 2**64:016x}",
         text=text,
         markdown=markdown,
         relevance=round(row.relevance, 4),

@@ -102,6 +102,8 @@ ALTER TABLE features ADD COLUMN entries {BLOB} NOT NULL DEFAULT {NO_BYTES};
 ALTER TABLE features ADD COLUMN place {INT} NOT NULL DEFAULT 0;
 INSERT INTO counters SELECT 'signals_after', value FROM counters WHERE name = 'numbers';
 CREATE TABLE patterns (id {INT} PRIMARY KEY, yielded {INT} NOT NULL, wasted {REAL} NOT NULL);
+ALTER TABLE pages ADD COLUMN author TEXT;
+ALTER TABLE pages ADD COLUMN description TEXT;
 DROP TABLE site_lines;
 CREATE TABLE sites (host {INT} PRIMARY KEY, templates {BLOB} NOT NULL);
 CREATE TABLE samples (number {INT} PRIMARY KEY, template {INT} NOT NULL, sample {BLOB} NOT NULL);

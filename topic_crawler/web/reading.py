@@ -10,8 +10,8 @@ from topic_crawler import urls
 from topic_crawler.search.snippets import matches_in
 
 LONGEST = 300_000  # characters; the rest is left to the exports
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
-_TAGS = frozenset("p ul ol li blockquote table thead tbody tr th td strong em hr".split())
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_TAGS = frozenset("p ul ol li blockquote table thead tbody tr th td strong em s hr".split())
 Node = str | dict[str, Any]  # text, or a tag with its children and perhaps an href
 
 
@@ -27,7 +27,8 @@ def formatted(markdown: str, wanted: Sequence[str], lang: str) -> list[Node]:
     def nodes(parent: SyntaxTreeNode) -> Iterator[Node]:
         for node in parent.children:
             if node.type == "text":
-                yield from marked(node.content)
+                in_cell = parent.parent is not None and parent.parent.tag in ("td", "th")
+                yield from marked(node.content.replace("<br>", " ") if in_cell else node.content)
             elif node.type in ("softbreak", "hardbreak"):
                 yield " "
             elif node.tag == "code":
@@ -35,6 +36,15 @@ def formatted(markdown: str, wanted: Sequence[str], lang: str) -> list[Node]:
                 yield code if node.type == "code_inline" else {"tag": "pre", "children": [code]}
             elif node.type == "link" and (href := str(node.attrs["href"])) and urls.resolve(href):
                 yield {"tag": "a", "href": href, "children": list(nodes(node))}
+            elif node.type == "image" and urls.resolve(href := str(node.attrs["src"])):
+                # A link, since the site loads nothing from other hosts.
+                yield {"tag": "a", "href": href, "children": ["🖼 ", *nodes(node)]}
+            elif node.type == "ordered_list":
+                yield {
+                    "tag": "ol",
+                    "start": node.attrs.get("start", 1),
+                    "children": list(nodes(node)),
+                }
             elif node.type == "heading":  # the page's title is the only h1
                 yield {"tag": f"h{max(2, int(node.tag[1]))}", "children": list(nodes(node))}
             elif node.tag in _TAGS and not node.hidden:

@@ -10,7 +10,7 @@ function element(node) {
   const children = node.children.map(element);
   if (node.tag === "a") return outside(node.href, children);
   const scrolls = node.tag === "pre" || node.tag === "table";
-  return h(node.tag, { tabindex: scrolls && 0 }, children);
+  return h(node.tag, { tabindex: scrolls && 0, start: node.start }, children);
 }
 
 export const formatted = (stored) => h("div.text", { lang: stored.lang }, stored.formatted.map(element));
