@@ -96,3 +96,8 @@ def with_changes(page: Page, changed: Mapping[str, Any]) -> Page:
 
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
+
+def page_id(identity: int) -> str:
+    """From the hash of its URL."""
+    return f"{identity % 2**64:016x}"

@@ -5,8 +5,9 @@ import itertools
 import os
 import sys
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -18,7 +19,7 @@ from topic_crawler.export.formats import WRITERS, Writer, chunks, json_line, mar
 from topic_crawler.export.selection import Selection
 from topic_crawler.inputs.times import read_date, read_time
 from topic_crawler.outputs import replacing
-from topic_crawler.search.filters import Filters
+from topic_crawler.search.filters import Filters, read_day
 from topic_crawler.search.searching import Hit, Search
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, plain, say, show
@@ -58,8 +59,8 @@ def search(options: Namespace) -> None:
         options.site,
         options.lang,
         "",
-        read_date(options.after),
-        read_date(options.before),
+        read_day(options.after, is_end=False),
+        read_day(options.before, is_end=True),
         options.all,
         options.kind,
     )
@@ -69,8 +70,18 @@ def search(options: Namespace) -> None:
             say("Bringing the index up to date...")
         index.catch_up()
         results = index.find(
-            options.query, filters, options.limit, options.offset, sort=options.sort
+            options.query, filters, options.limit, options.offset, sort=options.sort, as_typed=options.exact
         )
+        may_be_off_topic = not options.all and (results.corrected or not results.total)
+        everywhere = replace(filters, off_topic_too=True)
+        off_topic = may_be_off_topic and index.find(options.query, everywhere, 0, as_typed=True).total
+    if results.corrected:
+        say(f"Searched for: {results.corrected}. Give --exact to search as typed.")
+    if results.translations:
+        pairs = (f"{word}: {', '.join(others)}" for word, others in results.translations.items())
+        say(f"Also searched for {'; '.join(pairs)}.")
+    if off_topic:
+        say(f"Only off-topic pages match as typed, {off_topic:,} of them: give --all to see them.")
     if options.json:
         sys.stdout.buffer.writelines(json_line(asdict(hit)) for hit in results.hits)
         return
@@ -81,10 +92,20 @@ def search(options: Namespace) -> None:
 
 
 def serve(options: Namespace) -> None:
+    from topic_crawler.web.public import Masthead
     from topic_crawler.web.server import serve
 
     token = options.token or os.environ.get("TOPIC_CRAWLER_TOKEN", "")
-    serve(options.crawl, options.host, options.port, token, options.allow_host)
+    masthead = Masthead(options.title, options.description)
+    serve(options.crawl, options.host, options.port, token, options.allow_host, options.allow_origin, masthead)
+
+
+def mcp(options: Namespace) -> None:
+    if find_spec("mcp") is None:
+        raise CrawlError("This command needs the MCP library: pip install 'topic-crawler[mcp]'.")
+    from topic_crawler.assistant import mcp_server
+
+    mcp_server(options.crawl).run()
 
 
 def _writer(kind: str, options: Namespace, ending: str) -> Writer:

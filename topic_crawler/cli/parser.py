@@ -138,6 +138,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     sub.add_argument("--offset", type=_whole, default=0, metavar="N", help="hits to skip")
     sub.add_argument("--all", action="store_true", help="search off-topic pages too")
+    sub.add_argument("--exact", action="store_true", help="neither correct nor translate the words")
     sub.add_argument("--lang", default="", help="only this language, such as zh or en")
     sub.add_argument(
         "--kind", default="", choices=("article", "list", "document"), help="only this kind of page"
@@ -169,6 +170,18 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="a further name that the site is reached by",
     )
+    sub.add_argument("--allow-origin", action="append", default=[], metavar="ORIGIN", help="a site whose pages may call search, such as https://www.example.org")
+    sub.add_argument("--title", default="", help="the site's name; by default, from the topic")
+    sub.add_argument("--description", default="", help="what readers are told that it covers")
+
+    command("mcp", "collection:mcp", "let an assistant search and read the pages, over MCP")
+
+    sub = command("changes", "changes:changes", "list the pages that are new, changed and gone")
+    sub.add_argument("--since", metavar="TIME", help="an ISO time, an age such as 7d, or the cursor of an earlier call; by default, the start")
+    sub.add_argument("--cursor", metavar="FILE", help="go on from the last call, whose cursor this file keeps")
+    sub.add_argument("--format", choices=("text", "jsonl", "atom"), help="by default from the file's ending, or else text")
+    sub.add_argument("--json", dest="format", action="store_const", const="jsonl", help="the same as --format jsonl")
+    sub.add_argument("-o", "--output", metavar="FILE", help="by default, standard output")
 
     sub = command("export", "collection:export", "write the pages, their graph, or lists of URLs")
     sub.add_argument(
@@ -224,6 +237,8 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("add", "steering:add", "add seeds to a crawl")
     sub.add_argument("seeds", nargs="+", metavar="SEED", help="URLs, or files of them")
     sub = command("block", "steering:block", "stop a crawl from fetching from some domains")
+    sub.add_argument("domains", nargs="+", metavar="DOMAIN")
+    sub = command("unblock", "steering:unblock", "lift a block, and let its URLs wait again")
     sub.add_argument("domains", nargs="+", metavar="DOMAIN")
     command("retry", "steering:retry", "queue the failed URLs again, and wake paused hosts")
     sub = command("move", "steering:move", "copy a crawl from its folder into PostgreSQL")

@@ -130,7 +130,7 @@ def warc(store: Store, selection: Selection, file: BinaryIO, gzip: bool = True) 
     from warcio.statusandheaders import StatusAndHeaders
     from warcio.warcwriter import WARCWriter
 
-    if store.pages.last() and not store.pages.count_responses():
+    if store.pages.last() and not store.pages.has_responses():
         raise CrawlError("This crawl kept no raw responses, so there is nothing to put in a WARC.")
     writer, count = WARCWriter(file, gzip=gzip), 0
     writer.write_record(writer.create_warcinfo_record("", {"software": "topic-crawler"}))
@@ -232,7 +232,6 @@ def documents(store: Store, selection: Selection, file: BinaryIO) -> int:
         for batch in store.queue.batches()
         for record in batch
         if record.reason == Reason.DOCUMENT
-        and (selection.numbers is None or record.parent in selection.numbers)
         and record.score - record.tier >= (selection.min_relevance or 0)
         and (not site or urls.within(urls.host(record.url), site))
     ]

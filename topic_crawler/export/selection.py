@@ -22,7 +22,7 @@ class Selection:
     after: date | None = None
     before: date | None = None
     since: float = 0.0
-    numbers: frozenset[int] | None = None  # only these, as a search found them
+    numbers: tuple[int, ...] | None = None  # only these, in the order that a search gave
     min_length: int = 0  # characters of text
 
     def batches(self, store: Store) -> Iterator[list[PageRow]]:
@@ -32,11 +32,11 @@ class Selection:
             condition = KEPT if self.min_relevance is None else DISTINCT
         site = self.site and domain(self.site)
         first, last = self.after or date.min, self.before or date.max
-        for batch in store.pages.selected(condition, self.min_relevance or 0.0, self.since):
+        batches = store.pages.selected(condition, self.min_relevance or 0.0, self.since)
+        for batch in batches if self.numbers is None else store.pages.in_order(self.numbers):
             rows = [
                 row
                 for row in batch
-                if self.numbers is None or row.number in self.numbers
                 if first <= day_of(row) <= last
                 and (not site or urls.within(urls.host(row.url), site))
             ]

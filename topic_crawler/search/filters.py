@@ -1,29 +1,43 @@
-"""What narrows a search, and the counts by which it can be narrowed further."""
+"""What narrows a search."""
 
 import calendar
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Self
+from typing import Self
 
-from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.times import read_date
+from topic_crawler.scope import domain
 
-Facets = dict[str, list[tuple[str, int]]]
-_FACET_VALUES, _DATE_VALUES = 8, 12
-_EVERY_VALUE = 60_000
-FACET_FIELDS = {
-    name: {"terms": {"field": name, "size": _EVERY_VALUE}}
-    for name in ("site", "dewey", "lang", "kind", "month")
-}
+UNDATED = "undated"
+NAMES = ("site", "lang", "dewey", "kind", "date", "published", "after", "before")
+EXCLUDABLE = NAMES[:-2]
+_KINDS = {"文章": "article", "列表": "list", "文档": "document"}
+_PERIOD = re.compile(r"([12]\d{3})(?:-(0[1-9]|1[0-2]))?", re.A)
+_MOST_VALUES = 50
+
+
+class QueryError(CrawlError):
+    """A fault in what was asked, which may be told to whoever asked."""
+
+
+@contextmanager
+def as_query_error() -> Iterator[None]:
+    try:
+        yield
+    except CrawlError as error:
+        raise QueryError(str(error)) from error
 
 
 @dataclass(frozen=True)
 class Filters:
-    """What a hit must be, besides matching the words."""
+    """What a hit must be, besides matching the words.
+
+    A text may hold several values, with commas between, of which a hit must have one.
+    """
 
     site: str = ""
     lang: str = ""
@@ -32,52 +46,62 @@ class Filters:
     before: date | None = None
     off_topic_too: bool = False
     kind: str = ""
-    period: str = ""  # a year, or a month such as 2024-03
-    excluded_sites: tuple[str, ...] = ()
+    period: str = ""  # a year or a month, in which it was published or else fetched
+    published: str = ""  # the same, by the day of publication alone
+    excluded: tuple[tuple[str, str], ...] = ()  # each a filter's name and its values
 
     @classmethod
     def read(cls, values: Mapping[str, str]) -> Self:
         """From the names that a query and an address use."""
-        return cls(
-            site=values.get("site", ""),
-            lang=values.get("lang", "").lower(),
-            dewey=values.get("dewey", ""),
-            after=read_date(values.get("after")),
-            before=read_date(values.get("before")),
-            kind=values.get("kind", "").lower(),
-            period=values.get("date", ""),
-            excluded_sites=tuple(filter(None, values.get("not_site", "").split(","))),
-        )
+        with as_query_error():
+            return cls(
+                site=values.get("site", ""),
+                lang=values.get("lang", ""),
+                dewey=values.get("dewey", ""),
+                after=read_day(values.get("after"), is_end=False),
+                before=read_day(values.get("before"), is_end=True),
+                kind=values.get("kind", ""),
+                period=values.get("date", ""),
+                published=values.get("published", ""),
+                excluded=tuple(
+                    (name, text) for name in EXCLUDABLE if (text := values.get(f"not_{name}"))
+                ),
+            )
 
-    def days(self) -> tuple[date, date]:
-        """The first and the last that are allowed."""
-        first, last = self.after or date.min, self.before or date.max
-        if not self.period:
-            return first, last
-        if not (found := re.fullmatch(r"([12]\d{3})(?:-(0[1-9]|1[0-2]))?", self.period, re.A)):
-            raise CrawlError(f"'{self.period}' is not a year or a month: write it as 2024-01.")
-        year, months = int(found[1]), (int(found[2] or 1), int(found[2] or 12))
-        end = date(year, months[1], calendar.monthrange(year, months[1])[1])
-        return max(first, date(year, months[0], 1)), min(last, end)
+    def required_tags(self) -> list[list[str]]:
+        """A hit has one tag of each list."""
+        texts = self.site, self.lang, self.dewey, self.kind, self.period, self.published
+        return list(filter(None, map(_tags, EXCLUDABLE, texts)))
+
+    def banned_tags(self) -> list[str]:
+        """A page is not excluded for the site of one of its copies."""
+        tags = [tag for name, text in self.excluded for tag in _tags(name, text)]
+        return [f"own-{tag}" if tag.startswith("site:") else tag for tag in tags]
 
 
-def facets(aggregated: Mapping[str, Any], by_month: bool) -> Facets:
-    """Each count is of the hits that remain when its value is added as a filter."""
-    counts = {
-        name: Counter(
-            {bucket["key"]: bucket["doc_count"] for bucket in field["buckets"] if bucket["key"]}
-        )
-        for name, field in aggregated.items()
-    }
-    periods: Counter[str] = Counter()
-    for month, count in counts.pop("month").items():
-        periods[month if by_month else month[:4]] += count
-    found = {name: values.most_common(_FACET_VALUES) for name, values in counts.items()}
-    # A site's filter takes in its subdomains.
-    hosts = counts["site"].items()
-    sites = [
-        (site, sum(count for host, count in hosts if site in host and urls.within(host, site)))
-        for site, _ in found["site"]
-    ]
-    found["site"] = sorted(sites, key=lambda pair: -pair[1])
-    return found | {"date": sorted(periods.items(), reverse=True)[:_DATE_VALUES]}
+def read_day(text: str | None, is_end: bool) -> date | None:
+    """A year or a month stands for its first day, or its last."""
+    if not (period := _PERIOD.fullmatch(text or "")):
+        return read_date(text)
+    year, month = int(period[1]), int(period[2] or (12 if is_end else 1))
+    return date(year, month, calendar.monthrange(year, month)[1] if is_end else 1)
+
+
+def _tags(name: str, text: str) -> list[str]:
+    values = filter(None, map(str.strip, text.split(",")[:_MOST_VALUES]))
+    with as_query_error():
+        return [_tag(name, value) for value in values]
+
+
+def _tag(name: str, value: str) -> str:
+    if name == "site":
+        return f"site:{domain(value)}"
+    value = value.lower()
+    if name == "lang":
+        return f"lang:{re.split('[-_]', value)[0]}"
+    if name in ("date", "published"):
+        if value == UNDATED:
+            return f"published:{UNDATED}"
+        if not _PERIOD.fullmatch(value):
+            raise CrawlError(f"'{value}' is not a year or a month: write it as 2024-01.")
+    return f"{name}:{_KINDS.get(value, value)}"

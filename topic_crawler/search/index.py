@@ -3,7 +3,7 @@
 import json
 import shutil
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,39 +13,17 @@ import platformdirs
 import tantivy
 from filelock import FileLock
 
-from topic_crawler import urls
 from topic_crawler.errors import CrawlError
-from topic_crawler.language.characters import simplify
 from topic_crawler.language.words import Segmenter
-from topic_crawler.search.terms import PAIRED_RUN, chinese_words, grams
+from topic_crawler.search.fields import document_of, schema
 from topic_crawler.state.graph import page_graph
 from topic_crawler.state.setup import Setup
-from topic_crawler.store.pages import day_of
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
+from topic_crawler.topic.profile import Profile
 
-_VERSION = 2
+_VERSION = 3
 _STALE_AUTHORITY = 1.1  # HITS runs again when the crawl has grown by this factor
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    for name in ("title", "text", "anchors"):
-        builder.add_text_field(name, tokenizer_name="whitespace")
-    for name in ("title_words", "text_words"):
-        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
-    for name in ("characters", "tags"):
-        builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")
-    for name in ("site", "lang", "dewey", "kind", "month"):
-        builder.add_text_field(name, fast=True, tokenizer_name="raw", index_option="basic")
-    for name in ("number", "day"):
-        builder.add_integer_field(name, indexed=True, fast=True)
-    builder.add_float_field("relevance", fast=True)
-    return builder.build()
-
-
-def title_tag(title: str) -> str:
-    return f"title:{urls.number(' '.join(grams(title)))}"
 
 
 def _folder(store: Store, setup: Setup) -> Path:
@@ -77,15 +55,16 @@ class Index:
     def __init__(self, store: Store, setup: Setup) -> None:
         self._store, self._name = store, setup.name
         self.segmenter = Segmenter(setup.topic.dictionary)
-        self.schema = _schema()
+        self.schema = schema()
         self.authority = np.zeros(0)  # by page number, from 1
         self._folder = _folder(store, setup)
         self._index: tantivy.Index | None = None
+        self._searcher: tantivy.Searcher | None = None
         self._revision = -1
 
     def searcher(self) -> tantivy.Searcher:
-        assert self._index is not None
-        return self._index.searcher()
+        assert self._searcher is not None
+        return self._searcher
 
     def behind(self) -> int:
         """About how many changes `catch_up` has to make."""
@@ -106,10 +85,11 @@ class Index:
             for path in paths
         }
 
-    def catch_up(self) -> None:
+    def catch_up(self) -> bool:
+        """Says whether the store had changed."""
         revision = self._store.metadata.counters().revision
         if revision == self._revision:
-            return
+            return False
         self._index = self._index if (self._folder / "tantivy" / "meta.json").exists() else None
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -123,6 +103,7 @@ class Index:
                 f"Cannot write the search index in {self._folder}: {error}."
             ) from error
         self._revision = revision
+        return True
 
     def _update(self, state: _State) -> None:
         pages, data = self._store.pages, self._folder / "tantivy"
@@ -155,6 +136,7 @@ class Index:
             saved = {"version": _VERSION, "crawl": self._name, **asdict(state)}
             (self._folder / "state.json").write_text(json.dumps(saved))
         self._index.reload()
+        self._searcher = self._index.searcher()
         path = self._folder / "authority.npy"
         self.authority = np.load(path) if path.exists() else np.zeros(0)
         if pages.last() > _STALE_AUTHORITY * len(self.authority):
@@ -163,49 +145,27 @@ class Index:
 
     def _write(self, writer: tantivy.IndexWriter, rows: list[PageRow]) -> None:
         """Only the best copy of a text is indexed, which is how duplicates fold into one hit."""
-        shown = [row for row in rows if row.cluster == row.number and not row.withheld]
-        texts = self._store.pages.whole_texts([row.number for row in shown])
-        entries = self._store.queue.known([row.id for row in shown])
+        pages = self._store.pages
+        rows = list((pages.by_number({row.cluster for row in rows}) | _by_number(rows)).values())
+        shown = _by_number(row for row in rows if row.cluster == row.number and not row.withheld)
+        texts, features = pages.whole_texts(shown), pages.features(shown)
+        entries = self._store.queue.known([row.id for row in shown.values()])
+        copies = pages.urls_of_copies(shown)
         for row in rows:
             writer.delete_documents_by_query(
                 tantivy.Query.term_query(self.schema, "tags", f"page:{row.number}")
             )
-        for row in shown:
-            writer.add_document(
-                self._document(row, simplify(texts[row.number]), entries[row.id].anchors)
+        for number, row in shown.items():
+            document = document_of(
+                row,
+                text=texts[number],
+                anchors=entries[row.id].anchors,
+                copies=copies.get(number, []),
+                vector=Profile.unpack(features[number].profile).vector,
+                segmenter=self.segmenter,
             )
+            writer.add_document(document)
 
-    def _document(self, row: PageRow, text: str, anchors: str) -> tantivy.Document:
-        host = urls.host(row.url)
-        labels = urls.hostname(host).split(".")
-        tags = [
-            f"page:{row.number}",
-            title_tag(row.title),
-            f"site:{host}",
-            f"relevant:{row.relevant}",
-        ]
-        tags += [f"site:{'.'.join(labels[start:])}" for start in range(len(labels))]
-        tags += [f"dewey:{row.dewey[:digits]}" for digits in (1, 2, 3) if row.dewey]
-        fields = {
-            "title": grams(row.title, row.lang),
-            "text": grams(text, row.lang),
-            "anchors": grams(anchors, row.lang),
-            "title_words": chinese_words(row.title, self.segmenter),
-            "text_words": chinese_words(text, self.segmenter),
-            "characters": list(
-                "".join(PAIRED_RUN.findall("".join(set(simplify(row.title) + text))))
-            ),
-            "tags": tags,
-            "site": [host],
-            "lang": [row.lang],
-            "dewey": [row.dewey or ""],
-            "kind": [row.kind],
-            "month": [day_of(row).isoformat()[:7]],
-        }
-        document = tantivy.Document()
-        for name, terms in fields.items():
-            document.add_text(name, " ".join(terms))
-        document.add_integer("number", row.number)
-        document.add_integer("day", day_of(row).toordinal())
-        document.add_float("relevance", row.relevance)
-        return document
+
+def _by_number(rows: Iterable[PageRow]) -> dict[int, PageRow]:
+    return {row.number: row for row in rows}

@@ -5,26 +5,25 @@ Any text is a valid query. What is not one of these forms is searched for as wor
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from unicodedata import normalize
 
-from topic_crawler.language.characters import (
-    HAN_RUN,
-    HANGUL,
-    HIRAGANA,
-    KATAKANA,
-    fold,
-    simplify,
-)
+from topic_crawler.language.characters import HAN_RUN, HANGUL, HIRAGANA, KATAKANA, fold, simplify
 from topic_crawler.language.stems import spelling
 from topic_crawler.language.stopwords import STOP_WORDS
 from topic_crawler.language.words import Segmenter
-from topic_crawler.search.terms import CHUNK, Phrase
+from topic_crawler.search.filters import EXCLUDABLE, NAMES
+from topic_crawler.search.terms import CHUNK, IDENTIFIER, Phrase, is_paired
 
 _PART = re.compile(
-    r'(?:(?<!\S)(-))?(?:(?i:(site|lang|dewey|kind|date|after|before))[:：](\S+)|["“]([^"“”]*)["”]|([^\s"“”]+))'
+    r"(?:(?<!\S)([-－−])(?!-))?"
+    rf'(?:(?i:({"|".join(NAMES)}))[:：](\S+)|["“＂]([^"“”＂]*)["”＂]|([^\s"“”＂]+))'
 )
+_TOKEN = re.compile(f"{IDENTIFIER.pattern}|{CHUNK.pattern}")
+_BEFORE_VERSION = re.compile(r"(?<![A-Za-z])[vV](?=\d+\.\d)")
 _JAPANESE_OR_KOREAN = re.compile(f"[{KATAKANA}{HIRAGANA}{HANGUL}]")
 _LONGEST = 1000  # characters
+_MOST_WORDS, _MOST_PAIRS = 60, 20
 
 
 @dataclass
@@ -33,23 +32,36 @@ class Query:
 
     rest: str = ""  # as typed, without the filters
     text: str = ""  # all but the filters and exclusions
-    words: list[Phrase] = field(default_factory=list)
+    words: list[Phrase] = field(default_factory=list)  # an identifier is one word
+    pairs: list[Phrase] = field(default_factory=list)  # of words that were typed in a row
     phrases: list[Phrase] = field(default_factory=list)
     excluded: list[Phrase] = field(default_factory=list)
     filters: dict[str, str] = field(default_factory=dict)
-    excluded_sites: list[str] = field(default_factory=list)
 
-    def chunks(self) -> list[str]:
+    @property
+    def is_noise(self) -> bool:
+        return bool(self.rest) and not (self.text or self.filters or self.excluded)
+
+    def wanted(self) -> list[Phrase]:
         """What to mark in a text."""
-        return [chunk for term in self.words + self.phrases for chunk in CHUNK.findall(term.text)]
+        return self.phrases + self.words
 
 
-def _words(chunk: str, segmenter: Segmenter) -> list[str]:
-    if HAN_RUN.fullmatch(chunk):
-        return segmenter.cut(chunk)
-    if _JAPANESE_OR_KOREAN.search(chunk):  # without the particles, which pages use otherwise
-        return list(map(spelling, segmenter.words(chunk, "ja"))) or [chunk]
-    return [chunk]
+def _words(token: str, segmenter: Segmenter) -> list[str]:
+    if HAN_RUN.fullmatch(token):
+        return segmenter.cut(token)
+    if _JAPANESE_OR_KOREAN.search(token):  # without the particles, which pages use otherwise
+        return list(map(spelling, segmenter.words(token, "ja"))) or [token]
+    return [token]
+
+
+def _add_filter(filters: dict[str, str], name: str, value: str, is_negated: bool) -> None:
+    if name in EXCLUDABLE:
+        name = f"not_{name}" if is_negated else name
+        value = f"{filters[name]},{value}" if name in filters else value
+    elif is_negated:
+        name = "after" if name == "before" else "before"
+    filters[name] = value
 
 
 def parse_query(text: str, segmenter: Segmenter) -> Query:
@@ -57,11 +69,8 @@ def parse_query(text: str, segmenter: Segmenter) -> Query:
     query = Query(rest=" ".join(_PART.sub(lambda part: "" if part[2] else part[0], text).split()))
     words: list[str] = []
     for minus, name, value, quoted, bare in _PART.findall(simplify(text)):
-        name = name.lower()
-        if name == "site" and minus:
-            query.excluded_sites.append(value)
-        elif name:
-            query.filters[name] = value
+        if name:
+            _add_filter(query.filters, name.lower(), value, bool(minus))
         elif not CHUNK.search(quoted or bare):
             continue
         elif minus:
@@ -69,8 +78,23 @@ def parse_query(text: str, segmenter: Segmenter) -> Query:
         else:
             query.text += f" {quoted or bare}"
             query.phrases += [Phrase(quoted)] if quoted else []
-            for chunk in CHUNK.findall(bare):
-                words += _words(chunk, segmenter)
-    telling = [word for word in words if fold(word) not in STOP_WORDS]
-    query.words = [Phrase(word) for word in dict.fromkeys(telling or words)]
+            for token in _TOKEN.findall(_BEFORE_VERSION.sub("", bare)):
+                words += _words(token, segmenter)
+    telling = [place for place, word in enumerate(words) if fold(word) not in STOP_WORDS]
+    distinct = dict.fromkeys([words[place] for place in telling] or words)
+    query.words = list(map(Phrase, distinct))[:_MOST_WORDS]
+    for first, last in list(pairwise(telling))[:_MOST_PAIRS]:
+        run = words[first : last + 1]
+        query.pairs.append(Phrase(("" if all(map(is_paired, run)) else " ").join(run)))
     return query
+
+
+def with_corrections(text: str, corrections: dict[str, str]) -> str:
+    """Only plain words are changed: not filters, phrases or exclusions."""
+
+    def corrected(part: re.Match[str]) -> str:
+        if part[1] or not part[5]:
+            return part[0]
+        return _TOKEN.sub(lambda token: corrections.get(token[0], token[0]), part[0])
+
+    return _PART.sub(corrected, normalize("NFC", text[:_LONGEST]))

@@ -7,9 +7,10 @@ Chinese words, cut as the crawl cuts them, then decide the ranking. Other words 
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, combinations
 from operator import add
 
 from topic_crawler.language import characters
@@ -24,8 +25,16 @@ PAIRED = (
 PAIRED_RUN = re.compile(f"[{PAIRED}]+")
 # A run of those scripts, a number such as 3.5, or a word such as C++
 CHUNK = re.compile(
-    rf"[{PAIRED}]+|[{characters.INDIC}]+|\d+(?:\.\d+)+|[^\W_{PAIRED}]+(?:\+\+|#(?!\w))?"
+    rf"[{PAIRED}]+|[{characters.INDIC}]+|\d+(?:\.\d+)+|[A-Za-z]++(?=\d+\.\d)"
+    rf"|[^\W_{PAIRED}]+(?:\+\+|#(?!\w))?"
 )
+# Such as read_weight, sources.list, std::vector or --dry-run
+IDENTIFIER = re.compile(
+    r"(?<![\w-])--[A-Za-z][A-Za-z\d-]*+"
+    r"|(?<![A-Za-z\d])[A-Za-z][A-Za-z\d]*+(?:(?:_++|::|\.(?=[a-z]))[A-Za-z\d]++)++"
+)
+CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_MOST_PARTS = 6
 _CYRILLIC = re.compile(f"[{characters.CYRILLIC}]")
 
 
@@ -58,6 +67,25 @@ def grams(text: str, lang: str = "") -> list[str]:
     return list(chain.from_iterable(map(_GRAMS[stemming(lang)].__getitem__, chunks)))
 
 
+def _other_forms(chunk: str) -> tuple[str, ...]:
+    if is_paired(chunk):
+        return ()
+    if not chunk.isascii():
+        return (fold(chunk),)
+    parts = [] if chunk[1:].islower() else CAMEL_PART.findall(chunk)[:_MOST_PARTS]
+    runs = ("".join(parts[start:end]) for start, end in combinations(range(len(parts) + 1), 2))
+    return tuple(stem(run.lower()) for run in runs if 2 < len(run) < len(chunk))
+
+
+_OTHER_FORMS = Memo(_other_forms, 100_000, 40)
+
+
+def other_forms(text: str, chunks: Iterable[str]) -> set[str]:
+    """Its identifiers, the parts of its camelCase names, and its words without their accents."""
+    forms = {identifier.lower() for identifier in IDENTIFIER.findall(text)}
+    return forms.union(*map(_OTHER_FORMS.__getitem__, chunks))
+
+
 def chinese_words(text: str, segmenter: Segmenter) -> list[str]:
     if text.isascii():
         return []
@@ -78,3 +106,14 @@ class Phrase:
     @property
     def characters(self) -> list[str]:
         return [run for run in PAIRED_RUN.findall(self.text) if len(run) == 1]
+
+    @property
+    def is_identifier(self) -> bool:
+        return IDENTIFIER.fullmatch(self.text) is not None
+
+    @property
+    def forms(self) -> set[str]:
+        """What it would be among a text's `other_forms`."""
+        if is_paired(self.text) or not self.text.isalpha():
+            return set()
+        return {fold(self.text), stem(fold(self.text))}

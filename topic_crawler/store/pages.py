@@ -2,14 +2,14 @@
 
 import json
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from enum import Enum
 from itertools import chain
 from typing import Any
 
 from topic_crawler.extraction.markdown import from_text
-from topic_crawler.page import STANDARD_FIELDS, Page, timestamp, with_changes
+from topic_crawler.page import STANDARD_FIELDS, Page, page_id, timestamp, with_changes
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import LOWEST_ID, Database, Then
 from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow, StoredPage
@@ -46,7 +46,7 @@ def day_of(row: PageRow) -> date:
 def _as_page(row: PageRow, text: str, markdown: str, duplicate_of: str | None) -> Page:
     return Page(
         **{name: value for name, value in row.facts().items() if name in STANDARD_FIELDS},
-        id=f"{row.id % 2**64:016x}",
+        id=page_id(row.id),
         text=text,
         markdown=markdown,
         relevance=round(row.relevance, 4),
@@ -106,6 +106,11 @@ class Pages:
         while batch := self.where(sql, number, *values):
             number = batch[-1].number
             yield batch
+
+    def in_order(self, numbers: Sequence[int]) -> Iterator[list[PageRow]]:
+        for start in range(0, len(numbers), _BATCH):
+            rows = self.by_number(some := numbers[start : start + _BATCH])
+            yield [rows[number] for number in some if number in rows]
 
     def selected(
         self, condition: str, min_relevance: float, changed_since: float
@@ -199,6 +204,13 @@ class Pages:
         """The cluster's pages, other than its best."""
         return self.where("cluster <> number AND cluster = ? ORDER BY number", cluster)
 
+    def urls_of_copies(self, clusters: Iterable[int]) -> dict[int, list[str]]:
+        sql = f"SELECT cluster, url FROM pages WHERE cluster <> number AND cluster {self._db.among}"
+        found: dict[int, list[str]] = {}
+        for cluster, url in self._db.rows(f"{sql} ORDER BY number", self._db.listed(clusters)):
+            found.setdefault(cluster, []).append(url)
+        return found
+
     def clusters(self) -> list[int]:
         sql = "SELECT DISTINCT cluster FROM pages WHERE cluster <> number ORDER BY cluster"
         return [cluster for (cluster,) in self._db.rows(sql)]
@@ -290,6 +302,9 @@ class Pages:
     def features(self, numbers: Iterable[int]) -> dict[int, Features]:
         sql = f"{FEATURES.select} WHERE number {self._db.among}"
         return {row[0]: Features(*row) for row in self._db.rows(sql, self._db.listed(numbers))}
+
+    def has_responses(self) -> bool:
+        return bool(self._db.rows("SELECT 1 FROM responses LIMIT 1"))
 
     def count_responses(self) -> int:
         return int(self._db.value("SELECT count(*) FROM responses"))

@@ -5,9 +5,9 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
-from flask import Flask, Response, abort, jsonify, request, send_file
+from flask import Flask, Response, abort, jsonify, render_template, request, send_file
 from werkzeug.exceptions import HTTPException
 
 from topic_crawler.errors import CrawlError, unknown
@@ -16,28 +16,40 @@ from topic_crawler.export.selection import Selection
 from topic_crawler.state.setup import Setup
 from topic_crawler.store.store import Store
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.web.guard import HEADERS, Guard
-from topic_crawler.web.views import Json, Views, sent_text
+from topic_crawler.web.guard import HEADERS, SHARED, Guard
+from topic_crawler.web.views import OwnerViews
+from topic_crawler.web.public import Masthead, PublicViews
+from topic_crawler.web.requests import sent_text
+from topic_crawler.web.sessions import LIFETIME
+from topic_crawler.search.filters import QueryError
+from topic_crawler.admin.steering import open_tracker
+from topic_crawler.terminal import say
 
-_OPEN_TO_ALL = ("static", "home", "about", "search", "session")
+_OPEN_TO_ALL = ("static", "home", "about", "session", "opensearch", "completions", *SHARED)
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _ENDINGS = {
     "warc": "warc.gz",
-    "seeds": "txt",
-    "documents": "jsonl",
     "chunks": "jsonl",
     "markdown": "zip",
 }
-_SIGNED_IN = 30 * 86400  # seconds
 
 
-def create_app(location: str, guard: Guard) -> Flask:
+def _error(message: str, status: int) -> tuple[Response, int]:
+    """JSON for programs, and plain words for a reader who has followed a link."""
+    if request.path.startswith("/api/") and request.accept_mimetypes.best != "text/html":
+        return jsonify(error=message), status
+    return Response(message, mimetype="text/plain"), status
+
+
+def create_app(location: str, guard: Guard, masthead: Masthead | None = None) -> Flask:
     store = Store.open(location)
     store.db.patient = False
-    views, turn, name = Views(store, location), threading.Lock(), Setup.load(store).name
+    tracker, turn, name = open_tracker(store), threading.Lock(), Setup.load(store).name
+    public = PublicViews(store, tracker, guard, masthead or Masthead())
+    views = OwnerViews(store, tracker, public.index, location)
     for ending, kind in _MEDIA_TYPES.items():  # Windows may have others in its registry
         mimetypes.add_type(kind, ending)
-    app = Flask(__name__)
+    app = Flask(__name__, template_folder="static")
     app.config["MAX_CONTENT_LENGTH"] = 100_000
 
     @app.before_request
@@ -49,25 +61,34 @@ def create_app(location: str, guard: Guard) -> Flask:
     @app.after_request
     def harden(response: Response) -> Response:
         response.headers.update(HEADERS)
+        if origin := guard.allowed_origin(request):
+            response.headers["Access-Control-Allow-Origin"] = origin
+            response.vary.add("Origin")
         return response
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[Response, int]:
-        return jsonify(error=error.description), error.code or 500
+        return _error(error.description or "", error.code or 500)
 
     @app.errorhandler(CrawlError)
     def failed(error: CrawlError) -> tuple[Response, int]:
-        return jsonify(error=str(error)), 400
+        if isinstance(error, QueryError) or guard.is_trusted(request):
+            return _error(str(error), 400)
+        say(str(error))
+        return _error("Search is not available just now. Please try again later.", 503)
 
-    def add(method: str, route: str, view: Callable[[], Json]) -> None:
-        def answer() -> Response:
-            with turn:
-                return jsonify(store.db.persist(view))
+    def in_turn(view: Callable[[], Any]) -> Any:
+        """One request at a time has the connection to the store."""
+        with turn:
+            return store.db.persist(view)
 
-        app.add_url_rule(f"/api/{route}", view.__name__, answer, methods=[method])
+    def add(method: str, route: str, view: Callable[[], Any], prefix: str = "/api/") -> None:
+        app.add_url_rule(prefix + route, view.__name__, lambda: in_turn(view), methods=[method])
 
     for view in (
-        views.search,
+        public.search,
+        public.suggest,
+        public.new,
         views.page,
         views.status,
         views.review,
@@ -80,11 +101,19 @@ def create_app(location: str, guard: Guard) -> Flask:
     add("POST", "topic", views.change_topic)
     add("POST", "seeds", views.add_seeds)
     add("POST", "block", views.block)
+    add("POST", "unblock", views.unblock)
     add("POST", "retry", views.retry)
+    add("GET", "feed.atom", public.feed, prefix="/")
+    add("GET", "opensearch.xml", public.opensearch, prefix="/")
 
     @app.get("/")
-    def home() -> Response:
-        return app.send_static_file("index.html")
+    def home() -> str:
+        return render_template("index.html", **in_turn(public.masthead))
+
+    @app.get("/suggestions.json")
+    def completions() -> Response:
+        """As OpenSearch wants them."""
+        return jsonify([request.args.get("q", ""), in_turn(public.suggest)["suggestions"]])
 
     @app.get("/api/about")
     def about() -> Response:
@@ -93,6 +122,8 @@ def create_app(location: str, guard: Guard) -> Flask:
             has_token=bool(guard.token),
             crawl=name,
             dewey=dewey().names,
+            **in_turn(public.masthead),
+            **({"has_responses": in_turn(store.pages.has_responses)} if guard.is_trusted(request) else {}),
         )
 
     @app.post("/api/session")
@@ -100,11 +131,12 @@ def create_app(location: str, guard: Guard) -> Flask:
         """Signs in, or with no token out. The cookie has no path, and so takes that of the API."""
         if (token := sent_text("token")) is not None and not guard.accepts(token):
             abort(403, "That is not the server's token.")
+        guard.sessions.end(request.cookies.get(guard.cookie, ""))
         response = jsonify(trusted=token is not None)
         response.set_cookie(
             guard.cookie,
-            "" if token is None else guard.session,
-            max_age=0 if token is None else _SIGNED_IN,
+            "" if token is None else guard.sessions.begin(),
+            max_age=0 if token is None else LIFETIME,
             path=None,
             secure=request.headers.get("Origin", "").startswith("https:"),
             httponly=True,
@@ -117,8 +149,9 @@ def create_app(location: str, guard: Guard) -> Flask:
         """The results of a search. It is written on a connection of its own, so nobody waits."""
         if (kind := request.args.get("format", "jsonl")) not in WRITERS:
             raise unknown("format", kind, WRITERS)
-        with turn:
-            selection = Selection(numbers=store.db.persist(views.found_numbers))
+        if kind in ("seeds", "documents"):
+            raise CrawlError(f"The {kind} format holds links, and not these pages: choose another.")
+        selection = Selection(everything=True, numbers=tuple(in_turn(public.found_numbers)))
         with ExitStack() as unsent, Store.open(location) as opened:
             file = cast(BinaryIO, unsent.enter_context(tempfile.TemporaryFile()))
             WRITERS[kind](opened, selection, file)

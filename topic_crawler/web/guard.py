@@ -3,11 +3,15 @@
 import hmac
 import ipaddress
 from dataclasses import dataclass
+from functools import cached_property
 
 from flask import Request, abort
 
 from topic_crawler import urls
+from topic_crawler.errors import CrawlError
+from topic_crawler.web.sessions import Sessions
 
+SHARED = ("search", "suggest", "new", "feed")  # the routes that an allowed origin may read
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -37,6 +41,12 @@ class Guard:
     public: bool = False  # it listens on an address other than loopback
     token: str = ""
     names: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()  # of the pages that may call search
+
+    def allowed_origin(self, request: Request) -> str | None:
+        origin = request.headers.get("Origin")
+        is_read = request.endpoint in SHARED and request.method in ("GET", "HEAD", "OPTIONS")
+        return origin if is_read and {origin, "*"} & set(self.origins) else None
 
     def check_origin(self, request: Request) -> None:
         """A hostile page can point its own name at this address, or post a form to it."""
@@ -45,7 +55,7 @@ class Guard:
         if not (is_loopback(name) or name in self.names or (self.public and _is_address(name))):
             abort(403, "This host name is not allowed: start the server with --allow-host.")
         origin = request.headers.get("Origin")
-        if origin is None or _host_of(origin) == host:
+        if origin is None or _host_of(origin) == host or self.allowed_origin(request):
             return
         if not _is_proxied(request):
             abort(403, "Requests from other sites are refused.")
@@ -58,10 +68,9 @@ class Guard:
     def accepts(self, token: str) -> bool:
         return bool(self.token) and _same(token, self.token)
 
-    @property
-    def session(self) -> str:
-        """What a cookie holds in the token's place."""
-        return hmac.new(self.token.encode(), b"session", "sha256").hexdigest()
+    @cached_property
+    def sessions(self) -> Sessions:
+        return Sessions(self.token)
 
     @property
     def cookie(self) -> str:
@@ -70,10 +79,22 @@ class Guard:
 
     def is_trusted(self, request: Request) -> bool:
         """Whether the visitor may do more than search."""
+        origin = self.allowed_origin(request)
+        if origin and _host_of(origin) != request.headers.get("Host", "").lower():
+            return False
         if not self.token:
             return not (self.public or _is_proxied(request))
         offered = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        return self.accepts(offered) or _same(request.cookies.get(self.cookie, ""), self.session)
+        return self.accepts(offered) or request.cookies.get(self.cookie, "") in self.sessions
+
+
+def read_origin(text: str) -> str:
+    """As a browser would send it."""
+    if text == "*":
+        return text
+    if (url := urls.resolve(text)) is None:
+        raise CrawlError(f"'{text}' is not an origin: write it as https://www.example.org.")
+    return "/".join(url.split("/")[:3])
 
 
 def _same(one: str, other: str) -> bool:

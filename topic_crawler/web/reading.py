@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from topic_crawler import urls
-from topic_crawler.search.snippets import matches_in
+from topic_crawler.search.snippets import marked_spans
+from topic_crawler.search.terms import Phrase
 
 LONGEST = 300_000  # characters; the rest is left to the exports
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -15,13 +16,12 @@ _TAGS = frozenset("p ul ol li blockquote table thead tbody tr th td strong em s 
 Node = str | dict[str, Any]  # text, or a tag with its children and perhaps an href
 
 
-def formatted(markdown: str, wanted: Sequence[str], lang: str) -> list[Node]:
+def formatted(markdown: str, wanted: Sequence[Phrase], lang: str) -> list[Node]:
     def marked(text: str) -> Iterator[Node]:
         done = 0
-        for start, end, _ in matches_in(text, wanted, lang) if wanted else ():
-            if start >= done:
-                yield from (text[done:start], {"tag": "mark", "children": [text[start:end]]})
-                done = end
+        for start, end in marked_spans(text, wanted, lang) if wanted else ():
+            yield from (text[done:start], {"tag": "mark", "children": [text[start:end]]})
+            done = end
         yield text[done:]
 
     def nodes(parent: SyntaxTreeNode) -> Iterator[Node]:

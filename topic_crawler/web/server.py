@@ -10,19 +10,20 @@ from waitress.server import create_server
 from topic_crawler.errors import CrawlError
 from topic_crawler.terminal import say
 from topic_crawler.web.app import create_app
-from topic_crawler.web.guard import Guard, is_loopback
+from topic_crawler.web.guard import Guard, is_loopback, read_origin
+from topic_crawler.web.public import Masthead
 
 
-def serve(location: str, host: str, port: int, token: str, names: Sequence[str]) -> None:
+def serve(location: str, host: str, port: int, token: str, names: Sequence[str], origins: Sequence[str], masthead: Masthead) -> None:
     """Runs until interrupted."""
     if not (token.isascii() and token.isprintable()):
         raise CrawlError("The token must be plain ASCII.")
     # A further name means that a proxy passes visitors on from elsewhere.
     public = not is_loopback(host) or bool(names)
     names_of_host = [host, socket.gethostname()] if public else []
-    app = create_app(
-        location, Guard(public, token, tuple(name.lower() for name in (*names_of_host, *names)))
-    )
+    allowed = tuple(name.lower() for name in (*names_of_host, *names))
+    guard = Guard(public, token, allowed, tuple(map(read_origin, origins)))
+    app = create_app(location, guard, masthead)
     logging.getLogger("waitress").setLevel(logging.ERROR)
     try:
         listener = socket.create_server(

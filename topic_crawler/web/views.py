@@ -1,4 +1,4 @@
-"""What each JSON route answers. One request at a time has the connection to the store."""
+"""What the owner's routes answer."""
 
 from dataclasses import asdict
 from functools import partial
@@ -19,66 +19,23 @@ from topic_crawler.store.pages import KEPT
 from topic_crawler.store.store import Store
 from topic_crawler.web import reading
 from topic_crawler.web.relearning import Relearner
+from topic_crawler.web.requests import Json, http_url, number, sent_json, sent_text
+from topic_crawler.state.current import StateTracker
 
-Json = dict[str, Any]
 _EXCERPT = 1500
 _LISTED = 20  # pages of an effect
 
 
-def _number(name: str, default: int, most: int) -> int:
-    text = request.args.get(name) or str(default)
-    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) <= most):
-        abort(400, f"{name} must be a whole number up to {most}.")
-    return int(text)
+class OwnerViews:
+    """Stored pages, the crawl's state, and steering."""
 
-
-def _url(text: object) -> str:
-    if not isinstance(text, str) or not (url := urls.resolve(text)):
-        abort(400, "url must be an http or https URL.")
-    return url
-
-
-def sent_text(name: str) -> str | None:
-    """A field of the request's JSON."""
-    body = request.get_json()
-    value = body.get(name) if isinstance(body, dict) else 0
-    if value is not None and not isinstance(value, str):
-        abort(400, f"Send {name} as text.")
-    return value and value.encode(errors="replace").decode()
-
-
-class Views:
-    """The answers of the JSON API."""
-
-    def __init__(self, store: Store, location: str) -> None:
-        self._store, self._tracker = store, steering.open_tracker(store)
-        self._index, self._relearner = (
-            Search(store, self._tracker.latest().setup),
-            Relearner(location),
-        )
-
-    def search(self) -> Json:
-        text = request.args.get("q", "")
-        self._index.catch_up()
-        results = self._index.find(
-            text,
-            Filters.read(request.args),
-            limit=_number("limit", 10, 100),
-            offset=_number("offset", 0, 100_000),
-            with_facets=True,
-            sort=request.args.get("sort") or "relevance",
-        )
-        query = parse_query(text, self._index.segmenter)
-        excluded = {"not_site": ",".join(query.excluded_sites)} if query.excluded_sites else {}
-        return asdict(results) | {"typed": query.filters | excluded, "words": query.rest}
-
-    def found_numbers(self) -> frozenset[int]:
-        self._index.catch_up()
-        return frozenset(self._index.numbers(request.args.get("q", ""), Filters.read(request.args)))
+    def __init__(self, store: Store, tracker: StateTracker, index: Search, location: str) -> None:
+        self._store, self._tracker, self._index = store, tracker, index
+        self._relearner = Relearner(location)
 
     def _known(self, text: object) -> str:
         """A view of a rendered application keeps its fragment."""
-        url = _url(text)
+        url = http_url(text)
         view = urls.with_fragment(url, f"#{str(text).partition('#')[2]}")
         return view if self._store.queue.get(urls.identity(view)) else url
 
@@ -90,7 +47,10 @@ class Views:
         if page := told["page"]:
             if page["standing"] == Reason.NOINDEX:
                 page["text"] = page["markdown"] = ""
-            wanted = parse_query(request.args.get("q", ""), self._index.segmenter).chunks()
+            wanted = []
+            if text := request.args.get("q"):
+                self._index.catch_up()
+                wanted = self._index.interpreter.read(text, True, as_typed=False).wanted()
             page["formatted"] = reading.formatted(page["markdown"], wanted, page["lang"])
             page["is_cut"] = len(page["markdown"]) > reading.LONGEST
         return told
@@ -120,7 +80,7 @@ class Views:
     def review(self) -> Json:
         progress, pages = self.effect(), self._store.pages
         doubtful = pages.publish(
-            pages.least_sure(self._tracker.latest().threshold, _number("limit", 10, 1000))
+            pages.least_sure(self._tracker.latest().threshold, number("limit", 10, 1000))
         )
         cut = [
             page.as_dict() | {"text": page.text[:_EXCERPT], "markdown": page.markdown[:_EXCERPT]}
@@ -137,7 +97,7 @@ class Views:
         }
 
     def mark(self) -> Json:
-        body, store = request.get_json(), self._store
+        body, store = sent_json(), self._store
         if not isinstance(body, dict) or not isinstance(body.get("on_topic", 0), bool | None):
             abort(400, "Send a url, and on_topic as true, false or null.")
         if (row := store.pages.by_id(urls.identity(self._known(body.get("url"))))) is None:
@@ -180,6 +140,6 @@ class Views:
         return {"skipped": steering.block(self._store, domains)}
 
     def retry(self) -> Json:
-        request.get_json()  # which a form on another site cannot send
+        sent_json()
         failed, hosts = steering.retry(self._store)
         return {"queued": failed, "woken": hosts, "running": self._store.is_running()}

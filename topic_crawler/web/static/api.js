@@ -1,13 +1,15 @@
 // Asking the server, and moving between views.
 
 /** What `api/about` said. */
-export const site = { trusted: false, has_token: false, crawl: "", dewey: {} };
+export const site = { trusted: false, has_token: false, crawl: "", dewey: {}, title: document.title, description: "", subjects: [] };
 
 export async function api(route, body) {
   const headers = { "Content-Type": "application/json" };
   const options = body ? { method: "POST", body: JSON.stringify(body), headers } : {};
   const silent = () => {
-    throw new Error("The server does not answer. Is topic-crawler serve still running?");
+    throw new Error(site.trusted
+      ? "The server does not answer. Is topic-crawler serve still running?"
+      : "Search is not available just now. Please try again later.");
   };
   const response = await fetch(`api/${route}`, options).catch(silent);
   const answer = await response.json().catch(silent); // a proxy's own error page is not JSON

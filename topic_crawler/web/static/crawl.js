@@ -27,6 +27,7 @@ function heading({ state, topic }) {
   return h(`div.card.state.${state.name}`, {},
     h("h1", {}, t(`state: ${state.name}`)),
     why && h("p.why", {}, why.filter(Boolean).join(t(", "))),
+    state.at && h("p.soft", {}, t("at {}", time(state.at))),
     state.detail && h("p.soft", {}, t(state.detail.split(",")[0])),
     h("div", {}, topic.map((word) => h("span.chip", {}, word))));
 }
@@ -52,10 +53,13 @@ function panels(status) {
     [inside(row.example, row.example), h("div.soft", {}, [t(`kind: ${row.kind}`), row.selector].filter(Boolean).join(" · "))],
     number(row.pages),
   ];
+  const unblock = (name) => (event) => api("unblock", { domains: name }).catch((error) => event.target.after(complaint(error)));
+  const blocked = (name) => [name, h("button.small", { click: unblock(name), "aria-label": t("Unblock {}", name) }, t("Unblock"))];
   const drops = status.reasons.filter((row) => row.reason !== "on topic" && row.state !== "queued");
   return [
     status.paused.length > 0 && panel(t("Paused hosts"), pairs(status.paused.slice(0, 20).map(paused))),
-    status.blocked.length > 0 && panel(t("Blocked domains"), status.blocked.map((name) => h("span.chip", {}, name))),
+    status.blocked.length > 0 && panel(t("Blocked domains"), pairs(status.blocked.map(blocked))),
+    status.failed.length > 0 && panel(t("Failed URLs"), pairs(status.failed.map((row) => [inside(row.url), t(row.reason)]))),
     status.pages > 0 && panel(t("Harvest rate"), curve(status.curve, status.pages)),
     panel(t("Best waiting links"), pairs(status.waiting.slice(0, 4).map(waiting))),
     panel(t("Hosts"), pairs(status.hosts.map(host)), h("div.soft", {}, t("on topic / pages"))),
@@ -67,10 +71,14 @@ function panels(status) {
 }
 
 function controls() {
-  const next = (answer) => (answer.running ? "" : ` ${t("Run the crawl again to fetch them.")}`);
+  function withAdvice(said, answer) {
+    const advice = answer.budget_spent ? t("Run the crawl again with a higher --max-pages to fetch them.") : t("Run the crawl again to fetch them.");
+    return answer.running ? said : t("{} {}", said, advice);
+  }
   async function add(fields) {
     const answer = await api("seeds", fields);
-    return t("Seeds added: {}.", answer.added) + (answer.added ? next(answer) : "");
+    const said = t("Seeds added: {}.", answer.added);
+    return answer.added ? withAdvice(said, answer) : said;
   }
   async function block(fields) {
     return t("Blocked. Waiting URLs skipped: {}.", (await api("block", fields)).skipped);
@@ -78,7 +86,7 @@ function controls() {
   async function retry() {
     const answer = await api("retry", {});
     const said = t("URLs queued again: {}. Hosts woken: {}.", answer.queued, answer.woken);
-    return said + (answer.queued || answer.woken ? next(answer) : "");
+    return answer.queued || answer.woken ? withAdvice(said, answer) : said;
   }
   const input = (name, placeholder) => h("input", { name, placeholder, autocapitalize: "off" });
   return h("div.card.controls", {},

@@ -4,16 +4,24 @@ import { deweyName, field, form, h, number, panel } from "./parts.js";
 import { languageName, t } from "./words.js";
 
 const same = (value) => value;
-const FILTERS = {
+const dated = (period) => (period === "undated" ? t("Undated") : period);
+const MATCHED = {
   site: [t("Site"), same],
   kind: [t("Kind"), (kind) => t(`kind: ${kind}`)],
   lang: [t("Language"), languageName],
   dewey: [t("Dewey class"), deweyName],
-  date: [t("Date"), same],
+  date: [t("Date"), dated],
+  published: [t("Published"), dated],
+};
+const excluded = ([name, [title, label]]) => [`not_${name}`, [t("{}, other than", title), label]];
+const FILTERS = {
+  ...MATCHED,
   after: [t("From"), same],
   before: [t("To"), same],
-  not_site: [t("Not on"), same],
+  ...Object.fromEntries(Object.entries(MATCHED).map(excluded)),
+  all: [t("Pages"), () => t("off-topic ones too")],
 };
+const SHOWN = 6; // values of a facet, before "More"
 
 const changed = (values, changes) => route("search", { ...values, page: "", ...changes });
 export const activeFilters = (values) => Object.keys(FILTERS).filter((name) => values[name]);
@@ -22,7 +30,7 @@ export function chips(values) {
   const active = activeFilters(values);
   const chip = (name) => {
     const [title, label] = FILTERS[name];
-    const text = t("{}: {}", title, label(values[name]));
+    const text = t("{}: {}", title, values[name].split(",").map(label).join(t(", ")));
     return h("a.chip", { href: changed(values, { [name]: "" }), "aria-label": t("Remove the filter {}", text) }, `${text} ✕`);
   };
   const all = h("a.soft", { href: route("search", { q: values.q, sort: values.sort }) }, t("Remove all"));
@@ -34,7 +42,9 @@ function facet(values, name, counts) {
   const link = ([value, count]) =>
     h("a", { href: changed(values, { [name]: value }), "aria-current": values[name] === value && "true" },
       label(value), h("span.soft", {}, number(count)));
-  return counts.length > 0 && panel(title, h("div.facet", {}, counts.map(link)));
+  const cut = counts.length > SHOWN + 2 ? SHOWN : counts.length;
+  const more = cut < counts.length && h("details", {}, h("summary.soft", {}, t("More")), counts.slice(cut).map(link));
+  return counts.length > 0 && panel(title, h("div.facet", {}, counts.slice(0, cut).map(link), more));
 }
 
 function range(values) {
@@ -44,6 +54,7 @@ function range(values) {
 }
 
 export function facets(values, found) {
-  const names = Object.keys(FILTERS).filter((name) => found.facets[name]);
-  return [...names.map((name) => facet(values, name, found.facets[name])), range(values)];
+  const counts = { ...found.facets, date: null, published: found.facets.date };
+  const names = Object.keys(FILTERS).filter((name) => counts[name]);
+  return [...names.map((name) => facet(values, name, counts[name])), range(values)];
 }

@@ -1,18 +1,25 @@
 // Marking a page from any view, and showing what a mark or a new topic has changed.
-import { api, sleep } from "./api.js";
+import { api, site, sleep } from "./api.js";
 import { complaint, h, inside } from "./parts.js";
 import { t } from "./words.js";
 
 const POLL = 150; // milliseconds
+const REMEMBERED = 200;
+
+/** What was done, the latest last: each a URL, and either a skip or the mark that it had before. */
+export const steps = {
+  read: () => JSON.parse(localStorage.getItem(`review ${site.crawl}`) ?? "[]"),
+  write: (all) => localStorage.setItem(`review ${site.crawl}`, JSON.stringify(all.slice(-REMEMBERED))),
+};
 
 function summary({ marked, kept, effect }) {
   const side = (title, { count, pages }) => count > 0 && [
     h("strong", {}, title),
     h("ul", {}, pages.map((page) => h("li", {}, inside(page.url, page.title))), count > pages.length && h("li", {}, "…")),
   ];
-  const total = t("Marked: {}. On topic now: {}.", marked, kept);
+  const total = t("Marked: {}. Kept now: {}.", marked, kept);
   if (!effect.in) return [total];
-  const change = `${total} ${t("Pages in: {}. Pages out: {}.", effect.in.count, effect.out.count)}`;
+  const change = t("{} {}", total, t("Pages in: {}. Pages out: {}.", effect.in.count, effect.out.count));
   if (!effect.in.count && !effect.out.count) return [change];
   return [h("details", {}, h("summary", {}, change), side(t("Came in"), effect.in), side(t("Went out"), effect.out))];
 }
@@ -45,7 +52,8 @@ export function markButtons(url, mark, before) {
   async function press(verdict) {
     const wanted = mark === verdict ? null : verdict;
     try {
-      await api("marks", { url, on_topic: wanted });
+      const { previous } = await api("marks", { url, on_topic: wanted });
+      steps.write([...steps.read(), { url, previous }]);
     } catch (error) {
       return effect.replaceChildren(complaint(error));
     }

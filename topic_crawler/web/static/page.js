@@ -33,6 +33,7 @@ function details(told) {
     [t("State"), t(told.reason ?? told.state)],
     [t("Relevance"), stored?.relevance.toFixed(2)],
     [t("Kind"), stored && t(`kind: ${stored.kind}`)],
+    [t("Author"), stored?.author],
     [t("Language"), stored && languageName(stored.lang)],
     [stored?.published ? t("Published") : t("Fetched"), stored?.date],
     [t("Depth"), String(told.depth)],
@@ -55,4 +56,5 @@ export async function page({ values, show }) {
       h("div.soft.address", {}, outside(told.url)),
       stored ? [markButtons(told.url, stored.mark), formatted(stored)] : h("p.soft", {}, t("This URL has no stored page.")),
       stored?.is_cut && h("p.soft", {}, t("The rest of this long text is in the exports.")))));
+  if (!history.state?.scroll) document.querySelector(".text mark")?.scrollIntoView({ block: "center" });
 }

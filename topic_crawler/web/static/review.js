@@ -1,18 +1,11 @@
 // Marking the pages that the classifier is least sure of, one key each.
-import { api, parameters, site } from "./api.js";
-import { effectPlace, reviewTabs, showEffect } from "./marking.js";
+import { api, parameters } from "./api.js";
+import { effectPlace, reviewTabs, showEffect, steps } from "./marking.js";
 import { formatted } from "./page.js";
 import { h, notice, outside } from "./parts.js";
 import { t } from "./words.js";
 
 const TO_SEE = 350; // milliseconds for which a new page cannot be marked, as it has not been read
-const REMEMBERED = 200;
-
-/** What was done, the latest last: each a URL, and either a skip or the mark that it had before. */
-const steps = {
-  read: () => JSON.parse(localStorage.getItem(`review ${site.crawl}`) ?? "[]"),
-  write: (all) => localStorage.setItem(`review ${site.crawl}`, JSON.stringify(all.slice(-REMEMBERED))),
-};
 
 async function nextUrl() {
   const skipped = steps.read().filter((step) => step.skipped).map((step) => step.url);

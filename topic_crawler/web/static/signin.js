@@ -4,27 +4,37 @@ import { complaint, field, form, h, notice } from "./parts.js";
 import { t } from "./words.js";
 
 const IN_ADDRESS = "#token=";
+export const otherTabs = new BroadcastChannel("session");
+
+async function setSession(token) {
+  await api("session", { token });
+  otherTabs.postMessage("changed");
+}
 
 /** Takes a token out of the address. Returns the error, if the server refuses it. */
 export async function takeToken() {
   if (!location.hash.startsWith(IN_ADDRESS)) return null;
   const token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
   history.replaceState(null, "", "#search");
-  return api("session", { token }).then(() => null, (error) => error);
+  return setSession(token).then(() => null, (error) => error);
 }
 
 export async function signOut() {
-  await api("session", { token: null });
-  go("#search");
+  try {
+    await setSession(null);
+    go("#search");
+  } catch {
+    document.querySelector("main").prepend(h("p.bad", { role: "alert" }, t("You are still signed in, as the server does not answer.")));
+  }
 }
 
 export function signin({ show, refusal }) {
   if (!site.has_token) {
-    show([h("h1", {}, t("Sign in")), notice(t("Only search is open here"), t("To sign in, start the server with --token."))]);
+    show([h("h1", {}, t("Sign in")), notice(t("Only search is open here"), t("Nobody can sign in to this site."))]);
     return;
   }
   async function act({ token }) {
-    await api("session", { token: token.trim() });
+    await setSession(token.trim());
     go(location.hash === "#signin" ? "#search" : location.hash, { replace: true });
   }
   const input = h("input", { name: "token", type: "password", autocomplete: "current-password", autofocus: "" });
