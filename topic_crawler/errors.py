@@ -8,6 +8,10 @@ class CrawlError(Exception):
     """Something the user can put right. Its message is one sentence that names the cause."""
 
 
+class Interrupted(CrawlError):
+    """A signal ended a run before it had begun."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> CrawlError:
     """The error for a misspelt name, with the nearest known one as a suggestion."""
     names = list(known)

@@ -16,6 +16,7 @@ _WHY = {
     "slow": "the hosts being asked do not answer",
     "frozen": "its process has stopped responding",
     "killed": "its process ended without closing the crawl",
+    "queued": "it had ended, and URLs have been queued since",
     "shutdown": "it was interrupted",
     Stop.BUDGET: "it reached its page budget",
     Stop.EXHAUSTED: "there is nothing left to fetch",
@@ -36,21 +37,29 @@ class Activity:
     why: str = ""
     detail: str | None = None
     until: str | None = None
+    at: str | None = None  # when it ended
 
     @property
     def explanation(self) -> str:
         return _WHY.get(self.why, self.why)
 
 
+def _ended(store: Store, state: CrawlState) -> Activity:
+    ended = store.metadata.get("stopped_at") or 0
+    at = timestamp(last) if (last := max(ended, state.counters.active_at)) else None
+    if not (why := store.metadata.get("stopped")):
+        is_frozen = store.db.is_claimed()
+        return Activity("stalled", "frozen") if is_frozen else Activity("killed", "killed", at=at)
+    left = store.metadata.get("left_waiting")
+    if why == Stop.EXHAUSTED and left is not None and state.counters.waiting > left:
+        return Activity("stopped", "queued", at=at)
+    name = "failed" if why in _FAILURES else "finished" if why in _FINISHED else "stopped"
+    return Activity(name, why, at=at)
+
+
 def activity_of(store: Store, state: CrawlState) -> Activity:
     if not store.is_running():
-        if why := store.metadata.get("stopped"):
-            return Activity(
-                "failed" if why in _FAILURES else "finished" if why in _FINISHED else "stopped", why
-            )
-        return (
-            Activity("stalled", "frozen") if store.db.is_claimed() else Activity("killed", "killed")
-        )
+        return _ended(store, state)
     if outage := store.metadata.get("outage"):
         return Activity("waiting", "outage", outage)
     now = store.db.now()

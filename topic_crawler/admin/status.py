@@ -102,6 +102,10 @@ def _templates(store: Store) -> list[dict[str, Any]]:
     return found
 
 
+def failed_urls(store: Store, limit: int) -> list[dict[str, Any]]:
+    return [{"url": record.url, "reason": record.reason} for record in store.queue.failed(limit)]
+
+
 def _advisor(state: CrawlState) -> dict[str, Any] | None:
     counters = state.counters
     used = {"asked": counters.questions, "graded": counters.graded, "trust": state.trust}
@@ -140,6 +144,7 @@ def overview(store: Store, state: CrawlState) -> dict[str, Any]:
         "not_about": state.setup.topic.not_about,
         "advisor": _advisor(state),
         "blocked": [*state.arguments.blocked_domains, *state.setup.blocked],
+        "failed": failed_urls(store, _LISTED),
         "states": states,
         "reasons": reasons,
         "curve": [

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.opening import note_new_topic
-from topic_crawler.frontier.queueing import queue_chosen, requeue_failed
+from topic_crawler.frontier.queueing import queue_chosen, requeue_failed, rescreen
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.inputs.job import check_words
 from topic_crawler.learning.cycles import Learner, Occasion
@@ -14,7 +15,7 @@ from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.reasons import Reason
 from topic_crawler.scope import domain
 from topic_crawler.state.current import StateTracker
-from topic_crawler.state.setup import Setup
+from topic_crawler.state.setup import WORDS, Setup
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 
@@ -28,15 +29,58 @@ def open_tracker(store: Store) -> StateTracker:
     return tracker
 
 
-def add_seeds(store: Store, seeds: list[str]) -> int:
+class Added(NamedTuple):
+    """What became of some seeds."""
+
+    queued: int
+    unblocked: list[str]  # domains
+    skipped: list[str]  # seeds on `blocked_domains`
+
+
+def add_seeds(store: Store, seeds: list[str]) -> Added:
+    """A seed lifts a `block` on its domain, but not the argument `blocked_domains`."""
     with store.batch() as batch:
         setup = Setup.load(store)
+        by_argument = replace(setup, blocked=()).scope()
+        skipped = [seed for seed in seeds if by_argument.is_blocked(urls.host(seed))]
+        seeds = [seed for seed in seeds if not by_argument.is_blocked(urls.host(seed))]
         hosts = set(map(urls.host, seeds))
-        blocked = tuple(
-            name for name in setup.blocked if not any(urls.within(h, name) for h in hosts)
+        lifted = [name for name in setup.blocked if any(urls.within(h, name) for h in hosts)]
+        blocked = tuple(name for name in setup.blocked if name not in lifted)
+        setup = replace(setup, named_hosts=setup.named_hosts | hosts, blocked=blocked)
+        setup.save(store)
+        queued = queue_chosen(batch, seeds, Kind.SEED)
+        if lifted:
+            rescreen(store.queue, batch, setup)
+        return Added(queued, lifted, skipped)
+
+
+def unblock(store: Store, names: Iterable[str]) -> int:
+    """Lifts blocks, also those of `blocked_domains`, and says how many URLs wait again."""
+    domains = list(map(domain, names))
+    with store.batch() as batch:
+        setup = Setup.load(store)
+        blocked = [*map(domain, setup.arguments.blocked_domains), *setup.blocked]
+        if missing := [name for name in domains if name not in blocked]:
+            raise CrawlError(
+                f"There is no block on {missing[0]}: the blocks are {', '.join(blocked) or 'none'}."
+            )
+        kept = tuple(
+            name for name in setup.arguments.blocked_domains if domain(name) not in domains
         )
-        replace(setup, named_hosts=setup.named_hosts | hosts, blocked=blocked).save(store)
-        return queue_chosen(batch, seeds, Kind.SEED)
+        setup = replace(
+            setup,
+            arguments=replace(setup.arguments, blocked_domains=kept),
+            blocked=tuple(name for name in setup.blocked if name not in domains),
+        )
+        setup.save(store)
+        before = batch.counters.waiting
+        rescreen(store.queue, batch, setup)
+        return batch.counters.waiting - before
+
+
+def is_budget_spent(store: Store) -> bool:
+    return 0 < Setup.load(store).arguments.max_pages <= store.metadata.counters().pages
 
 
 def block(store: Store, names: Iterable[str]) -> int:
@@ -82,7 +126,8 @@ def change_topic(
             )
         if topic != setup.topic:
             arguments = replace(setup.arguments, keywords=tuple(topic.keywords))
-            replace(setup, topic=topic, arguments=arguments).save(store)
+            before = {name: getattr(setup.topic, name) for name in WORDS} | setup.before_edit
+            replace(setup, topic=topic, arguments=arguments, before_edit=before).save(store)
             note_new_topic(store, batch)
 
 

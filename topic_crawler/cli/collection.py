@@ -70,11 +70,18 @@ def search(options: Namespace) -> None:
             say("Bringing the index up to date...")
         index.catch_up()
         results = index.find(
-            options.query, filters, options.limit, options.offset, sort=options.sort, as_typed=options.exact
+            options.query,
+            filters,
+            options.limit,
+            options.offset,
+            sort=options.sort,
+            as_typed=options.exact,
         )
         may_be_off_topic = not options.all and (results.corrected or not results.total)
         everywhere = replace(filters, off_topic_too=True)
-        off_topic = may_be_off_topic and index.find(options.query, everywhere, 0, as_typed=True).total
+        off_topic = (
+            may_be_off_topic and index.find(options.query, everywhere, 0, as_typed=True).total
+        )
     if results.corrected:
         say(f"Searched for: {results.corrected}. Give --exact to search as typed.")
     if results.translations:
@@ -97,7 +104,15 @@ def serve(options: Namespace) -> None:
 
     token = options.token or os.environ.get("TOPIC_CRAWLER_TOKEN", "")
     masthead = Masthead(options.title, options.description)
-    serve(options.crawl, options.host, options.port, token, options.allow_host, options.allow_origin, masthead)
+    serve(
+        options.crawl,
+        options.host,
+        options.port,
+        token,
+        options.allow_host,
+        options.allow_origin,
+        masthead,
+    )
 
 
 def mcp(options: Namespace) -> None:

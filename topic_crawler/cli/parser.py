@@ -124,6 +124,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     sub = command("status", "status:status", "show how a crawl stands, or one URL's story")
     sub.add_argument("url", nargs="?", metavar="URL")
+    sub.add_argument("--failed", action="store_true", help="list every failed URL, with its reason")
     sub.add_argument("--json", action="store_true", help="print one JSON object")
 
     sub = command("search", "collection:search", "search the kept pages")
@@ -170,17 +171,39 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="a further name that the site is reached by",
     )
-    sub.add_argument("--allow-origin", action="append", default=[], metavar="ORIGIN", help="a site whose pages may call search, such as https://www.example.org")
+    sub.add_argument(
+        "--allow-origin",
+        action="append",
+        default=[],
+        metavar="ORIGIN",
+        help="a site whose pages may call search, such as https://www.example.org",
+    )
     sub.add_argument("--title", default="", help="the site's name; by default, from the topic")
     sub.add_argument("--description", default="", help="what readers are told that it covers")
 
     command("mcp", "collection:mcp", "let an assistant search and read the pages, over MCP")
 
     sub = command("changes", "changes:changes", "list the pages that are new, changed and gone")
-    sub.add_argument("--since", metavar="TIME", help="an ISO time, an age such as 7d, or the cursor of an earlier call; by default, the start")
-    sub.add_argument("--cursor", metavar="FILE", help="go on from the last call, whose cursor this file keeps")
-    sub.add_argument("--format", choices=("text", "jsonl", "atom"), help="by default from the file's ending, or else text")
-    sub.add_argument("--json", dest="format", action="store_const", const="jsonl", help="the same as --format jsonl")
+    sub.add_argument(
+        "--since",
+        metavar="TIME",
+        help="an ISO time, an age such as 7d, or an earlier call's cursor; by default, the start",
+    )
+    sub.add_argument(
+        "--cursor", metavar="FILE", help="go on from the last call, whose cursor this file keeps"
+    )
+    sub.add_argument(
+        "--format",
+        choices=("text", "jsonl", "atom"),
+        help="by default from the file's ending, or else text",
+    )
+    sub.add_argument(
+        "--json",
+        dest="format",
+        action="store_const",
+        const="jsonl",
+        help="the same as --format jsonl",
+    )
     sub.add_argument("-o", "--output", metavar="FILE", help="by default, standard output")
 
     sub = command("export", "collection:export", "write the pages, their graph, or lists of URLs")

@@ -5,13 +5,13 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from topic_crawler.admin.status import GUESSED, overview, story
+from topic_crawler.admin.status import GUESSED, failed_urls, overview, story
 from topic_crawler.admin.steering import open_tracker
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
 from topic_crawler.inputs.seeds import as_url
 from topic_crawler.store.store import Store
-from topic_crawler.terminal import count, show, table
+from topic_crawler.terminal import count, say, show, table
 
 
 def status(options: Namespace) -> None:
@@ -19,12 +19,24 @@ def status(options: Namespace) -> None:
     if options.url and not url:
         raise CrawlError(f"'{options.url}' is not an http or https URL.")
     with Store.open(options.crawl) as store:
+        if options.failed:
+            _list_failed(failed_urls(store, sys.maxsize), options.json)
+            return
         state = open_tracker(store).latest()
         found = story(store, state, url) if url else overview(store, state)
     if options.json:
         sys.stdout.buffer.write(json_line(found))
     else:
         (_show_story if url else _show_overview)(found)
+
+
+def _list_failed(failed: Sequence[Mapping[str, Any]], as_json: bool) -> None:
+    for row in failed:
+        if as_json:
+            sys.stdout.buffer.write(json_line(row))
+        else:
+            show(f"{row['url']}  {row['reason']}")
+    say(f"{count(len(failed), 'URL')} failed.")
 
 
 def _section(title: str, rows: Sequence[Mapping[str, Any]], *columns: str) -> None:
@@ -41,6 +53,8 @@ def _show_overview(found: Mapping[str, Any]) -> None:
     details = [state["explanation"], state["detail"], state["until"] and f"until {state['until']}"]
     why = f" ({'; '.join(filter(None, details))})" if state["why"] else ""
     show(f"{found['crawl']}: {state['name']}{why}")
+    if state["at"]:
+        show(f"Last ran: {state['at'][:19].replace('T', ' ')} UTC")
     show(f"Topic: {', '.join(found['topic']) or 'not known yet'}")
     if found["topic_is_guessed"]:
         show(GUESSED)
@@ -55,9 +69,12 @@ def _show_overview(found: Mapping[str, Any]) -> None:
             f"Advisor: {advisor['asked']:,} of {count(advisor['budget'], 'question')} asked, "
             f"{advisor['graded']:,} graded; trusted {advisor['trust']:.0%}"
         )
+    if found["blocked"]:
+        show(f"Blocked: {', '.join(found['blocked'])}")
     _section("Reasons", found["reasons"], "count", "state", "reason")
     _section("Best hosts", found["hosts"], "on_topic", "pages", "host")
     _section("Templates", found["templates"], "pages", "kind", "selector", "example")
+    _section("Failed URLs (--failed lists all)", found["failed"][:5], "reason", "url")
     _section("Paused hosts", found["paused"], "host", "reason", "until")
     _section("Top hubs", found["hubs"][:5], "score", "url")
     _section("Top authorities", found["authorities"][:5], "score", "url")

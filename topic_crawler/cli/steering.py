@@ -1,5 +1,6 @@
-"""The commands that change a crawl without fetching: mark, add, block, retry and move."""
+"""The commands that change a crawl without fetching: mark, add, block, retry and more."""
 
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
@@ -9,21 +10,26 @@ from topic_crawler.admin.status import topic_words
 from topic_crawler.admin.steering import open_tracker
 from topic_crawler.arguments import phrases
 from topic_crawler.errors import CrawlError
+from topic_crawler.frontier.queueing import about_blocked
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
 from topic_crawler.state.current import StateTracker
 from topic_crawler.store.store import Store, is_url
 from topic_crawler.terminal import count, say, show
 
+_MORE_PAGES = 100
 
-def _what_next(store: Store) -> str:
+
+def _what_next(store: Store, queued: int) -> str:
     if store.is_running():
         return "The running crawl will fetch them."
-    state = open_tracker(store).latest()
-    is_spent = 0 < state.arguments.max_pages <= state.counters.pages
-    place = f"--{'store' if store.db.shared else 'out'} {store.db.location}"
-    budget = " --max-pages N, as its budget is spent" * is_spent
-    return f"To fetch them: topic-crawler crawl {place}{budget}"
+    place = f"--{'store' if store.db.shared else 'out'} {shlex.quote(store.db.location)}"
+    if steering.is_budget_spent(store):
+        budget = store.metadata.counters().pages + max(_MORE_PAGES, queued)
+        return (
+            f"The budget is spent. To fetch them: topic-crawler crawl {place} --max-pages {budget}"
+        )
+    return f"To fetch them: topic-crawler crawl {place}"
 
 
 def mark(options: Namespace) -> None:
@@ -74,12 +80,15 @@ def topic(options: Namespace) -> None:
 def add(options: Namespace) -> None:
     seeds = read_urls(options.seeds, "seed", say)
     with Store.open(options.crawl) as store:
-        queued = steering.add_seeds(store, seeds)
-        show(
-            f"Added {count(queued, 'seed')}. {_what_next(store)}"
-            if queued
-            else "The crawl has those already."
-        )
+        queued, unblocked, skipped = steering.add_seeds(store, seeds)
+        if skipped:
+            say(about_blocked(skipped))
+        if unblocked:
+            show(f"Unblocked {', '.join(unblocked)}, whose URLs wait again.")
+        if queued:
+            show(f"Added {count(queued, 'seed')}. {_what_next(store, queued)}")
+        elif len(skipped) < len(seeds):
+            show("The crawl has those already.")
 
 
 def block(options: Namespace) -> None:
@@ -88,11 +97,18 @@ def block(options: Namespace) -> None:
     show(f"Blocked {', '.join(options.domains)}, and skipped {count(skipped, 'waiting URL')}.")
 
 
+def unblock(options: Namespace) -> None:
+    with Store.open(options.crawl) as store:
+        queued = steering.unblock(store, phrases(options.domains))
+        done = f"Unblocked {', '.join(options.domains)}, and queued {count(queued, 'URL')} again."
+        show(f"{done} {_what_next(store, queued)}" if queued else done)
+
+
 def retry(options: Namespace) -> None:
     with Store.open(options.crawl) as store:
         failed, hosts = steering.retry(store)
         done = f"Queued {count(failed, 'failed URL')} and woke {count(hosts, 'paused host')}."
-        show(f"{done} {_what_next(store)}" if failed or hosts else "Nothing has failed.")
+        show(f"{done} {_what_next(store, failed)}" if failed or hosts else "Nothing has failed.")
 
 
 def move(options: Namespace) -> None:

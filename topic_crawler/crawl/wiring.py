@@ -135,6 +135,7 @@ class Wiring:
         """Scrapy signals a stop only once its downloads and callbacks have ended."""
         while self._crawler.crawling:
             await asyncio.sleep(_STOP_POLL)
+        self.store.db.patient = False
         self.interrupter.interrupt()
 
     def _abort(self) -> None:

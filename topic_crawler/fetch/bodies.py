@@ -1,17 +1,25 @@
 """Reading a response's body within limits: on its type, its first bytes and its unpacked size."""
 
 import re
+import sys
 import zlib
 from dataclasses import dataclass
 
 import aiohttp
-from aiohttp.compression_utils import BrotliDecompressor, ZSTDDecompressor
+from aiohttp.compression_utils import BrotliDecompressor
 
 from topic_crawler.doctypes import is_document_type, type_by_content
 from topic_crawler.extraction import listings
 from topic_crawler.extraction.decoding import is_binary
 from topic_crawler.reasons import FetchError, Reason
 
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdDecompressor
+else:
+    from backports.zstd import ZstdDecompressor
+
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_CUT_SHORT = "the compressed body is cut short"
 _PAGE_TYPES = re.compile(
     r"text/(?!css|javascript|csv|calendar|event)|xml(?!formats)|html|octet-stream|gzip|^$"
 )
@@ -35,17 +43,17 @@ class Limits:
     documents: bool = True
 
 
-def _inflate(data: bytes, most: int, is_whole: bool) -> bytes:
-    """gzip, zlib or bare deflate. Further gzip members are read, and other trailing bytes not."""
+def _inflate(data: bytes, is_zstd: bool, most: int, is_whole: bool) -> bytes:
+    """zstd, gzip, zlib or bare deflate. Further members are read, and other trailing bytes not."""
     has_header = data.startswith(listings.GZIP) or int.from_bytes(data[:2]) % 31 == 0
     found = bytearray()
     while True:
-        stream = zlib.decompressobj(47 if has_header else -15)
+        stream = ZstdDecompressor() if is_zstd else zlib.decompressobj(47 if has_header else -15)
         found += stream.decompress(data, most - len(found))
         if is_whole and len(found) < most and not stream.eof:
-            raise FetchError(Reason.NETWORK, "the compressed body is cut short")
+            raise FetchError(Reason.NETWORK, _CUT_SHORT)
         data = stream.unused_data
-        if len(found) >= most or not data.startswith(listings.GZIP):
+        if len(found) >= most or not data.startswith(_ZSTD if is_zstd else listings.GZIP):
             return bytes(found)
 
 
@@ -54,11 +62,13 @@ def _unpack(data: bytes, codings: list[str], most: int, is_whole: bool) -> bytes
     try:
         for place, coding in enumerate(reversed(codings), 1):
             limit = most if place == len(codings) else 2 * most + _SNIFFED
-            if data and coding in ("gzip", "x-gzip", "deflate"):
-                data = _inflate(data, limit, is_whole)
-            elif data and coding in ("br", "zstd"):
-                stream = BrotliDecompressor() if coding == "br" else ZSTDDecompressor()
+            if data and coding in ("gzip", "x-gzip", "deflate", "zstd"):
+                data = _inflate(data, coding == "zstd", limit, is_whole)
+            elif data and coding == "br":
+                stream = BrotliDecompressor()
                 data = stream.decompress_sync(data, limit)
+                if is_whole and len(data) < limit and not stream._obj.is_finished():
+                    raise FetchError(Reason.NETWORK, _CUT_SHORT)
     except FetchError:
         raise
     except Exception as error:  # each library has an error of its own

@@ -16,7 +16,7 @@ from topic_crawler import urls
 from topic_crawler.fetch.bodies import Limits, read_body
 from topic_crawler.fetch.proxies import SOCKS, proxy_url
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.fetch.sloppy import LONGEST_HEAD, ForgivingRequest
+from topic_crawler.fetch.sloppy import LONGEST_HEAD, ForgivingRequest, unescaped
 from topic_crawler.fetch.tls import tls_context
 from topic_crawler.reasons import Blame, FetchError, Reason
 
@@ -139,9 +139,9 @@ class Client:
         except _FAULTS as error:
             raise _fetch_error(error) from None  # its own text might show the proxy's password
         raw_headers = [
-            pair
-            for pair in response.raw_headers
-            if pair[0].lower().decode("latin-1") not in _STALE_HEADERS
+            (name, unescaped(value) if name.lower() == b"set-cookie" else value)
+            for name, value in response.raw_headers
+            if name.lower().decode("latin-1") not in _STALE_HEADERS
         ]
         return Reply(response.status, [*raw_headers, (b"Content-Length", b"%d" % len(body))], body)
 

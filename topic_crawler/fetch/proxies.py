@@ -1,11 +1,14 @@
 """Which proxy a request goes through, by the variables that curl reads."""
 
+from contextlib import suppress
 from functools import lru_cache
+from ipaddress import ip_address, ip_network
 from urllib.parse import quote, unquote
 from urllib.request import getproxies, proxy_bypass
 
 from yarl import URL
 
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 
 SOCKS = ("socks4", "socks4a", "socks5", "socks5h", "socks")
@@ -15,7 +18,13 @@ SOCKS = ("socks4", "socks4a", "socks5", "socks5h", "socks")
 def environment_proxy(scheme: str, host: str) -> str | None:
     proxies = getproxies()
     proxy = proxies.get(scheme) or proxies.get("all")
-    return None if not proxy or proxy_bypass(host) else proxy
+    if not proxy or proxy_bypass(host):
+        return None
+    for entry in proxies.get("no", "").replace(",", " ").split():
+        with suppress(ValueError):  # it is a name, and not an address or a range of them
+            if ip_address(urls.hostname(host).strip("[]")) in ip_network(entry.strip("[]"), False):
+                return None
+    return proxy
 
 
 @lru_cache(maxsize=256)

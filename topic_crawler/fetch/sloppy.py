@@ -9,7 +9,22 @@ from aiohttp.connector import Connection
 LONGEST_HEAD = 256 * 1024
 _END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
 _FIELD = re.compile(rb"([!#-'*+.\w^`|~-]+)[ \t]*:[ \t]*([^\0]*)")
+# aiohttp alters or drops a cookie that has such bytes, so its jar is given them escaped.
+_UNSAFE_IN_A_COOKIE = re.compile(rb'[\x80-\xff"\\, ]|~(?=!)')
+_ESCAPED = re.compile(rb"~!([0-9A-F]{2})")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
+
+
+def _escaped(cookie: bytes) -> bytes:
+    pair, gap, attributes = cookie.partition(b";")
+    name, equals, value = pair.partition(b"=")
+    value = _UNSAFE_IN_A_COOKIE.sub(lambda found: b"~!%02X" % ord(found[0]), value.strip())
+    return name + equals + value + gap + attributes
+
+
+def unescaped(cookie: bytes) -> bytes:
+    """With the bytes that the server sent."""
+    return _ESCAPED.sub(lambda found: bytes.fromhex(found[1].decode()), cookie)
 
 
 def _mended(head: bytes) -> tuple[bytes, int | None]:
@@ -18,9 +33,9 @@ def _mended(head: bytes) -> tuple[bytes, int | None]:
     fields = [(found[1], found[2]) for line in lines if (found := _FIELD.fullmatch(line))]
     values = {name.lower(): value for name, value in reversed(fields)}
     fields = [
-        field
-        for field in fields
-        if field[0].lower() not in (b"content-length", b"transfer-encoding")
+        (name, _escaped(value) if name.lower() == b"set-cookie" else value)
+        for name, value in fields
+        if name.lower() not in (b"content-length", b"transfer-encoding")
     ]
     length = None
     if b"chunked" in values.get(b"transfer-encoding", b"").lower():
@@ -62,10 +77,27 @@ class _ForgivingParser:
         return self._parser.feed_data(head + data)
 
 
+class _CookieTransport:
+    def __init__(self, transport: Any) -> None:
+        self._transport = transport
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, head: bytes) -> None:
+        self._transport.write(re.sub(rb"\nCookie: .*", lambda found: unescaped(found[0]), head))
+
+
 class ForgivingRequest(aiohttp.ClientRequest):
     """A request whose response may have malformed headers."""
 
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
         protocol: Any = conn.protocol
         protocol._parser = _ForgivingParser(protocol._parser, protocol)
-        return await super().send(conn)
+        transport = protocol.transport
+        if "~!" in self.headers.get("Cookie", ""):
+            protocol.transport = _CookieTransport(transport)
+        try:
+            return await super().send(conn)
+        finally:
+            protocol.transport = protocol.transport and transport

@@ -168,4 +168,6 @@ class Frontier:
             store.metadata.put("alive_until", 0)
             store.metadata.put("stopped", reason)
             store.leases.recall(self.policy.delay, 0.0, self.policy.worker)
+            store.metadata.put("stopped_at", store.db.now())
+            store.metadata.put("left_waiting", store.metadata.counters().waiting)
             store.claims.release(self.policy.worker)

@@ -1,15 +1,19 @@
 """Starting a crawl in a store, or resuming the one that is there."""
 
 import math
+from collections.abc import Iterator
 
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier import queueing
 from topic_crawler.frontier.failures import is_worth_a_new_run
+from topic_crawler.frontier.revisits import queue_revisits
+from topic_crawler.inputs.files import Warn
 from topic_crawler.inputs.job import Job
 from topic_crawler.rank.strategies import load_strategy
 from topic_crawler.reasons import Reason
 from topic_crawler.state.current import StateTracker
-from topic_crawler.state.setup import Setup, new_setup, resumed_setup
+from topic_crawler.state.setup import Setup, new_setup, resumed_setup, stated_words
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import NoCrawl, Store
@@ -26,7 +30,7 @@ def open_store(job: Job) -> Store:
         raise _needs_seeds(error.place) from error
 
 
-def begin_run(store: Store, job: Job) -> StateTracker:
+def begin_run(store: Store, job: Job, tell: Warn = lambda _: None) -> StateTracker:
     """On `CrawlError`, the store is as it was."""
     store.db.claim()
     with store.batch() as batch:
@@ -44,9 +48,25 @@ def begin_run(store: Store, job: Job) -> StateTracker:
         queueing.queue_chosen(batch, job.seeds, Kind.SEED)
         if saved:
             _resume(store, batch, setup, saved)
+    for remark in _remarks(job, setup, saved):
+        tell(remark)
     if setup.arguments.refresh is not None:
-        queueing.queue_revisits(store, setup.scope())
+        queue_revisits(store, setup)
     return StateTracker(store, setup)
+
+
+def _remarks(job: Job, setup: Setup, saved: Setup | None) -> Iterator[str]:
+    """On each argument that changes the topic, or is not followed."""
+    for name, given in stated_words(job).items() if saved else ():
+        now = getattr(setup.topic, name)
+        shown = ", ".join(now) if isinstance(now, list) else now
+        if now != given:
+            yield f"Keeping {name} as edited, since the argument has not changed: {shown or 'none'}"
+        elif saved and now != getattr(saved.topic, name):
+            yield f"Changed {name} to: {shown or 'none'}"
+    scope = setup.scope()
+    if blocked := [seed for seed in job.seeds if scope.is_blocked(urls.host(seed))]:
+        yield queueing.about_blocked(blocked)
 
 
 def note_new_topic(store: Store, batch: Batch) -> None:

@@ -1,4 +1,4 @@
-"""Queueing URLs for a reason other than a link: seeds, retries, a wider scope, and revisits."""
+"""Queueing URLs for a reason other than a link: seeds, retries, and a wider scope."""
 
 from collections.abc import Callable, Iterable
 
@@ -6,15 +6,12 @@ from topic_crawler import urls
 from topic_crawler.fetch.lease import identity
 from topic_crawler.rank.evidence import unpack
 from topic_crawler.reasons import Reason, State
-from topic_crawler.scope import BY_SCOPE, Scope
-from topic_crawler.state.graph import page_graph
+from topic_crawler.scope import BY_SCOPE
 from topic_crawler.state.setup import Setup
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.store.store import Store
-
-_REVISITS_AT_ONCE = 1000
 
 
 def queue_chosen(batch: Batch, chosen: Iterable[str], kind: Kind) -> int:
@@ -70,17 +67,6 @@ def rescreen(queue: Queue, batch: Batch, setup: Setup) -> None:
         batch.flush_and_forget()
 
 
-def queue_revisits(store: Store, scope: Scope) -> None:
-    """Queues what is due: feeds and sitemaps first, then pages, the best hubs first."""
-    if not (due := store.queue.due(store.db.now())):
-        return
-    scored = page_graph(store)
-    hubs = dict(zip(scored.graph.identities.tolist(), scored.hubs.tolist(), strict=True))
-    for start in range(0, len(due), _REVISITS_AT_ONCE):
-        with store.batch() as batch:
-            for record in store.queue.known(due[start : start + _REVISITS_AT_ONCE]).values():
-                allowed = not scope.screen_host(urls.host(record.url), chosen=True)
-                if allowed and record.state in (State.DONE, State.FAILED):
-                    record.tier, record.tries, record.hops = int(Tier.FREE), 0, 0
-                    record.score = Tier.FREE + (0.9 * hubs[record.id] if record.id in hubs else 1.0)
-                    batch.move_url(record, State.QUEUED)
+def about_blocked(seeds: list[str]) -> str:
+    more = f" and {len(seeds) - 3:,} more" * (len(seeds) > 3)
+    return f"Skipping {', '.join(seeds[:3])}{more}, on a blocked domain; `unblock` lifts a block."

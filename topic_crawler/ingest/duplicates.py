@@ -111,7 +111,7 @@ def _arrange(batch: Batch, ranked: list[PageRow], stay: int) -> None:
         if (row.cluster, row.is_duplicate) != (ranked[0].number, place >= stay):
             row.cluster, row.is_duplicate = ranked[0].number, int(place >= stay)
             row.delivered |= was_delivered and not row.is_duplicate
-            row.changed_at = batch.now
+            row.updated_at = batch.now
             batch.save_page(row)
 
 
@@ -147,6 +147,6 @@ def recluster(store: Store, batch: Batch, setup: Setup, detector: Detector) -> S
         batch.save_part(Part.SKETCH, row.number, sketch if sketch and first == row.number else None)
         if first != row.cluster:
             row.cluster, row.is_duplicate = first, int(first != row.number)
-            row.changed_at = batch.now
+            row.updated_at = batch.now
             batch.save_page(row)
     return replace(setup, detector=detector)

@@ -32,5 +32,12 @@ def rejoin(batch: Batch, article: int | None) -> None:
     for page in pages:
         if page is first or not page.withheld:
             page.withheld = None if page is first else str(Reason.PART)
-            page.changed_at = batch.now
+            page.updated_at = batch.now
             batch.save_page(page)
+
+
+def first_page(batch: Batch, row: PageRow, article: int) -> PageRow:
+    """The page that is given out with this one's text."""
+    members = sorted(batch.multipage(article), key=lambda part: part.place) if article else []
+    pages = batch.numbered(part.number for part in members) if row.withheld == Reason.PART else []
+    return next((page for page in pages if not page.withheld and not page.is_duplicate), row)

@@ -7,12 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from topic_crawler import urls
+from topic_crawler.extraction.result import LIST, ExtractedPage
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.admission import Admission, Origin
 from topic_crawler.frontier.listings import ENTRIES_AS_A_REQUEST, LEAF
 from topic_crawler.frontier.patterns import PatternYields
+from topic_crawler.frontier.revisits import first_pause, next_revisit, queue_next_page
 from topic_crawler.ingest import multipage
 from topic_crawler.ingest.duplicates import DuplicateIndex
+from topic_crawler.ingest.edits import Version, edit_between
 from topic_crawler.ingest.results import Parsed, Verdict
 from topic_crawler.ingest.templates import learn_template
 from topic_crawler.ingest.traps import judge_novelty
@@ -21,12 +24,12 @@ from topic_crawler.rank.evidence import credit, unpack
 from topic_crawler.reasons import Reason
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
-from topic_crawler.store.pages import Part, standing
+from topic_crawler.store.events import Edit
+from topic_crawler.store.pages import Part, standing, unpack_response
 from topic_crawler.store.records import Features, PageRow, Revisit, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
-_OFF_TOPIC_PAUSE = 4  # times the first interval of an on-topic page
-_PAUSE_RANGE = 1 / 24, 64  # in first intervals
+_PINNED_SHARE = 0.2  # of a list's entries, which may stay on top when all the rest are new
 _LISTED_RELEVANCE = 0.3  # a sitemap's entry is taken as a link from a page so relevant
 _TOO_SHORT_TO_JUDGE = 600  # characters, for a part of an article
 _PAGES_TO_PROVE_A_HOST = 3
@@ -55,7 +58,7 @@ class PageWriter:
         """`record` is the URL that was leased, which may have redirected to the page's own."""
         batch, content = self._batch, result.content
         row = result.row(batch.number_page(record.id))
-        row.changed_at = batch.now
+        row.updated_at = batch.now
         why, signals = self._explanations.get(record.id, ("{}", b""))
         features = Features(
             row.number, record.id, why, signals, content.profile, _packed(content.identities)
@@ -65,7 +68,7 @@ class PageWriter:
         self._write(result, record, row, features)
         batch.host(record.host).pages += 1
         batch.count(scripted_lists=content.page.has_scripted_links)
-        pause = self._arguments.revisit * (1 if row.relevant or row.seed else _OFF_TOPIC_PAUSE)
+        pause = first_pause(row, self._arguments)
         batch.plan_revisit(
             row.id, Revisit(row.id, batch.now + pause, pause, content.etag, content.last_modified)
         )
@@ -87,30 +90,55 @@ class PageWriter:
         old_links = set(np.frombuffer(features.links, "<i8").tolist())
         features.links, features.entries = _packed(content.identities), _packed(content.entries)
         stays_withheld = old.withheld in (Reason.DROPPED, Reason.PART)
-        before = store.pages.texts([old.number])[old.number], old.title
-        if (content.page.text, content.page.title) == before and (
-            stays_withheld or result.withheld == old.withheld
-        ):
+        text = store.pages.texts([old.number])[old.number]
+        page = content.page
+        has_same_standing = stays_withheld or result.withheld == old.withheld
+        is_same = (page.text, page.title, page.published) == (text, old.title, old.published)
+        if is_same and has_same_standing:
             if content.use.sample and content.response:  # its markup may be new
                 batch.save_part(Part.RESPONSE, old.number, content.response)
                 learn_template(batch, old, content.use)
             batch.save_features(features)
             self._admit(content, record, old, Verdict(siblings=old.relevance), True, old_links)
             return False
+        edit = None if is_same else self._edit(old, text, result)
+        updated_at = old.updated_at if has_same_standing else batch.now
         self._duplicates.leave(batch, old)
         batch.count_relevant(old.host, -old.relevant)
         batch.count(rewrites=1)
-        row = replace(result.row(old.number), seed=old.seed, depth=old.depth, changed_at=batch.now)
-        row.delivered, features.profile = old.delivered, content.profile
+        row = replace(
+            result.row(old.number),
+            seed=old.seed,
+            depth=old.depth,
+            delivered=old.delivered,
+            updated_at=updated_at,
+            first_seen=old.first_seen,
+            edited_at=old.edited_at,
+            news_at=old.news_at,
+        )
+        features.profile = content.profile
         row.withheld = old.withheld if stays_withheld else row.withheld
         if (mark := store.metadata.marks().get(row.number)) is not None:
             row.relevance, row.relevant = float(mark), int(mark)
+        elif not edit:
+            row.relevance, row.relevant = old.relevance, old.relevant
         self._write(result, record, row, features, old_links)
-        return True
+        if edit:
+            batch.save_edit(multipage.first_page(batch, row, content.multipage.article), edit)
+        return bool(edit) or old.withheld == Reason.GONE
+
+    def _edit(self, old: PageRow, text: str, result: Parsed) -> Edit | None:
+        pages, content = self._store.pages, result.content
+        stored = ExtractedPage(**old.facts(), text=text, markdown=pages.markdown(old.number))
+        response = unpack_response(content.response) if content.response else None
+        return edit_between(
+            Version(stored, old.fetched_at, pages.response(old.number)),
+            Version(content.page, result.fetched_at, response),
+        )
 
     def vanished_page(self, row: PageRow) -> None:
         self._duplicates.leave(self._batch, row)
-        row.withheld, row.changed_at = str(Reason.GONE), self._batch.now
+        row.withheld, row.updated_at = str(Reason.GONE), self._batch.now
         self._batch.save_page(row)
         self._batch.plan_revisit(row.id, None)
         multipage.rejoin(self._batch, self._store.pages.article_of(row.number))
@@ -146,12 +174,7 @@ class PageWriter:
     def plan_revisit(
         self, identity: int, last: Revisit | None, changed: bool, content: ParseResult | None
     ) -> None:
-        """The interval halves after a change, and doubles after none."""
-        first = self._arguments.revisit
-        plan = replace(last) if last else Revisit(identity, 0, 2 * first, "", "")
-        shortest, longest = (first * factor for factor in _PAUSE_RANGE)
-        plan.pause = min(max(plan.pause * (0.5 if changed or not last else 2), shortest), longest)
-        plan.due = self._batch.now + plan.pause
+        plan = next_revisit(identity, last, changed, self._batch.now, self._arguments.revisit)
         if content:
             plan.etag, plan.last_modified = content.etag, content.last_modified
         self._batch.plan_revisit(plan.id, plan)
@@ -226,8 +249,11 @@ class PageWriter:
             named=verdict.named,
             no_novelty=no_novelty,
         )
-        origin = self._origin(record, row.number, relevant)
+        is_paging = row.kind == LIST and record.tier in (Tier.FREE, Tier.LISTING)
+        origin = self._origin(record, row.number, relevant or is_paging)
         self._admission.admit(batch, content, links, evidence, origin, trapped)
+        if is_paging and self._arguments.refresh is not None and _runs_on(content, links.new):
+            queue_next_page(batch, row.url, content.targets)
 
     def _note_listings(self, lease: Lease, feeds: list[str]) -> None:
         """A host's sitemaps and feeds wait until it has proved on topic."""
@@ -239,6 +265,13 @@ class PageWriter:
             host.listings += self._admission.offer_listings(self._batch, unread, depth, room)
             unread = []
         host.unread = "\n".join(unread)
+
+
+def _runs_on(content: ParseResult, new_places: list[int]) -> bool:
+    """Whether a list's page is so full of new entries that its next page may have more."""
+    new = {content.identities[place] for place in new_places}
+    known = sum(entry not in new for entry in content.entries)
+    return bool(content.entries) and known <= _PINNED_SHARE * len(content.entries)
 
 
 def _packed(identities: list[int]) -> bytes:

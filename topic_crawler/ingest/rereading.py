@@ -75,7 +75,7 @@ class Rereader:
             self._duplicates.leave(batch, row)
             for name, value in page.facts().items():
                 setattr(row, name, value)
-            row.changed_at = batch.now
+            row.updated_at = batch.now
             if row.withheld in _REASONS_FROM_TEXT:
                 reason = self._arguments.unwanted(row.lang, row.kind) if page.text else Reason.EMPTY
                 row.withheld = reason and str(reason)

@@ -65,7 +65,9 @@ class Parsed:
             withheld=self.withheld and str(self.withheld),
             cluster=number,
             fetched_at=self.fetched_at,
-            changed_at=self.fetched_at,
+            updated_at=self.fetched_at,
+            first_seen=self.fetched_at,
+            edited_at=self.fetched_at,
         )
 
 

@@ -83,7 +83,7 @@ def judge_again(store: Store, batch: Batch, state: CrawlState, rows: list[PageRo
         batch.count_relevant(row.host, relevant - row.relevant)
         row.relevance, row.relevant, row.withheld = relevance, relevant, withheld
         if has_flipped:
-            row.changed_at = batch.now
+            row.updated_at = batch.now
         if has_flipped or change > _MIN_CHANGE:
             batch.save_page(row)
         elif change:

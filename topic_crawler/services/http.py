@@ -3,15 +3,16 @@
 import asyncio
 import json
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from topic_crawler import urls
 from topic_crawler.arguments import USER_AGENT
+from topic_crawler.extraction.result import printable
 from topic_crawler.fetch.bodies import Limits
 from topic_crawler.fetch.client import Client
 from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.reply import Reply
+from topic_crawler.threads import on_a_thread
 
 _MAX_BYTES = 5_000_000
 
@@ -35,12 +36,8 @@ def request(url: str, timeout: float, headers: Mapping[str, str], body: Any = No
         finally:
             await client.close()
 
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return asyncio.run(once())
-    with ThreadPoolExecutor(1) as thread:  # this one's event loop is in use
-        return thread.submit(asyncio.run, once()).result()
+    # This thread's event loop may be in use, and a signal must be able to end the wait.
+    return on_a_thread(lambda: asyncio.run(once())).result()
 
 
 def json_of(reply: Reply) -> dict[str, Any]:
@@ -50,3 +47,14 @@ def json_of(reply: Reply) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}
+
+
+def complaint_of(reply: Reply) -> str:
+    """The status, and the server's own message where it has one in a usual place."""
+    said: Any = json_of(reply)
+    for name in ("error", "detail", "message"):
+        said = said.get(name, said) if isinstance(said, dict) else said
+    if not said and b"<" not in reply.body:
+        said = reply.body.decode(errors="replace")
+    words = " ".join(printable(said).split()).rstrip(".") if isinstance(said, str) else ""
+    return f"status {reply.status}{': ' * bool(words)}{words}"

@@ -11,7 +11,7 @@ from topic_crawler.extraction.result import printable
 from topic_crawler.fetch.statuses import redirect_target
 from topic_crawler.language.words import Segmenter
 from topic_crawler.reasons import FetchError
-from topic_crawler.services.http import json_of, request
+from topic_crawler.services.http import complaint_of, json_of, request
 from topic_crawler.topic.fitting import fit
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.sentence import split_sentence
@@ -59,11 +59,23 @@ def _page(address: str, query: str, number: int) -> Iterator[Candidate]:
         )
     causes = {
         403: "has JSON switched off: add json to search.formats in its settings.yml",
-        429: "limits our requests: try later, or use one of your own",
+        429: "has its limiter on, which blocks programs: set server.limiter to false in its "
+        "settings.yml, or add this machine to pass_ip in its limiter.toml",
     }
-    if not isinstance(results := json_of(reply).get("results"), list):
-        cause = causes.get(reply.status, f"does not answer as SearXNG does (status {reply.status})")
+    answer = json_of(reply)
+    if not isinstance(results := answer.get("results"), list):
+        cause = causes.get(
+            reply.status, f"does not answer as SearXNG does ({complaint_of(reply)[:300]})"
+        )
         raise CrawlError(f"The search engine at {base} {cause}.")
+    if not results and isinstance(failed := answer.get("unresponsive_engines"), list) and failed:
+        named = (
+            ": ".join(map(str, pair)) if isinstance(pair, list) else str(pair) for pair in failed
+        )
+        raise CrawlError(
+            f"The search engine at {base} found nothing, as its engines failed "
+            f"({printable('; '.join(named))[:300]}): the next run will ask again."
+        )
     for result in results[:_MAX_RESULTS]:
         if isinstance(result, dict) and (found := urls.resolve(str(result.get("url")))):
             title, snippet = (

@@ -20,6 +20,7 @@ from topic_crawler.crawl.feeds import prepare_feeds
 from topic_crawler.crawl.items import PageItem
 from topic_crawler.crawl.rendering import configure_browser
 from topic_crawler.crawl.requests import LEASE, result_of_error
+from topic_crawler.crawl.signals import stoppable
 from topic_crawler.crawl.wiring import Wiring
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.fetch.proxies import check_proxies
@@ -77,7 +78,8 @@ class TopicSpider(Spider):
         spider = super().from_crawler(crawler, *args, **arguments)
         pool = ParserPool()  # its processes load while the crawl does
         try:
-            store, tracker, advisor = spider._open()
+            with stoppable():
+                store, tracker, advisor = spider._open()
             has_hooks = spider._overrides("parse") or spider._overrides("parse_page")
             needs_responses = has_hooks or any(
                 crawler.settings.getdict("SPIDER_MIDDLEWARES").values()
@@ -118,7 +120,7 @@ class TopicSpider(Spider):
             configure_browser(settings)
         advisor, store = load_advisor(job.arguments), open_store(job)
         try:
-            tracker = store.db.persist(lambda: begin_run(store, job))
+            tracker = store.db.persist(lambda: begin_run(store, job, say))
             arguments = tracker.latest().arguments
             if arguments.render and not job.arguments.render:
                 configure_browser(settings)

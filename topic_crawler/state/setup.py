@@ -2,8 +2,8 @@
 
 import json
 import uuid
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
@@ -32,6 +32,7 @@ _SCOPE = (
     "render",
     "documents",
 )
+WORDS = ("keywords", "about", "not_about")
 # A crawl from before these arguments goes on as it did, until it is told otherwise.
 _AS_FIRST_RELEASED = {"documents": False, "lists": True}
 
@@ -48,6 +49,8 @@ class Setup:
     named_hosts: frozenset[str]  # of seeds and examples
     blocked: tuple[str, ...] = ()
     lexicon: int = lexicon.VERSION  # of the word numbers
+    # The topic's words as a run was last given them, if they have been edited since
+    before_edit: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def load(cls, store: Store) -> Self:
@@ -62,6 +65,7 @@ class Setup:
             frozenset(saved["own_hosts"]),
             tuple(saved["blocked"]),
             saved["lexicon"],
+            saved.get("before_edit", {}),
         )
 
     def save(self, store: Store) -> None:
@@ -81,6 +85,7 @@ class Setup:
             "detector": finder.parameters(self.detector),
             "own_hosts": sorted(self.named_hosts),
             "blocked": self.blocked,
+            "before_edit": self.before_edit,
         }
         store.metadata.put("setup", saved)
         store.metadata.count({"setups": 1})
@@ -122,7 +127,10 @@ def new_setup(job: Job) -> Setup:
 
 
 def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
-    """What was stated now overrides what was saved. The topic's words may change, but no more."""
+    """What was stated now overrides what was saved. The topic's words may change, but no more.
+
+    Words that are the same as a run was last given do not undo an edit made since.
+    """
     asked, place = new_setup(job), store.db.location
     differences = {
         "Dewey class": asked.topic.dewey not in ("", saved.topic.dewey),
@@ -142,14 +150,27 @@ def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
             "change that with `topic-crawler dedup`."
         )
     remembered = {k: v for k, v in saved.arguments.saved().items() if k not in job.stated}
-    arguments = replace(job.arguments, **remembered)
     words = {
-        name: getattr(asked.topic, name)
-        for name in ("keywords", "about", "not_about")
-        if name in job.stated or getattr(asked.topic, name)
+        name: value
+        for name, value in stated_words(job).items()
+        if value != saved.before_edit.get(name)
     }
-    topic, named_hosts = replace(saved.topic, **words), saved.named_hosts | asked.named_hosts
-    return replace(saved, arguments=arguments, topic=topic, named_hosts=named_hosts)
+    topic = replace(saved.topic, **words)
+    arguments = replace(job.arguments, **remembered)
+    if "keywords" not in words:
+        arguments = replace(arguments, keywords=saved.arguments.keywords)
+    return replace(
+        saved,
+        arguments=arguments,
+        topic=topic,
+        named_hosts=saved.named_hosts | asked.named_hosts,
+        before_edit={name: value for name, value in saved.before_edit.items() if name not in words},
+    )
+
+
+def stated_words(job: Job) -> dict[str, Any]:
+    values = {name: getattr(job.topic, name) for name in WORDS}
+    return {name: value for name, value in values.items() if value or name in job.stated}
 
 
 def _shares_a_seed(store: Store, seeds: list[str]) -> bool:

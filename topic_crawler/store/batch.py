@@ -11,6 +11,7 @@ from topic_crawler.reasons import State
 from topic_crawler.store import counters
 from topic_crawler.store.counters import Counters
 from topic_crawler.store.database import Row
+from topic_crawler.store.events import Edit
 from topic_crawler.store.pages import Part, standing
 from topic_crawler.store.records import (
     HOSTS,
@@ -279,6 +280,11 @@ class Batch:
         self._pages_by_id[row.id] = self._pages_by_number[row.number] = row
         self._writes.pages[row.number] = row
         self._writes.reasons[row.id] = standing(row)
+
+    def save_edit(self, row: PageRow, edit: Edit) -> None:
+        row.edited_at = row.updated_at = self.now
+        self._writes.edits[row.number] = edit
+        self.save_page(row)
 
     def has_unwritten(self, number: int) -> bool:
         return number in self._writes.pages or number in self._writes.features

@@ -15,6 +15,7 @@ from topic_crawler.store.database import LOWEST_ID, Database, Then
 from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow, StoredPage
 
 _BATCH = 500
+REVISION = "(SELECT value FROM counters WHERE name = 'revision')"
 
 # Conditions for `Pages.count` and `Pages.batches`
 KEPT = "relevant = 1 AND surplus = 0 AND withheld IS NULL"
@@ -53,6 +54,8 @@ def _as_page(row: PageRow, text: str, markdown: str, duplicate_of: str | None) -
         relevant=bool(row.relevant),
         depth=row.depth,
         fetched_at=timestamp(row.fetched_at),
+        first_seen=timestamp(row.first_seen) if row.first_seen else None,
+        changed_at=timestamp(row.edited_at) if row.edited_at else None,
         duplicate_of=duplicate_of,
         gone=row.withheld == Reason.GONE,
     )
@@ -73,6 +76,12 @@ def read_user_fields(saved: str) -> dict[str, Any]:
     if "text" in changed:
         changed.setdefault("markdown", from_text(changed["text"]))
     return changed
+
+
+def unpack_response(packed: bytes) -> tuple[list[tuple[str, str]], bytes]:
+    head, _, body = (b"\r\n" + zlib.decompress(packed)).partition(b"\r\n\r\n")
+    lines = (line.partition(": ") for line in head.decode("latin-1").split("\r\n")[1:])
+    return [(name, value) for name, _, value in lines], body
 
 
 def _joined(texts: dict[int, str], later: dict[int, list[int]], gap: str) -> dict[int, str]:
@@ -243,6 +252,9 @@ class Pages:
     def texts(self, numbers: Iterable[int]) -> dict[int, str]:
         return self._column("texts", "text", numbers)
 
+    def markdown(self, number: int) -> str:
+        return str(self._column("markdowns", "markdown", [number]).get(number, ""))
+
     def continuations(self, numbers: Iterable[int]) -> dict[int, list[int]]:
         """For those of these pages that begin an article, its later pages in order."""
         later: dict[int, list[int]] = {}
@@ -271,6 +283,9 @@ class Pages:
 
     def links(self, numbers: Iterable[int]) -> dict[int, bytes]:
         return self._column("features", "links", numbers)
+
+    def entries(self, numbers: Iterable[int]) -> dict[int, bytes]:
+        return self._column("features", "entries", numbers)
 
     def nodes(self, last: int) -> list[tuple[int, int, int, float]]:
         """Each page's number, its URL's id, the id of the URL that led to it, and its relevance."""
@@ -312,11 +327,7 @@ class Pages:
     def response(self, number: int) -> tuple[list[tuple[str, str]], bytes] | None:
         """The headers and the decompressed body, if they were kept."""
         packed = self._db.value("SELECT response FROM responses WHERE number = ?", number)
-        if packed is None:
-            return None
-        head, _, body = (b"\r\n" + zlib.decompress(packed)).partition(b"\r\n\r\n")
-        lines = (line.partition(": ") for line in head.decode("latin-1").split("\r\n")[1:])
-        return [(name, value) for name, _, value in lines], body
+        return None if packed is None else unpack_response(packed)
 
     def user_fields(self, numbers: Iterable[int]) -> dict[int, dict[str, Any]]:
         """What the user's code added to these pages, or rewrote in them."""
@@ -342,14 +353,13 @@ class Pages:
 
     def save(self, rows: Iterable[PageRow], touched: Collection[int]) -> None:
         """They get the latest revision, and so do the pages of the `touched` URLs."""
-        revision = "(SELECT value FROM counters WHERE name = 'revision')"
-        PAGES.save(self._db, rows, revision=revision)
+        PAGES.save(self._db, rows, revision=REVISION)
         if touched:
-            sql = f"UPDATE pages SET revision = {revision} WHERE id {self._db.among}"
+            sql = f"UPDATE pages SET revision = {REVISION} WHERE id {self._db.among}"
             self._db.later(sql, self._db.listed(touched))
 
     def save_relevance(self, relevance: Mapping[int, float]) -> None:
-        rows, sets = list(relevance.items()), "relevance = :relevance"
+        rows, sets = list(relevance.items()), f"relevance = :relevance, rescored = {REVISION}"
         self._db.update("pages", ("number", "relevance"), rows, sets, "number = :number")
 
     def save_parts(self, part: Part, values: Mapping[int, str | bytes | int | None]) -> None:

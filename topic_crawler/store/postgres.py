@@ -35,6 +35,10 @@ _SETTINGS = (
     b"set_config('enable_bitmapscan', 'off', true)"
 )
 _COMMIT = b"COMMIT"
+_REMEDIES = {
+    "statement pooling": "set the pooler's pool_mode to transaction",
+    "permission denied for schema": "make the role the database's owner, or grant it CREATE there",
+}
 logger = logging.getLogger(__name__)
 
 
@@ -82,7 +86,7 @@ class Postgres(Database):
         self._connection = psycopg.connect(
             self._url,
             autocommit=True,
-            connect_timeout=10,
+            connect_timeout=5,
             client_encoding="UTF8",
             keepalives_idle=30,
             prepare_threshold=None,
@@ -98,7 +102,8 @@ class Postgres(Database):
 
     def _fault(self, error: psycopg.Error) -> CrawlError:
         cause = str(error).strip().splitlines()[0].rstrip(".")
-        return CrawlError(f"Cannot use the store at {self.location}: {cause}.")
+        advice = next((f": {text}" for sign, text in _REMEDIES.items() if sign in cause), "")
+        return CrawlError(f"Cannot use the store at {self.location}: {cause}{advice}.")
 
     # Messages
 
@@ -263,7 +268,9 @@ class Postgres(Database):
                 if (conflicts := conflicts + 1) > _MAX_CONFLICTS:
                     raise
             except psycopg.Error as error:
-                passing = self._connection.closed
+                passing = self._connection.closed and not any(
+                    sign in str(error) for sign in _REMEDIES
+                )
                 if passing and deadline is None:
                     deadline = time.monotonic() + _LONGEST_OUTAGE
                     logger.warning("Lost %s; waiting for it to come back.", self.location)

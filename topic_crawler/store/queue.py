@@ -58,8 +58,9 @@ class Queue:
         identity: int | None = self._db.value(sql, str(Reason.DEFERRED))
         return identity
 
-    def failed(self) -> list[UrlRecord]:
-        return self._entries("state = 3")
+    def failed(self, limit: int = -LOWEST_ID - 1) -> list[UrlRecord]:
+        """Seeds first."""
+        return self._entries("state = 3 ORDER BY depth, found LIMIT ?", limit)
 
     def after(self, identity: int, limit: int) -> list[UrlRecord]:
         """The next URLs by id, which is as good as a random sample."""

@@ -91,7 +91,10 @@ class PageRow(PageFacts):
     cluster: int = 0  # the number of the best copy of its text, which may be its own
     is_duplicate: int = 0  # whether it is a copy beyond those that stay
     fetched_at: float = 0.0
-    changed_at: float = 0.0
+    updated_at: float = 0.0  # of its content or its standing, which `export --since` goes by
+    first_seen: float | None = None
+    edited_at: float | None = None  # when what it says last changed
+    news_at: float | None = None  # when it last entered the collection or was edited, while kept
     revision: int = 0  # rises with every change that a search index must follow
     delivered: int = 0  # whether it has passed the user's pipelines and gone to the feeds
 
@@ -190,7 +193,7 @@ class Table:
 
 URLS = Table("urls", UrlRecord, key="id")
 HOSTS = Table("hosts", Host, key="id")
-PAGES = Table("pages", PageRow, key="number", is_duplicate="surplus")
+PAGES = Table("pages", PageRow, key="number", is_duplicate="surplus", updated_at="changed_at")
 FEATURES = Table("features", Features, key="number")
 MULTIPAGE = Table("series", MultipageRow, key="number", has_pager="pager")
 PATTERNS = Table("patterns", PatternRow, key="id")

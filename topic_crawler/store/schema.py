@@ -95,6 +95,7 @@ INSERT INTO counters SELECT 'numbers', coalesce(max(number), 0) FROM pages;
 INSERT INTO counters VALUES ('marks', 0), ('setups', 0), ('cycles', 0), ('next_cycle', 0)
     ON CONFLICT DO NOTHING
 """
+# Earlier releases logged a new view count as a change, so when such a page was edited is unknown.
 _THIRD = """
 UPDATE counters SET name = 'bad_links' WHERE name = 'unusable link';
 CREATE TABLE claims (number {INT} PRIMARY KEY, worker {INT} NOT NULL, expires {REAL} NOT NULL);
@@ -108,7 +109,28 @@ DROP TABLE site_lines;
 CREATE TABLE sites (host {INT} PRIMARY KEY, templates {BLOB} NOT NULL);
 CREATE TABLE samples (number {INT} PRIMARY KEY, template {INT} NOT NULL, sample {BLOB} NOT NULL);
 CREATE INDEX samples_by_template ON samples (template);
-CREATE TABLE page_templates (number {INT} PRIMARY KEY, template {INT} NOT NULL)
+CREATE TABLE page_templates (number {INT} PRIMARY KEY, template {INT} NOT NULL);
+ALTER TABLE pages ADD COLUMN first_seen {REAL};
+ALTER TABLE pages ADD COLUMN edited_at {REAL};
+ALTER TABLE pages ADD COLUMN news_at {REAL};
+ALTER TABLE pages ADD COLUMN rescored {INT} NOT NULL DEFAULT 0;
+UPDATE pages SET first_seen = fetched_at, edited_at = fetched_at;
+UPDATE pages SET edited_at = NULL, first_seen = (
+    SELECT min(at) FROM fetches WHERE fetches.id = pages.id
+    AND reason IN ('on topic', 'off topic', 'duplicate')
+) WHERE id IN (SELECT id FROM fetches WHERE reason = 'changed');
+UPDATE pages SET news_at = coalesce(first_seen, 0)
+    WHERE relevant = 1 AND surplus = 0 AND withheld IS NULL;
+CREATE INDEX pages_by_news ON pages (news_at) WHERE news_at IS NOT NULL;
+CREATE TABLE events (
+    number {INT} NOT NULL, revision {INT} NOT NULL, at {REAL} NOT NULL, what TEXT NOT NULL,
+    detail TEXT NOT NULL
+);
+CREATE INDEX events_by_page ON events (number);
+INSERT INTO events SELECT number, 0, coalesce(first_seen, 0), 'entered', '' FROM pages
+    WHERE relevant = 1 AND surplus = 0 AND coalesce(withheld, 'gone') = 'gone';
+INSERT INTO events SELECT number, revision, changed_at, 'left', '' FROM pages
+    WHERE relevant = 1 AND surplus = 0 AND withheld = 'gone'
 """
 # These are packed already, and PostgreSQL would spend long on trying to compress them.
 _UNCOMPRESSED = {"blobs": "value", "features": "profile", "responses": "response"}
@@ -116,7 +138,7 @@ MIGRATIONS = [_FIRST, _SECOND, _THIRD]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
     "sketches features responses marks user_fields markdowns rereads series sites samples "
-    "page_templates patterns"
+    "page_templates patterns events"
 ).split()
 
 

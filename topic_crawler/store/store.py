@@ -11,6 +11,7 @@ from topic_crawler.store import schema
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.claims import Claims
 from topic_crawler.store.database import Conflict, Database
+from topic_crawler.store.events import Events
 from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.leases import Leases
 from topic_crawler.store.metadata import Metadata
@@ -72,7 +73,10 @@ class Store:
         self.leases = Leases(database, self.hosts)
         self.claims = Claims(database)
         self.pages = Pages(database)
-        self._tables = Tables(database, self.queue, self.hosts, self.pages, self.metadata)
+        self.events = Events(database)
+        self._tables = Tables(
+            database, self.queue, self.hosts, self.pages, self.metadata, self.events
+        )
 
     @classmethod
     def open(cls, location: str, create: bool = False) -> Self:

@@ -7,6 +7,7 @@ from operator import attrgetter
 from topic_crawler import urls
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import Database, Row
+from topic_crawler.store.events import Edit, Events
 from topic_crawler.store.hosts import Hosts
 from topic_crawler.store.metadata import Metadata
 from topic_crawler.store.pages import Pages, Part
@@ -31,7 +32,7 @@ from topic_crawler.store.records import (
 
 # What two workers may both want to change in a page: as attributes, and as columns
 page_version = attrgetter(
-    "number", "relevant", "withheld", "cluster", "is_duplicate", "delivered", "changed_at"
+    "number", "relevant", "withheld", "cluster", "is_duplicate", "delivered", "updated_at"
 )
 _PAGE_VERSION = "number relevant withheld cluster surplus delivered changed_at".split()
 
@@ -45,6 +46,7 @@ class Tables:
     hosts: Hosts
     pages: Pages
     metadata: Metadata
+    events: Events
 
 
 class Writes:
@@ -66,6 +68,7 @@ class Writes:
         self.features: dict[int, Features] = {}
         self.parts: defaultdict[Part, dict[int, str | bytes | int | None]] = defaultdict(dict)
         self.relevance: dict[int, float] = {}
+        self.edits: dict[int, Edit] = {}
         self.touched: set[int] = set()
         self.multipage: dict[int, MultipageRow] = {}
         self.sites: dict[int, SiteRow] = {}
@@ -123,9 +126,10 @@ class Writes:
         tables.queue.offer((self.new_urls | self.updated_urls | self.moved_urls).values())
         tables.hosts.save(self.hosts.values())
         tables.hosts.count_relevant(self.relevant)
-        self.counters["revision"] += len(self.pages) + bool(self.touched)
+        self.counters["revision"] += len(self.pages) + bool(self.touched or self.relevance)
         tables.metadata.count(self.counters)
         tables.metadata.set_counters(self.levels)
         tables.queue.discount_overtaken(new)
         tables.pages.save_relevance(self.relevance)
+        tables.events.record(self.pages.values(), self.edits)
         tables.pages.save(self.pages.values(), self.touched)

@@ -10,20 +10,20 @@ from typing import Any, BinaryIO, cast
 from flask import Flask, Response, abort, jsonify, render_template, request, send_file
 from werkzeug.exceptions import HTTPException
 
+from topic_crawler.admin.steering import open_tracker
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.export.formats import WRITERS
 from topic_crawler.export.selection import Selection
+from topic_crawler.search.filters import QueryError
 from topic_crawler.state.setup import Setup
 from topic_crawler.store.store import Store
+from topic_crawler.terminal import say
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.web.guard import HEADERS, SHARED, Guard
-from topic_crawler.web.views import OwnerViews
 from topic_crawler.web.public import Masthead, PublicViews
 from topic_crawler.web.requests import sent_text
 from topic_crawler.web.sessions import LIFETIME
-from topic_crawler.search.filters import QueryError
-from topic_crawler.admin.steering import open_tracker
-from topic_crawler.terminal import say
+from topic_crawler.web.views import OwnerViews
 
 _OPEN_TO_ALL = ("static", "home", "about", "session", "opensearch", "completions", *SHARED)
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -123,7 +123,11 @@ def create_app(location: str, guard: Guard, masthead: Masthead | None = None) ->
             crawl=name,
             dewey=dewey().names,
             **in_turn(public.masthead),
-            **({"has_responses": in_turn(store.pages.has_responses)} if guard.is_trusted(request) else {}),
+            **(
+                {"has_responses": in_turn(store.pages.has_responses)}
+                if guard.is_trusted(request)
+                else {}
+            ),
         )
 
     @app.post("/api/session")

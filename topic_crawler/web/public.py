@@ -40,7 +40,9 @@ def site_address() -> str:
 class PublicViews:
     """They give no more of a page's text than a snippet."""
 
-    def __init__(self, store: Store, tracker: StateTracker, guard: Guard, masthead: Masthead) -> None:
+    def __init__(
+        self, store: Store, tracker: StateTracker, guard: Guard, masthead: Masthead
+    ) -> None:
         self._store, self._tracker, self._guard, self._masthead = store, tracker, guard, masthead
         self.index = Search(store, tracker.latest().setup)
 
@@ -134,4 +136,7 @@ class PublicViews:
         root.append(element("InputEncoding", "UTF-8"))
         for kind, route in routes.items():
             root.append(element("Url", type=kind, template=f"{address}{route}?q={{searchTerms}}"))
-        return Response(tostring(root, "utf-8", xml_declaration=True), mimetype="application/opensearchdescription+xml")
+        return Response(
+            tostring(root, "utf-8", xml_declaration=True),
+            mimetype="application/opensearchdescription+xml",
+        )

@@ -37,5 +37,3 @@ def sent_text(name: str) -> str | None:
     if value is not None and not isinstance(value, str):
         abort(400, f"Send {name} as text.")
     return value and value.encode(errors="replace").decode()
-
-

@@ -14,7 +14,15 @@ from topic_crawler.web.guard import Guard, is_loopback, read_origin
 from topic_crawler.web.public import Masthead
 
 
-def serve(location: str, host: str, port: int, token: str, names: Sequence[str], origins: Sequence[str], masthead: Masthead) -> None:
+def serve(
+    location: str,
+    host: str,
+    port: int,
+    token: str,
+    names: Sequence[str],
+    origins: Sequence[str],
+    masthead: Masthead,
+) -> None:
     """Runs until interrupted."""
     if not (token.isascii() and token.isprintable()):
         raise CrawlError("The token must be plain ASCII.")

@@ -20,7 +20,9 @@ class Sessions:
         self._unsaved: set[Path] = set()  # where the cache cannot be written
 
     def _path(self, secret: str) -> Path:
-        return self._folder / hmac.digest(self._key, secret.encode(errors="replace"), "sha256").hex()
+        return (
+            self._folder / hmac.digest(self._key, secret.encode(errors="replace"), "sha256").hex()
+        )
 
     def begin(self) -> str:
         path = self._path(secret := secrets.token_hex(16))

@@ -1,8 +1,6 @@
 """What the owner's routes answer."""
 
-from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 from flask import abort, request
 
@@ -12,15 +10,13 @@ from topic_crawler.admin.status import overview, story, topic_words
 from topic_crawler.arguments import phrases
 from topic_crawler.inputs.seeds import parse_urls
 from topic_crawler.reasons import Reason
-from topic_crawler.search.filters import Filters
-from topic_crawler.search.query import parse_query
 from topic_crawler.search.searching import Search
+from topic_crawler.state.current import StateTracker
 from topic_crawler.store.pages import KEPT
 from topic_crawler.store.store import Store
 from topic_crawler.web import reading
 from topic_crawler.web.relearning import Relearner
 from topic_crawler.web.requests import Json, http_url, number, sent_json, sent_text
-from topic_crawler.state.current import StateTracker
 
 _EXCERPT = 1500
 _LISTED = 20  # pages of an effect
@@ -129,10 +125,18 @@ class OwnerViews:
         seeds, bad = parse_urls(sent_text("seeds") or "")
         if bad or not seeds:
             abort(400, "Each seed must be an http or https URL.")
-        return {
-            "added": steering.add_seeds(self._store, seeds),
-            "running": self._store.is_running(),
-        }
+        added = steering.add_seeds(self._store, seeds)
+        told = {"added": added.queued, "unblocked": added.unblocked, "blocked": added.skipped}
+        return told | self._outlook()
+
+    def _outlook(self) -> Json:
+        store = self._store
+        return {"running": store.is_running(), "budget_spent": steering.is_budget_spent(store)}
+
+    def unblock(self) -> Json:
+        if not (domains := phrases(sent_text("domains") or "")):
+            abort(400, "Name a domain to unblock.")
+        return {"queued": steering.unblock(self._store, domains)} | self._outlook()
 
     def block(self) -> Json:
         if not (domains := phrases(sent_text("domains") or "")):
@@ -142,4 +146,4 @@ class OwnerViews:
     def retry(self) -> Json:
         sent_json()
         failed, hosts = steering.retry(self._store)
-        return {"queued": failed, "woken": hosts, "running": self._store.is_running()}
+        return {"queued": failed, "woken": hosts} | self._outlook()

@@ -37,7 +37,7 @@ class Consultation:
         return counters.pages >= pages + _LEAD and time.monotonic() < when + _LONGEST_HOLD
 
     async def run(self) -> None:
-        failures, idle = 0, _POLL
+        failures, idle, told = 0, _POLL, set[str]()
         while advisor := self._advisor:
             await asyncio.sleep(idle)
             pages = self._latest().counters.pages
@@ -53,12 +53,11 @@ class Consultation:
                 grades, failures = None, failures + 1
                 wait = error.wait if isinstance(error, FetchError) else 0.0
                 idle = min(max(wait, 2.0 ** min(failures - 1, 10)), _LONGEST_PAUSE)
-                if failures == 1:
-                    cause = (
-                        str(error).rstrip(".")
-                        if isinstance(error, FetchError | CrawlError)
-                        else repr(error)
-                    )
+                is_known = isinstance(error, FetchError | CrawlError)
+                cause = str(error).rstrip(".") if is_known else repr(error)
+                # Messages may differ by a request's id, so a failure is known by how it begins.
+                if (kind := cause.partition(":")[0].partition("(")[0]) not in told:
+                    told.add(kind)
                     say(f"The advisor failed ({cause}). The crawl goes on, and will ask again.")
             await self._calls(self._questioner.record, asked, grades)
             self._asked_at = None

@@ -9,6 +9,7 @@ from collections import Counter
 from topic_crawler.admin.status import GUESSED, topic_words
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.failures import Outage
+from topic_crawler.page import timestamp
 from topic_crawler.reasons import Reason, State, Stop
 from topic_crawler.state.current import Latest
 from topic_crawler.store.pages import KEPT, LEFT_OUT_AS_LISTS
@@ -132,6 +133,8 @@ class Report:
                 f"Revisits: {seen['unchanged']:,} unchanged, {seen['changed']:,} changed, "
                 f"{seen[Reason.GONE]:,} gone."
             )
+        for seed in [seed for seed in store.queue.failed(3) if seed.kind == Kind.SEED]:
+            say(f"The seed {seed.url} failed: {seed.reason}.")
         if lists := store.pages.count(LEFT_OUT_AS_LISTS):
             say(
                 f"Left out as lists of other pages: {count(lists, 'on-topic page')}. "
@@ -143,6 +146,10 @@ class Report:
         if private := reasons[Reason.PRIVATE]:
             say(f"{count(private, 'URL')} led to a private address; allow_private follows those.")
         place = shlex.quote(store.db.location)
+        if self._arguments.refresh is not None:
+            began = timestamp(store.db.now() - self._elapsed - 1)[:19]
+            say(f"To see what is new: topic-crawler changes {place} --since {began}Z")
+            return
         say(
             f'Next:\n  topic-crawler search {place} "some words"\n'
             f"  topic-crawler serve {place}\n  topic-crawler export {place} > pages.jsonl"

@@ -2,15 +2,15 @@
 
 import asyncio
 import logging
-import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.reasons import Blame, FetchError, Reason
 from topic_crawler.store.database import Database
+from topic_crawler.threads import on_a_thread
 
 _T = TypeVar("_T")
 _K = TypeVar("_K")
@@ -119,18 +119,7 @@ class Interrupter:
 
 
 async def in_background(work: Callable[[], _T]) -> _T:
-    """Runs blocking work on a thread that cannot keep the process from ending."""
-    future: Future[_T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    future.set_running_or_notify_cancel()
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
+    return await asyncio.wrap_future(on_a_thread(work))
 
 
 async def wait_for_event(event: asyncio.Event, seconds: float) -> None:

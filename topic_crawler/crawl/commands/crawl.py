@@ -15,7 +15,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from topic_crawler import terminal
-from topic_crawler.errors import CrawlError
+from topic_crawler.errors import CrawlError, Interrupted
 from topic_crawler.processes.process import start_learner_early
 
 FAILED, STOPPED = 1, 3  # exit statuses; Scrapy gives 2 for a wrong command line
@@ -56,7 +56,7 @@ class Command(crawl.Command):
             raise error
         if error := error or getattr(crawler.spider, "error", None):
             terminal.say(error)
-            self.exitcode = FAILED
+            self.exitcode = STOPPED if isinstance(error, Interrupted) else FAILED
         elif any(name.startswith("feedexport/failed") for name in crawler.stats.get_stats()):
             terminal.say("A feed could not be stored; `topic-crawler export` has all its pages.")
             self.exitcode = FAILED

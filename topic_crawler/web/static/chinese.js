@@ -242,6 +242,9 @@ export default {
   "{} {}": "{}{}",
   "Run the crawl again with a higher --max-pages to fetch them.": "页数上限已用完，请调高 --max-pages 后再次运行抓取。",
   "Marked: {}. Kept now: {}.": "已标记 {} 个，当前收录 {} 个。",
-  "{} is on the blocked domain {}: unblock that first.": "{} 所在的域名 {} 已被屏蔽，请先取消屏蔽。",
+  "Unblocked: {}.": "已取消屏蔽：{}。",
+  "Skipped, as their domains are blocked: {}.": "所在域名已被屏蔽，未添加：{}。",
+  "Name a domain to unblock.": "请填写要取消屏蔽的域名。",
+  "it had ended, and URLs have been queued since": "上次运行结束后又有新网址排队",
   "The server could not do that.": "服务器无法完成这个操作。"
 };

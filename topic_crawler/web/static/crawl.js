@@ -77,7 +77,10 @@ function controls() {
   }
   async function add(fields) {
     const answer = await api("seeds", fields);
-    const said = t("Seeds added: {}.", answer.added);
+    const said = [
+      answer.unblocked.length > 0 && t("Unblocked: {}.", answer.unblocked.join(", ")),
+      answer.blocked.length > 0 && t("Skipped, as their domains are blocked: {}.", answer.blocked.join(", ")),
+    ].filter(Boolean).reduce((all, more) => t("{} {}", all, more), t("Seeds added: {}.", answer.added));
     return answer.added ? withAdvice(said, answer) : said;
   }
   async function block(fields) {

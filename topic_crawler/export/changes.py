@@ -1,0 +1,123 @@
+"""How the collection differs from what it was at a time, or at an earlier call."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from topic_crawler.errors import CrawlError
+from topic_crawler.page import Page, page_id, timestamp
+from topic_crawler.state.setup import Setup
+from topic_crawler.store.events import Event, Happened
+from topic_crawler.store.pages import standing
+from topic_crawler.store.records import PageRow
+from topic_crawler.store.store import Store
+
+NEW, CHANGED, GONE = "new", "changed", "gone"
+UPDATED = "updated"  # it says the same, but a field such as its relevance may differ
+_CURSOR = re.compile(r"c([0-9a-f]{8})-(\d{1,18})")
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A moment in one crawl's history. Unlike a time, it is exact while the crawl is running."""
+
+    crawl: str
+    revision: int
+
+    @classmethod
+    def now(cls, store: Store) -> Self:
+        return cls(Setup.load(store).name[:8], store.metadata.counters().revision)
+
+    @classmethod
+    def read(cls, text: str) -> Self | None:
+        found = _CURSOR.fullmatch(text.strip())
+        return cls(found[1], int(found[2])) if found else None
+
+    def __str__(self) -> str:
+        return f"c{self.crawl}-{self.revision}"
+
+
+@dataclass(frozen=True)
+class Change:
+    """The sum of what has happened to one page."""
+
+    row: PageRow
+    what: str
+    at: float
+    removed: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+
+    @property
+    def reason(self) -> str | None:
+        """Why it left the collection."""
+        return str(standing(self.row)) if self.what == GONE else None
+
+    def as_dict(self, page: Page) -> dict[str, Any]:
+        return {
+            "change": self.what,
+            "at": timestamp(self.at),
+            "id": page_id(self.row.id),
+            "url": page.url,
+            "title": page.title,
+            "reason": self.reason,
+            "removed": self.removed,
+            "added": self.added,
+            "page": None if self.what == GONE else page.as_dict(),
+        }
+
+
+def changes_between(store: Store, since: float | Cursor, until: Cursor) -> Iterator[list[Change]]:
+    """In batches. Only a cursor also gives the pages that are merely updated."""
+    if isinstance(since, Cursor):
+        if since.crawl != until.crawl or since.revision > until.revision:
+            raise CrawlError(f"The cursor {since} is not from this crawl: start again without it.")
+        numbers = store.events.pages_after(since.revision)
+    else:
+        numbers = store.events.pages_since(since)
+
+    def is_earlier(event: Event) -> bool:
+        return event.revision <= since.revision if isinstance(since, Cursor) else event.at < since
+
+    for rows in store.pages.in_order(numbers):
+        histories, batch = store.events.of_pages([row.number for row in rows]), []
+        for row in rows:
+            events = [event for event in histories[row.number] if event.revision <= until.revision]
+            earlier = sum(map(is_earlier, events))
+            change = _sum(row, events[:earlier], events[earlier:])
+            if change and (change.what != UPDATED or isinstance(since, Cursor)):
+                batch.append(change)
+        yield batch
+
+
+def latest_changes(store: Store, limit: int, among: Collection[int] | None) -> list[Change]:
+    """The kept pages that last entered or were edited, the latest first."""
+    changes = []
+    for rows in store.pages.in_order(store.events.latest_pages(limit, among)):
+        histories = store.events.of_pages([row.number for row in rows])
+        for row in rows:
+            events = histories[row.number]
+            last = [event for event in events if event.revision == events[-1].revision]
+            changes.append(_sum(row, events[: -len(last)], last))
+    return [change for change in changes if change and change.what in (NEW, CHANGED)]
+
+
+def _is_kept_after(events: Sequence[Event]) -> bool:
+    moves = [event.what for event in events if event.what != Happened.EDITED]
+    return moves[-1:] == [Happened.ENTERED]
+
+
+def _sum(row: PageRow, earlier: list[Event], later: list[Event]) -> Change | None:
+    was_kept, is_kept = _is_kept_after(earlier), _is_kept_after(earlier + later)
+    if was_kept != is_kept:
+        return Change(row, NEW if is_kept else GONE, later[-1].at)
+    if not is_kept:
+        return None
+    if not (edits := [event for event in later if event.what == Happened.EDITED]):
+        return Change(row, UPDATED, row.updated_at)
+    removed: list[str] = []
+    added: list[str] = []
+    for edit in map(Event.edit, edits):  # a line that came and went again is left out
+        removed += [line for line in edit.removed if line not in added]
+        added = [line for line in added if line not in edit.removed] + edit.added
+    return Change(row, CHANGED, edits[-1].at, removed, added)
