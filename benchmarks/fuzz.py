@@ -27,6 +27,7 @@ from topic_crawler.parsing.parser import RawResponse
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.search.query import parse_query
 from topic_crawler.search.snippets import snippet
+from topic_crawler.search.terms import Phrase
 from topic_crawler.state.setup import new_setup
 
 _HANG = 5.0
@@ -83,7 +84,7 @@ def parsers(scratch):
         "seeds": lambda body: read_urls([str(file(body))], "seed", len),
         "labels": lambda body: read_labels(file(body), len),
         "query": lambda body: parse_query(body.decode(errors="replace"), segmenter),
-        "snippet": lambda body: snippet(body.decode(errors="replace"), ["a", "中"]),
+        "snippet": lambda body: snippet(body.decode(errors="replace"), [Phrase("a"), Phrase("中")]),
     }
 
 

@@ -1,10 +1,12 @@
 """The evaluate command."""
 
+import os
 import sys
 from argparse import Namespace
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
@@ -14,10 +16,12 @@ from topic_crawler.arguments import phrases
 from topic_crawler.cli.parser import EVALUATED_ARGUMENTS, TOPIC_ARGUMENTS, stated
 from topic_crawler.demo import web as demo
 from topic_crawler.errors import CrawlError
-from topic_crawler.evaluate.measuring import Experiment, Variant, compare
+from topic_crawler.evaluate.measuring import Experiment, Variant, compare, mean_of
+from topic_crawler.evaluate.provenance import provenance
 from topic_crawler.evaluate.report import Report
+from topic_crawler.evaluate.tasks import POINTS, ROUNDS, Plan, read_tasks
 from topic_crawler.evaluate.webs import FrozenWeb, Response, is_crawl, open_web
-from topic_crawler.inputs.job import Job, read_job
+from topic_crawler.inputs.job import Job, read_job, read_topic_file
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
 from topic_crawler.rank.signals import SIGNALS
@@ -27,6 +31,8 @@ from topic_crawler.state.setup import Setup
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show, table
+
+_INPUTS = "web tasks labels targets topic seeds positives negatives model dictionary".split()
 
 
 def _own_topic(location: str, job: Job) -> None:
@@ -87,29 +93,88 @@ def _experiment(options: Namespace, job: Job, notes: list[str]) -> Experiment:
     )
 
 
-def evaluate(options: Namespace) -> None:
-    sys.path.append(str(Path.cwd()))  # for a strategy of the user's own
-    job = read_job(stated(options, (*TOPIC_ARGUMENTS, *EVALUATED_ARGUMENTS)), say)
-    each = [name for name in (*SIGNALS, "learning") if name != "advisor" or job.arguments.advisor]
+def _variants(options: Namespace) -> list[Variant]:
+    each = [name for name in (*SIGNALS, "learning") if name != "advisor" or options.advisor]
     signals = each if options.without == "each" else phrases(options.without or "")
     variants = [Variant(name) for name in phrases(options.strategies or "") or STRATEGIES]
-    variants += [Variant("hybrid", (signal,)) for signal in signals]
+    return variants + [Variant("hybrid", (signal,)) for signal in signals]
+
+
+def _provenance(options: Namespace, *paths: Path) -> dict[str, Any]:
+    arguments = {
+        name: value for name, value in vars(options).items() if name not in ("command", "run")
+    }
+    named = dict(arguments)
+    if options.topic:
+        named = read_topic_file(Path(options.topic)) | {k: v for k, v in named.items() if v}
+    inputs = [
+        str(value)
+        for name in _INPUTS
+        if (given := named.get(name))
+        for value in (given if isinstance(given, list) else [given])
+    ]
+    for name in phrases(options.strategies or ""):
+        if module := sys.modules.get(name.replace(":", ".").rpartition(".")[0]):
+            inputs.append(os.path.relpath(module.__file__ or "."))
+    return provenance(arguments, [*inputs, *map(str, paths)])
+
+
+def _on_one_web(options: Namespace, variants: list[Variant], progress: Progress) -> Report:
+    if options.given or options.webs:
+        raise CrawlError("The options --given and --webs need a file of --tasks.")
+    job = read_job(stated(options, (*TOPIC_ARGUMENTS, *EVALUATED_ARGUMENTS)), say)
     notes: list[str] = []
-    with Progress(
-        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as progress:
-        task = progress.add_task("Reading the web", total=None)
-        experiment = _experiment(options, job, notes)
-        with closing(experiment.web):
-            budget = experiment.pages()
-            progress.update(
-                task, description="Crawling", total=budget * len(variants) * experiment.repeats
-            )
-            results = compare(experiment, variants, lambda pages: progress.advance(task, pages))
+    bar = progress.add_task("Reading the web", total=None)
+    experiment = _experiment(options, job, notes)
+    with closing(experiment.web):
+        budget, repeats = experiment.pages(), experiment.repeats
+        progress.update(bar, description="Crawling", total=budget * len(variants) * repeats)
+        results = compare(experiment, variants, lambda pages: progress.advance(bar, pages))
     topic = options.label or ", ".join(job.topic.keywords) or job.topic.about or "the seeds' topic"
-    report = Report(
-        topic, budget, experiment.repeats, experiment.on_topic is not None, notes, results
+    is_labelled = experiment.on_topic is not None
+    return Report(topic, budget, repeats, is_labelled, notes, results, _provenance(options))
+
+
+def _on_tasks(options: Namespace, variants: list[Variant], progress: Progress) -> Report:
+    for name in ("web", "labels", "label", "targets", *TOPIC_ARGUMENTS):
+        if getattr(options, name) and name != "threshold":
+            raise CrawlError(
+                f"With --tasks, the file gives each task's web and topic: leave out {name}."
+            )
+    common = stated(options, ("threshold", *EVALUATED_ARGUMENTS))
+    tasks = read_tasks(Path(options.tasks), options.given, phrases(options.webs or ""), common, say)
+    plan = Plan(variants, options.budget, max(1, options.repeats))
+    bar = progress.add_task("Crawling", total=len(tasks))
+    by_task = plan.run(tasks, lambda done: progress.advance(bar, done))
+    results = [
+        mean_of(str(variant), runs)
+        for variant, runs in zip(variants, zip(*by_task, strict=True), strict=True)
+    ]
+    size = f"{options.budget:,} pages" if options.budget else "how many on-topic pages a task has"
+    notes = [
+        f"R is {size}. Harvest is over the first R pages, and the others over the first {ROUNDS}R.",
+        f"These are means of {count(len(tasks), 'task')}; ± is the 95% confidence interval over them.",
+    ]
+    made_by = _provenance(options, *(path for task in tasks for path in (task.web, task.labels)))
+    names = [task.name for task in tasks]
+    return Report(
+        Path(options.tasks).name,
+        ROUNDS * POINTS,
+        plan.repeats,
+        True,
+        notes,
+        results,
+        made_by,
+        names,
     )
+
+
+def evaluate(options: Namespace) -> None:
+    sys.path.append(str(Path.cwd()))  # for a strategy of the user's own
+    variants, run = _variants(options), _on_tasks if options.tasks else _on_one_web
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as progress:
+        report = run(options, variants, progress)
     show("\n".join([table(*report.table()), "", *report.remarks()]))
     if (gaps := report.differences_table())[1]:
         show(f"\n{table(*gaps)}\n")

@@ -23,6 +23,17 @@ TOPIC_ARGUMENTS = (
     "topic",
 )
 EVALUATED_ARGUMENTS = ("advisor", "advisor_model", "advisor_budget", "lists")
+_COMMON = ("seeds", "keywords", "about", "out", "max_pages", "allowed_domains", "delay")
+# By the first argument of each
+_GROUPS = {
+    "not_about": "more about the topic",
+    "store": "the run",
+    "advisor": "outside help",
+    "languages": "scope",
+    "domain_hosts": "requests",
+    "selector": "what is stored",
+    "max_bytes": "limits",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -45,7 +56,9 @@ def _whole(text: str) -> int:
     return int(text)
 
 
-def _crawl_arguments(parser: argparse.ArgumentParser, names: Iterable[str] | None = None) -> None:
+def _crawl_arguments(
+    parser: argparse._ActionsContainer, names: Iterable[str] | None = None
+) -> None:
     for entry in fields(Arguments):
         if names is None or entry.name in names:
             default = (
@@ -87,7 +100,7 @@ def build_parser() -> argparse.ArgumentParser:
             )
         return sub
 
-    def scrapy_settings(sub: argparse.ArgumentParser) -> None:
+    def scrapy_settings(sub: argparse._ActionsContainer) -> None:
         sub.add_argument(
             "-s",
             dest="settings",
@@ -103,12 +116,22 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     sub = command("crawl", "crawling:crawl", "crawl from seeds, or resume a crawl", False)
-    _crawl_arguments(sub)
-    sub.add_argument("-O", dest="overwrite", metavar="FILE", help="write the kept pages to a file")
-    sub.add_argument(
+    sub.usage = "%(prog)s --seeds URLS --keywords WORDS [--out FOLDER] [options]"
+    common = sub.add_argument_group("what most crawls need")
+    _crawl_arguments(common, _COMMON)
+    common.add_argument(
+        "-O", dest="overwrite", metavar="FILE", help="write the kept pages to a file"
+    )
+    common.add_argument(
         "-o", dest="append", metavar="FILE", help="add this run's kept pages to a file"
     )
-    scrapy_settings(sub)
+    group: argparse._ActionsContainer = sub
+    for entry in fields(Arguments):
+        if entry.name in _GROUPS:
+            group = sub.add_argument_group(_GROUPS[entry.name])
+        if entry.name not in _COMMON:
+            _crawl_arguments(group, [entry.name])
+    scrapy_settings(sub.add_argument_group("Scrapy"))
 
     sub = command("refresh", "crawling:refresh", "revisit what is due, and crawl the new links")
     sub.add_argument("--all", action="store_true", help="revisit every page, due or not")
@@ -346,6 +369,13 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("evaluate", "evaluation:evaluate", "compare strategies on a frozen web", False)
     sub.add_argument(
         "web", nargs="?", metavar="WEB", help="a WARC file or a crawl; by default, the demo web"
+    )
+    sub.add_argument("--tasks", metavar="FILE", help="a TOML file of many topics and their webs")
+    sub.add_argument("--webs", metavar="NAMES", help="only the tasks on these webs")
+    sub.add_argument(
+        "--given",
+        choices=("keywords", "sentence", "examples", "seeds"),
+        help="what each task's crawl is told beside its seeds; by default, keywords",
     )
     sub.add_argument(
         "--labels",

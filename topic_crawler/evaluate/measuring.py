@@ -1,7 +1,7 @@
 """Strategies compared on one web, from the same seeds, at the same budget."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, combinations
 from statistics import fmean, stdev
@@ -14,7 +14,7 @@ from topic_crawler.ingest.results import Failed, FetchResult, Parsed
 from topic_crawler.inputs.job import Job
 from topic_crawler.learning.advice import QUESTIONS_A_PAGE
 from topic_crawler.rank.ranker import Ranker
-from topic_crawler.rank.strategies import STRATEGIES
+from topic_crawler.rank.strategies import STRATEGIES, load_strategy
 from topic_crawler.reasons import Reason, Stop
 from topic_crawler.services.advisor import Advisor
 from topic_crawler.store.pages import KEPT, RELEVANT
@@ -30,6 +30,11 @@ class Variant:
 
     strategy: str
     without: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        """A wrong name shows before anything is crawled."""
+        Ranker(self.strategy, self.without)
+        load_strategy(self.strategy)
 
     def __str__(self) -> str:
         return " without ".join((self.strategy, *self.without))
@@ -212,36 +217,28 @@ def _half_width(values: Sequence[float]) -> float:
     return float(t.ppf(0.975, len(values) - 1) * stdev(values) / len(values) ** 0.5)
 
 
+def mean_of(name: str, runs: Sequence[Outcome]) -> Result:
+    def curve(lines: Iterable[list[float]]) -> list[float]:
+        return [round(fmean(point), 4) for point in zip(*lines, strict=False)]
+
+    values = {figure: [run.figures.get(figure, 0.0) for run in runs] for figure in runs[0].figures}
+    return Result(
+        name,
+        {figure: round(fmean(series), 4) for figure, series in values.items()},
+        {figure: round(_half_width(series), 4) for figure, series in values.items() if runs[1:]},
+        curve(run.precision for run in runs),
+        curve(run.recall for run in runs),
+        values,
+    )
+
+
 def compare(
     experiment: Experiment, variants: Sequence[Variant], tick: Callable[[int], None]
 ) -> list[Result]:
-    for variant in variants:
-        Ranker(variant.strategy, variant.without)
-    results = []
-    for variant in variants:
-        runs = [
-            crawl_once(experiment, variant, seeds, tick, draw)
-            for draw, seeds in enumerate(experiment.seed_sets())
-        ]
-        values = {name: [run.figures.get(name, 0.0) for run in runs] for name in runs[0].figures}
-        results.append(
-            Result(
-                str(variant),
-                {name: round(fmean(series), 4) for name, series in values.items()},
-                {
-                    name: round(_half_width(series), 4)
-                    for name, series in values.items()
-                    if len(runs) > 1
-                },
-                [
-                    round(fmean(point), 4)
-                    for point in zip(*(run.precision for run in runs), strict=True)
-                ],
-                [
-                    round(fmean(point), 4)
-                    for point in zip(*(run.recall for run in runs), strict=False)
-                ],
-                values,
-            )
+    draws = list(enumerate(experiment.seed_sets()))
+    return [
+        mean_of(
+            str(variant), [crawl_once(experiment, variant, seeds, tick, n) for n, seeds in draws]
         )
-    return results
+        for variant in variants
+    ]

@@ -1,10 +1,11 @@
 """An evaluation as a terminal table, CSV, JSON and one self-contained HTML page."""
 
 import json
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, field
 from html import escape
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from topic_crawler.evaluate.chart import chart
 from topic_crawler.evaluate.measuring import Result, differences
@@ -49,6 +50,9 @@ class Report:
     labelled: bool
     notes: list[str]
     results: list[Result]
+    provenance: dict[str, Any]
+    # If there are tasks, each run of a result is one of them, and pages count in hundredths of R.
+    tasks: list[str] = field(default_factory=list)
 
     def _rests_on_classifier(self, figure: str) -> bool:
         return not self.labelled and figure in _BY_CLASSIFIER
@@ -86,6 +90,14 @@ class Report:
                 )
         return [f"harvest of {best}, less that of", "mean", "95% from", "to"], rows
 
+    def tasks_table(self) -> tuple[list[str], list[list[str]]]:
+        rows = [
+            [task, result.name, *(f"{series[place]:.3f}" for series in result.runs.values())]
+            for place, task in enumerate(self.tasks)
+            for result in self.results
+        ]
+        return ["task", *self.table()[0]], rows
+
     def _charts(self) -> dict[str, str]:
         titles = {
             "precision": "Precision (harvest rate)" + "*" * (not self.labelled),
@@ -94,7 +106,7 @@ class Report:
         return {
             curve: chart(
                 title,
-                "pages fetched",
+                "pages fetched, in percent of R" if self.tasks else "pages fetched",
                 {r.name: getattr(r, curve) for r in self.results},
                 self.budget,
             )
@@ -103,6 +115,8 @@ class Report:
         }
 
     def remarks(self) -> list[str]:
+        if self.tasks:
+            return self.notes
         remarks = [
             f"Each crawl had {self.budget:,} pages after its seeds. "
             "Hosts are those with an on-topic page."
@@ -120,8 +134,11 @@ class Report:
 
     def _html(self) -> str:
         tables = [
-            _html_table(*table) for table in (self.table(), self.differences_table()) if table[1]
+            _html_table(*table)
+            for table in (self.table(), self.differences_table(), self.tasks_table())
+            if table[1]
         ]
+        made_by = escape(json.dumps(self.provenance, ensure_ascii=False, indent=2))
         title = escape(f"Crawl strategies compared: {self.topic}")
         return (
             '<!doctype html><html lang="en"><meta charset="utf-8">'
@@ -129,7 +146,8 @@ class Report:
             f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>"
             f"{'<br>'.join(tables)}"
             f"<p>{'<br>'.join(map(escape, self.remarks()))}</p>"
-            f"{''.join(self._charts().values())}</html>\n"
+            f"{''.join(self._charts().values())}"
+            f"<h2>To repeat it</h2><div><pre>{made_by}</pre></div></html>\n"
         )
 
     def write(self, folder: Path) -> None:
@@ -151,7 +169,12 @@ class Report:
                 if self.labelled
                 else ["precision_by_classifier", "simulated_recall"]
             )
-            write_csv(file, ["strategy", "pages", *columns], points)
+            write_csv(
+                file, ["strategy", "percent_of_r" if self.tasks else "pages", *columns], points
+            )
+        if self.tasks:
+            with replacing(folder / "tasks.csv") as file:
+                write_csv(file, ["task", "strategy", *names], self.tasks_table()[1])
         gaps = differences(self.results)
         with replacing(folder / "differences.csv") as file:
             write_csv(
