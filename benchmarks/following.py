@@ -91,7 +91,8 @@ def main(days=30, checkout=ROOT):
     print(dict(tally))
     print(
         f"{tally['on_their_day'] / tally['posts']:.1%} of new on-topic posts were found on their "
-        f"day, with {tally['requests'] / int(days) / again:.1%} of a new crawl's {again:.0f} requests"
+        f"day, with {tally['requests'] / int(days) / again:.1%} "
+        f"of a new crawl's {again:.0f} requests"
     )
 
 

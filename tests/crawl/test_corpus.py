@@ -52,7 +52,7 @@ def test_documents_are_crawled_like_pages_and_bad_ones_get_a_reason(site, crawle
     others = {
         f"{A}/copy.pdf": Reply(pdf("Survey 0", prose("solar", "d0"))),
         f"{A}/cut.pdf": Reply(pdf("T", "x")[:60]),
-        f"{A}/old.doc": Reply(b"never asked for"),
+        f"{A}/old.caj": Reply(b"never asked for"),
     }
     linked = {f"{A}/from-{make.__name__}": solar(make.__name__) for make in MAKERS}
     site.pages = {f"{A}/": solar(0, [*files, *others])} | files | others | linked

@@ -121,7 +121,7 @@ def crawled(tmp_path_factory):
         "/t?p=1#top",
         "/t?p=1&utm_source=x",
         "/t?p=2",
-        "/paper.doc",
+        "/paper.caj",
     ]
     pages |= {
         "/gate": redirect("/b", **{"Set-Cookie": "b_=1"}),
@@ -153,7 +153,7 @@ def test_each_broken_response_ends_with_its_reason_and_no_retry(crawled):
     assert "1 page could not be read without JavaScript" in crawled.said
 
     fetched, fed = crawled.site.fetched(), [row["url"] for row in crawled.fed()]
-    assert not {A + "/behind-soft", A + "/unfollowed", A + "/paper.doc"} & set(fetched)
+    assert not {A + "/behind-soft", A + "/unfollowed", A + "/paper.caj"} & set(fetched)
     assert not any("outside.test" in seen.url for seen in crawled.site.log)
     assert not {A + path for path in REASONS} & set(fed)
     assert len(fed) == len(set(fed))

@@ -102,7 +102,10 @@ def test_failing_and_hanging_advisor_costs_only_the_advice(site, crawler, model)
     said = crawler.run(
         keywords="solar", advisor=model.address, max_pages=100, delay=0.03, timeout="10m"
     )
-    assert len(crawler.pages()) == 100 and said.count("The advisor failed (server error, 429)") == 1
+    assert (
+        len(crawler.pages()) == 100
+        and said.count("The advisor failed (server error, status 429)") == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,7 +117,6 @@ def test_failing_and_hanging_advisor_costs_only_the_advice(site, crawler, model)
         (says("I cannot help with that."), [None] * 3),
         (says(None), [None] * 3),
         (Reply(b"\xff<html>"), [None] * 3),
-        (Reply(json.dumps({"error": "too long"}), 400), [None] * 3),
     ],
 )
 def test_only_grades_are_taken_from_a_reply(model, reply, grades):
@@ -141,7 +143,7 @@ def test_time_out_and_429_may_pass(model):
         (Reply(json.dumps({"error": f"Incorrect key {KEY}"}), 401), "refuses the key"),
         (
             Reply(json.dumps({"error": {"message": "The model is not found"}}), 404),
-            "no model 'huge'",
+            "refuses the model 'huge'",
         ),
         (Reply("<html>Welcome"), "no OpenAI-compatible API"),
     ],

@@ -77,7 +77,7 @@ def test_command_prints_a_judged_seed_file(cli, engine):
     ("reply", "cause"),
     [
         (Reply(status=403), "search.formats"),
-        (Reply(status=429), "limits our requests"),
+        (Reply(status=429), "server.limiter"),
         (Reply("<html>"), "does not answer as SearXNG does"),
         (Reply('{"results": 3}', 500), "status 500"),
         (redirect("https://b.test/search?q=x"), "moved to https://b.test/search"),

@@ -85,12 +85,12 @@ def test_filters_live_in_the_address_and_the_place_is_kept(chromium, demo_crawl)
         )
 
         hit = tab.locator(".hit").last
-        day = re.search(r"\d{4}-\d\d-\d\d", hit.inner_text())[0]
+        title = hit.locator("h2").inner_text()
         hit.scroll_into_view_if_needed()
         place = tab.evaluate("scrollY")
         hit.get_by_role("link", name="Stored text").click()
         expect(tab.locator(".text mark").first).to_have_text(re.compile("solar", re.I))
-        expect(tab.locator(".side")).to_contain_text(day)
+        expect(tab.locator("h1")).to_have_text(title)
         for returning in (tab.go_back, tab.reload):
             returning()
             expect(tab.locator(".chips .chip")).to_have_count(2)
@@ -144,7 +144,7 @@ def test_live_crawl_in_chinese_with_crawled_markup_as_text(chromium, site, crawl
         until(lambda: search(tab, "") or tab.locator(".total").inner_text() != total)
         search(tab, "onerror")
         expect(tab.locator(".hit h2")).to_have_text([title])
-        tab.get_by_role("link", name="已存正文").click()
+        tab.get_by_role("link", name="网页快照").click()
         expect(tab.locator(".text")).to_contain_text(
             "<script>alert(1)</script> ![](http://b.test/x.png)"
         )
@@ -177,6 +177,9 @@ def test_live_crawl_in_chinese_with_crawled_markup_as_text(chromium, site, crawl
 VIEWS = {
     "search?q=solar&lang=en": ".hit",
     "page?url=http://solar.test/cells&q=cell": ".text",
+    "search": ".hit",
+    "search?q=batery": ".hit",
+    "new": ".hit",
     "crawl": ".curve",
     "review": ".verdicts",
     "marks": ".review .notice",
@@ -241,7 +244,8 @@ def test_readers_and_the_owner_behind_nginx(chromium, demo_crawl, tmp_path):
         for path in ("/solar/", "/default/", "/"):
             tab.goto(f"{origin}{path}#search?q=battery")
             expect(tab.locator(".hit").first).to_be_visible()
-            expect(tab.locator("header nav a, .hit button, a[download]")).to_have_count(0)
+            expect(tab.locator("header nav a")).to_have_count(2)
+            expect(tab.locator(".hit button, a[download]")).to_have_count(0)
             tab.goto(f"{origin}{path}#token=%E0%A4%A")
             expect(tab.get_by_role("alert")).to_have_text("That is not the server's token.")
             tab.get_by_label("The server's token").fill("s3+cret%")

@@ -114,9 +114,9 @@ def test_sorting_and_downloads_hold_the_whole_result_set(demo_crawl):
     assert [hit["date"] for hit in hits] == sorted((hit["date"] for hit in hits), reverse=True)
     rows = json_lines(client.get(f"/api/export?{asked}").text)
     assert 1 < len(rows) < 20 and {row["url"] for row in rows} == {hit["url"] for hit in hits}
-    assert all(
-        client.get(f"/api/export?{asked}&format={name}").status_code == 200 for name in WRITERS
-    )
+    statuses = {name: client.get(f"/api/export?{asked}&format={name}") for name in WRITERS}
+    refused = {name for name, answer in statuses.items() if answer.status_code != 200}
+    assert refused == {"seeds", "documents"}  # which do not hold the hits
 
 
 def test_seeds_from_the_site_are_never_read_from_a_file(demo_crawl, tmp_path):

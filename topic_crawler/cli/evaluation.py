@@ -153,7 +153,7 @@ def _on_tasks(options: Namespace, variants: list[Variant], progress: Progress) -
     size = f"{options.budget:,} pages" if options.budget else "how many on-topic pages a task has"
     notes = [
         f"R is {size}. Harvest is over the first R pages, and the others over the first {ROUNDS}R.",
-        f"These are means of {count(len(tasks), 'task')}; ± is the 95% confidence interval over them.",
+        f"These are means of {count(len(tasks), 'task')}; ± is their 95% confidence interval.",
     ]
     made_by = _provenance(options, *(path for task in tasks for path in (task.web, task.labels)))
     names = [task.name for task in tasks]

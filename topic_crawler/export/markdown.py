@@ -27,8 +27,10 @@ def with_front_matter(facts: Mapping[str, Any], title: str, markdown: str) -> by
         f"{name if name.isidentifier() else _yaml(name)}: {_yaml(value)}"
         for name, value in facts.items()
     ]
-    heading = f"# {from_text(title)}\n\n" if title and not markdown.startswith("# ") else ""
-    return "\n".join(["---", *lines, "---", "", heading + markdown, ""]).encode(errors="replace")
+    if title and not markdown.startswith("# "):
+        headline = f"{from_text(title)}\n\n"
+        markdown = f"# {headline}{markdown.removeprefix(headline)}"
+    return "\n".join(["---", *lines, "---", "", markdown, ""]).encode(errors="replace")
 
 
 def _file_name(url: str) -> str:

@@ -150,11 +150,10 @@ def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
             "change that with `topic-crawler dedup`."
         )
     remembered = {k: v for k, v in saved.arguments.saved().items() if k not in job.stated}
-    words = {
-        name: value
-        for name, value in stated_words(job).items()
-        if value != saved.before_edit.get(name)
-    }
+    stated = stated_words(job)
+    words = {name: value for name, value in stated.items() if value != saved.before_edit.get(name)}
+    if words:  # a new topic also clears what it states to be empty
+        words |= {name: value for name, value in stated.items() if not value}
     topic = replace(saved.topic, **words)
     arguments = replace(job.arguments, **remembered)
     if "keywords" not in words:
