@@ -77,7 +77,7 @@ class Cluster:
         return self.url(name)
 
     @contextmanager
-    def pooled(self, url):
+    def pooled(self, url, mode="transaction"):
         """The same database through a PgBouncer, whose clients share two sessions by turns."""
         port, folder = _free_port(), self._folder
         (folder / "users").write_text(f'"crawler" "{PASSWORD}"')
@@ -85,7 +85,7 @@ class Cluster:
             f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
             f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
             "auth_type = scram-sha-256\nauth_file = users\n"
-            "pool_mode = transaction\ndefault_pool_size = 2\n"
+            f"pool_mode = {mode}\ndefault_pool_size = 2\n"
         )
         pooler = subprocess.Popen([PGBOUNCER, "-q", "pool.ini"], user=self._user, cwd=folder)
         try:

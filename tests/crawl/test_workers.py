@@ -1,6 +1,8 @@
 """Many workers on one PostgreSQL store."""
 
+import signal
 import threading
+import time
 from collections import Counter
 
 import psycopg
@@ -88,6 +90,31 @@ def test_behind_pgbouncer_a_second_run_obeys_the_firsts_robots_txt_and_nothing_l
         with psycopg.connect(shared.location) as stranger:
             left = "SELECT name FROM pg_settings WHERE source = 'session' AND name !~ '_name$'"
             assert stranger.execute(left).fetchall() == []
+
+
+def test_statement_pooling_and_a_role_without_rights_are_named_at_once(shared, postgres):
+    need(PGBOUNCER, "PgBouncer")
+    direct = shared.location
+    with postgres.pooled(direct, "statement") as shared.location:
+        assert "pool_mode to transaction" in shared.finish(shared.start(), code=1, seconds=30)
+    with psycopg.connect(direct, autocommit=True) as owner:
+        owner.execute(f"CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}'")
+        owner.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    shared.location = direct.replace("crawler:", "guest:")
+    assert "grant it CREATE" in shared.finish(shared.start(), code=1, seconds=30)
+
+
+def test_sigterm_ends_the_wait_for_a_database(site, shared, postgres):
+    site.pages = tree(2000)
+    process = shared.start(delay=0.1)
+    until(lambda: len(site.fetched()) > 3)
+    postgres.control("stop")
+    try:
+        time.sleep(1)
+        process.send_signal(signal.SIGTERM)
+        shared.finish(process, code=3, seconds=10)
+    finally:
+        postgres.control("start")
 
 
 def test_no_page_is_lost_when_a_worker_is_killed_and_the_database_restarts(site, shared, postgres):

@@ -1,6 +1,9 @@
+import csv
 import gzip
+import hashlib
 import json
 import lzma
+from importlib.metadata import version
 
 import pytest
 
@@ -112,3 +115,46 @@ def test_earlier_crawl_without_labels_gives_simulated_recall_and_marks_its_own_f
     )
     assert results["bfs"]["figures"]["simulated_recall"] == 0.5
     assert "harvest*" in printed and "own classifier" in printed
+
+
+class Longest:
+    def score(self, links):
+        return [min(1, len(url) / 100) for url in links.urls]
+
+
+@pytest.fixture
+def tasks(replay, tmp_path):
+    pages = tree(40)
+    replay(pages, location=tmp_path / "web", max_pages=0)
+    labels = (f"{url}\t{'sun' if 'Solar' in html else 'food'}\n" for url, html in pages.items())
+    (tmp_path / "web/labels.tsv").write_text("".join(labels))
+    task = '[[task]]\nname = "{0}"\nweb = "web"\nlabel = "{0}"\nseeds = ["http://a.test/"]\nkeywords = ["{1}"]\n'
+    (tmp_path / "tasks.toml").write_text(
+        task.format("sun", "solar") + task.format("food", "garlic")
+    )
+    return tmp_path / "tasks.toml"
+
+
+def test_tasks_give_one_table_with_intervals_and_say_what_made_them(tasks, cli, tmp_path):
+    options = "--strategies", f"bfs,{__name__}.Longest", "--report", tmp_path / "report"
+    printed = cli("evaluate", "--tasks", tasks, *options).out
+    assert "±" in printed and "Longest" in printed
+    results = (tmp_path / "report/results.json").read_text()
+    for made_by in (hashlib.sha256(tasks.read_bytes()).hexdigest(), version("topic-crawler")):
+        assert made_by in results
+    rows = list(csv.DictReader((tmp_path / "report/tasks.csv").read_text("utf-8-sig").splitlines()))
+    (food,) = [row for row in rows if (row["task"], row["strategy"]) == ("food", "bfs")]
+    assert len(rows) == 4 and float(food["harvest"]) == 1 / 8  # of pages 1 to 8, only 4 is on food
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("keywords", "keyword", "keywords"),
+        ('"web"', '"wbe"', "does not exist"),
+        ("[[", "[", "TOML"),
+    ],
+)
+def test_a_faulty_task_is_one_sentence(tasks, cli, old, new, cause):
+    tasks.write_text(tasks.read_text().replace(old, new))
+    assert cause in cli("evaluate", "--tasks", tasks, code=1).err

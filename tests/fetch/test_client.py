@@ -6,6 +6,7 @@ import socket
 import socketserver
 import ssl
 import subprocess
+import sys
 import threading
 import time
 import warnings
@@ -20,10 +21,16 @@ from topic_crawler.fetch import reply
 from topic_crawler.fetch.bodies import Limits
 from topic_crawler.fetch.client import Client, is_refused
 from topic_crawler.fetch.lease import Lease
+from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.robots import Robots
 from topic_crawler.fetch.statuses import is_final, retry_after
 from topic_crawler.fetch.tls import tls_context
 from topic_crawler.reasons import FetchError, Reason
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 BODY = b"<p>" + b"Sunlight " * 500
 PACKED = gzip.compress(BODY)
@@ -69,9 +76,35 @@ def test_sloppy_response_is_read(site, head, body):
     assert answering(site, head, body).body == BODY
 
 
-def test_cut_compressed_body_is_a_failure_that_may_pass(site):
+@pytest.mark.parametrize(
+    ("name", "pack"), [(b"gzip", gzip.compress), (b"br", brotli.compress), (b"zstd", zstd.compress)]
+)
+def test_cut_compressed_body_is_a_failure_that_may_pass(site, name, pack):
     with pytest.raises(FetchError, match="network error"):
-        answering(site, b"Content-Encoding: gzip", PACKED[:-20])
+        answering(site, b"Content-Encoding: " + name, pack(solar(1).encode())[:-20])
+
+
+def test_no_proxy_takes_ranges_and_bare_ipv6_addresses(monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://proxy.test:1")
+    monkeypatch.setenv("no_proxy", "10.0.0.0/8, ::1,own.test")
+    hosts = "10.2.3.4:81", "[::1]:81", "www.own.test", "11.0.0.1"
+    chosen = [environment_proxy.__wrapped__("http", host) for host in hosts]
+    assert chosen == [None, None, None, "http://proxy.test:1"]
+
+
+@pytest.mark.parametrize(
+    "cookie", ['id="a b"', 'id="ab"', "id=" + "张三".encode("gbk").decode("latin-1")]
+)
+def test_a_cookie_goes_back_as_it_came(site, cookie):
+    async def twice():
+        client = Client()
+        for _ in range(2):
+            await client.fetch(f"{site.address}/", {}, None, Limits(10, 1e6, private_too=True))
+        await client.close()
+
+    site.otherwise = Reply(BODY, headers={"Set-Cookie": f"{cookie}; Path=/"})
+    asyncio.run(twice())
+    assert site.log[1].headers["Cookie"] == cookie
 
 
 def test_only_a_whole_206_is_a_page():

@@ -2,10 +2,12 @@
 
 import json
 import random
+import signal
 import socket
 
 import pytest
 
+from tests.running import until
 from tests.sites import Reply, Site, cooking, in_turn, page, solar
 from topic_crawler import CrawlError, Question
 from topic_crawler.arguments import Arguments
@@ -145,6 +147,7 @@ def test_time_out_and_429_may_pass(model):
             Reply(json.dumps({"error": {"message": "The model is not found"}}), 404),
             "refuses the model 'huge'",
         ),
+        (Reply(json.dumps({"message": f"No credit on {KEY}"}), 400), "No credit on"),
         (Reply("<html>Welcome"), "no OpenAI-compatible API"),
     ],
 )
@@ -154,6 +157,38 @@ def test_wrong_key_model_or_address_is_one_sentence(model, monkeypatch, reply, c
     with pytest.raises(CrawlError, match=cause) as refusal:
         load_advisor(Arguments(advisor=model.address, advisor_model="huge"))
     assert KEY not in str(refusal.value)
+
+
+def test_a_refusal_after_the_start_is_said_once_and_spends_no_question(site, crawler, model):
+    site.pages, grade = opaque_web(), model.pages[model.chat]
+    refusal = Reply(json.dumps({"error": {"message": "Insufficient Balance"}}), 402)
+    model.pages[model.chat] = in_turn(says("{}"), refusal)
+    said = crawler.run(keywords="solar", advisor=model.address, max_pages=60, delay=0.03)
+    assert said.count("Insufficient Balance") == 1 and crawler.status()["advisor"]["asked"] == 0
+    model.pages[model.chat] = grade
+    crawler.run(max_pages=90, delay=0.03)
+    assert crawler.status()["advisor"]["graded"] > 0
+
+
+def test_a_server_that_wants_thinking_off_gets_it_and_prompts_stay_small(model):
+    def answer(handler):
+        if json.loads(handler.body).get("enable_thinking") is not False:
+            return Reply(json.dumps({"error": "enable_thinking must be set to false"}), 400)
+        model.asked.append(len(json.loads(handler.body)["messages"][1]["content"].encode()))
+        return says(json.dumps(dict.fromkeys(range(1, 31), 2)))
+
+    model.pages[model.chat] = answer
+    advisor = load_advisor(Arguments(advisor=model.address))
+    assert advisor.grade("光伏", [Question("page", f"{A}/", "光" * 250)] * 30) == [1] * 30
+    assert max(model.asked) < 9000
+
+
+def test_sigterm_ends_a_start_check_that_hangs(crawler, model):
+    model.pages[model.chat] = Reply(wait=600)
+    process = crawler.start(advisor=model.address)
+    until(lambda: model.fetched(model.chat))
+    process.send_signal(signal.SIGTERM)
+    crawler.finish(process, code=3, seconds=10)
 
 
 def test_unreachable_advisor_stops_the_crawl_before_it_begins(site, crawler, tmp_path):

@@ -94,3 +94,13 @@ def test_crawl_with_no_other_start_fails_with_the_refusal(crawler, engine):
     assert "JSON switched off" in crawler.run(
         seeds=None, keywords="bees", search_engine=engine.address, code=1
     )
+
+
+def test_a_query_that_the_engines_failed_is_sent_again(site, crawler, engine):
+    site.pages, working = {"http://a.test/": solar("a")}, engine.otherwise
+    engine.otherwise = json.dumps({"results": [], "unresponsive_engines": [["bing", "timeout"]]})
+    arguments = {"seeds": None, "keywords": "solar,photovoltaic", "search_engine": engine.address}
+    assert "bing: timeout" in crawler.run(code=1, **arguments)
+    engine.otherwise = working
+    crawler.run(**arguments)
+    assert engine.queries[0] == ("solar photovoltaic", 1) and crawler.fed()

@@ -31,7 +31,7 @@ def serving(location, *options):
 
 
 @contextmanager
-def browsing(chromium, address, locale="en-GB", viewport=DESKTOP):
+def browsing(chromium, address, locale="en-GB", viewport=DESKTOP, also=None):
     """A tab in which no script may fail, and nothing may be asked of another host."""
     sealed = "--host-resolver-rules=MAP search.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as driver:
@@ -44,7 +44,7 @@ def browsing(chromium, address, locale="en-GB", viewport=DESKTOP):
             timezone_id="Pacific/Kiritimati",
             ignore_https_errors=True,
         )
-        faults, origin = [], "/".join(address.split("/")[:3])
+        faults, origin = [], ("/".join(address.split("/")[:3]), also or address)
         context.on("weberror", lambda fault: faults.append(fault.error))
         context.on(
             "request", lambda asked: asked.url.startswith(origin) or faults.append(asked.url)
@@ -96,6 +96,44 @@ def test_filters_live_in_the_address_and_the_place_is_kept(chromium, demo_crawl)
             expect(tab.locator(".chips .chip")).to_have_count(2)
             expect(tab.locator(".hit").last).to_be_visible()
             assert 500 < place == tab.evaluate("scrollY")
+
+
+def test_suggestions_wait_for_an_input_method_and_a_correction_can_be_refused(chromium, demo_crawl):
+    with serving(demo_crawl) as server, browsing(chromium, server.address) as tab:
+        box, asked = tab.get_by_role("searchbox"), []
+        tab.on("request", lambda request: "suggest" in request.url and asked.append(request.url))
+        expect(tab.locator(".overview")).to_be_visible()
+        box.focus()
+        keys = tab.context.new_cdp_session(tab)
+        keys.send(
+            "Input.imeSetComposition", {"text": "tai", "selectionStart": 3, "selectionEnd": 3}
+        )
+        tab.wait_for_timeout(400)
+        assert asked == []
+        keys.send("Input.insertText", {"text": "太"})
+        expect(tab.locator(".suggestions li").first).to_contain_text("太阳")
+        tab.keyboard.press("ArrowDown")
+        tab.keyboard.press("Enter")
+        expect(box).to_have_value(re.compile("太阳"))
+
+        search(tab, "batery")
+        expect(tab.get_by_text("Showing results for “battery”")).to_be_visible()
+        tab.get_by_role("link", name="as typed").click()
+        expect(tab.get_by_text("No page matches")).to_be_visible()
+        tab.route("**/api/search*", lambda _: None)  # it never answers
+        search(tab, "roof")
+        expect(tab.get_by_text("Loading…")).to_be_visible()
+        expect(box).to_have_value("roof")
+
+
+def test_the_manuals_search_box_works_on_another_site(chromium, demo_crawl, site):
+    manual = (ROOT / "docs/site.md").read_text("utf-8")
+    box = re.search(r"```html\n(.*?)```", manual, re.S)[1]
+    with serving(demo_crawl, "--allow-origin", site.address) as server:
+        site.pages[f"{site.address}/"] = box.replace("https://search.test/", server.address)
+        with browsing(chromium, f"{site.address}/", also=server.address) as tab:
+            search(tab, "battery")
+            expect(tab.locator("li a").first).to_have_attribute("href", re.compile(r"\.test/"))
 
 
 def test_review_by_keyboard_with_exact_undo(chromium, demo_crawl):
@@ -257,4 +295,5 @@ def test_readers_and_the_owner_behind_nginx(chromium, demo_crawl, tmp_path):
             other.get_by_role("button", name="Retry failures").click()
             expect(other.get_by_text("URLs queued again")).to_be_visible()
             other.get_by_role("button", name="Sign out").click()
-            expect(other.get_by_role("link", name="Sign in")).to_be_visible()
+            for each in (other, tab):
+                expect(each.get_by_role("link", name="Sign in")).to_be_visible()
