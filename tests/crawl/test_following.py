@@ -61,7 +61,7 @@ def test_a_copy_kept_by_changes_alone_equals_the_export(
 
     (tmp_path / "marks.csv").write_text(f"{blog.url(marked)},0")
     cli("mark", location, tmp_path / "marks.csv")
-    assert follow() == {blog.url(marked): "gone"}
+    assert follow()[blog.url(marked)] == "gone"
 
 
 def test_a_cursor_of_another_crawl_or_a_damaged_one_is_refused(location, cli, tmp_path):

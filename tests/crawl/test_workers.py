@@ -112,7 +112,7 @@ def test_sigterm_ends_the_wait_for_a_database(site, shared, postgres):
     try:
         time.sleep(1)
         process.send_signal(signal.SIGTERM)
-        shared.finish(process, code=3, seconds=10)
+        assert shared.finish(process, code=1, seconds=10).count("waiting for it") == 1
     finally:
         postgres.control("start")
 

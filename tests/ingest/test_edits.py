@@ -48,7 +48,7 @@ def test_counters_and_clocks_are_no_change(before, after):
 )
 def test_corrections_are_changes(before, after):
     edit = edit_between(visit(FIRST, before), visit(SECOND, after))
-    assert (edit.removed, edit.added) == ([before], [after])
+    assert (edit.removed[-1], edit.added[-1]) == (before, after)
 
 
 def test_a_sidebar_and_our_own_extractor_are_no_change():

@@ -28,7 +28,7 @@ PAGES = {
     f"{B}/zh": page("火山", "火山喷发时，岩浆从地下涌出。火山灰会遮住天空，影响航班。"),
     f"{B}/ocean": page("海洋", "海洋覆盖了地球表面的大部分，深处至今很少有人到达。"),
     f"{C}/dated": page(
-        "Dated", "An almanac for gardeners.", head='<meta name=date content="2019-10-09">'
+        "Dated", "An almanac for beekeepers.", head='<meta name=date content="2019-10-09">'
     ),
     f"{C}/copy": page("Mirrors", COPIED),
 }
@@ -100,7 +100,7 @@ def test_filters_say_what_they_mean(ask):
         "kind:文章": everything,
         "site:b.test site:c.test": chinese | {"dated", "copy"},
         "after:2019 before:2019": {"dated"},
-        "almanac －gardeners": {"long"},
+        "almanac －beekeepers": {"long"},
         "heliostat site:a.test": {"copy"},
         "heliostat site:c.test": {"copy"},
     }
@@ -116,7 +116,7 @@ def test_phrases_and_titles_are_marked_however_far_down(ask):
 def test_undated_pages_come_last_and_under_no_year(ask):
     found = ask(sort="date")
     assert names(found)[0] == "dated" and found["hits"][1]["published"] is None
-    assert sorted(count for _, count in found["facets"]["published"]) == [1, found["total"] - 1]
+    assert sorted(count for _, count in found["facets"]["date"]) == [1, found["total"] - 1]
 
 
 def test_suggestions_complete_the_last_word_in_both_languages(ask):

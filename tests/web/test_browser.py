@@ -233,6 +233,7 @@ def test_every_view_fits_the_screen_and_has_no_serious_fault(
     with serving(demo_crawl) as server, browsing(chromium, server.address, locale, viewport) as tab:
         for view, sign in VIEWS.items():
             tab.goto(f"{server.address}#{view}")
+            tab.reload()  # so that the sign is not the last view's
             expect(tab.locator(sign).first).to_be_visible()
             assert tab.evaluate("document.documentElement.scrollWidth") <= viewport["width"], view
             for near in tab.locator(".side, .verdicts button").all():

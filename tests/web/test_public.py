@@ -31,7 +31,7 @@ PAGES[f"{A}/long"] = page(TITLE, f"Heliostat. {prose('solar', 'long', 400)} Fare
 @pytest.fixture
 def location(replay):
     home = page("Home", "", list(PAGES))
-    return replay(PAGES | {f"{A}/": home}, given=TopicSpec(["solar", "battery"]), raw="none")[0]
+    return replay(PAGES | {f"{A}/": home}, given=TopicSpec(["solar", "battery"]))[0]
 
 
 def reader(location, masthead=None, **guard):
@@ -92,6 +92,8 @@ def test_downloads_keep_the_order_and_warc_needs_responses(location):
     hits = client.get("/api/search?q=inverter+grid").json["hits"]
     rows = json_lines(client.get("/api/export?q=inverter+grid").text)
     assert len(rows) > 3 and [row["url"] for row in rows] == [hit["url"] for hit in hits]
+    with Store.open(location) as store:
+        store.pages.delete_responses(of_relevant_too=True)
     assert "responses" in client.get("/api/export?format=warc").json["error"]
 
 

@@ -52,7 +52,7 @@ class Admission:
         self.scorer = LinkScorer(store.pages, arguments)
         self._limits_hosts = bool(arguments.max_host_pages)
         self._state: CrawlState  # that of the batch under way
-        self._found = store.metadata.counters().found
+        self._found = self._found_earlier = store.metadata.counters().found
         self._filter: MultiLayerBloomFilter | None = None
         if not store.db.shared and self._found <= _SMALL_CRAWL:
             self._filter = MultiLayerBloomFilter(capacity=1_000_000, error_rate=0.02)
@@ -102,6 +102,15 @@ class Admission:
         batch.add_url(record)
         if self._filter is not None:
             self._filter.add(urls.key(record.url))
+
+    def known_before(self, batch: Batch, identities: list[int]) -> int:
+        """How many of these URLs an earlier run found, and did not leave for this refresh."""
+        batch.load_urls(identities)
+        return sum(
+            record.found <= self._found_earlier
+            and (record.state, record.tier) != (State.QUEUED, Tier.NEW)
+            for record in filter(None, map(batch.url, identities))
+        )
 
     def _worth_admitting(self, content: ParseResult) -> dict[int, int]:
         """From each link's id to its place, without the menu links that have been dealt with."""

@@ -252,8 +252,10 @@ class PageWriter:
         is_paging = row.kind == LIST and record.tier in (Tier.FREE, Tier.LISTING)
         origin = self._origin(record, row.number, relevant or is_paging)
         self._admission.admit(batch, content, links, evidence, origin, trapped)
-        if is_paging and self._arguments.refresh is not None and _runs_on(content, links.new):
-            queue_next_page(batch, row.url, content.targets)
+        if is_paging and self._arguments.refresh is not None and content.entries:
+            known = self._admission.known_before(batch, content.entries)
+            if known <= _PINNED_SHARE * len(content.entries):  # its next page may have more
+                queue_next_page(batch, row.url, content.targets)
 
     def _note_listings(self, lease: Lease, feeds: list[str]) -> None:
         """A host's sitemaps and feeds wait until it has proved on topic."""
@@ -265,13 +267,6 @@ class PageWriter:
             host.listings += self._admission.offer_listings(self._batch, unread, depth, room)
             unread = []
         host.unread = "\n".join(unread)
-
-
-def _runs_on(content: ParseResult, new_places: list[int]) -> bool:
-    """Whether a list's page is so full of new entries that its next page may have more."""
-    new = {content.identities[place] for place in new_places}
-    known = sum(entry not in new for entry in content.entries)
-    return bool(content.entries) and known <= _PINNED_SHARE * len(content.entries)
 
 
 def _packed(identities: list[int]) -> bytes:

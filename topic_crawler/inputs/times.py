@@ -1,7 +1,8 @@
 """Dates and times as people type them."""
 
 import re
-from datetime import UTC, date, datetime
+import time
+from datetime import date, datetime
 
 from topic_crawler.arguments import seconds
 from topic_crawler.errors import CrawlError
@@ -20,7 +21,7 @@ def read_time(text: str) -> float:
     """An ISO time, local unless it says otherwise, or an age such as 7d, as seconds since 1970."""
     try:
         if re.fullmatch(r"[\d.]+ ?[smhd]", text.strip()):
-            return datetime.now(UTC).timestamp() - seconds(text)
+            return time.time() - seconds(text)
         return datetime.fromisoformat(text.strip()).timestamp()
     except (ValueError, OverflowError, OSError) as error:
         raise CrawlError(

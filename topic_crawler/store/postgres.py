@@ -271,7 +271,7 @@ class Postgres(Database):
                 passing = self._connection.closed and not any(
                     sign in str(error) for sign in _REMEDIES
                 )
-                if passing and deadline is None:
+                if passing and deadline is None and self.patient:
                     deadline = time.monotonic() + _LONGEST_OUTAGE
                     logger.warning("Lost %s; waiting for it to come back.", self.location)
                 if not passing or not self.patient or time.monotonic() > (deadline or 0):
