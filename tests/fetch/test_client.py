@@ -6,7 +6,6 @@ import socket
 import socketserver
 import ssl
 import subprocess
-import sys
 import threading
 import time
 import warnings
@@ -25,12 +24,8 @@ from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.robots import Robots
 from topic_crawler.fetch.statuses import is_final, retry_after
 from topic_crawler.fetch.tls import tls_context
+from topic_crawler.packing import zstd
 from topic_crawler.reasons import FetchError, Reason
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 BODY = b"<p>" + b"Sunlight " * 500
 PACKED = gzip.compress(BODY)

@@ -3,6 +3,9 @@
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
 
 import webencodings
 
@@ -48,16 +51,17 @@ def decode(body: bytes, content_type: str = "") -> tuple[str, str]:
         name = labels[0] if labels else "utf-8"
         return body.decode(name, "replace"), name
     # Other encodings hardly ever form valid UTF-8, whereas UTF-8 often passes as GBK.
-    text = _read(body, "utf-8")
-    if not _damage(text) and not text.isascii():
-        return text, "utf-8"
+    with suppress(UnicodeError):
+        text = codecs.getincrementaldecoder("utf-8")().decode(body)
+        if not text.isascii():
+            return text, "utf-8"
     # Any bytes pass as windows-1252, which servers claim by default, so that label proves nothing.
     if labels[:1] == ["cp1252"] and _is_latin(body):
         return _read(body, "cp1252"), "cp1252"
     trusted = [name for name in labels if name != "cp1252"]
     for name in trusted:
         text = _read(body, name)
-        if not _damage(text) and (name not in ("gb18030", "big5hkscs") or _fluency(text) > 0.5):
+        if "\ufffd" not in text and (name not in ("gb18030", "big5hkscs") or _fluency(text) > 0.5):
             return text, name
     return _detect(body, labels)
 
@@ -110,6 +114,7 @@ def _damage(text: str) -> float:
     return broken and broken / sum(map(len, _NON_ASCII.findall(text)))
 
 
+@lru_cache(maxsize=10_000)
 def _is_everyday(character: str) -> bool:
     """Both national standards list punctuation and everyday characters before the rare ones."""
     simplified, traditional = (character.encode(name, "ignore") for name in ("gb2312", "big5"))
@@ -123,7 +128,7 @@ def _is_everyday(character: str) -> bool:
 
 def _fluency(text: str) -> float:
     """How much the text reads like Chinese, from 0 to 1."""
-    sample = "".join(_NON_ASCII.findall(text))[:400]
+    sample = "".join(run[0] for run in islice(_NON_ASCII.finditer(text), 100))[:400]
     return sum(map(_is_everyday, sample)) / max(1, len(sample))
 
 

@@ -7,6 +7,8 @@ from html import unescape
 
 from selectolax.lexbor import LexborHTMLParser
 
+from topic_crawler.language.memo import Memo
+
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _STRUCTURED = re.compile(
     r'"(?:\w+:)?(@type|headline|name|description|articleBody|\w*[dD]ate\w*)"\s*:\s*\[?\s*'
@@ -17,9 +19,8 @@ _SCRIPTED_DATE = re.compile(
     r"""(ub(?:lish|date|Date|time)\w{0,12})\\?["']?\s?[:=]\s?\\?["'](\d[^"']{7,30})"""
 )
 # It writes a link or holds one, or calls a function whose name speaks of pages with a number
-_WRITES = re.compile(
-    r"(?:document\.write|innerHTML|CDATA\[)[^;]{0,200}<a\b|\A\s*\w*[pP]age\w*\(\s*\d"
-)
+_WRITES = re.compile(r"(?:document\.write|innerHTML|CDATA\[)[^;]{0,200}<a\b")
+_PAGER = re.compile(r"\s*\w{0,50}[pP]age\w*\(\s*\d")
 _SEARCHED = 100_000  # characters of a script
 _MAX_VALUES = 500
 _SHORT_SCRIPT = 2000
@@ -52,9 +53,8 @@ def read_head(tree: LexborHTMLParser) -> Head:
         get, tag = node.attributes.get, node.tag
         if tag == "script":
             head.scripted = True
-            _read_script(head, get("type") or "", source := node.text())
-            if len(source) < _SEARCHED and _WRITES.search(source):
-                head.writers.append(source)
+            if source := node.text():
+                _read_script(head, get("type") or "", source)
         elif tag == "link":
             rel, kind = ((get(name) or "").lower() for name in ("rel", "type"))
             head.links.append((rel, kind, get("href") or ""))
@@ -74,11 +74,21 @@ def read_head(tree: LexborHTMLParser) -> Head:
     return head
 
 
+def _scan(source: str) -> tuple[bool, list[tuple[str, str]]]:
+    """Whether a script writes links, and the dates that it sets."""
+    writes = _PAGER.match(source) or ("<a" in source and _WRITES.search(source, 0, _SEARCHED))
+    return bool(writes), _SCRIPTED_DATE.findall(source, 0, _SEARCHED)[:3]
+
+
+_SCANNED = Memo(_scan, 300, longest=_SEARCHED)  # a site has the same scripts on every page
+
+
 def _read_script(head: Head, kind: str, source: str) -> None:
     if "ld+json" not in kind:
-        head.scripts += [source] * (0 < len(source) < _SHORT_SCRIPT)
-        if not head.scripted_dates:
-            head.scripted_dates = _SCRIPTED_DATE.findall(source, 0, _SEARCHED)[:3]
+        writes, dates = _SCANNED[source]
+        head.writers += [source] * writes
+        head.scripts += [source] * (len(source) < _SHORT_SCRIPT)
+        head.scripted_dates = head.scripted_dates or dates
         return
     # Sites often write JSON-LD that is not valid as a whole, so each value is read alone.
     for key, literal in _STRUCTURED.findall(source)[: _MAX_VALUES - len(head.structured)]:

@@ -1,7 +1,6 @@
 """Reading a response's body within limits: on its type, its first bytes and its unpacked size."""
 
 import re
-import sys
 import zlib
 from dataclasses import dataclass
 
@@ -11,14 +10,9 @@ from aiohttp.compression_utils import BrotliDecompressor
 from topic_crawler.doctypes import is_document_type, type_by_content
 from topic_crawler.extraction import listings
 from topic_crawler.extraction.decoding import is_binary
+from topic_crawler.packing import ZSTD_MAGIC, zstd
 from topic_crawler.reasons import FetchError, Reason
 
-if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdDecompressor
-else:
-    from backports.zstd import ZstdDecompressor
-
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _CUT_SHORT = "the compressed body is cut short"
 _PAGE_TYPES = re.compile(
     r"text/(?!css|javascript|csv|calendar|event)|xml(?!formats)|html|octet-stream|gzip|^$"
@@ -48,12 +42,14 @@ def _inflate(data: bytes, is_zstd: bool, most: int, is_whole: bool) -> bytes:
     has_header = data.startswith(listings.GZIP) or int.from_bytes(data[:2]) % 31 == 0
     found = bytearray()
     while True:
-        stream = ZstdDecompressor() if is_zstd else zlib.decompressobj(47 if has_header else -15)
+        stream = (
+            zstd.ZstdDecompressor() if is_zstd else zlib.decompressobj(47 if has_header else -15)
+        )
         found += stream.decompress(data, most - len(found))
         if is_whole and len(found) < most and not stream.eof:
             raise FetchError(Reason.NETWORK, _CUT_SHORT)
         data = stream.unused_data
-        if len(found) >= most or not data.startswith(_ZSTD if is_zstd else listings.GZIP):
+        if len(found) >= most or not data.startswith(ZSTD_MAGIC if is_zstd else listings.GZIP):
             return bytes(found)
 
 

@@ -1,7 +1,6 @@
 """All that can be made of a response without knowing the crawl: the costly, parallel part."""
 
 import re
-import zlib
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -19,6 +18,7 @@ from topic_crawler.language.detection import language
 from topic_crawler.language.lexicon import Numberer, lexicon
 from topic_crawler.language.memo import Memo
 from topic_crawler.language.words import Segmenter
+from topic_crawler.packing import compress
 from topic_crawler.parsing.multipage import Multipage, multipage_of
 from topic_crawler.rank.evidence import Describer
 from topic_crawler.rank.strategies import STRATEGIES
@@ -190,7 +190,7 @@ class Parser:
         yield
         if self._options.keeps_responses or parsed.use.sample:
             head = "".join(f"{name}: {value}\r\n" for name, value in response.headers)
-            parsed.response = zlib.compress(f"{head}\r\n".encode("latin-1") + response.body, 1)
+            parsed.response = compress(f"{head}\r\n".encode("latin-1") + response.body)
         return parsed
 
     def _name(self, page: ExtractedPage) -> list[int]:

@@ -17,6 +17,8 @@ _LINKED = 0.8  # of a heading
 _ENTRY_OPENING = 4  # blocks, among which an entry has its heading
 _OPENING = 8  # blocks, among which a box would have the page's own headline
 _DATE_LINE = 200
+BODY = 1  # the path of the root
+_WRAPPERS = frozenset("div section main article nav aside header footer form center".split())
 
 
 class Outline:
@@ -25,9 +27,9 @@ class Outline:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.blocks, self.boxes = source.layout.blocks, source.layout.boxes
-        self.paths = [0]
-        for box in self.boxes[1:]:
-            step = box.tag + box.selector
+        self.paths = [BODY]
+        self._steps = [box.tag + box.selector for box in self.boxes]
+        for box, step in zip(self.boxes[1:], self._steps[1:], strict=True):
             self.paths.append(mmh3.hash(step, self.paths[box.parent], signed=False))
         self.first: dict[int, int] = {}  # by path, the first box that has it
         self._repeated: set[int] = set()
@@ -41,8 +43,22 @@ class Outline:
         ]
 
     def only(self, path: int) -> int | None:
-        """The box that has this path, if just one does."""
-        return None if path in self._repeated else self.first.get(path)
+        """The box that has this path, if just one does. The body counts only on a bare page."""
+        if path in self._repeated or (path == BODY and not self.is_bare):
+            return None
+        return self.first.get(path)
+
+    def has(self, path: int) -> bool:
+        return self.only(path) is not None
+
+    @cached_property
+    def is_bare(self) -> bool:
+        """Whether most of its text stands directly in the body, with no layout round it."""
+        outer = [number for number, box in enumerate(self.boxes) if number and not box.parent]
+        wrapped = sum(self.size(box) for box in outer if self.boxes[box].tag in _WRAPPERS)
+        has_paragraphs = any(self.boxes[box].tag == "p" for box in outer)
+        in_tables = sum(self.size(box) for box in outer if self.boxes[box].tag == "table")
+        return has_paragraphs and 2 * wrapped < self.size(0) and in_tables < 0.8 * self.size(0)
 
     def span(self, box: int) -> range:
         return range(self.boxes[box].start, self.boxes[box].end)
@@ -63,22 +79,22 @@ class Outline:
 
     def selector(self, box: int) -> str:
         """A short CSS selector for a box: the fewest names above it that no other box has."""
-        alike = (n for n in range(1, len(self.boxes)) if self._step(n) == self._step(box))
-        wanted, chains = [], [self.ancestors(rival) for rival in alike if rival != box]
+        steps = self._steps
+        alike = (n for n, step in enumerate(steps) if step == steps[box] and n != box)
+        wanted, chains = [], [{steps[n] for n in self.ancestors(rival)} for rival in alike]
         for outer in self.ancestors(box):
             if outer == box or self.boxes[outer].selector:
-                wanted.append(step := self._step(outer))
-                chains = [chain for chain in chains if step in map(self._step, chain)]
+                wanted.append(steps[outer])
+                chains = [chain for chain in chains if steps[outer] in chain]
                 if not chains and self.boxes[outer].selector:
                     break
-        return " ".join(reversed(wanted))
-
-    def _step(self, box: int) -> str:
-        return self.boxes[box].tag + self.boxes[box].selector
+        return " ".join(reversed(wanted)) or "body"
 
     @cached_property
     def skeleton(self) -> frozenset[int]:
         """The paths of the named boxes, but for those within a text, which are the author's."""
+        if self.is_bare:
+            return frozenset()
         boxes, paragraphs = self.boxes, [0.0] * len(self.boxes)
         for block, size in zip(self.blocks, self.unlinked, strict=True):
             box = boxes[block.box]

@@ -36,7 +36,7 @@ class SiteReader:
 
     def __call__(self, source: Source) -> Reading:
         outline, pattern = Outline(source), urls.pattern(source.url)
-        template = best_match(self._templates, pattern, outline.skeleton, outline.only)
+        template = best_match(self._templates, pattern, outline.skeleton, outline.has)
         if template and template.is_final and _is_usual(outline, template):
             self.use = TemplateUse(template.id)
             return _read(outline, template, Reading([], ""))
@@ -67,7 +67,7 @@ class SiteReader:
 def _is_usual(outline: Outline, template: Template) -> bool:
     """Whether a page is so like the template's samples that the page model need not check it."""
     box = outline.only(template.path)
-    if not box or (template.headline and not outline.headline_at(template.headline)):
+    if box is None or (template.headline and not outline.headline_at(template.headline)):
         return False
     times, more = _OUTSIDE_MARGIN
     if outline.size_outside(box) > times * template.max_size_outside + more:
@@ -80,7 +80,7 @@ def _read(outline: Outline, template: Template, alone: Reading) -> Reading:
     """What the template has no place for is taken from the page model's reading."""
     box = outline.only(template.path)
     title = outline.headline_at(template.headline) or alone.title
-    numbers = _shown(outline, box) if box else alone.main
+    numbers = alone.main if box is None else _shown(outline, box)
     day = outline.dates(template.date).get(template.date) if template.date else None
     published = None if template.kind == LIST else day or alone.published
     return Reading(_trimmed(outline, numbers, template, title), title, template.kind, published)

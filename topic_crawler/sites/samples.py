@@ -96,7 +96,7 @@ def _places(outline: Outline, main: list[int], noted: set[int]) -> list[Place]:
         is_container = box.tag not in _NO_PLACE or bool(box.selector and box.tag == "p")
         if taken[number] <= _MIN_SHARE * taken[0] or not is_container:
             continue
-        if not outline.only(outline.paths[number]):
+        if not outline.has(outline.paths[number]):
             continue
         span = outline.span(number)
         ends = {*span[:EDGE], *span[-EDGE:]}

@@ -1,7 +1,6 @@
 """A site's templates, which page belongs to which, and their stored form."""
 
 import json
-import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import Any
 import mmh3
 
 from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.packing import compress, decompress
 from topic_crawler.sites.samples import Place, Sample
 
 VERSION = 1
@@ -101,12 +101,12 @@ def match_of(templates: Collection[Template], sample: Sample) -> Template | None
 
 def pack(record: object) -> bytes:
     """For a site's templates, and for a sample."""
-    return zlib.compress(json.dumps([VERSION, record], default=vars).encode(), 1)
+    return compress(json.dumps([VERSION, record], default=vars).encode())
 
 
 def _unpack(packed: bytes) -> Any:
     """What another version wrote is learnt anew."""
-    version, record = json.loads(zlib.decompress(packed)) if packed else (VERSION, None)
+    version, record = json.loads(decompress(packed)) if packed else (VERSION, None)
     return record if version == VERSION else None
 
 

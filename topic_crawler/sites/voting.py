@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from topic_crawler import urls
 from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.sites.outline import BODY
 from topic_crawler.sites.samples import Place, Sample
 from topic_crawler.sites.templates import MIN_SAMPLES, Template
 
@@ -15,6 +16,7 @@ _MAX_PATTERNS = 8
 _UNCHOSEN_COST = 0.25  # the page model leaves holes, so what it left out counts this much against
 _AS_GOOD = 0.02  # of two places whose scores are this close, the smaller wins
 _MIN_SCORE = 0.6
+_WHOLE = 0.9
 _MAX_TAKEN = 0.3  # of a box that is no part of the text
 _OWN_TEXT = 300  # pages that mostly have this much prose of their own are no lists
 _REPEATED_HEADLINE = 7.5  # log-odds against one that is the site's, and half if it has those words
@@ -82,6 +84,9 @@ def _best_place(samples: Sequence[Sample], repeated: set[int]) -> list[Place]:
             given = place.chosen + _UNCHOSEN_COST * (place.size - place.chosen)
             by_path[place.path].append(place)
             scores[place.path] += 2 * max(0, found) / (max(wanted, 1) + given) / len(samples)
+    # Nothing marks off the text in a body, so the page model must have taken nearly all of it.
+    if by_path[BODY] and median(place.chosen / place.size for place in by_path[BODY]) < _WHOLE:
+        del scores[BODY]
     best = max(scores.values(), default=0.0)
     if best < _MIN_SCORE:
         return []

@@ -1,7 +1,6 @@
 """Committed pages: their rows, texts, sketches, features and raw responses."""
 
 import json
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from enum import Enum
@@ -9,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from topic_crawler.extraction.markdown import from_text
+from topic_crawler.packing import decompress
 from topic_crawler.page import STANDARD_FIELDS, Page, page_id, timestamp, with_changes
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import LOWEST_ID, Database, Then
@@ -79,7 +79,7 @@ def read_user_fields(saved: str) -> dict[str, Any]:
 
 
 def unpack_response(packed: bytes) -> tuple[list[tuple[str, str]], bytes]:
-    head, _, body = (b"\r\n" + zlib.decompress(packed)).partition(b"\r\n\r\n")
+    head, _, body = (b"\r\n" + decompress(packed)).partition(b"\r\n\r\n")
     lines = (line.partition(": ") for line in head.decode("latin-1").split("\r\n")[1:])
     return [(name, value) for name, _, value in lines], body
 
