@@ -16,7 +16,7 @@ import wordfreq
 
 SUBJECTS, HOSTS, PAGES = 10, 2000, 10**9
 _STOP_WORDS = 150
-_WORDS, _LINKS, _NEAR_LINKS = 400, 30, 12
+_WORDS, LINKS, _POPULAR = 400, 30, 0.4
 
 
 class Language:
@@ -64,9 +64,9 @@ SEEDS = [url(SUBJECTS * place) for place in range(1, 11)]  # all on subject 0
 def page(number):
     chance, subject, language = random.Random(number), number % SUBJECTS, language_of(number)
     links = []
-    for place in range(_LINKS):
+    for place in range(LINKS):
         block = chance.randrange(PAGES // SUBJECTS)
-        if place < _NEAR_LINKS:  # popular pages, which many others link to as well
+        if place < _POPULAR * LINKS:  # popular pages, which many others link to as well
             block = int((PAGES // SUBJECTS) ** chance.random())
         its_subject = subject if chance.random() < 0.3 else chance.randrange(SUBJECTS)
         anchor = language.text(chance, its_subject, 4, 0.25 * (chance.random() < 0.5))

@@ -1,11 +1,12 @@
 """Workers on PostgreSQL, crawling the generated web.
 
-    uv run python -m benchmarks.workers distance [PAGES]
+    uv run python -m benchmarks.workers distance [RUNS]
     uv run python -m benchmarks.workers harvest [PAGES]
     uv run python -m benchmarks.workers replay [PAGES]
 
-`distance` runs three workers next to the database, and then 20 ms away. Rates leave out the first
-fifth of the pages, in which workers start; round trips and the database's CPU are for whole runs.
+`distance` runs three workers next to the database, and then 20 ms away, on 150 hosts with 15 links
+a page. The rate is that between the 20th and the 50th second. Harvest is over the first pages, as
+many as the shortest run fetched. Round trips and the database's CPU are for whole runs.
 `harvest` compares four workers with one, three times. `replay` has eight workers lease and commit
 pages that were parsed beforehand, so that nothing but the store's side is measured.
 """
@@ -52,37 +53,50 @@ def database_cpu(store):
         return sum(sum(process.cpu_times()[:4]) for process in (server, *server.children()))
 
 
-def crawl(cluster, workers, pages, delay=0.0):
+def crawl(cluster, workers, delay=0.0, **limits):
+    """The second at which each page was asked for, and whether it is on topic."""
     proxy, store = generated.Proxy(), cluster.new_database()
     relay, before = Relay(store, delay), database_cpu(store)
     with tempfile.TemporaryDirectory() as folder:
         crawler, seeds = Crawler(proxy, Path(folder), relay.url), ",".join(generated.SEEDS)
+        began = time.monotonic()
         processes = [
-            crawler.start("-o", f"{folder}/{number}.jsonl", seeds=seeds, max_pages=pages)
+            crawler.start("-o", f"{folder}/{number}.jsonl", seeds=seeds, **limits)
             for number in range(workers)
         ]
         for process in processes:
             crawler.finish(process, seconds=3600)
-    steady = proxy.log[pages // 5 :]
-    rate = (len(steady) - 1) / (steady[-1][0] - steady[0][0])
-    harvest = fmean(number % generated.SUBJECTS == 0 for _, number in proxy.log)
+    log = [(at - began, number % generated.SUBJECTS == 0) for at, number in proxy.log]
     print(
-        f"{workers} worker(s), {delay * 1000:.0f} ms away: {len(proxy.log)} requests,",
-        f"{rate:.1f} pages/s, harvest {harvest:.3f}; a page costs",
-        f"{relay.round_trips / pages:.2f} round trips and",
-        f"{(database_cpu(store) - before) / pages * 1000:.1f} ms of database CPU",
+        f"{workers} worker(s), {delay * 1000:.0f} ms away: {len(log)} requests,",
+        f"harvest {_harvest(log):.3f}; a page costs {relay.round_trips / len(log):.2f} round trips",
+        f"and {(database_cpu(store) - before) / len(log) * 1000:.1f} ms of database CPU",
         flush=True,
     )
-    return rate, harvest
+    return log
 
 
-def distance(cluster, pages=4000):
-    near, far = (crawl(cluster, 3, int(pages), delay)[0] for delay in (0.0, 0.02))
-    print(f"far against near: {far / near:.0%}")
+def _harvest(log):
+    return fmean(is_on_topic for _, is_on_topic in log)
+
+
+def distance(cluster, runs=3):
+    generated.HOSTS, generated.LINKS = 150, 15
+    logs = {0.0: [], 0.02: []}
+    for _ in range(int(runs)):
+        for delay, found in logs.items():
+            found.append(crawl(cluster, 3, delay, max_pages=0, max_time=50))
+    shortest = min(len(log) for found in logs.values() for log in found)
+    for delay, found in logs.items():
+        rate = fmean(sum(20 <= at < 50 for at, _ in log) / 30 for log in found)
+        share = fmean(_harvest(log[:shortest]) for log in found)
+        print(f"{delay * 1000:.0f} ms: {rate:.0f} pages/s, harvest {share:.3f} over {shortest}")
 
 
 def harvest(cluster, pages=1500):
-    one, four = (fmean(crawl(cluster, n, int(pages))[1] for _ in range(3)) for n in (1, 4))
+    one, four = (
+        fmean(_harvest(crawl(cluster, n, max_pages=int(pages))) for _ in range(3)) for n in (1, 4)
+    )
     print(f"mean harvest: {one:.3f} with one worker, {four:.3f} with four")
 
 

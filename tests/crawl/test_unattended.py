@@ -165,6 +165,16 @@ def test_sitemaps_take_a_small_share_and_indexes_have_an_end(site, crawler):
     assert crawler.story(fetched[-1])["found_on"].startswith(f"{A}/map")
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_number_of_parsers_can_be_set(site, crawler, count):
+    site.pages = tree(30)
+    process = crawler.start("-s", f"PARSER_PROCESSES={count}", delay=0.02)
+    until(site.fetched)
+    assert len(psutil.Process(process.pid).children()) == count
+    crawler.finish(process)
+    assert len(crawler.pages()) == 30
+
+
 def test_killed_parsers_cost_no_page(site, crawler):
     site.pages = tree(60)
     process = crawler.start(delay=0.03, retries=0)

@@ -33,7 +33,7 @@ class PageItem(dict[str, Any]):
         if not is_item(output):
             return Delivery()
         fields = ItemAdapter(output)
-        if not (changed := changes(self.offer.page, fields.asdict())):
+        if not (changed := changes(self.offer.page, _plain(fields))):
             return Delivery()
         encoded = _Encoder(skipkeys=True).encode(changed)
         stored, as_given = read_user_fields(encoded), json.loads(encoded)
@@ -41,6 +41,13 @@ class PageItem(dict[str, Any]):
             if stored[name] != as_given.get(name):
                 fields[name] = stored[name]
         return Delivery(json.dumps(stored))
+
+
+def _plain(fields: ItemAdapter) -> dict[str, Any]:
+    """`asdict` is slow, and needed only for items within the item."""
+    values = dict(fields.item) if isinstance(fields.item, dict) else dict(fields)
+    is_flat = all(isinstance(value, str | int | float | None) for value in values.values())
+    return values if is_flat else fields.asdict()
 
 
 class _Encoder(ScrapyJSONEncoder):

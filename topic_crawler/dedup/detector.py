@@ -28,7 +28,7 @@ class Document:
 
     @cached_property
     def words(self) -> Ids:
-        return np.array(self.numberer(self.text, self.lang), dtype=np.int32)
+        return self.numberer.ids(self.text, self.lang)
 
     @cached_property
     def simplified(self) -> str:

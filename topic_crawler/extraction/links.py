@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from urllib.parse import parse_qs
 
 from selectolax.lexbor import LexborHTMLParser
@@ -13,12 +13,14 @@ from topic_crawler.extraction.elements import scripted_targets
 from topic_crawler.extraction.head import Head
 from topic_crawler.extraction.layout import HEADINGS, Anchor, Layout
 from topic_crawler.extraction.result import ExtractedPage, Link, Rules, printable
+from topic_crawler.language.memo import Memo
 from topic_crawler.reasons import FetchError, Reason
 
 LONGEST_ANCHOR = 120
 _CONTEXT = 80  # characters on each side of an anchor
 _RUNS_OF_CONTEXT, _RUNS_OF_ANCHOR = 6, 50
 _NAMES_OF_A_PLACE = 2
+_LONGEST_REMEMBERED = 300
 _ABOVE, _BELOW = 8, 3  # blocks round the text, in which a link may be a label
 _MAX_LABELS, _LONGEST_LABEL = 12, 30
 _LOOKS_LIKE_A_URL = re.compile(r"^\S*(?:/|\.[a-z]{3,5}$|\?\w+=)")
@@ -32,6 +34,7 @@ _VIEW = re.compile(r"#(?:/|!/?)[^/]")
 _LOGOUT = re.compile(
     r"[/=](?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do|action|cgi))?/?(?:$|[?&])", re.I
 )
+_IS_LOGOUT = Memo(lambda url: _LOGOUT.search(url) is not None, 20_000)
 _RANDOM = r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16,}(?=&|$)"
 _SESSION = re.compile(
     rf"(?<=[?&])(?:sess(?:ion)?[-_]?(?:id)?|oscsid|zenid|cftoken)={_RANDOM}&?", re.I
@@ -47,21 +50,30 @@ def without_session(url: str) -> str:
     return _SESSION.sub("", url).rstrip("?&")
 
 
+def _absolute(href: str, base: str, encoding: str) -> str | None:
+    url = urls.resolve(href, base, encoding)
+    has_parameters = url and len(href) > 20 and "=" in url
+    if url and has_parameters and (bare := without_session(url)) != url.rstrip("?&"):
+        return bare
+    return url
+
+
+_absolute_again = lru_cache(maxsize=30_000)(_absolute)
+
+
 class Resolver(dict[str, str | None]):
     """From each link as written to its absolute URL, or None if it is unusable."""
 
     def __init__(self, base: str, encoding: str, rules: Rules) -> None:
         self._base, self._encoding, self._rules = base, encoding, rules
+        self._root = "/".join(base.split("/")[:3]) + "/"
 
     def __missing__(self, href: str) -> str | None:
-        url = urls.resolve(href, self._base, self._encoding)
-        if (
-            url
-            and len(href) > 20
-            and "=" in url
-            and (bare := without_session(url)) != url.rstrip("?&")
-        ):
-            url = bare
+        # A site's menu is mostly written so that it means the same on each page.
+        if href.startswith(("/", "http://", "https://")) and len(href) < _LONGEST_REMEMBERED:
+            url = _absolute_again(href, self._root, self._encoding)
+        else:
+            url = _absolute(href, self._base, self._encoding)
         if url and self._rules.views and (view := _VIEW.search(href)):
             url = urls.with_fragment(url, href[view.start() :])
         self[href] = url if url and len(url) <= self._rules.max_url_length else None
@@ -128,7 +140,7 @@ class LinkCollector:
 
     def links(self) -> list[Link]:
         self._links.pop(self._page.url, None)
-        return [link for url, link in self._links.items() if not _LOGOUT.search(url)]
+        return [link for url, link in self._links.items() if not _IS_LOGOUT[url]]
 
 
 def _place(layout: Layout, number: int) -> str:

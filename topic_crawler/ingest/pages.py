@@ -202,7 +202,9 @@ class PageWriter:
         batch.save_part(Part.RESPONSE, row.number, (is_wanted and content.response) or None)
         batch.count(bad_links=content.page.bad_links)
 
-        is_novel = batch.is_new_wording(content.wording) and not row.is_duplicate
+        # Each filter or order of a list has other words, so it is worth only what it leads to.
+        is_mere_list = row.kind == LIST and not (row.relevant or row.seed)
+        is_novel = batch.is_new_wording(content.wording) and not (row.is_duplicate or is_mere_list)
         if repeats_home:
             self._patterns.note(batch, record.url, 1 / self._arguments.trap_budget)
         else:

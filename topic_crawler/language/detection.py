@@ -8,9 +8,9 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.language.characters import HAN_RUN
 
 _SAMPLE = 1500  # characters from the start, and as many from the middle
-_MODEL_SAMPLE = 300  # the same for the model, whose time grows with them
+_MODEL_SAMPLES = 80, 300  # the same for the model, whose time grows with them
 _ENOUGH = 40  # letters; the model only guesses at fewer
-_RELIABLE = 0.5  # as a probability
+_RELIABLE, _SURE = 0.5, 0.85  # as probabilities
 _NOT_LETTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
 _KANA, _HANGUL = re.compile("[\u3040-\u30ff]"), re.compile("[\uac00-\ud7a3]")
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
@@ -59,8 +59,11 @@ def language(text: str, declared: str = "", short: bool = False) -> str:
             return "ko"
         if chinese * (50 if declared == "zh" else 10) > len(sample):
             return "ja" if declared == "ja" else "zh"
-    letters = f"{text[:_MODEL_SAMPLE]} {text[middle : middle + _MODEL_SAMPLE]}"
-    (best,) = _detector().detect(_NOT_LETTERS.sub(" ", letters), k=1)
+    for size in _MODEL_SAMPLES:
+        letters = f"{text[:size]} {text[middle : middle + size]}"
+        (best,) = _detector().detect(_NOT_LETTERS.sub(" ", letters), k=1)
+        if best["score"] > _SURE or len(text) <= size:
+            break
     guess, is_reliable = primary(best["lang"]), best["score"] > _RELIABLE and len(sample) > _ENOUGH
     if (short or is_reliable) and guess not in ("zh", "wuu", "yue", ""):
         return guess

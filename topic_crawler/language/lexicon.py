@@ -4,8 +4,8 @@ Stored term counts, link evidence and fingerprints depend on this numbering, so 
 `VERSION`. Version 2 adds the tagged languages, and leaves every number of version 1 as it was.
 """
 
+from array import array
 from functools import cache, partial
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from topic_crawler.language.words import Segmenter
 
 VERSION = 2
 _WORDS_PER_DOCUMENT = 300
+_REMEMBERED = 250_000  # pieces
 
 Ids = NDArray[np.int32]
 Floats = NDArray[np.float32]
@@ -54,11 +55,18 @@ class Numberer:
 
     def __init__(self, segmenter: Segmenter) -> None:
         self.segmenter = segmenter
-        self._pieces = Memo(lambda lang: Memo(partial(self._numbers, lang), 100_000), 10)
+        self._pieces = Memo(lambda lang: Memo(partial(self._numbers, lang), _REMEMBERED), 10)
 
-    def _numbers(self, lang: str, piece: str) -> tuple[int, ...]:
-        return tuple(map(lexicon().number, self.segmenter.piece_words(piece, lang)))
+    def _numbers(self, lang: str, piece: str) -> bytes:
+        return array("i", map(lexicon().number, self.segmenter.piece_words(piece, lang))).tobytes()
+
+    def _packed(self, text: str, lang: str) -> bytes:
+        known = self._pieces[word_rules(lang)].__getitem__
+        return b"".join(map(known, self.segmenter.pieces(text, lang)))
 
     def __call__(self, text: str, lang: str = "") -> list[int]:
-        known = self._pieces[word_rules(lang)].__getitem__
-        return list(chain.from_iterable(map(known, self.segmenter.pieces(text, lang))))
+        return array("i", self._packed(text, lang)).tolist()
+
+    def ids(self, text: str, lang: str = "") -> Ids:
+        """The same as an array, which is quicker for a long text."""
+        return np.frombuffer(self._packed(text, lang), np.int32)

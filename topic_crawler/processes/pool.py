@@ -1,6 +1,7 @@
 """A few processes beside the crawl's own, which parse responses and do each cycle's learning."""
 
 import asyncio
+import math
 import pickle
 import time
 from collections import deque
@@ -12,11 +13,13 @@ from typing import Any
 from topic_crawler.errors import CrawlError
 from topic_crawler.learning.training import TrainingSet
 from topic_crawler.parsing.parser import ParseResult, ParserOptions, RawResponse
+from topic_crawler.processes.cores import usable_cores
 from topic_crawler.processes.process import Process, learner
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.reasons import FetchError, Reason
 
-_COUNT = 2  # more would outrun the one process that commits
+MAX_PROCESSES = 64
+_MOST_BY_DEFAULT = 8  # more would outrun the one process that commits
 _LEARNER = 0  # only this one loads scikit-learn
 _BATCH = 16
 _SHORTEST_TIMEOUT = 60.0  # a process's first job also waits for it to load
@@ -35,12 +38,13 @@ class _Job:
 class ParserPool:
     """A page that crashes or hangs the parser costs one process, which is replaced."""
 
-    def __init__(self) -> None:
-        """The processes start at once, and load while the crawl does."""
+    def __init__(self, count: int = 0) -> None:
+        """The processes start at once, and load while the crawl does. By default, one to a core."""
+        count = count or max(2, min(usable_cores(), _MOST_BY_DEFAULT))
         self._options, self._timeout = b"", _SHORTEST_TIMEOUT
-        self._all = [learner(), *(Process(learns=False) for _ in range(1, _COUNT))]
+        self._all = [learner(), *(Process(learns=False) for _ in range(1, count))]
         self._turns = [asyncio.Lock() for _ in self._all]
-        self._threads = ThreadPoolExecutor(_COUNT)
+        self._threads = ThreadPoolExecutor(count)
         self._parsers: dict[int, asyncio.Task[None]] = {}
         self._jobs: deque[_Job] = deque()
         self._has_learnt = False
@@ -90,9 +94,10 @@ class ParserPool:
     async def parse(self, response: RawResponse) -> ParseResult | FetchError:
         job = _Job(response, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
-        for place in reversed(range(_COUNT)):
+        for place in reversed(range(len(self._all))):
             # The learner is slower to load, and no seed should wait for it.
-            if place not in self._parsers and (place != _LEARNER or self._has_learnt):
+            is_ready = place != _LEARNER or self._has_learnt or len(self._all) == 1
+            if place not in self._parsers and is_ready:
                 self._parsers[place] = asyncio.ensure_future(self._parse_all(place))
                 break
         return await job.outcome
@@ -107,7 +112,8 @@ class ParserPool:
     async def _parse_batch(self, place: int) -> None:
         """Hands over what has piled up in one go, as each hand-over costs thread switches."""
         jobs = self._jobs
-        batch = [jobs.popleft() for _ in range(min(len(jobs), _BATCH))]
+        share = math.ceil(len(jobs) / max(1, len(self._all) - 1))  # so that no process is left idle
+        batch = [jobs.popleft() for _ in range(min(share, _BATCH))]
         process = self._running(place)
         try:
             outcomes = await self._ask(place, [job.response for job in batch])

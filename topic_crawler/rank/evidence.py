@@ -5,6 +5,7 @@ The record holds words and parents, not scores, so that any later model can scor
 
 import re
 from collections.abc import Iterable, Sequence
+from operator import methodcaller
 from typing import Any
 
 import mmh3
@@ -62,7 +63,7 @@ Evidence = NDArray[Any]
 
 
 def unpack(records: Iterable[bytes]) -> Evidence:
-    padded = (record.ljust(RECORD.itemsize, b"\0") for record in records)
+    padded = map(methodcaller("ljust", RECORD.itemsize, b"\0"), records)
     evidence = np.frombuffer(bytearray().join(padded), dtype=RECORD)
     if (is_old := evidence["version"] < VERSION).any():
         evidence["roles"][is_old & (evidence["anchor"][:, -1] == _OLD_NEXT_PAGE), 0] = NEXT_PAGE

@@ -76,7 +76,7 @@ class Interpreter:
         if not as_typed and (corrections := self._corrections(query, off_topic_too)):
             corrected = with_corrections(text, corrections)
             query = parse_query(corrected, self._segmenter)
-        numbers = np.array(self._numberer(query.text), dtype=np.int32)
+        numbers = self._numberer.ids(query.text)
         translations = {} if as_typed or query.phrases else self._translations(query)
         return Interpretation(query, embed(numbers), corrected, translations)
 
@@ -119,12 +119,12 @@ class Interpreter:
         return found
 
     def _vector(self, word: str) -> Floats:
-        vector = embed(np.array(self._numberer(word), dtype=np.int32))
+        vector = embed(self._numberer.ids(word))
         if vector.any() or not is_chinese(word):
             return vector
         # A long word that has no vector is most often made of words that have.
         parts = " ".join(word[start : start + 2] for start in range(len(word) - 1))
-        return embed(np.array(self._numberer(parts), dtype=np.int32))
+        return embed(self._numberer.ids(parts))
 
     def suggestions(self, text: str) -> list[str]:
         """The text with its last word completed, in ways that find a page with all its words."""

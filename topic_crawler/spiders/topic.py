@@ -27,7 +27,7 @@ from topic_crawler.fetch.proxies import check_proxies
 from topic_crawler.frontier.opening import begin_run, open_store
 from topic_crawler.ingest.results import FetchResult
 from topic_crawler.inputs.job import read_job
-from topic_crawler.processes.pool import ParserPool
+from topic_crawler.processes.pool import MAX_PROCESSES, ParserPool
 from topic_crawler.services.advisor import Advisor, load_advisor
 from topic_crawler.state.current import StateTracker
 from topic_crawler.state.setup import new_setup
@@ -76,7 +76,10 @@ class TopicSpider(Spider):
         arguments = {name.replace("-", "_"): value for name, value in arguments.items()}
         cls._check_names(arguments)
         spider = super().from_crawler(crawler, *args, **arguments)
-        pool = ParserPool()  # its processes load while the crawl does
+        count = str(crawler.settings.get("PARSER_PROCESSES", 0))
+        if not count.isdecimal() or int(count) > MAX_PROCESSES:
+            raise CrawlError(f"PARSER_PROCESSES must be a number from 1 to {MAX_PROCESSES}.")
+        pool = ParserPool(int(count))  # its processes load while the crawl does
         try:
             with stoppable():
                 store, tracker, advisor = spider._open()

@@ -29,9 +29,7 @@ class Dewey:
         self.words = {row[0]: f"{row[3]} {row[4]}".split() for row in rows}
         numberer = Numberer(Segmenter())
         # A class has a vector in each language, and a text is as near as the nearer one.
-        self._vectors = np.array(
-            [embed(np.array(numberer(words), dtype=np.int32)) for row in rows for words in row[3:]]
-        )
+        self._vectors = np.array([embed(numberer.ids(words)) for row in rows for words in row[3:]])
         shared = [[_shared_digits(a, b) for a in self.numbers] for b in self.numbers]
         self.nearness: Floats = np.array(_NEARNESS, dtype=np.float32)[shared]
 
