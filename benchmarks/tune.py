@@ -6,7 +6,7 @@ A round crawls every topic with the present weights, from home or from on-topic 
 each crawl's training set at two sizes, and the features of a sample of waiting links. Logistic
 regression on the true labels then fits each blend in turn, since the later ones take the earlier
 ones' output as a feature. Given a folder, it also writes there the weights that are fitted with
-each web left out, which `benchmarks.strategies --left-out` uses.
+each web left out, as WEB.json. Put one in the place of weights.json to crawl that web unseen.
 """
 
 import json
@@ -37,6 +37,9 @@ _SHRINK = 0.004
 _AGAINST = {"parent_count", "tunnel"}
 _EITHER_WAY = {"length", "link_share", "crawl", "prevalence", "to_list", "list_level"}
 _EITHER_WAY |= {"examples", "negatives", "no_words", "sentence"}
+# The labelled webs have few hosts, and that flatters a host's size. On a web of many, such as the
+# generated one, the crawl then sticks to its first hosts, where it needs the anchors.
+_LIMITS = {"host_share": (0, 0.3), "anchor_bayes": (0.25, np.inf), "anchor_as_title": (1.2, np.inf)}
 # A crawl in the first mode of each also serves to fit the others.
 _FROM_HOME, _FROM_SEEDS = (
     ("keywords", "sentence"),
@@ -159,8 +162,10 @@ def logistic(names, groups, has_own_biases=False):
         gradient = np.concatenate([error @ rows + _SHRINK * slopes, of_biases])
         return value + _SHRINK * slopes @ slopes / 2, gradient
 
+    limits = dict.fromkeys(_EITHER_WAY, (-np.inf, np.inf)) | dict.fromkeys(_AGAINST, (-np.inf, 0))
     bounds = [
-        (None if n in _AGAINST | _EITHER_WAY else 0, 0 if n in _AGAINST else None) for n in names
+        np.multiply((limits | _LIMITS).get(name, (0, np.inf)), spread)
+        for name, spread in zip(names, scale, strict=True)
     ]
     start = np.zeros(count + len(bias_share))
     best = minimize(loss, start, jac=True, bounds=bounds + [(None, None)] * len(bias_share)).x

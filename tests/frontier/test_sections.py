@@ -1,6 +1,7 @@
 """Crawling by sections: lists as hubs, patterns that yield nothing, and topics as they are meant."""
 
 import json
+import random
 import re
 
 import numpy as np
@@ -319,3 +320,19 @@ def test_the_demos_topic_has_no_word_of_its_recipes(demo_crawl, cli):
     kitchen = {"红烧肉", "饺子", "鲈鱼", "soup", "pasta", "sorbet", "bread"}
     words = json.loads(cli("status", demo_crawl, "--json").out)["topic"]
     assert "solar" in words and not kitchen & set(words)
+
+
+def test_filters_of_an_off_topic_list_stop_once_they_lead_to_nothing_new(replay):
+    def filtered(number):
+        entries = "".join(
+            f"<div class=entry><h2><a href=/post/n{n}/>{headline(n)}</a></h2></div>"
+            for n in random.Random(number).sample(range(20), 12)
+        )
+        more = "".join(f"<a href=/shop/f{number + step}.html>Filter</a> " for step in (1, 2))
+        return f"<title>Shop</title><nav>{more}</nav><main>{entries}</main>"
+
+    pages = {f"{A}/shop/f{n}.html": filtered(n) for n in range(200)}
+    pages |= {f"{A}/post/n{n}/": cooking(n) for n in range(20)}
+    _, order = replay(pages | {f"{A}/": solar(0, ["/shop/f0.html"])}, given=SOLAR)
+    assert sum("/post/" in url for url in order) == 20
+    assert sum("/shop/" in url for url in order) < 70

@@ -268,3 +268,22 @@ def test_a_word_that_begins_like_a_month_is_no_date():
 )
 def test_one_word_does_not_make_a_maintenance_notice(text, is_notice):
     assert bool(soft_error(parse(f"{A}/", page("Sol", text).encode()))) == is_notice
+
+
+def test_text_that_stands_in_the_body_is_read_by_its_template(replay):
+    pages = {f"{A}/p/{n}/": f"<title>Roof {n}</title><h1>Roof {n}</h1>{body(n)}" for n in range(14)}
+    location, _ = crawled(replay, pages)
+    with Store.open(location) as store:
+        (packed,) = store.hosts.templates({urls.number("a.test")}).values()
+    assert [(each.selector, each.is_final) for each in templates_of(packed)] == [("body", True)]
+    with open_crawl(location) as crawl:
+        assert {page.text for page in crawl.pages()} == {"\n".join(lines(n)) for n in range(14)}
+
+
+def test_a_heading_in_the_text_is_not_the_headline_for_having_repeated_it(replay):
+    def opening(number):
+        return f"<h1>{f'Fitting roof {number}' if number < 6 else 'Summary'}</h1>{body(number)}"
+
+    location, _ = crawled(replay, {f"{A}/p/{n}/": post(n, text=opening(n)) for n in range(14)})
+    with open_crawl(location) as crawl:
+        assert {page.title for page in crawl.pages()} == {f"Fitting roof {n}" for n in range(14)}

@@ -12,7 +12,7 @@ from topic_crawler.extraction.head import Head
 from topic_crawler.extraction.model import Model, Table
 
 _SEPARATOR = re.compile(
-    r"(\s+(?:[-–—·•»«>/]|::|--)\s+|\s*[|｜]\s*|:\s|(?<=[^\x00-\x7f])\s?[-–—_]+\s?|[-–—_]+(?=[^\x00-\x7f]))"
+    r"(\s+(?:[-–—·•»«>/]|::|--|//)\s+|\s*[|｜]\s*|:\s|(?<=[^\x00-\x7f])\s?[-–—_]+\s?|[-–—_]+(?=[^\x00-\x7f]))"
 )
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _TITLE_NAMES = re.compile("tit|head|subject|bt", re.I)

@@ -128,9 +128,11 @@ def _headlines(outline: Outline, judgement: Judgement) -> list[tuple[str, str, f
         if is_quoted and outline.is_heading(number):
             scores.pop(letters(outline.blocks[number].text), None)
     texts = outline.headlines()
-    for candidate, _ in best:
-        if candidate.block is not None:
-            place = str(outline.paths[outline.blocks[candidate.block].box])
-            texts = {place: outline.headline_at(place)} | texts
+    shown = [candidate.block for candidate, _ in best if candidate.block is not None]
+    # A text may open by repeating its headline, and then both places are in the running.
+    headings = filter(outline.is_heading, range(max(shown, default=0)))
+    shown += [number for number in headings if letters(outline.blocks[number].text) in scores]
+    for place in dict.fromkeys(str(outline.paths[outline.blocks[n].box]) for n in shown):
+        texts = {place: outline.headline_at(place)} | texts
     found = ((place, letters(text)) for place, text in texts.items())
     return [(place, key, round(scores[key], 2)) for place, key in found if key in scores]

@@ -111,7 +111,8 @@ def _headline(samples: Sequence[Sample]) -> str:
     for sample in samples:
         for _, text, _ in sample.headlines:
             pages[text].add(urls.without_page(sample.url))
-    repeated = tuple(text for text, where in pages.items() if len(where) >= MIN_SAMPLES)
+    least = 2 if len(set().union(*pages.values())) == 2 else MIN_SAMPLES
+    repeated = tuple(text for text, where in pages.items() if len(where) >= least)
     scores: defaultdict[str, float] = defaultdict(float)
     for place, text, score in (headline for sample in samples for headline in sample.headlines):
         if text.startswith(repeated) or text.endswith(repeated):
