@@ -11,6 +11,7 @@ import json
 import random
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +26,7 @@ from topic_crawler import urls
 from topic_crawler.store.store import Store
 
 _STALLS = {"benchmarks.stalls.Stalls": 0}
+_SILENCE = 600  # seconds
 
 
 def watch(crawler, proxy, pages):
@@ -33,13 +35,21 @@ def watch(crawler, proxy, pages):
     words = "-O", crawler.feed, "-s", f"EXTENSIONS={json.dumps(_STALLS)}"
     process = crawler.start(*words, seeds=",".join(generated.SEEDS), max_pages=pages)
     parent = psutil.Process(process.pid)
+    said = []
+    reader = threading.Thread(target=lambda: said.extend(process.stderr))  # a full pipe would block
+    reader.start()
     while process.poll() is None:
+        if time.monotonic() - (proxy.log[-1][0] if proxy.log else began) > _SILENCE:
+            process.kill()
+            sys.exit(f"No request for {_SILENCE} s, after {len(proxy.log)}:\n{''.join(said)}")
         with suppress(psutil.Error):
             sizes = [p.memory_full_info().pss for p in (parent, *parent.children())]
             total, largest = max(total, sum(sizes)), max(largest, *sizes)
         time.sleep(1)
-    said = crawler.finish(process).splitlines()
-    steps = next(line for line in said if line.startswith("longest stall"))
+    reader.join()
+    assert process.returncode == 0, "".join(said)
+    closing = time.monotonic() - proxy.log[-1][0]
+    steps = next(line.strip() for line in said if line.startswith("longest stall"))
     times = np.array([at for at, _ in proxy.log])
     with Store.open(crawler.location) as store:
         waiting = store.metadata.counters().waiting
@@ -48,7 +58,7 @@ def watch(crawler, proxy, pages):
         f"{len(times):,} pages, {waiting:,} waiting, first request after {times[0] - began:.1f} s,",
         f"{rate(times):.0f} pages/s, {steps}, longest gap {gaps.max() * 1000:.0f} ms",
         f"({(gaps > 0.25).sum()} over 250 ms), peak {total / 1e6:.0f} MB",
-        f"(largest process {largest / 1e6:.0f})",
+        f"(largest process {largest / 1e6:.0f}), exit {closing:.0f} s after the last request",
         flush=True,
     )
     return times
@@ -65,6 +75,7 @@ def inflate(location, size):
         store.db.run("PRAGMA cache_size=-4000000")
         models = [e for e in store.queue.after(-(2**63), 100_000) if not e.state]
         while (missing := size - store.metadata.counters().waiting) > 0:
+            print(f"{missing:,} URLs to add, at {time.strftime('%X')}")
             first = generated.PAGES + store.metadata.counters().found
             addresses = map(generated.url, range(first, first + min(missing, 1_000_000)))
             with store.batch() as batch:
@@ -75,6 +86,7 @@ def inflate(location, size):
 
 
 def main(folder, pages=100_000, size=10_000_000):
+    sys.stdout.reconfigure(line_buffering=True)
     began = time.monotonic()
     command = [Path(sys.executable).with_name("topic-crawler"), "--help"]
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)

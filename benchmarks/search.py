@@ -6,13 +6,15 @@
 `titles` crawls 2,000 pages of each web, and asks for every kept page whose title no other has.
 `speed` asks as the web page does, with snippets and facets: for titles, for one to three words of a
 page, and for phrases. Words are drawn from running text, so the commonest are asked for the most.
+One English query in three has a letter missing. In a collection of both languages all but the
+phrases are translated. Suggestions are for the start of each query.
 """
 
 import random
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean
@@ -68,14 +70,27 @@ def speed(location):
         size = search.searcher().num_docs
         print(f"The index of {size:,} pages caught up in {time.perf_counter() - began:.0f} s.")
         rows = store.pages.by_number(chance.sample(range(1, size + 1), _QUERIES))
-        times = []
+        times = defaultdict(list)
         for page in store.pages.publish(rows.values()):
-            text, began = query(chance, page, search.segmenter), time.perf_counter()
+            text = query(chance, page, search.segmenter)
+            if text.isascii() and chance.random() < 1 / 3:
+                slip = chance.randrange(len(text))
+                text = text[:slip] + text[slip + 1 :]
+            began = time.perf_counter()
             search.catch_up()
-            search.find(text, everything, 10, with_facets=True)
-            times.append(1000 * (time.perf_counter() - began))
-    median, high, highest = np.percentile(times, (50, 95, 100))
-    print(f"Median {median:.1f} ms, 95th percentile {high:.1f} ms, slowest {highest:.0f} ms.")
+            found = search.find(text, everything, 10, with_facets=True)
+            seconds, began = time.perf_counter() - began, time.perf_counter()
+            search.interpreter.suggestions(text[: chance.randint(1, max(1, len(text)))])
+            times["suggestions"].append(time.perf_counter() - began)
+            kinds = {"all": True, "corrected": found.corrected, "translated": found.translations}
+            for kind in filter(kinds.get, kinds):
+                times[kind].append(seconds)
+    for kind, seconds in times.items():
+        median, high, highest = 1000 * np.percentile(seconds, (50, 95, 100))
+        print(
+            f"{kind}, {len(seconds)}: median {median:.1f} ms,",
+            f"95th percentile {high:.1f} ms, slowest {highest:.0f} ms",
+        )
 
 
 if __name__ == "__main__":

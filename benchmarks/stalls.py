@@ -1,6 +1,7 @@
 """A Scrapy extension that says how long the event loop was held up, and by which calls."""
 
 import asyncio
+import gc
 import sys
 import time
 from collections import defaultdict
@@ -18,6 +19,7 @@ class Stalls:
     def __init__(self, crawler):
         self._stalls, self._longest_calls, self._ticking = [0.0], defaultdict(float), None
         SQLite.persist = self._timed
+        gc.callbacks.append(self._time_collection)
         crawler.signals.connect(self._start, signals.response_received)
         crawler.signals.connect(self._tell, signals.spider_idle)
 
@@ -32,6 +34,13 @@ class Stalls:
         self._longest_calls[name] = max(self._longest_calls[name], time.monotonic() - began)
         return result
 
+    def _time_collection(self, phase, _):
+        if phase == "start":
+            self._collecting = time.monotonic()
+        elif self._ticking:
+            seconds = time.monotonic() - self._collecting
+            self._longest_calls["gc"] = max(self._longest_calls["gc"], seconds)
+
     def _start(self):
         self._ticking = self._ticking or asyncio.ensure_future(self._tick())
 
@@ -43,7 +52,7 @@ class Stalls:
                 self._stalls.append(late)
 
     def _tell(self):
-        calls = sorted(self._longest_calls.items(), key=lambda pair: -pair[1])[:5]
+        calls = sorted(self._longest_calls.items(), key=lambda pair: -pair[1])[:8]
         print(
             f"longest stall {max(self._stalls) * 1000:.0f} ms",
             f"({sum(stall > _LONG for stall in self._stalls)} over {_LONG * 1000:.0f} ms;",

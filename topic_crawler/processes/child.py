@@ -19,6 +19,7 @@ from topic_crawler.parsing.parser import Parser
 from topic_crawler.topic.dewey import dewey
 
 MAX_MEMORY = 1_500_000_000  # bytes
+_NICENESS = 5
 
 
 def _cap_memory() -> None:
@@ -50,6 +51,8 @@ def serve(learns: bool) -> None:
     sink = os.fdopen(os.dup(sys.stdout.fileno()), "wb")  # buffered, whatever PYTHONUNBUFFERED says
     sys.stdout = sys.stderr
     _cap_memory()
+    if sys.platform != "win32":  # on a busy machine the crawl's event loop goes first
+        os.nice(_NICENESS)
     load(learns)
     parser = Parser(pickle.load(source))
     gc.freeze()
