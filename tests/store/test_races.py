@@ -70,7 +70,7 @@ def meanwhile(monkeypatch):
 
 
 def waiting(store):
-    return sum(count for state, _, count in store.queue.tally() if state <= State.LEASED)
+    return store.db.value("SELECT count(*) FROM urls WHERE state <= ?", int(State.LEASED))
 
 
 def test_a_stalled_commit_holds_nobody_up_and_a_link_of_both_counts_once(pair, meanwhile):

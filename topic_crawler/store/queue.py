@@ -165,8 +165,13 @@ class Queue:
         )
 
     def tally(self) -> list[tuple[State, str | None, int]]:
-        sql = "SELECT state, reason, count(*) FROM urls GROUP BY state, reason ORDER BY 3 DESC"
-        return [(State(state), reason, count) for state, reason, count in self._db.rows(sql)]
+        """The commonest first. URLs that simply wait may be many millions, and are not read."""
+        sql = "SELECT state, reason, count(*) FROM urls WHERE state > 0 OR reason IS NOT NULL"
+        rows = self._db.rows(f"{sql} GROUP BY state, reason")
+        counted = sum(count for state, _, count in rows if state <= State.LEASED)
+        rows.append((State.QUEUED, None, self._metadata.counters().waiting - counted))
+        found = [(State(state), reason, count) for state, reason, count in rows if count > 0]
+        return sorted(found, key=lambda row: -row[2])
 
     def log(self, fetches: Iterable[tuple[int, str, str]]) -> None:
         """Each is a URL's id, the outcome and its detail."""

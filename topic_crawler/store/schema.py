@@ -108,6 +108,7 @@ ALTER TABLE pages ADD COLUMN description TEXT;
 DROP TABLE site_lines;
 CREATE TABLE sites (host {INT} PRIMARY KEY, templates {BLOB} NOT NULL);
 CREATE TABLE samples (number {INT} PRIMARY KEY, template {INT} NOT NULL, sample {BLOB} NOT NULL);
+CREATE INDEX urls_by_outcome ON urls (state, reason) WHERE state > 0 OR reason IS NOT NULL;
 CREATE INDEX samples_by_template ON samples (template);
 CREATE TABLE page_templates (number {INT} PRIMARY KEY, template {INT} NOT NULL);
 ALTER TABLE pages ADD COLUMN first_seen {REAL};
