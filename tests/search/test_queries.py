@@ -78,6 +78,7 @@ def test_misspelt_words_are_put_right_but_not_phrases_or_when_asked_as_typed(ask
     found = ask("pengiun")
     assert (found["corrected"], names(found)) == ("penguin", ["bird"])
     assert [ask(q)["total"] for q in ('"pengiun"', "2.10.5", "read_wieght")] == [0, 0, 0]
+    assert ask("beekeper")["corrected"] == "beekeepers"
     assert ask("pengiun", exact=1)["total"] == 0
     printed = cli("search", location, "pengiun", "--json")
     assert len(json_lines(printed.out)) == 1 and "penguin" in printed.err

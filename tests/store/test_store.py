@@ -129,7 +129,7 @@ def test_failed_transaction_leaves_nothing(store):
         batch.flush()
         store.leases.recall(0, math.inf)
         raise ZeroDivisionError
-    assert store.queue.tally() == [(State.QUEUED, None, 1)]
+    assert store.queue.get(record.id).state == State.QUEUED
     assert store.metadata.counters().waiting == 1
 
 

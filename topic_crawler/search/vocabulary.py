@@ -10,6 +10,7 @@ from rapidfuzz.distance import OSA
 
 from topic_crawler.language.characters import fold, is_chinese
 from topic_crawler.language.lexicon import Floats, lexicon
+from topic_crawler.language.stems import stem
 from topic_crawler.language.stopwords import STOP_WORDS
 from topic_crawler.language.vocabulary import WITH_VECTORS
 from topic_crawler.search.terms import is_paired
@@ -18,6 +19,7 @@ from topic_crawler.topic.embedding import embed
 MOST_WORDS = 200_000
 _MOST_TRANSLATED = 30_000  # of each language
 _ONE_SLIP, _TWO_SLIPS = 4, 8  # letters that a word must have
+_ENDING = 2  # letters
 _EVERYDAY = 3e-6  # a word that is so frequent in general text is not misspelt
 _TRANSLATIONS = 3
 _LEAST_LIKENESS, _NEAR_THE_BEST = 0.5, 0.12  # cosines
@@ -60,7 +62,20 @@ class Vocabulary:
                 word, self._by_length[length], scorer=OSA.distance, score_cutoff=slips, limit=20
             )
         ]
-        return [other for distance, _, other in sorted(near) if distance][:3]
+        return [other for distance, _, other in sorted(near) if distance][:3] or self._forms(word)
+
+    def _forms(self, word: str) -> list[str]:
+        """Words with an ending, without which they would be one slip away."""
+        found = [
+            other
+            for length in range(len(word), len(word) + _ENDING + 2)
+            for other, _, _ in process.extract(
+                word, self._by_length[length], scorer=OSA.distance, score_cutoff=_ENDING + 1
+            )
+            for size in range(len(word) - 1, len(word) + 2)
+            if OSA.distance(word, other[:size]) == 1 and stem(other[:size]) == stem(other)
+        ]
+        return sorted(set(found), key=lambda other: (-self._counts[other], other))[:3]
 
     def _with_vectors(self, in_chinese: bool) -> tuple[list[str], Floats]:
         """One spelling of each stem."""
