@@ -57,6 +57,7 @@ def test_only_the_owner_learns_of_words_that_off_topic_pages_have(location):
     for query in ("garlic", "garlic&all=1", "garlik"):
         found = client.get(f"/api/search?q={query}").json
         assert (found["total"], found["corrected"], found.get("off_topic")) == (0, None, None)
+    assert client.get("/api/search?q=solar+batery", headers=owner).json["off_topic"] == 0
     offered = client.get("/api/search?q=garlic", headers=owner).json["off_topic"]
     assert 0 < offered == client.get("/api/search?q=garlic&all=1", headers=owner).json["total"]
 

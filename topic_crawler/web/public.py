@@ -74,7 +74,8 @@ class PublicViews:
         answer = asdict(results) | {"typed": query.filters, "words": query.rest}
         if (results.corrected or not results.total) and self._guard.is_trusted(request):
             everywhere = replace(filters, off_topic_too=True)
-            answer["off_topic"] = self.index.find(text, everywhere, 0, as_typed=True).total
+            wider = self.index.find(text, everywhere, 0, as_typed=not results.corrected)
+            answer["off_topic"] = 0 if wider.corrected else wider.total
         return answer
 
     def found_numbers(self, sort: str = "") -> list[int]:

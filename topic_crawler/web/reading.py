@@ -38,7 +38,8 @@ def formatted(markdown: str, wanted: Sequence[Phrase], lang: str) -> list[Node]:
                 yield {"tag": "a", "href": href, "children": list(nodes(node))}
             elif node.type == "image" and urls.resolve(href := str(node.attrs["src"])):
                 # A link, since the site loads nothing from other hosts.
-                yield {"tag": "a", "href": href, "children": ["🖼 ", *nodes(node)]}
+                words = list(nodes(node)) or [href.partition("?")[0].rpartition("/")[2]]
+                yield {"tag": "a", "href": href, "children": ["▣ ", *words]}
             elif node.type == "ordered_list":
                 yield {
                     "tag": "ol",

@@ -4,6 +4,8 @@ import { markButtons } from "./marking.js";
 import { deweyName, h, outside } from "./parts.js";
 import { t } from "./words.js";
 
+const SHORT = 60; // bytes
+
 function highlighted(text, spans) {
   const characters = [...text]; // the server counts code points
   const edges = [0, ...spans.flat(), characters.length];
@@ -20,6 +22,13 @@ function jump(hit) {
   const end = hit.highlights.findLast(([, last]) => last - start < 40)?.[1] ?? hit.highlights[0][1];
   const words = encodeURIComponent([...hit.snippet].slice(start, end).join("")).replaceAll("-", "%2D");
   return outside(`${hit.url}${hit.url.includes("#") ? "" : "#"}:~:text=${words}`, t("Go to the match"));
+}
+
+/** A description that is short, or that another hit has too, is the site's and not the page's. */
+export function withOwnDescriptions(hits) {
+  const isOwn = (hit) =>
+    new TextEncoder().encode(hit.description ?? "").length > SHORT && !hits.some((other) => other !== hit && other.description === hit.description);
+  return hits.map((hit) => (isOwn(hit) ? hit : { ...hit, description: null }));
 }
 
 export function hitCard(hit, q, marks, ...more) {

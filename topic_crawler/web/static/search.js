@@ -1,7 +1,7 @@
 // The search view.
 import { api, go, parameters, route, site } from "./api.js";
 import { activeFilters, chips, facets } from "./filters.js";
-import { hitCard, marksByUrl } from "./hit.js";
+import { hitCard, marksByUrl, withOwnDescriptions } from "./hit.js";
 import { feedLink } from "./news.js";
 import { field, h, notice, panel, sidebar } from "./parts.js";
 import { searchBox } from "./searchbox.js";
@@ -81,7 +81,7 @@ export async function search({ values, show, signal }) {
     : notice(t("No page matches"), !found.off_topic && t("Try other words, or remove a filter."));
   const hits = [
     h("div.spread", {}, h("span.soft.total", { role: "status" }, t("Results: {}", found.total)), sorter(asked)),
-    found.hits.map((hit) => hitCard(hit, values.q, marks)),
+    withOwnDescriptions(found.hits).map((hit) => hitCard(hit, values.q, marks)),
     pager(values, page, last),
     feedLink(values),
   ];
