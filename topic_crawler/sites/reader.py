@@ -7,7 +7,7 @@ from topic_crawler import urls
 from topic_crawler.extraction.model import shipped_model
 from topic_crawler.extraction.reading import Judgement, Reading, Source
 from topic_crawler.extraction.result import LIST
-from topic_crawler.sites.outline import Outline
+from topic_crawler.sites.outline import BODY, Outline
 from topic_crawler.sites.samples import Sample, sample_of
 from topic_crawler.sites.templates import Template, best_match, match_of, outcome
 
@@ -99,12 +99,18 @@ def _shown(outline: Outline, box: int) -> list[int]:
 def _trimmed(outline: Outline, numbers: list[int], template: Template, title: str) -> list[int]:
     """Without what the site adds at each end. Between the ends, all is kept."""
 
+    # No box parts a text in the body from the links round it.
+    has_prose = any(outline.unlinked[n] and not outline.is_heading(n) for n in numbers)
+    is_in_body = template.path == BODY and template.kind != LIST and has_prose
+
     def in_fringe(number: int) -> bool:
         around = outline.ancestors(outline.blocks[number].box)
         return any(outline.paths[box] in template.fringes for box in around)
 
     def is_text(number: int) -> bool:
         is_repeated = outline.line(number) in template.repeated
+        if is_in_body and outline.leads_away(number):
+            return False
         return not (is_repeated or outline.blocks[number].text == title or in_fringe(number))
 
     places = range(len(numbers))
@@ -112,6 +118,7 @@ def _trimmed(outline: Outline, numbers: list[int], template: Template, title: st
     if start is None:
         return []
     end = next(place for place in reversed(places) if is_text(numbers[place]))
+    end -= is_in_body and end > start and outline.is_heading(numbers[end])  # that of the links
     # A heading that many pages open with, such as "Syntax", is still the text's.
     if start and outline.is_heading(before := numbers[start - 1]) and not in_fringe(before):
         start -= outline.blocks[before].text != title
