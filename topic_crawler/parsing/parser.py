@@ -231,11 +231,13 @@ def _entries(page: ExtractedPage, links: list[Link]) -> list[int]:
     """The places of the links that a list, or a text that is largely a table of contents, lists."""
     main = [place for place, link in enumerate(links) if link.in_main]
     is_linked = sum(len(links[place].anchor) for place in main) > _CONTENTS * len(page.text)
-    if is_linked:
-        return main
+    if page.kind != LIST:
+        return main if is_linked else []
+    # The page model may take only some of a run of like headings.
+    alike = {links[place].place for place in main if links[place].in_heading}
+    headed = [place for place, link in enumerate(links) if link.place in alike]
     # Where entries quote their pages, the links in the quotes are not the list's.
-    headed = [place for place in main if links[place].in_heading]
-    return headed or main if page.kind == LIST else []
+    return sorted({*main, *headed}) if is_linked else headed or main
 
 
 def _link_share(text: str, links: list[Link]) -> float:
