@@ -93,6 +93,7 @@ def main(folder, pages=100_000, size=10_000_000):
     print(f"--help answers in {time.monotonic() - began:.2f} s")
     proxy, pages = generated.Proxy(), int(pages)
     crawler = Crawler(proxy, Path(folder).resolve())
+    crawler.variables = {"PYTHONUNBUFFERED": "1"}  # with any, it is a new process and no fork
     times = watch(crawler, proxy, pages)
     window = pages // 20
     print("pages/s by twentieths:", *(f"{rate(part):.0f}" for part in np.array_split(times, 20)))

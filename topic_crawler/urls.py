@@ -57,6 +57,7 @@ def _escape(text: str, encoding: str) -> str:
     return quote(text.encode(encoding, "xmlcharrefreplace"), safe="")
 
 
+@lru_cache(maxsize=4096)
 def split(url: str) -> tuple[str, str, str, str]:
     """Scheme, host with its port, path and query of a resolved URL."""
     parts = _PARTS.match(url)

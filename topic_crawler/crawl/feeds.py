@@ -24,7 +24,7 @@ from topic_crawler.worker.tasks import StoreCalls
 _ALWAYS_OVERWRITE = ("s3", "gs")
 _OVERWRITE_BY_DEFAULT = ("ftp", "ftps")
 _SCRAPYS_PARAMETERS = {"time": "time", "batch_time": "time", "batch_id": 1}
-_BATCH_SIZE = 200
+_BATCH_SIZE = 30  # pages, which are written in one turn of the event loop
 
 
 def _local(uri: str) -> Path | None:

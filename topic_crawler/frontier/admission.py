@@ -2,11 +2,9 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from itertools import chain
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
-from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.parsing.parser import ParseResult
 from topic_crawler.rank.evidence import Evidence, merge, pack, unpack
@@ -20,7 +18,6 @@ from topic_crawler.store.store import Store
 
 _ANCHORS = 4  # distinct ones kept for each URL, for search
 _RECENT = 50_000
-_SMALL_CRAWL = 10_000  # URLs
 
 
 @dataclass(frozen=True)
@@ -42,45 +39,27 @@ class KnownLinks:
 
 
 class Admission:
-    """A miss in its Bloom filter proves a URL new, and saves looking it up in the store.
-
-    That holds only while the filter has seen every URL in the store. So it is dropped as soon as
-    anyone else adds one, and is not rebuilt to resume a large crawl: lookups are cheaper than that.
-    """
+    """Adds and updates the URLs that a batch's pages link to."""
 
     def __init__(self, store: Store, arguments: Arguments) -> None:
         self.scorer = LinkScorer(store.pages, arguments)
         self._limits_hosts = bool(arguments.max_host_pages)
         self._state: CrawlState  # that of the batch under way
-        self._found = self._found_earlier = store.metadata.counters().found
-        self._filter: MultiLayerBloomFilter | None = None
-        if not store.db.shared and self._found <= _SMALL_CRAWL:
-            self._filter = MultiLayerBloomFilter(capacity=1_000_000, error_rate=0.02)
-            for record in chain.from_iterable(store.queue.batches()):
-                self._filter.add(urls.key(record.url))
-        self._recent: set[int] = set()  # quicker to ask than the filter
+        self._found_earlier = store.metadata.counters().found
         self._nothing_to_add: set[tuple[int, str]] = set()
         # Scoring costs much the same for one link as for a hundred, so a batch's links wait here.
         self._unscored: dict[int, UrlRecord] = {}
 
     def load(self, batch: Batch, contents: Iterable[ParseResult]) -> None:
         """Looks up the links of all the batch's pages at once."""
-        for memory in (self._recent, self._nothing_to_add):
-            if len(memory) > _RECENT:
-                memory.clear()
-        if self._filter is not None and batch.counters.found > self._found:
-            self._filter = None
+        if len(self._nothing_to_add) > _RECENT:
+            self._nothing_to_add.clear()
         targets = {
             identity: content.targets[place]
             for content in contents
             for identity, place in self._worth_admitting(content).items()
         }
-        absent: set[int] = set()
-        if (seen := self._filter) is not None:
-            unfamiliar = targets.keys() - self._recent
-            absent = {i for i in unfamiliar if urls.key(targets[i]) not in seen}
-            self._recent.update(targets)
-        batch.load_urls(targets.keys() - absent, absent)
+        batch.load_urls(targets)
         if self._limits_hosts:
             batch.load_host_pages({urls.number(urls.host(url)) for url in targets.values()})
 
@@ -95,13 +74,6 @@ class Admission:
         self.scorer.score(self._state, records)
         for record in records:
             batch.update_url(record)
-        self._found = batch.counters.found
-
-    def add(self, batch: Batch, record: UrlRecord) -> None:
-        """Adds a URL that the store lacks."""
-        batch.add_url(record)
-        if self._filter is not None:
-            self._filter.add(urls.key(record.url))
 
     def known_before(self, batch: Batch, identities: list[int]) -> int:
         """How many of these URLs an earlier run found, and did not leave for this refresh."""
@@ -156,7 +128,7 @@ class Admission:
         for record, reason in zip(new, self._screen(batch, new, trapped), strict=True):
             if reason:
                 record.state, record.reason = int(State.SKIPPED), str(reason)
-            self.add(batch, record)
+            batch.add_url(record)
         changed = self._merge(content, links.waiting, evidence, origin.depth)
         self._unscored |= {record.id: record for record in new + changed}
         self._add_anchors(batch, content, links.ended)
@@ -240,7 +212,7 @@ class Admission:
                 tier=tier,
                 depth=depth,
             )
-            self.add(batch, record)
+            batch.add_url(record)
         batch.count(reserve=len(new))
         return len(new)
 
@@ -251,7 +223,7 @@ class Admission:
             record = UrlRecord(identity, url, urls.number(urls.host(url)), depth=depth)
             if reason := self._state.scope.screen(url, depth):
                 record.state, record.reason = int(State.SKIPPED), str(reason)
-            self.add(batch, record)
+            batch.add_url(record)
         if record.state == State.QUEUED and record.tier < tier:
             record.tier = record.score = tier
             batch.update_url(record)

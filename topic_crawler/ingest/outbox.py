@@ -13,7 +13,7 @@ from topic_crawler.store.pages import Part, standing
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
-_BATCH_SIZE = 50
+_BATCH_SIZE = 25
 
 
 @dataclass(frozen=True, slots=True)

@@ -147,7 +147,7 @@ class StatusUpdater:
             hops=hops,
         )
         if (known := batch.url(wanted)) is None:
-            self._admission.add(batch, heir)
+            batch.add_url(heir)
         elif not reason and (known.state == State.QUEUED or known.reason == Reason.REDIRECT):
             known.url, known.kind, known.hops = target, max(heir.kind, known.kind), hops
             known.tier, known.score, known.depth = tier, heir.score, min(heir.depth, known.depth)
@@ -167,7 +167,7 @@ class StatusUpdater:
         wanted = identity(url, source.kind)
         if (record := self._batch.url(wanted)) is None:
             record = replace(source, id=wanted, url=url, state=int(State.DONE))
-            self._admission.add(self._batch, record)
+            self._batch.add_url(record)
         return record
 
     def _accept(self, result: Parsed, record: UrlRecord) -> PageRow | None:

@@ -122,11 +122,9 @@ class Batch:
 
     # URLs
 
-    def load_urls(self, identities: Iterable[int], absent: Iterable[int] = ()) -> None:
-        """`absent` are those that the caller knows the store to lack."""
+    def load_urls(self, identities: Iterable[int]) -> None:
         wanted = [identity for identity in identities if identity not in self._urls]
-        for identity in (*absent, *wanted):
-            self._urls.setdefault(identity, None)
+        self._urls |= dict.fromkeys(wanted)
 
         def keep(rows: list[Row]) -> None:
             self._urls |= {row[0]: UrlRecord(*row) for row in rows}
