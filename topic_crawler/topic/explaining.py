@@ -39,6 +39,9 @@ def telling_words(
     worth *= np.minimum(lexicon().idf[numbers], 3)
     if not against and len(texts) >= _MANY_TEXTS:  # one stray page does not speak for the topic
         worth *= [spread[n] > 1 or model.is_keyword[n] for n in use]
+    elif not against:  # nor does a word that is used just once, such as a link's
+        recurs = [spellings[n].total() > 1 or model.is_keyword[n] for n in use]
+        worth *= recurs if (worth * recurs > 0).any() else 1
     best = [place for place in np.argsort(-worth, kind="stable")[:count] if worth[place] > 0]
     return [spelling(spellings[int(numbers[place])].most_common(1)[0][0]) for place in best]
 
