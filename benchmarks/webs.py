@@ -66,7 +66,9 @@ def _parse_all(folder):
         )
         (outcome,) = parser.parse_all([raw])
         if not isinstance(outcome, FetchError):
-            learn_template(batch, PageRow(url, number=number, host=host), outcome.use)
+            row = PageRow(url, number=number, id=urls.identity(url), host=host, relevant=1)
+            batch.save_page(row)
+            learn_template(batch, row, outcome.use)
             outcome.use, outcome.response = TemplateUse(), b""
         parsed[urls.key(url)] = pickle.dumps(outcome)
 

@@ -170,6 +170,7 @@ def is_private(name: str) -> bool:
     return not address.is_global or address.is_multicast
 
 
+@lru_cache(maxsize=512)  # a page's is asked for at several steps
 def pattern(url: str) -> str:
     """The shape of a URL's path and query, which the pages of one template mostly share.
 

@@ -1,11 +1,13 @@
 import json
 import random
+from unittest.mock import patch
 
 import opencc
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from topic_crawler.dedup import blocks
 from topic_crawler.dedup.blocks import BlockTables
 from topic_crawler.dedup.detector import Document
 from topic_crawler.dedup.finder import Clusters, choose, parameters, restore, sketch_of
@@ -121,11 +123,14 @@ def test_block_tables_find_exactly_what_a_scan_finds(shape, seed):
         for _ in range(1200)
     )
     prints = [centre ^ sum(1 << bit for bit in bits) for bits in flipped]
-    tables, packed = BlockTables(bits, radius), [value.to_bytes(bits // 8) for value in prints]
-    tables.add(range(7), packed[:7])
-    tables.add(range(7, 1200), packed[7:])
+    packed = [value.to_bytes(bits // 8) for value in prints]
     scanned = [n for n, value in enumerate(prints) if (value ^ centre).bit_count() <= radius]
-    assert tables.candidates(centre.to_bytes(bits // 8)) == scanned
+    for most_scanned in (0, 500, 2000):  # tables from the start, from the second add, and never
+        with patch.object(blocks, "_MOST_SCANNED", most_scanned):
+            tables = BlockTables(bits, radius)
+            for start, end in ((0, 7), (7, 900), (900, 1200)):
+                tables.add(range(start, end), packed[start:end])
+            assert tables.candidates(centre.to_bytes(bits // 8)) == scanned
 
 
 @pytest.mark.parametrize("spec", ["imatch", "spotsigs"])

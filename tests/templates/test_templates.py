@@ -287,3 +287,22 @@ def test_a_heading_in_the_text_is_not_the_headline_for_having_repeated_it(replay
     location, _ = crawled(replay, {f"{A}/p/{n}/": post(n, text=opening(n)) for n in range(14)})
     with open_crawl(location) as crawl:
         assert {page.title for page in crawl.pages()} == {f"Fitting roof {n}" for n in range(14)}
+
+
+def test_off_topic_page_is_read_again_only_once_it_is_on_topic(replay, cli, tmp_path):
+    closing = prose("cooking", "on every page", 40)
+
+    def recipe(number):
+        text = "".join(f"<p>{prose('cooking', f'{number} {n}', 150)}</p>" for n in range(3))
+        return post(number, text=f"{text}<p>{closing}</p>").replace("Fitting roof", "Baking pie")
+
+    pages = {f"{A}/p/{n}/": recipe(n) for n in range(5)}
+    pages[f"{A}/"] = page("Solar power", prose("solar", 0, 300), list(pages))
+    location, _ = replay(pages, given=SOLAR)
+    found = stored(location)
+    closed = [url for url in found if closing in found[url].text]
+    assert 0 < len(closed) < 5 and not any(found[url].relevant for url in closed)
+    (tmp_path / "marks.csv").write_text(f"{A}{closed[0]},1")
+    cli("mark", location, tmp_path / "marks.csv")
+    replay(pages, given=SOLAR)
+    assert closing not in stored(location)[closed[0]].text

@@ -13,6 +13,7 @@ from topic_crawler.processes.pool import ParserPool
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.records import Kind
 from topic_crawler.worker.inflight import InFlightLimit
+from topic_crawler.worker.prospects import Prospects
 from topic_crawler.worker.tasks import Interrupter
 
 
@@ -26,9 +27,10 @@ class ResponseReader:
         renders: bool,
         in_flight: InFlightLimit,
         interrupter: Interrupter,
+        prospects: Prospects,
     ) -> None:
         self._pool, self._renderer, self._interruptible = pool, renderer, interrupter
-        self._renders, self._in_flight = renders, in_flight
+        self._renders, self._in_flight, self._prospects = renders, in_flight, prospects
 
     async def read(self, lease: Lease, response: Response) -> FetchResult:
         self._in_flight.downloaded(lease)
@@ -66,6 +68,7 @@ class ResponseReader:
             templates=lease.templates,
             stored_text=lease.stored.text if lease.stored else "",
             is_rendered=is_rendered,
+            is_promising=self._prospects.is_promising(lease),
         )
         if isinstance(outcome := await self._interruptible(self._pool.parse(raw)), FetchError):
             raise outcome

@@ -30,7 +30,7 @@ from topic_crawler.worker.inflight import PATIENCE, InFlightLimit
 from topic_crawler.worker.tasks import StoreCalls, Supervisor, wait_for_event
 from topic_crawler.worker.writer import Writer
 
-_PER_TURN = 8  # requests; many more would hold up that turn of the event loop
+_MOST_IN_A_ROW = 8  # requests; many more would hold up the event loop
 _IDLE_POLL = 0.005, 0.25  # seconds, at least and at most
 
 
@@ -64,7 +64,7 @@ class FrontierScheduler(BaseScheduler):
         self._consultation, self._disk_use = consultation, disk_use
         self._leased: deque[Request] = deque()
         self._user_requests: list[tuple[int, int, Request]] = []  # a heap
-        self._order, self._in_this_turn = itertools.count(), 0
+        self._order, self._in_a_row = itertools.count(), 0
         self._requested: dict[str, int] = {}  # URLs for the frontier, with their depths
         self._started, self._renewed = time.monotonic(), -math.inf
         self._stop: Stop | None = None
@@ -117,11 +117,11 @@ class FrontierScheduler(BaseScheduler):
         return True
 
     def next_request(self) -> Request | None:
-        if self._leased and self._in_this_turn >= _PER_TURN:
-            self._in_this_turn = 0
+        if self._leased and self._in_a_row >= _MOST_IN_A_ROW:
+            self._in_a_row = 0
             self._wake_engine()
             return None
-        self._in_this_turn = self._in_this_turn + 1 if self._leased else 0
+        self._in_a_row = self._in_a_row + 1 if self._leased else 0
         if self._leased:
             self._crawler.stats.inc_value("scheduler/dequeued")
             return self._leased.popleft()

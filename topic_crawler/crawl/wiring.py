@@ -21,6 +21,7 @@ from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.ingest.outbox import Outbox
 from topic_crawler.ingest.rereading import Rereader
+from topic_crawler.ingest.results import FetchResult
 from topic_crawler.learning.advice import Questioner
 from topic_crawler.learning.cycles import Learner, Occasion
 from topic_crawler.parsing.parser import ParserOptions
@@ -33,6 +34,7 @@ from topic_crawler.store.store import Store
 from topic_crawler.worker.advising import Consultation
 from topic_crawler.worker.diagnosis import Diagnosis
 from topic_crawler.worker.inflight import InFlightLimit
+from topic_crawler.worker.prospects import Prospects
 from topic_crawler.worker.report import Report
 from topic_crawler.worker.rereading import Rereading
 from topic_crawler.worker.seeding import Seeder
@@ -100,7 +102,10 @@ class Wiring:
         self.in_flight = in_flight = InFlightLimit(downloads, ahead)
 
         self._renderer = Renderer(crawler, arguments, tracker.scope)
-        self.reader = ResponseReader(pool, self._renderer, arguments.render, in_flight, interrupter)
+        self._prospects = Prospects()
+        self.reader = ResponseReader(
+            pool, self._renderer, arguments.render, in_flight, interrupter, self._prospects
+        )
         learner = Learner(store, tracker, scorer, policy.max_pages)
         self._trainer = Trainer(learner, pool, calls, on_model=in_flight.changed.set)
         self.writer = Writer(
@@ -119,7 +124,8 @@ class Wiring:
         self._is_closing = False
         self._closing: asyncio.Future[Any] | None = None
 
-    def _note_commit(self, rows: list[PageRow]) -> None:
+    def _note_commit(self, results: list[FetchResult], rows: list[PageRow]) -> None:
+        self._prospects.note(results)
         self._trainer.note_commit()
         self.deliverer.note_commit(rows)
 

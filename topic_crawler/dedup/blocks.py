@@ -2,7 +2,8 @@
 
 A fingerprint is cut into b blocks, with a table for each. If two differ in at most r bits, some
 block differs in at most r // b, so a lookup probes each table with its own block and with those few
-bits flipped. The cost follows the number of probes, and hardly the number of fingerprints.
+bits flipped. The cost follows the number of probes, and hardly the number of fingerprints. While
+those are few, it is quicker to compare with them all, and the tables stay empty.
 """
 
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _BLOCK_BITS = 21
+_MOST_SCANNED = 20_000  # fingerprints
 
 
 def distance(one: int, other: int) -> int:
@@ -66,7 +68,12 @@ class BlockTables:
             self._prints = np.resize(self._prints, (room, self._words))
         self._rows, self._numbers[start:end] = end, numbers
         self._prints[start:end] = self._unpack(signatures)
-        buckets = self._buckets(self._prints[start:end])
+        if end > _MOST_SCANNED:
+            self._enter(start if start > _MOST_SCANNED else 1, end)
+
+    def _enter(self, start: int, end: int) -> None:
+        """Puts these rows in the tables."""
+        buckets, count = self._buckets(self._prints[start:end]), len(self._offsets)
         order = np.argsort(buckets, kind="stable")
         buckets, entries = buckets[order], order + start * count
         follows = np.append(False, buckets[1:] == buckets[:-1])
@@ -74,16 +81,18 @@ class BlockTables:
         last = np.append(~follows[1:], True)
         self._heads[buckets[last]] = entries[last]
 
-    def candidates(self, signature: bytes) -> list[int]:
-        wanted = self._unpack([signature])
+    def _probe(self, wanted: NDArray[np.uint64]) -> NDArray[np.int64]:
+        """The rows that have a block near one of the fingerprint's."""
         entries = self._heads.take(self._buckets(wanted).take(self._tables) ^ self._flips)
-        found = []
+        found = [np.zeros(0, np.int64)]
         while len(entries := entries.compress(entries > 0)):
             found.append(entries)
             entries = self._next.take(entries)
-        if not found:
-            return []
-        rows = np.concatenate(found) // len(self._offsets)
+        return np.concatenate(found) // len(self._offsets)
+
+    def candidates(self, signature: bytes) -> list[int]:
+        wanted = self._unpack([signature])
+        rows = self._probe(wanted) if self._rows > _MOST_SCANNED else np.arange(1, self._rows)
         differing = np.bitwise_count(self._prints.take(rows, axis=0) ^ wanted)
         distances = differing[:, 0] + differing[:, 1] if self._words == 2 else differing[:, 0]
         return sorted(set(self._numbers[rows[distances <= self._radius]].tolist()))

@@ -13,7 +13,7 @@ from topic_crawler.dedup.shingling import Shingling
 from topic_crawler.dedup.simhash import SimHash
 from topic_crawler.dedup.spotsigs import SpotSigs
 from topic_crawler.errors import CrawlError, unknown
-from topic_crawler.extraction.result import LIST
+from topic_crawler.extraction.result import LIST, one_line
 
 _PRESETS: dict[str, Detector] = {
     "simhash": SimHash(),
@@ -61,8 +61,11 @@ def sketch_of(detector: Detector, document: Document) -> bytes:
     # Two lists that share most of their entries are still different pages.
     signature = b"" if document.kind == LIST else detector.signature(document)
     # A few words alone say little, so a very short text must have the same title too.
-    exact = document.simplified.split() if signature else [document.title, *document.text.split()]
-    return mmh3.hash_bytes(" ".join(exact).encode(errors="replace"))[:_DIGEST] + signature
+    if signature:
+        exact = one_line(document.simplified.replace("\n", " "))
+    else:
+        exact = " ".join([document.title, *document.text.split()])
+    return mmh3.hash_bytes(exact.encode(errors="replace"))[:_DIGEST] + signature
 
 
 def is_exact_copy(one: bytes, other: bytes) -> bool:

@@ -56,7 +56,8 @@ def heading(document: Document) -> bytes:
     early = places(document.text[: 2 * _OPENING])
     span = min(max(len(document.text), _OPENING), 2 * _OPENING)
     near = set(early[: len(early) * _OPENING // span])
-    subject = list(dict.fromkeys(p for p in places(title) if p in near))[:_SUBJECT_WORDS]
+    in_title = places(title)
+    subject = list(dict.fromkeys(p for p in in_title if p in near))[:_SUBJECT_WORDS]
     # The filter reaches further than `near`, so that a new byline pushes no word out of it.
     opening = np.zeros(_FILTER_BITS, dtype=np.uint8)
     opening[early] = 1
@@ -65,7 +66,7 @@ def heading(document: Document) -> bytes:
     values[1 : 1 + len(longest_first)] = [mmh3.hash(part) % 65535 + 1 for part in longest_first]
     values[1 + _PARTS : 1 + _PARTS + len(subject)] = subject
     numbers = [mmh3.hash(number) % 65535 + 1 for number in re.findall(r"\d+", title)]
-    wording = _padded(places(title), _TITLE_WORDS) + _padded(numbers, _NUMBERS)
+    wording = _padded(in_title, _TITLE_WORDS) + _padded(numbers, _NUMBERS)
     return values.tobytes() + np.packbits(opening).tobytes() + np.array(wording, "<u2").tobytes()
 
 

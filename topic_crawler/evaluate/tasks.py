@@ -1,7 +1,6 @@
 """A file of tasks, each a topic on a labelled web, and strategies compared over all of them."""
 
 import multiprocessing
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -14,7 +13,7 @@ from topic_crawler import urls
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.evaluate.measuring import Experiment, Outcome, Variant, crawl_once, mean_of
 from topic_crawler.evaluate.webs import open_web
-from topic_crawler.inputs.files import Warn, read_text
+from topic_crawler.inputs.files import Warn, read_toml
 from topic_crawler.inputs.job import Job, read_job
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.processes.cores import usable_cores
@@ -29,6 +28,7 @@ GIVEN = {
     "examples": ("keywords", "positives", "negatives"),
     "seeds": (),
 }
+_TASK_FILE_VERSION = 1
 _KEYS = "name web labels label seeds keywords about positives negatives oracle".split()
 
 
@@ -47,13 +47,7 @@ def read_tasks(
     path: Path, given: str | None, webs: Sequence[str], common: Mapping[str, Any], warn: Warn
 ) -> list[Task]:
     """`common` holds crawl arguments for every task. All is checked before anything is crawled."""
-    try:
-        listed = tomllib.loads(read_text(path, "task file").replace("\xa0", " "))
-    except tomllib.TOMLDecodeError as error:
-        raise CrawlError(f"The task file {path} is not valid TOML: {error}.") from error
-    if str(listed.get("version", 1)) != "1":
-        raise CrawlError(f"The task file {path} is from a newer topic-crawler: upgrade.")
-    entries = listed.get("task")
+    entries = read_toml(path, "task file", _TASK_FILE_VERSION).get("task")
     if (
         not isinstance(entries, list)
         or not entries

@@ -123,3 +123,8 @@ def directives(*values: str) -> set[str]:
             if ours and not name.startswith("max-"):
                 found.update(directive.split())
     return found | {"noindex", "nofollow"} if "none" in found else found
+
+
+def header_value(headers: list[tuple[str, str]], name: str) -> str:
+    """`name` is in lower case. Each of several values has a line."""
+    return "\n".join(value for key, value in headers if key.lower() == name)

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from topic_crawler import urls
 from topic_crawler.extraction.credits import author, credited_source, description
 from topic_crawler.extraction.head import Head, directives, read_head
-from topic_crawler.extraction.layout import Layout
+from topic_crawler.extraction.layout import Layout, pack_numbers
 from topic_crawler.extraction.links import (
     LinkCollector,
     Resolver,
@@ -71,7 +71,7 @@ def read_html(
         credited_source(layout, main),
     )
     page.author, page.description = author(head, layout, main), description(head)
-    _write_text(page, layout, main, resolver)
+    _write_text(page, layout, main, resolver, rules.defers_markdown)
     if other := _selected(tree, rules) or _declared_body(head, page.text, rules):
         page.kind = ARTICLE
         _write_text(page, other, list(range(len(other.blocks))), resolver)
@@ -99,14 +99,20 @@ def read_html(
 
 
 def _write_text(
-    page: ExtractedPage, layout: Layout, numbers: list[int], resolver: Resolver
+    page: ExtractedPage,
+    layout: Layout,
+    numbers: list[int],
+    resolver: Resolver,
+    defers: bool = False,
 ) -> None:
     blocks, tables = layout.blocks, data_tables(layout)
     if len(numbers) > 1:
         numbers = [n for n in numbers[:3] if blocks[n].text != page.title] + numbers[3:]
     numbers = [number for number in numbers if not _is_line_numbers(blocks[number].text)]
     page.text = plain_text(layout, numbers, tables)
-    page.markdown = MarkdownWriter(layout, resolver.with_fragment).write(numbers, tables)
+    page.blocks = pack_numbers(numbers) if defers else b""
+    if not defers:
+        page.markdown = MarkdownWriter(layout, resolver.with_fragment).write(numbers, tables)
 
 
 def _is_line_numbers(text: str) -> bool:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 CELLS = ("td", "th")
 CODE, STRONG, EMPHASIS, STRUCK, RAISED, LOWERED = 1, 2, 4, 8, 16, 32
@@ -74,3 +76,13 @@ class Layout:
     anchors: list[Anchor] = field(default_factory=list)
     times: list[tuple[int, str, str]] = field(default_factory=list)  # block, names and datetime
     pictures: list[Picture] = field(default_factory=list)
+
+
+def pack_numbers(numbers: list[int]) -> bytes:
+    """A bit for each block, which is set for these."""
+    return np.packbits(np.bincount(numbers).astype(bool)).tobytes() if numbers else b""
+
+
+def unpack_numbers(packed: bytes) -> list[int]:
+    numbers: list[int] = np.flatnonzero(np.unpackbits(np.frombuffer(packed, np.uint8))).tolist()
+    return numbers

@@ -18,7 +18,7 @@ from topic_crawler.extraction.layout import (
     Layout,
     Picture,
 )
-from topic_crawler.extraction.result import printable
+from topic_crawler.extraction.result import one_line, printable
 from topic_crawler.extraction.tables import DataTable
 
 _SPECIAL = re.compile(r"[\\`*\[\]<~]|&(?=#?\w+;)|_(?:(?<![^\W_]_)|(?![^\W_]))|!$")
@@ -242,7 +242,7 @@ class MarkdownWriter:
                 for styles, alike in groupby(linked, lambda pair: _shown(pair[0][1] & ~implied))
             )
             parts.append(self._linked(anchor, text))
-        return printable(" ".join("".join(parts).split()))
+        return printable(one_line("".join(parts)))
 
     def _linked(self, anchor: Anchor | None, text: str) -> str:
         target = anchor and text.strip() and self._resolve(anchor.href)

@@ -21,6 +21,7 @@ class Rules:
     max_url_length: int = 4_096
     documents: bool = True
     views: bool = False  # whether `#/` links lead to other pages, as in a rendered application
+    defers_markdown: bool = False  # whether an HTML page gets `blocks` in its place
 
 
 @dataclass(slots=True)
@@ -41,6 +42,7 @@ class ExtractedPage(PageFacts):
 
     text: str = ""
     markdown: str = ""
+    blocks: bytes = b""  # which of them are its text, where its Markdown is yet to be written
     labels: str = ""  # the anchors of its breadcrumbs, categories and tags
     has_scripted_links: bool = False  # whether a script writes links that a browser would find
     noindex: bool = False
@@ -58,3 +60,9 @@ def printable(text: str) -> str:
 
 def line_hash(text: str) -> int:
     return mmh3.hash(text.encode(errors="replace"), signed=False)
+
+
+def one_line(text: str) -> str:
+    """With single spaces between its words. Most texts have those already."""
+    text = text.strip()
+    return text if text.isprintable() and "  " not in text else " ".join(text.split())

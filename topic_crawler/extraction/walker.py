@@ -23,7 +23,7 @@ from topic_crawler.extraction.layout import (
     Mark,
     Picture,
 )
-from topic_crawler.extraction.result import printable
+from topic_crawler.extraction.result import one_line, printable
 from topic_crawler.language.characters import CHINESE_TEXT
 
 _BOXES = frozenset(
@@ -305,7 +305,7 @@ class _Walker:
                 notation.rewrite(self.layout, self.start)
                 self.has_notation = self.mark[1] >= STRUCK
             raw = "".join(runs[self.start :])
-            text = _code_text(raw) if self.in_pre else " ".join(raw.split())
+            text = _code_text(raw) if self.in_pre else one_line(raw)
             if text := text if text.isprintable() else printable(text).rstrip(" "):
                 text = text if self.in_pre else text.lstrip(" ")
                 self.layout.blocks.append(

@@ -46,7 +46,8 @@ class Admission:
         self._limits_hosts = bool(arguments.max_host_pages)
         self._state: CrawlState  # that of the batch under way
         self._found_earlier = store.metadata.counters().found
-        self._nothing_to_add: set[tuple[int, str]] = set()
+        # Hashes of an id and an anchor: so many tuples would slow each collection of garbage.
+        self._nothing_to_add: set[int] = set()
         # Scoring costs much the same for one link as for a hundred, so a batch's links wait here.
         self._unscored: dict[int, UrlRecord] = {}
 
@@ -87,7 +88,7 @@ class Admission:
     def _worth_admitting(self, content: ParseResult) -> dict[int, int]:
         """From each link's id to its place, without the menu links that have been dealt with."""
         pairs = enumerate(zip(content.identities, content.anchors, strict=True))
-        return {pair[0]: place for place, pair in pairs if pair not in self._nothing_to_add}
+        return {pair[0]: place for place, pair in pairs if hash(pair) not in self._nothing_to_add}
 
     def sort(self, batch: Batch, content: ParseResult, ignore: Collection[int] = ()) -> KnownLinks:
         links = KnownLinks()
@@ -186,7 +187,7 @@ class Admission:
         for place, record in ended:
             anchor = content.anchors[place]
             if record.state != State.QUEUED:
-                self._nothing_to_add.add((record.id, anchor))
+                self._nothing_to_add.add(hash((record.id, anchor)))
             if record.state == State.DONE and _add_anchor(record, anchor):
                 batch.update_url(record)
                 batch.touch_page(record.id)

@@ -18,6 +18,8 @@ from topic_crawler.store.batch import Batch
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
+_MARKDOWNS_AT_ONCE = 50
+
 
 class Ingester:
     """Commits results. Each page is judged and looked up among the fingerprints here, once."""
@@ -114,6 +116,9 @@ class Ingester:
     def close(self) -> None:
         """Applies the `keep` and `raw` policies, at the end of a run."""
         store = self._store
+        if self._tracker.latest().arguments.raw != "all":  # an earlier run may have stored all
+            while numbers := store.pages.without_markdown(_MARKDOWNS_AT_ONCE):
+                store.pages.write_markdowns(numbers)
         with self._tracker.batch() as (batch, state):
             arguments = state.arguments
             has_policy = (arguments.keep, arguments.copies) != ("first", 1)

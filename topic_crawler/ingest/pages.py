@@ -97,6 +97,7 @@ class PageWriter:
         if is_same and has_same_standing:
             if content.use.sample and content.response:  # its markup may be new
                 batch.save_part(Part.RESPONSE, old.number, content.response)
+                batch.save_markdown(old.number, page)
                 learn_template(batch, old, content.use)
             batch.save_features(features)
             self._admit(content, record, old, Verdict(siblings=old.relevance), True, old_links)
@@ -129,7 +130,8 @@ class PageWriter:
 
     def _edit(self, old: PageRow, text: str, result: Parsed) -> Edit | None:
         pages, content = self._store.pages, result.content
-        stored = ExtractedPage(**old.facts(), text=text, markdown=pages.markdown(old.number))
+        markdown = pages.markdowns({old.number: text})[old.number]
+        stored = ExtractedPage(**old.facts(), text=text, markdown=markdown)
         response = unpack_response(content.response) if content.response else None
         return edit_between(
             Version(stored, old.fetched_at, pages.response(old.number)),
@@ -193,7 +195,7 @@ class PageWriter:
         batch.save_page(row)
         batch.save_features(features)
         batch.save_part(Part.TEXT, row.number, content.page.text)
-        batch.save_part(Part.MARKDOWN, row.number, content.page.markdown)
+        batch.save_markdown(row.number, content.page)
         if content.multipage.article:
             multipage.join(batch, row, content.multipage)
         learn_template(batch, row, content.use)

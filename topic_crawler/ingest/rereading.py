@@ -34,7 +34,12 @@ class Rereader:
         responses: dict[int, RawResponse | None] = dict.fromkeys(rows)
         for number, row in rows.items():
             if row.withheld != Reason.GONE and (stored := pages.response(number)):
-                responses[number] = RawResponse(row.url, *stored, templates=templates[row.host])
+                responses[number] = RawResponse(
+                    row.url,
+                    *stored,
+                    templates=templates[row.host],
+                    is_promising=bool(row.relevant or numbers),
+                )
         return responses
 
     def apply(self, responses: Responses, outcomes: Sequence[ParseResult | FetchError]) -> int:
@@ -69,7 +74,7 @@ class Rereader:
 
     def _rewrite(self, batch: Batch, row: PageRow, content: ParseResult) -> bool:
         pages, page, number = self._store.pages, content.page, row.number
-        batch.save_part(Part.MARKDOWN, number, page.markdown)
+        batch.save_markdown(number, page)
         is_changed = (row.facts(), pages.texts([number])[number]) != (page.facts(), page.text)
         if is_changed:
             self._duplicates.leave(batch, row)

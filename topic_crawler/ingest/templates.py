@@ -10,6 +10,7 @@ from topic_crawler.sites.templates import (
     MAX_SAMPLES,
     MIN_SAMPLES,
     Template,
+    is_near_page_model,
     match_of,
     outcome,
     pack,
@@ -43,8 +44,19 @@ def learn_template(batch: Batch, row: PageRow, use: TemplateUse) -> None:
     if may_vote and not (template and template.is_final):
         template = _add_sample(batch, row, sample, known, template)
     batch.save_part(Part.TEMPLATE, row.number, template.id if template else None)
-    is_outdated = template and template.is_usable and outcome(template, sample) != use.outcome
-    batch.save_part(Part.REREAD, row.number, 1 if is_outdated else None)
+    if template and template.is_usable and outcome(template, sample) != use.outcome:
+        read_by = next((other for other in known if other.id == use.template), None)
+        _ask_to_reread(batch, row, sample, read_by, template)
+    else:
+        batch.save_part(Part.REREAD, row.number, None)
+
+
+def _ask_to_reread(
+    batch: Batch, row: PageRow, sample: Sample, old: Template | None, new: Template
+) -> None:
+    """An off-topic page whose text would hardly change waits until it is on topic, if ever."""
+    is_near = is_near_page_model(old, sample) and is_near_page_model(new, sample)
+    batch.save_part(Part.REREAD, row.number, int(row.relevant or not is_near))
 
 
 def _add_sample(
@@ -56,9 +68,11 @@ def _add_sample(
     if old and row.number in earlier:
         return old
     template = fit(identity, [*earlier.values(), sample])
-    for number, other in earlier.items():
-        if outcome(template, other) != outcome(old, other):
-            batch.save_part(Part.REREAD, number, 1)
+    outdated = [
+        n for n, other in earlier.items() if outcome(template, other) != outcome(old, other)
+    ]
+    for sampled in batch.numbered(outdated):
+        _ask_to_reread(batch, sampled, earlier[sampled.number], old, template)
     batch.save_sample(identity, row.number, pack(sample))
     others = [other for other in known if other.id != identity]
     if template.samples in (MIN_SAMPLES, MAX_SAMPLES):

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
@@ -44,6 +46,18 @@ def read_text(path: Path, kind: str) -> str:
     if is_binary(body):
         raise CrawlError(f"The {kind} {path} is not text: save it as plain text or CSV.")
     return re.sub(r"\r*\n|\r", "\n", decode(body)[0]).replace("\ufeff", "").rstrip("\x1a")
+
+
+def read_toml(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """Its keys in lower case, with `_` for `-`. It may state its `version`, or leave that out."""
+    try:
+        values = tomllib.loads(read_text(path, kind).replace("\xa0", " "))
+    except tomllib.TOMLDecodeError as error:
+        raise CrawlError(f"The {kind} {path} is not valid TOML: {error}.") from error
+    values = {name.lower().replace("-", "_"): value for name, value in values.items()}
+    if values.pop("version", version) not in (version, str(version)):
+        raise CrawlError(f"The {kind} {path} is from a newer topic-crawler: upgrade.")
+    return values
 
 
 def table(text: str, is_key: Callable[[str], bool]) -> list[tuple[int, list[str]]]:

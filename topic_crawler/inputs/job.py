@@ -1,7 +1,6 @@
 """From raw arguments to all that a crawl is asked to do, with every file read and checked."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from topic_crawler.arguments import Arguments
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.documents import read_document, read_folder
-from topic_crawler.inputs.files import Warn, read_bytes, read_text
+from topic_crawler.inputs.files import Warn, read_bytes, read_text, read_toml
 from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
 from topic_crawler.language.detection import language_code
 from topic_crawler.language.words import Segmenter
@@ -60,16 +59,7 @@ class Job:
 
 def read_topic_file(path: Path) -> dict[str, Any]:
     """Paths in it are relative to the file."""
-    try:
-        values = tomllib.loads(read_text(path, "topic file").replace("\xa0", " "))
-    except tomllib.TOMLDecodeError as error:
-        raise CrawlError(f"The topic file {path} is not valid TOML: {error}.") from error
-    values = {name.lower().replace("-", "_"): value for name, value in values.items()}
-    if values.pop("version", _TOPIC_FILE_VERSION) not in (
-        _TOPIC_FILE_VERSION,
-        str(_TOPIC_FILE_VERSION),
-    ):
-        raise CrawlError(f"The topic file {path} is from a newer topic-crawler: upgrade.")
+    values = read_toml(path, "topic file", _TOPIC_FILE_VERSION)
 
     def beside(value: Any) -> Any:
         if isinstance(value, list):

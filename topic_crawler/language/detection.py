@@ -10,6 +10,7 @@ from topic_crawler.language.characters import HAN_RUN
 _SAMPLE = 1500  # characters from the start, and as many from the middle
 _MODEL_SAMPLES = 80, 300  # the same for the model, whose time grows with them
 _ENOUGH = 40  # letters; the model only guesses at fewer
+_ENGLISH_SPACING = 75
 _RELIABLE, _SURE = 0.5, 0.85  # as probabilities
 _NOT_LETTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]")
 _KANA, _HANGUL = re.compile("[\u3040-\u30ff]"), re.compile("[\uac00-\ud7a3]")
@@ -43,6 +44,12 @@ def language_code(name: str) -> str:
     return code
 
 
+def _is_plainly_english(sample: str) -> bool:
+    """English prose has one of these words in about 50 characters."""
+    count = sum(map(sample.count, (" the ", " and ", " of ")))
+    return count * _ENGLISH_SPACING > max(len(sample), _SAMPLE / 3)
+
+
 def language(text: str, declared: str = "", short: bool = False) -> str:
     """An ISO 639 code. What the page declares settles it only where the text cannot.
 
@@ -59,6 +66,8 @@ def language(text: str, declared: str = "", short: bool = False) -> str:
             return "ko"
         if chinese * (50 if declared == "zh" else 10) > len(sample):
             return "ja" if declared == "ja" else "zh"
+    if not short and _is_plainly_english(sample):
+        return "en"
     for size in _MODEL_SAMPLES:
         letters = f"{text[:size]} {text[middle : middle + size]}"
         (best,) = _detector().detect(_NOT_LETTERS.sub(" ", letters), k=1)

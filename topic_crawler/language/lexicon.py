@@ -58,7 +58,8 @@ class Numberer:
         self._pieces = Memo(lambda lang: Memo(partial(self._numbers, lang), _REMEMBERED), 10)
 
     def _numbers(self, lang: str, piece: str) -> bytes:
-        return array("i", map(lexicon().number, self.segmenter.piece_words(piece, lang))).tobytes()
+        stems = map(stem, self.segmenter.piece_words(piece, lang))
+        return array("i", map(vocabulary().number, stems)).tobytes()
 
     def _packed(self, text: str, lang: str) -> bytes:
         known = self._pieces[word_rules(lang)].__getitem__

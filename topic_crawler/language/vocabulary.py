@@ -14,6 +14,7 @@ import numpy as np
 
 WITH_VECTORS = 128_001
 BUCKETS = 1 << 17
+_PREFIX_BITS = 16  # of a hash, which say where among the sorted ones to search
 
 
 def model_file(name: str) -> Path:
@@ -37,17 +38,22 @@ class Vocabulary:
         numbers = order + np.where(order + 1 < WITH_VECTORS, 1, 1 + BUCKETS)
         self._hashes = array("Q", hashes[order].astype(np.uint64).tobytes())
         self._numbers = array("i", numbers.astype(np.intc).tobytes())
+        starts = np.arange(1 << _PREFIX_BITS, dtype=np.uint64) << np.uint64(64 - _PREFIX_BITS)
+        self._by_prefix = array("i", [*hashes[order].searchsorted(starts).tolist(), len(hashes)])
         self.size = len(hashes) + 1 + BUCKETS
 
     def listed(self, stemmed: str) -> int:
         """The stem's own number, or 0 if it has none."""
         wanted = stem_hash(stemmed)
-        place = bisect_right(self._hashes, wanted) - 1
+        prefix = wanted >> (64 - _PREFIX_BITS)
+        start, end = self._by_prefix[prefix], self._by_prefix[prefix + 1]
+        place = bisect_right(self._hashes, wanted, start, end) - 1
         return self._numbers[place] if self._hashes[place] == wanted else 0
 
     def number(self, stemmed: str) -> int:
-        bucket = mmh3.hash(stemmed.encode(errors="replace")) % BUCKETS
-        return self.listed(stemmed) or WITH_VECTORS + bucket
+        if number := self.listed(stemmed):
+            return number
+        return WITH_VECTORS + mmh3.hash(stemmed.encode(errors="replace")) % BUCKETS
 
 
 @cache

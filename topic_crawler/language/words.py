@@ -74,6 +74,8 @@ def _plain_words(piece: str) -> list[str]:
     """The words of one piece that tell of a subject. `camelCase` gives its parts too."""
     if piece.isascii() and piece.isalpha() and piece[1:].islower():  # most are plain words
         return [] if (word := piece.lower()) in STOP_WORDS or len(word) > 40 else [word]
+    if piece.isdigit() and piece.isascii():
+        return []
     words = []
     for chunk in _CHUNK.findall(piece):
         if is_chinese(chunk):

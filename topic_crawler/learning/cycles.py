@@ -14,7 +14,6 @@ from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.ingest.verdicts import SETTLED
 from topic_crawler.learning.judging import judge_again, with_marks
 from topic_crawler.learning.training import SAMPLE, Sampler, TrainingSet
-from topic_crawler.rank import stored
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.reasons import Reason, State
 from topic_crawler.state.current import CrawlState, StateTracker
@@ -191,9 +190,7 @@ class Learner:
             if not now.cycles:
                 _plan_next(batch)
             batch.set_counters(stale_scores=int(self._scorer is None))
-            corrected = with_marks(self._store, snapshot, state.uses_lists)
-            batch.save_blobs({"knowledge": stored.pack(corrected)})
-            batch.count(cycles=1)
+            self._tracker.save_snapshot(batch, with_marks(self._store, snapshot, state.uses_lists))
             return batch.counters.marks, is_new_topic or bool(now.stale_scores)
 
         if (published := self._tracker.commit(work)) is None:

@@ -1,7 +1,7 @@
 """Articles that run over several pages: their URLs differ by a small number, and share a title."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from topic_crawler import urls
 from topic_crawler.extraction.result import ARTICLE, ExtractedPage, Link
@@ -25,8 +25,7 @@ _IN_TITLE = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Multipage:
+class Multipage(NamedTuple):
     """What a page shows of the article that it may be a part of. `article` is 0 if it is none."""
 
     article: int = 0

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import sketch_of
+from topic_crawler.extraction.head import header_value
 from topic_crawler.extraction.listings import is_listing, parse_listing
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import DOCUMENT, LIST, ExtractedPage, Link, Rules, printable
@@ -39,8 +40,7 @@ _CALENDAR_WORDS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class RawResponse:
+class RawResponse(NamedTuple):
     """A successful response. The body is decompressed; header values are Latin-1 text."""
 
     url: str
@@ -50,9 +50,10 @@ class RawResponse:
     templates: bytes = b""  # its host's, packed
     stored_text: str = ""  # what a template read from it at an earlier visit
     is_rendered: bool = False
+    is_promising: bool = True  # whether it is likely enough to be kept, to need Markdown now
 
     def header(self, name: str) -> str:
-        return "\n".join(value for key, value in self.headers if key.lower() == name)
+        return header_value(self.headers, name)
 
 
 @dataclass(slots=True)
@@ -87,6 +88,7 @@ class ParserOptions:
     multilingual: bool
     keeps_responses: bool
     keeps_contexts: bool
+    may_defer_markdown: bool  # it needs the stored response, read by the default rules
 
     @classmethod
     def of(cls, setup: Setup, needs_responses: bool = False) -> Self:
@@ -105,6 +107,7 @@ class ParserOptions:
             multilingual=setup.lexicon > 1,
             keeps_responses=arguments.raw != "none" or needs_responses,
             keeps_contexts=bool(arguments.advisor) or arguments.strategy not in STRATEGIES,
+            may_defer_markdown=arguments.raw == "all" and rules == Rules(documents=rules.documents),
         )
 
 
@@ -162,7 +165,12 @@ class Parser:
         if re.fullmatch(r"\w+/(?!xhtml)[\w.+-]*xml\s*(?:;.*)?", content_type):
             raise FetchError(Reason.NOT_HTML, content_type)
         headers = {name: response.header(name) for name in _HEADERS_FOR_EXTRACTION}
-        rules = replace(self._options.rules, views=response.is_rendered)
+        needs_markdown = response.is_promising or response.is_rendered
+        rules = replace(
+            self._options.rules,
+            views=response.is_rendered,
+            defers_markdown=self._options.may_defer_markdown and not needs_markdown,
+        )
         reader = SiteReader(templates_of(response.templates), response.stored_text)
         page = parse(response.url, response.body, headers, rules, reader)
         if page.forward and urls.key(page.forward) == urls.key(page.url):

@@ -11,6 +11,7 @@ from typing import Any
 
 # The matrices here are small: more threads would only spin on the cores that parse pages.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_PIPE_SIZE = 1 << 18  # bytes: most jobs then cross without a switch of process
 _early: list["Process"] = []
 
 
@@ -25,6 +26,7 @@ class Process:
             [sys.executable, "-P", "-m", "topic_crawler.processes.child", *role],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            pipesize=_PIPE_SIZE,
             env={**os.environ, **ONE_THREAD, "PYTHONPATH": path},
             start_new_session=True,  # Ctrl-C is for the crawl, which then finishes what it has
         )

@@ -5,7 +5,6 @@ The record holds words and parents, not scores, so that any later model can scor
 
 import re
 from collections.abc import Iterable, Sequence
-from operator import methodcaller
 from typing import Any
 
 import mmh3
@@ -63,9 +62,9 @@ Evidence = NDArray[Any]
 
 
 def unpack(records: Iterable[bytes]) -> Evidence:
-    padded = map(methodcaller("ljust", RECORD.itemsize, b"\0"), records)
-    evidence = np.frombuffer(bytearray().join(padded), dtype=RECORD)
-    if (is_old := evidence["version"] < VERSION).any():
+    whole = [record.ljust(RECORD.itemsize, b"\0") for record in records]
+    evidence = np.frombuffer(bytearray().join(whole), dtype=RECORD)
+    if np.count_nonzero(is_old := evidence["version"] < VERSION):
         evidence["roles"][is_old & (evidence["anchor"][:, -1] == _OLD_NEXT_PAGE), 0] = NEXT_PAGE
         evidence["version"] = VERSION
     return evidence
@@ -190,11 +189,11 @@ def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
         (relevance > held.max(axis=1)) | (old["context"][:, 0] == 0)
     )
     old["context"][retold] = new["context"][retold]
-    known = (new["anchor"][:, :, None] == old["anchor"][:, None, :]).any(axis=2)
-    words = np.hstack([old["anchor"], np.where(known, 0, new["anchor"])])
-    old["anchor"] = words[rows[:, None], np.argsort(words == 0, axis=1, kind="stable")[:, :_ANCHOR]]
-    for name in ("parents", "relevance", "fanout", "siblings", "named", "roles"):
-        old[name][rows[better], weakest[better]] = new[name][better, 0]
+    _add_anchor_words(old["anchor"], new["anchor"])
+    if len(taken := rows[better]):
+        places = weakest[taken]
+        for name in ("parents", "relevance", "fanout", "siblings", "named", "roles"):
+            old[name][taken, places] = new[name][taken, 0]
     old["place"] = np.where(new["roles"][:, 0] > 0, new["place"], old["place"])
     for name in ("count", "total", "in_main"):
         old[name] += new[name]
@@ -202,3 +201,12 @@ def merge(old: Evidence, new: Evidence) -> NDArray[np.bool_]:
     for name in ("tunnel", "no_novelty"):
         old[name] = np.minimum(old[name], new[name])
     return np.asarray(changed)
+
+
+def _add_anchor_words(old: NDArray[np.int32], new: NDArray[np.int32]) -> None:
+    """As far as there is room. Most links to a URL have the same anchor."""
+    if len(rows := np.flatnonzero((old != new).any(axis=1))):
+        known = (new[rows, :, None] == old[rows, None, :]).any(axis=2)
+        words = np.hstack([old[rows], np.where(known, 0, new[rows])])
+        first = np.argsort(words == 0, axis=1, kind="stable")[:, :_ANCHOR]
+        old[rows] = np.take_along_axis(words, first, axis=1)

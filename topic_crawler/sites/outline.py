@@ -55,10 +55,11 @@ class Outline:
     def is_bare(self) -> bool:
         """Whether most of its text stands directly in the body, with no layout round it."""
         outer = [number for number, box in enumerate(self.boxes) if number and not box.parent]
+        if not any(self.boxes[box].tag == "p" for box in outer):
+            return False
         wrapped = sum(self.size(box) for box in outer if self.boxes[box].tag in _WRAPPERS)
-        has_paragraphs = any(self.boxes[box].tag == "p" for box in outer)
         in_tables = sum(self.size(box) for box in outer if self.boxes[box].tag == "table")
-        return has_paragraphs and 2 * wrapped < self.size(0) and in_tables < 0.8 * self.size(0)
+        return 2 * wrapped < self.size(0) and in_tables < 0.8 * self.size(0)
 
     def span(self, box: int) -> range:
         return range(self.boxes[box].start, self.boxes[box].end)

@@ -100,8 +100,8 @@ def _trimmed(outline: Outline, numbers: list[int], template: Template, title: st
     """Without what the site adds at each end. Between the ends, all is kept."""
 
     # No box parts a text in the body from the links round it.
-    has_prose = any(outline.unlinked[n] and not outline.is_heading(n) for n in numbers)
-    is_in_body = template.path == BODY and template.kind != LIST and has_prose
+    prose = (n for n in numbers if outline.unlinked[n] and not outline.is_heading(n))
+    is_in_body = template.path == BODY and template.kind != LIST and next(prose, None) is not None
 
     def in_fringe(number: int) -> bool:
         around = outline.ancestors(outline.blocks[number].box)

@@ -15,6 +15,7 @@ from topic_crawler.sites.samples import Place, Sample
 VERSION = 1
 MIN_SAMPLES, MAX_SAMPLES = 3, 10  # pages, from which a template is used, and is final
 _SAME_PATTERN, _OTHER_PATTERN = 0.45, 0.8  # how alike two skeletons must be
+_NEAR = 0.5  # of the longer of two texts, which the other must share
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,15 @@ def outcome(template: Template | None, sample: Sample) -> int:
         "" if template.date in sample.date_places else template.date,
     )
     return mmh3.hash(repr(facts))
+
+
+def is_near_page_model(template: Template | None, sample: Sample) -> bool:
+    """Whether a template reads a sampled page much as the page model did."""
+    if template is None or not template.is_usable:
+        return True
+    place = next((place for place in sample.places if place.path == template.path), None)
+    overlap = place.chosen / max(sample.chosen, place.size) if place else 1
+    return template.kind == sample.kind and overlap >= _NEAR
 
 
 def best_match(

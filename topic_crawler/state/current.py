@@ -77,7 +77,15 @@ class StateTracker:
         """`setup` is for a run, whose own arguments override the saved ones."""
         self._store, setup = store, setup or Setup.load(store)
         self._state = CrawlState(setup, setup.scope(), Counters())
+        self._saved: dict[bytes, ModelSnapshot] = {}  # so that it need not be unpacked again
         self.read()
+
+    def save_snapshot(self, batch: Batch, snapshot: ModelSnapshot) -> None:
+        """It is the next cycle's."""
+        packed = stored.pack(snapshot)
+        self._saved = {packed: snapshot}
+        batch.save_blobs({"knowledge": packed})
+        batch.count(cycles=1)
 
     def latest(self) -> CrawlState:
         """As last read."""
@@ -93,7 +101,7 @@ class StateTracker:
         setup, scope, snapshot = self._state.setup, self._state.scope, self._state.snapshot
         if counters.cycles != self._state.counters.cycles:
             packed = self._store.metadata.blob("knowledge")
-            snapshot = stored.unpack(packed) if packed else None
+            snapshot = self._saved.pop(packed, None) or stored.unpack(packed) if packed else None
         if counters.setups != self._state.counters.setups:
             setup = replace(Setup.load(self._store), arguments=setup.arguments)
             scope = setup.scope()

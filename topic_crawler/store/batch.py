@@ -7,6 +7,7 @@ that was not loaded costs a round trip of its own.
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
+from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.reasons import State
 from topic_crawler.store import counters
 from topic_crawler.store.counters import Counters
@@ -300,6 +301,11 @@ class Batch:
 
     def save_part(self, part: Part, number: int, value: str | bytes | int | None) -> None:
         self._writes.parts[part][number] = value
+
+    def save_markdown(self, number: int, page: ExtractedPage) -> None:
+        """Or else what it can be written from, with the page's response."""
+        self.save_part(Part.MARKDOWN, number, None if page.blocks else page.markdown)
+        self.save_part(Part.BLOCKS, number, page.blocks or None)
 
     def load_multipage(self, articles: set[int]) -> None:
         def keep(rows: list[Row]) -> None:

@@ -7,7 +7,7 @@ of priority. A host belongs to one worker for as long as any of its URLs is leas
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 
 from topic_crawler.store.database import LOWEST_ID, Database, Row
@@ -109,7 +109,7 @@ class Leases:
         URL is settled. Nothing here waits for a row, so leasing cannot deadlock with a commit.
         """
         db, now = self._db, self._db.now()
-        values = asdict(policy) | {
+        values = vars(policy) | {
             "count": count,
             "floor": float(floor),
             "busy": db.listed(busy.elements()),

@@ -7,6 +7,7 @@ from enum import Enum
 from itertools import chain
 from typing import Any
 
+from topic_crawler.extraction.head import header_value
 from topic_crawler.extraction.markdown import from_text
 from topic_crawler.packing import decompress
 from topic_crawler.page import STANDARD_FIELDS, Page, page_id, timestamp, with_changes
@@ -32,7 +33,8 @@ class Part(Enum):
 
     TEXT = "texts", "text"
     MARKDOWN = "markdowns", "markdown"
-    REREAD = "rereads", "wanted"
+    BLOCKS = "text_blocks", "blocks"  # in place of Markdown, until that is needed
+    REREAD = "rereads", "wanted"  # 0 until the page is on topic, if it can wait
     TEMPLATE = "page_templates", "template"
     SKETCH = "sketches", "sketch"
     RESPONSE = "responses", "response"
@@ -82,6 +84,13 @@ def unpack_response(packed: bytes) -> tuple[list[tuple[str, str]], bytes]:
     head, _, body = (b"\r\n" + decompress(packed)).partition(b"\r\n\r\n")
     lines = (line.partition(": ") for line in head.decode("latin-1").split("\r\n")[1:])
     return [(name, value) for name, _, value in lines], body
+
+
+def _deferred_markdown(url: str, response: bytes, blocks: bytes, text: str) -> str:
+    from topic_crawler.extraction.deferred import markdown_of  # most commands need no extractor
+
+    headers, body = unpack_response(response)
+    return markdown_of(url, header_value(headers, "content-type"), body, blocks, text)
 
 
 def _joined(texts: dict[int, str], later: dict[int, list[int]], gap: str) -> dict[int, str]:
@@ -135,7 +144,8 @@ class Pages:
         """
         is_ready = (
             "NOT EXISTS (SELECT 1 FROM series WHERE series.number = pages.number AND pager = 1) "
-            "AND NOT EXISTS (SELECT 1 FROM rereads WHERE rereads.number = pages.number)"
+            "AND NOT EXISTS (SELECT 1 FROM rereads WHERE rereads.number = pages.number "
+            "AND wanted = 1)"
         )
         return self.where(
             f"delivered = 0 AND {KEPT} AND {'true' if least is None else is_ready} "
@@ -252,8 +262,34 @@ class Pages:
     def texts(self, numbers: Iterable[int]) -> dict[int, str]:
         return self._column("texts", "text", numbers)
 
-    def markdown(self, number: int) -> str:
-        return str(self._column("markdowns", "markdown", [number]).get(number, ""))
+    def markdowns(self, texts: Mapping[int, str]) -> dict[int, str]:
+        """For the pages that have these texts. The first release stored none."""
+        found = self._column("markdowns", "markdown", texts)
+        found |= self._deferred_markdowns(texts.keys() - found.keys())
+        return {number: found.get(number) or from_text(text) for number, text in texts.items()}
+
+    def _deferred_markdowns(self, numbers: Collection[int]) -> dict[int, str]:
+        sql = (
+            "SELECT number, url, response, blocks, text FROM text_blocks JOIN pages USING (number) "
+            f"JOIN responses USING (number) JOIN texts USING (number) WHERE number {self._db.among}"
+        )
+        rows = self._db.rows(sql, self._db.listed(numbers)) if numbers else []
+        return {row[0]: _deferred_markdown(*row[1:]) for row in rows}
+
+    def write_markdowns(self, numbers: Collection[int]) -> None:
+        """Stores it for those of these pages that were stored without."""
+        if not (written := self._deferred_markdowns(numbers)):
+            return
+        with self._db.transaction(deferred=True):
+            self._db.begin(exclusive=False)
+            # Another worker may meanwhile have stored that of a later visit.
+            rows, on_conflict = list(written.items()), "ON CONFLICT DO NOTHING"
+            self._db.insert("markdowns", ("number", "markdown"), rows, on_conflict)
+            self._db.delete("text_blocks", "number", written)
+
+    def without_markdown(self, limit: int) -> list[int]:
+        sql = "SELECT number FROM text_blocks JOIN responses USING (number) LIMIT ?"
+        return [number for (number,) in self._db.rows(sql, limit)]
 
     def continuations(self, numbers: Iterable[int]) -> dict[int, list[int]]:
         """For those of these pages that begin an article, its later pages in order."""
@@ -278,8 +314,14 @@ class Pages:
         return _joined(self.texts([*numbers, *chain(*later.values())]), later, "\n")
 
     def to_reread(self, limit: int) -> list[int]:
-        sql = "SELECT number FROM rereads ORDER BY number LIMIT ?"
+        sql = "SELECT number FROM rereads WHERE wanted = 1 ORDER BY number LIMIT ?"
         return [number for (number,) in self._db.rows(sql, limit)]
+
+    def want_rereads(self, numbers: Collection[int]) -> None:
+        """For those of these pages whose rereading was put off."""
+        if numbers:
+            sql = f"UPDATE rereads SET wanted = 1 WHERE number {self._db.among}"
+            self._db.later(sql, self._db.listed(numbers))
 
     def links(self, numbers: Iterable[int]) -> dict[int, bytes]:
         return self._column("features", "links", numbers)
@@ -338,10 +380,7 @@ class Pages:
         numbers = [row.number for row in rows]
         later, changed = self.continuations(numbers), self.user_fields(numbers)
         texts = self.texts([*numbers, *chain(*later.values())])
-        stored = self._column("markdowns", "markdown", texts)  # the first release stored none
-        markdowns = {
-            number: stored.get(number) or from_text(text) for number, text in texts.items()
-        }
+        markdowns = self.markdowns(texts)
         texts, markdowns = _joined(texts, later, "\n"), _joined(markdowns, later, "\n\n")
         best = self._column("pages", "url", {row.cluster for row in rows if row.is_duplicate})
         pages = []

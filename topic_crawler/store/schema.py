@@ -109,7 +109,9 @@ DROP TABLE site_lines;
 CREATE TABLE sites (host {INT} PRIMARY KEY, templates {BLOB} NOT NULL);
 CREATE TABLE samples (number {INT} PRIMARY KEY, template {INT} NOT NULL, sample {BLOB} NOT NULL);
 CREATE INDEX urls_by_outcome ON urls (state, reason) WHERE state > 0 OR reason IS NOT NULL;
+CREATE INDEX rereads_wanted ON rereads (number) WHERE wanted = 1;
 CREATE INDEX samples_by_template ON samples (template);
+CREATE TABLE text_blocks (number {INT} PRIMARY KEY, blocks {BLOB} NOT NULL);
 CREATE TABLE page_templates (number {INT} PRIMARY KEY, template {INT} NOT NULL);
 ALTER TABLE pages ADD COLUMN first_seen {REAL};
 ALTER TABLE pages ADD COLUMN edited_at {REAL};
@@ -139,7 +141,7 @@ MIGRATIONS = [_FIRST, _SECOND, _THIRD]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
     "sketches features responses marks user_fields markdowns rereads series sites samples "
-    "page_templates patterns events"
+    "page_templates patterns events text_blocks"
 ).split()
 
 

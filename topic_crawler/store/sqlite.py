@@ -159,7 +159,8 @@ class SQLite(Database):
                 self._claim.acquire(timeout=0.3)  # `is_claimed` may be holding it for a moment
             except Timeout as error:
                 raise CrawlError(f"A crawl is already running in {self.location}.") from error
-            self.rows("PRAGMA wal_autocheckpoint=0")
+            # Each round of leases makes several small temporary tables.
+            self.rows("PRAGMA wal_autocheckpoint=0; PRAGMA temp_store=MEMORY")
             self._checkpoints = Checkpoints(self._folder / FILE_NAME)
 
     def is_claimed(self) -> bool | None:

@@ -117,6 +117,7 @@ class Writes:
         FEATURES.save(db, self.features.values())
         for part, values in self.parts.items():
             tables.pages.save_parts(part, values)
+        tables.pages.want_rereads([n for n in self.page_versions if self.pages[n].relevant])
         tables.metadata.put_blobs(self.blobs)
 
     def _write_in_turn(self, tables: Tables) -> None:

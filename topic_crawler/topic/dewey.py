@@ -14,10 +14,6 @@ _SHARPNESS = 20.0
 _NEARNESS = (0.0, 0.25, 0.7, 1.0)  # by the number of leading digits shared
 
 
-def _shared_digits(one: str, other: str) -> int:
-    return sum(len(one) >= size and one[:size] == other[:size] for size in (1, 2, 3))
-
-
 class Dewey:
     """The classes of `models/dewey.tsv`, each placed among the word vectors by its own words."""
 
@@ -30,7 +26,8 @@ class Dewey:
         numberer = Numberer(Segmenter())
         # A class has a vector in each language, and a text is as near as the nearer one.
         self._vectors = np.array([embed(numberer.ids(words)) for row in rows for words in row[3:]])
-        shared = [[_shared_digits(a, b) for a in self.numbers] for b in self.numbers]
+        prefixes = np.array([[number[:size] for size in (1, 2, 3)] for number in self.numbers])
+        shared = (prefixes[:, None] == prefixes).sum(axis=2)
         self.nearness: Floats = np.array(_NEARNESS, dtype=np.float32)[shared]
 
     def _fits(self, vectors: Floats) -> Floats:

@@ -91,21 +91,30 @@ class Query:
         words, first = np.unique(np.append(self.distinct, compounds[is_ours]), return_index=True)
         return words, self.distinct.searchsorted(np.append(self.distinct, parts[is_ours])[first])
 
+    @cached_property
+    def _is_match(self) -> NDArray[np.bool_]:
+        """By word number."""
+        flags = np.zeros(lexicon().size, dtype=bool)
+        flags[self._matches[0]] = True
+        return flags
+
     def _table(self, rows: NDArray[Any], words: Ids, values: Floats | float, size: int) -> Floats:
         """For each text and each of `words`, its value."""
-        known, columns = self._matches
-        places = np.minimum(known.searchsorted(words), len(known) - 1)
-        found = known[places] == words
+        (known, columns), found = self._matches, np.flatnonzero(self._is_match.take(words))
         table = np.zeros((size, len(self.distinct)), dtype=np.float32)
-        entries = np.broadcast_to(values, len(words))[found]
-        np.add.at(table, (rows[found], columns[places[found]]), entries)
+        entries = values[found] if isinstance(values, np.ndarray) else values
+        np.add.at(table, (rows[found], columns[known.searchsorted(words[found])]), entries)
         return table[:, self.distinct.searchsorted(self.words)]
+
+    @cached_property
+    def _sizes(self) -> Ids:
+        """Of the variants."""
+        return np.diff(self.variants, append=len(self.words))
 
     def _by_term(self, by_word: NDArray[Any]) -> Floats:
         """A phrase is there as often as its scarcest word, with a little for the others."""
         scarcest = np.minimum.reduceat(by_word, self.variants, axis=1)
-        sizes = np.diff(self.variants, append=len(self.words))
-        mean = np.add.reduceat(by_word, self.variants, axis=1) / sizes
+        mean = np.add.reduceat(by_word, self.variants, axis=1) / self._sizes
         by_variant = 0.75 * scarcest + 0.25 * mean
         return np.asarray(np.maximum.reduceat(by_variant, self.terms, axis=1), dtype=np.float32)
 
@@ -129,5 +138,9 @@ class Query:
 
     def in_rows(self, rows: Ids) -> Floats:
         """The same for a table with the words of a short text in each row."""
-        numbers = np.repeat(np.arange(len(rows), dtype=np.int32), rows.shape[1])
-        return self._by_term(self._table(numbers, rows.ravel(), 1.0, len(rows)).clip(max=1))
+        found, columns = np.nonzero(self._is_match.take(rows))  # few of them
+        matched, numbers = np.unique(found, return_inverse=True)
+        table = self._table(numbers, rows[found, columns], 1.0, len(matched))
+        by_term = np.zeros((len(rows), len(self)), dtype=np.float32)
+        by_term[matched] = self._by_term(table.clip(max=1))
+        return by_term

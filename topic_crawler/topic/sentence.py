@@ -68,6 +68,8 @@ def _halves(word: str) -> list[str]:
 
 def subject_words(sentence: str, segmenter: Segmenter) -> list[str]:
     """The words that tell of the subject, each once."""
+    if not sentence.strip():
+        return []
     lang = language(sentence, short=True)
     of_request = " ".join(_REQUEST_WORDS.get(code, "") for code in ("en", lang))
     ignored = set(map(stem, segmenter.words(of_request, lang)))

@@ -29,7 +29,7 @@ _SHARED = _Pace(0.3, 48)
 
 
 class Writer:
-    """Gathers results for the ingester, and tells `on_commit` of the new pages."""
+    """Gathers results for the ingester, and tells `on_commit` of them and of the new pages."""
 
     def __init__(
         self,
@@ -38,7 +38,7 @@ class Writer:
         supervisor: Supervisor,
         in_flight: InFlightLimit,
         throttle: HostThrottle,
-        on_commit: Callable[[list[PageRow]], None],
+        on_commit: Callable[[list[FetchResult], list[PageRow]], None],
     ) -> None:
         self._ingester, self._calls, self._supervisor = ingester, calls, supervisor
         self._in_flight, self._throttle, self._on_commit = in_flight, throttle, on_commit
@@ -107,4 +107,4 @@ class Writer:
                 self._pending[lease] = result, committed
         if not ended:
             await asyncio.sleep(self._pace.longest_wait)
-        self._on_commit(list(filter(None, ended.values())))
+        self._on_commit(results, list(filter(None, ended.values())))

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import gc
+import logging
 import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -23,8 +24,12 @@ _ALLOCATIONS = 20_000  # between collections of garbage
 _CUT_SHORT = ("shutdown", "hosts_paused")
 
 
-def _freeze() -> None:
+def _settle() -> None:
     gc.freeze()  # what has been loaded lives to the end, and need not be looked at again
+    # Scrapy filters at its handlers, so each page would make records that nobody reads.
+    lowest = min((handler.level for handler in logging.root.handlers), default=0)
+    for logger in map(logging.getLogger, ("scrapy", "topic_crawler")):
+        logger.setLevel(logger.level if logger.handlers else max(lowest, logger.level))
 
 
 class Command(crawl.Command):
@@ -48,7 +53,7 @@ class Command(crawl.Command):
         assert isinstance(process, AsyncCrawlerProcess)
         terminal.prepare()
         crawler = self._create_crawler(args[0])
-        crawler.signals.connect(_freeze, signals.engine_started)
+        crawler.signals.connect(_settle, signals.engine_started)
         crawling = asyncio.ensure_future(process.crawl(crawler, **opts.spargs))
         process.start()
         error = crawling.exception() if crawling.done() and not crawling.cancelled() else None
