@@ -211,3 +211,12 @@ def test_marks_change_the_verdict_on_similar_pages_without_fetching(replay, cli,
     assert all(story(cli, location, url)["reason"] == "on topic" for url in recipes)
     with Store.open(location) as store:
         assert store.metadata.counters().relevant == 60
+
+
+def test_lifting_a_block_wakes_no_trap(replay, cli):
+    days = {f"http://a.test/day/{n}": page("Day", "", [f"/day/{n + 1}"]) for n in range(20)}
+    home = solar(0, ["/day/0", "http://b.test/"])
+    location, _ = replay(days | {"http://a.test/": home}, trap_budget=3, blocked_domains="b.test")
+    assert "trap" in cli("status", location).out
+    assert "queued 1 URL again" in "".join(cli("unblock", location, "b.test"))
+    assert "trap" in cli("status", location).out

@@ -51,7 +51,7 @@ def add_seeds(store: Store, seeds: list[str]) -> Added:
         setup.save(store)
         queued = queue_chosen(batch, seeds, Kind.SEED)
         if lifted:
-            rescreen(store.queue, batch, setup)
+            rescreen(store.queue, batch, setup, only=Reason.BLOCKED)
         return Added(queued, lifted, skipped)
 
 
@@ -75,7 +75,7 @@ def unblock(store: Store, names: Iterable[str]) -> int:
         )
         setup.save(store)
         before = batch.counters.waiting
-        rescreen(store.queue, batch, setup)
+        rescreen(store.queue, batch, setup, only=Reason.BLOCKED)
         return batch.counters.waiting - before
 
 

@@ -117,7 +117,7 @@ def serve(options: Namespace) -> None:
 
 def mcp(options: Namespace) -> None:
     if find_spec("mcp") is None:
-        raise CrawlError("This command needs the MCP library: pip install 'topic-crawler[mcp]'.")
+        raise CrawlError("This command needs the 'mcp' extra: install it.")
     from topic_crawler.assistant import mcp_server
 
     mcp_server(options.crawl).run()

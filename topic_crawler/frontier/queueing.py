@@ -43,11 +43,12 @@ def requeue_failed(store: Store, batch: Batch, wanted: Callable[[UrlRecord], boo
     return len(failed)
 
 
-def rescreen(queue: Queue, batch: Batch, setup: Setup) -> None:
-    """Applies a changed scope to the URLs that wait or were skipped."""
+def rescreen(queue: Queue, batch: Batch, setup: Setup, only: Reason | None = None) -> None:
+    """Applies a changed scope to waiting and skipped URLs. `only` is the one reason to undo."""
     scope, arguments = setup.scope(), setup.arguments
     undone = BY_SCOPE | ({Reason.NEEDS_JAVASCRIPT} if arguments.render else set())
     undone |= {Reason.DOCUMENT} if arguments.documents else set()
+    undone &= {only} if only else undone
     batch.flush()
     for records in queue.batches():
         full = batch.full_hosts({record.host for record in records}, arguments.max_host_pages)
