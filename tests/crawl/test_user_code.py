@@ -3,6 +3,8 @@
 import asyncio
 import gzip
 import json
+import os
+import pickle
 import signal
 
 import pytest
@@ -13,6 +15,7 @@ from topic_crawler.arguments import Arguments
 from topic_crawler.inputs.job import Job
 from topic_crawler.parsing.parser import ParserOptions, RawResponse
 from topic_crawler.processes.pool import ParserPool
+from topic_crawler.processes.process import Process
 from topic_crawler.state.setup import new_setup
 
 A = "http://a.test"
@@ -134,3 +137,16 @@ def test_page_that_crashes_the_parser_costs_one_child_and_no_other_page(monkeypa
     pool.close()
     assert "crashed" in str(outcomes.pop(2)) and len(replaced) == 1
     assert [outcome.page.title for outcome in outcomes] == [f"Solar {n}" for n in (0, 1, 3, 4)]
+
+
+def test_parser_gives_way_to_the_crawl_and_is_out_of_reach_of_ctrl_c():
+    options = ParserOptions.of(new_setup(Job(Arguments(), set())))
+    process = Process(learns=False, options=pickle.dumps(options))
+    try:
+        process.ask([])
+        child = process.child.pid
+        assert os.getpriority(os.PRIO_PROCESS, child) > os.getpriority(os.PRIO_PROCESS, 0)
+        assert os.getsid(child) == os.getsid(0)  # niceness counts only within a session
+        assert os.getpgid(child) != os.getpgid(0)
+    finally:
+        process.end()

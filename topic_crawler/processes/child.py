@@ -19,7 +19,7 @@ from topic_crawler.parsing.parser import Parser
 from topic_crawler.topic.dewey import dewey
 
 MAX_MEMORY = 1_500_000_000  # bytes
-_NICENESS = 5
+_NICENESS = 10
 
 
 def _cap_memory() -> None:

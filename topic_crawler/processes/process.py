@@ -28,7 +28,9 @@ class Process:
             stdout=subprocess.PIPE,
             pipesize=_PIPE_SIZE,
             env={**os.environ, **ONE_THREAD, "PYTHONPATH": path},
-            start_new_session=True,  # Ctrl-C is for the crawl, which then finishes what it has
+            # Ctrl-C is for the crawl, which then finishes what it has. A new session would do that
+            # too, but Linux shares the CPU out evenly among sessions, whatever their niceness.
+            process_group=0,
         )
         self.unsent = options
         self.at, self.since = 0, 0.0  # the place in its job that it is working on, and since when
