@@ -12,6 +12,9 @@ from topic_crawler.topic.weights import Values, sigmoid, weights
 _ADVICE = 2.2  # log-odds for a trusted top grade. Tuning has no advisor, so this one is set here.
 _PRIOR_PAGES = 150  # the shipped weights count for about as much as so many fetched pages
 _BIAS_PAGES = 5
+# The prior's rows do the regularising, so all rows are made to outweigh scikit-learn's own penalty.
+# Its argument for the penalty's strength has another name from version 1.10 on.
+_OVER_PENALTY = 1e4
 
 
 def starting_weights() -> Values:
@@ -34,10 +37,10 @@ def learn_weights(features: Values, worth: Values) -> Values:
     rows, labels = np.vstack([seen, np.eye(len(prior))]), np.append(worth, expected)
     counts = np.concatenate([np.ones(len(seen)), np.full(len(centre), _PRIOR_PAGES), [_BIAS_PAGES]])
     # A label between 0 and 1 is a row of each class, weighted.
-    fitted = LogisticRegression(C=1e4, fit_intercept=False, solver="newton-cholesky", tol=1e-3).fit(
+    fitted = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-3).fit(
         np.vstack([rows, rows]),
         np.repeat([1, 0], len(rows)),
-        sample_weight=np.append(counts * labels, counts * (1 - labels)),
+        sample_weight=_OVER_PENALTY * np.append(counts * labels, counts * (1 - labels)),
     )
     slopes = fitted.coef_[0, :-1] / spread
     return np.append(slopes, fitted.coef_[0, -1] - slopes @ centre)
