@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -19,6 +20,7 @@ from tests.sites import Reply, in_turn, page, prose, redirect, solar, tree
 from topic_crawler.arguments import Arguments
 from topic_crawler.evaluate.webs import Response
 from topic_crawler.fetch.lease import Lease
+from topic_crawler.frontier.failures import Outage
 from topic_crawler.frontier.opening import begin_run
 from topic_crawler.ingest.results import Failed
 from topic_crawler.inputs.job import Job
@@ -132,6 +134,47 @@ def test_failure_while_the_machine_slept_is_ours():
     diagnosis = Diagnosis(None, None, None, None, None, None)
     result = asyncio.run(diagnosis.examine(Failed(lease, FetchError(Reason.TOO_SLOW))))
     assert result.error.blame == Blame.OURS
+
+
+def diagnosis_with_controls(status):
+    """A diagnosis in a crawl that knows one other host, which answers with this status."""
+
+    async def calls(query, *_):
+        await asyncio.sleep(0)
+        return query()
+
+    async def download(_url):
+        return SimpleNamespace(status=status)
+
+    calls.is_shared = False
+    pages = SimpleNamespace(latest_hosts=lambda: {99: "http://other.test/"}, some_of_host=list)
+    store = SimpleNamespace(pages=pages, leases=None)
+    state = SimpleNamespace(counters=SimpleNamespace(pages=1), arguments=Arguments(retries=0))
+    return Diagnosis(store, lambda: state, calls, None, download, None)
+
+
+def server_error(host):
+    return Failed(Lease(UrlRecord(host, f"{A}/", host)), FetchError(Reason.SERVER_ERROR))
+
+
+def test_urls_that_find_an_outage_together_each_get_their_tries_back():
+    """A URL that is still leased cannot be refunded, so its own result must ask for it."""
+    diagnosis = diagnosis_with_controls(502)
+
+    async def examine_all():
+        return await asyncio.gather(*(diagnosis.examine(server_error(n)) for n in (1, 2, 3)))
+
+    for result in asyncio.run(examine_all()):
+        assert result.error.blame == Blame.OURS
+        assert result.lease.record.id in result.misblamed
+
+
+def test_a_url_that_fails_just_before_an_outage_ends_is_not_blamed():
+    diagnosis = diagnosis_with_controls(200)
+    diagnosis.outage = Outage("server error", time.monotonic())
+    assert asyncio.run(diagnosis.examine(server_error(1))).error.blame == Blame.OURS
+    assert diagnosis.outage is None
+    assert asyncio.run(diagnosis.examine(server_error(1))).error.blame != Blame.OURS
 
 
 def test_dropped_connection_keeps_the_delay_and_a_domain_has_its_cap(site, crawler):

@@ -154,8 +154,9 @@ class Diagnosis:
                 Reason.INTERRUPTED, "a redirect is to be confirmed", blame=Blame.OURS
             )
             return Failed(lease, again) if _needs_a_second_look(result) else result
-        # Earlier URLs were blamed for what has now proved not to be their fault.
-        misblamed: set[int] = set()
+        # Earlier URLs were blamed for what has now proved not to be their fault. This one is
+        # named anew: another result may have emptied its streak, too early to refund a leased URL.
+        misblamed = {lease.record.id}
         for affected in self._streaks.values() if blame == Blame.OURS else [streak]:
             misblamed |= affected.identities
             affected.identities, affected.suspicious = set(), 1
@@ -171,6 +172,7 @@ class Diagnosis:
 
     async def _blame(self, result: FetchResult, error: FetchError, streak: _Streak) -> Blame:
         record, state = result.lease.record, self._latest()
+        was_offline = self.outage is not None
         is_hosts = error.blame != Blame.URL or error.reason in failures.ALWAYS_THE_HOSTS
         is_due = len(streak.identities) >= streak.suspicious
         if not is_hosts and (is_due or _threatens_a_page(result)):
@@ -186,12 +188,13 @@ class Diagnosis:
         # Until a crawl has a page, a wrong seed or proxy is likelier than an outage.
         if error.reason in SILENCE and not error.wait and state.counters.pages:
             is_last = not failures.has_tries_left(record, error, state.arguments.retries)
-            if is_hosts or is_last or self.outage:
+            if is_hosts or is_last or was_offline or self.outage:
                 is_online = error.blame != Blame.OURS and await self._network.passes(
                     lambda: self._network_works(record.host if is_hosts else None)
                 )
                 self._note_network(None if is_online else error)
-                if not is_online:
+                # An outage may have ended between the failure and the control.
+                if was_offline or not is_online:
                     return Blame.OURS
         elif error.reason not in SILENCE:
             self._note_network(None)
