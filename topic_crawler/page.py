@@ -62,13 +62,13 @@ class Page:
 
 
 STANDARD_FIELDS = [name for name in Page.__annotations__ if name != "fields"]
-# A user's own field may have had one of these names before the crawler did, and so comes first.
-_YIELDING = frozenset({"id", "author", "description", "first_seen", "changed_at"})
+# The user's code may give fields of its own these names, and theirs then come first.
+_OVERRIDABLE = frozenset({"id", "author", "description", "first_seen", "changed_at"})
 
 
 def is_users(name: str) -> bool:
     """Whether a value that the user's code gives under this name is one of the user's fields."""
-    return name not in STANDARD_FIELDS or name in _YIELDING
+    return name not in STANDARD_FIELDS or name in _OVERRIDABLE
 
 
 def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,7 +76,7 @@ def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
     added = {
         name: value
         for name, value in item.items()
-        if is_users(name) and (name not in _YIELDING or value != getattr(page, name))
+        if is_users(name) and (name not in _OVERRIDABLE or value != getattr(page, name))
     }
     rewritten = {name: item.get(name) for name in REWRITABLE}
     if isinstance(day := rewritten["published"], date):

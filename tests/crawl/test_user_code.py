@@ -96,7 +96,7 @@ def test_redacted_text_is_in_no_export_and_dates_and_nan_are_valid_json(site, cr
 
 @pytest.mark.parametrize(
     "removed, shown, kept",
-    [("Commit", ["/"], 1), ("MarkDuplicates", ["/", "/copy"], 2), ("DropUnwanted", ["/", "/x"], 1)],
+    [("MarkDuplicates", ["/", "/copy"], 2), ("DropUnwanted", ["/", "/x"], 1)],
 )
 @pytest.mark.quick
 def test_each_of_our_pipelines_keeps_its_pages_from_the_users(

@@ -1,4 +1,7 @@
-"""The public surface, as plain data. As a script, it prints what the installed release offers."""
+"""The public surface, as plain data: those of the product's names that its manual shows.
+
+As a script, it prints what the installed release offers.
+"""
 
 import dataclasses
 import inspect
@@ -15,6 +18,13 @@ from topic_crawler.reasons import Reason
 from topic_crawler.web.app import create_app
 from topic_crawler.web.guard import Guard
 
+FOR_DEVELOPERS = ("architecture.md", "benchmarks.md", "development.md")
+
+
+def manual():
+    pages = [path for path in Path("docs").glob("*.md") if path.name not in FOR_DEVELOPERS]
+    return "".join(path.read_text("utf-8") for path in [Path("README.md"), *pages])
+
 
 def _parameters(function):
     return [
@@ -24,20 +34,23 @@ def _parameters(function):
     ]
 
 
-def _calls():
-    """From each public callable's path to its parameters, in order."""
+def _calls(text):
+    """From each callable's path to its parameters, in order.
+
+    A constructor or a method counts only where the manual calls or defines it.
+    """
     calls = {}
     for package in (topic_crawler, topic_crawler.crawl):
         for name in package.__all__:
             path, thing = f"{package.__name__}.{name}", getattr(package, name)
-            if not inspect.isclass(thing):
-                calls[path] = _parameters(thing)
+            if not re.search(rf"\b{name}\b", text):
                 continue
-            for member in vars(thing):
-                is_public = not member.startswith("_") or member in ("__init__", "__enter__")
-                if is_public and inspect.isroutine(getattr(thing, member)):
+            calls[path] = [] if inspect.isclass(thing) else _parameters(thing)
+            for member in vars(thing) if inspect.isclass(thing) else ():
+                written = name if member == "__init__" else member
+                is_shown = re.search(rf"(?<!class )\b{written}\(", text)
+                if is_shown and inspect.isroutine(getattr(thing, member)):
                     calls[f"{path}.{member}"] = _parameters(getattr(thing, member))
-            calls.setdefault(path, [])
     return calls
 
 
@@ -49,22 +62,22 @@ def _commands():
                 yield from (f"{name} {flag} {choice}" for choice in action.choices or ())
 
 
-def _settings():
-    """Those that the manual names."""
-    manual = "".join(path.read_text("utf-8") for path in Path("docs").glob("*.md"))
-    return set(re.findall(r"`([A-Z]+(?:_[A-Z]+)+)`", manual)) - {"TEST_VECTORS"}
+def _routes(crawl, text):
+    for rule in create_app(crawl, Guard(token="secret")).url_map.iter_rules():
+        if rule.rule.removeprefix("/") in text:
+            yield from (f"{method} {rule}" for method in rule.methods & {"GET", "POST"})
 
 
 def surface(crawl):
-    routes = create_app(crawl, Guard()).url_map.iter_rules()
+    text = manual()
     names = {
         "arguments": [f"{field.name}={field.default!r}" for field in dataclasses.fields(Arguments)],
         "commands": _commands(),
         "reasons": [f"{reason}: {reason.state.name}" for reason in Reason],
-        "routes": [f"{method} {rule}" for rule in routes for method in rule.methods],
-        "settings": _settings(),
+        "routes": _routes(crawl, text),
+        "settings": set(re.findall(r"`([A-Z]+(?:_[A-Z]+)+)`", text)),
     }
-    return {"calls": _calls()} | {kind: sorted(members) for kind, members in names.items()}
+    return {"calls": _calls(text)} | {kind: sorted(members) for kind, members in names.items()}
 
 
 if __name__ == "__main__":

@@ -34,7 +34,3 @@ class DropUnwanted:
     def from_crawler(cls, crawler: Crawler) -> Self:
         wiring_of(crawler).deliverer.offers_unwanted = False
         return cls()
-
-
-class Commit:
-    """Does nothing, for settings that name it: a page is committed before any pipeline runs."""

@@ -1,7 +1,6 @@
 """This project's Scrapy settings. `TopicSpider` brings its own components; see `addon.py`."""
 
 import os
-from typing import Any
 
 from topic_crawler.processes.process import ONE_THREAD
 
@@ -19,9 +18,3 @@ DEFAULT_DROPITEM_LOG_LEVEL = "DEBUG"
 ROBOTSTXT_OBEY = True
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
-
-# A module that imports these settings may add its components to them.
-DOWNLOADER_MIDDLEWARES: dict[Any, int | None] = {}
-DOWNLOAD_HANDLERS: dict[str, Any] = {}
-EXTENSIONS: dict[Any, int | None] = {}
-ITEM_PIPELINES: dict[Any, int | None] = {}

@@ -56,7 +56,6 @@ class Ranker:
         features |= dict.fromkeys(self._off, np.zeros(len(order)))
         features["found"], features["depth"] = found.astype(float), depths.astype(float)
         features["no_novelty"] = evidence["no_novelty"].astype(float)
-        features["barren"] = features["no_novelty"]  # its name in the first release
         weights = self._weights(snapshot)
         expected = sigmoid(feature_table(features) @ weights[:-1] + weights[-1])
         features["prediction"] = expected + _EXPLORATION * features["untried"] * (1 - expected)
