@@ -10,12 +10,11 @@ import sys
 import time
 from statistics import median
 
-from topic_crawler.web.app import create_app
-from topic_crawler.web.guard import Guard
+from tests.running import owners_client
 
 
 def main(location):
-    site, times = create_app(location, Guard()).test_client(), []
+    site, times = owners_client(location), []
     for page in site.get("/api/review?limit=10").json["pages"]:
         for verdict in (not page["relevant"], None):
             began = time.monotonic()

@@ -15,6 +15,8 @@ from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.store.store import Store
+from topic_crawler.web.app import create_app
+from topic_crawler.web.guard import Guard
 
 ROOT = Path(__file__).parent.parent
 
@@ -117,3 +119,10 @@ class Crawler:
     def status(self):
         with Store.open(self.location) as store:
             return overview(store, open_tracker(store).latest())
+
+
+def owners_client(location, **guard):
+    """A client of the site that sends the token."""
+    client = create_app(location, Guard("secret", **guard)).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = "Bearer secret"
+    return client

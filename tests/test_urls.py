@@ -19,7 +19,7 @@ def test_every_http_case_of_the_whatwg_suite(vectors):
     wrong = []
     for case in cases:
         is_web = case.get("protocol") in ("http:", "https:")
-        if urls.resolve(case["input"], case["base"]) != (
+        if urls.resolve(case["input"], case["base"], with_login=True) != (
             case["href"].partition("#")[0] if is_web else None
         ):
             wrong.append(case["input"])
@@ -97,5 +97,8 @@ def test_private_addresses(name):
 
 
 def test_public_names_and_disguised_private_ones():
-    assert not any(map(urls.is_private, ["example.org", "notlocalhost", "8.8.8.8", "2606:4700::1"]))
+    assert not any(
+        map(urls.is_private, ["example.org", "notlocal.host", "8.8.8.8", "2606:4700::1"])
+    )
+    assert all(map(urls.is_private, ["intranet", "wiki.", "db.corp.internal", "printer.local"]))
     assert urls.is_private(urls.host(urls.resolve("http://0x7f.1/")))

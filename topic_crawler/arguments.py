@@ -13,8 +13,19 @@ from typing import Any, Self, TypeVar
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.reasons import Reason
 
-USER_AGENT = "topic-crawler/0.1 (focused crawler; obeys robots.txt)"
+USER_AGENT = "topic-crawler/0.4 (focused crawler; obeys robots.txt)"
+_BROWSER_WORDS = "mozilla applewebkit khtml gecko chrome safari firefox version mobile edg".split()
 _T = TypeVar("_T")
+
+
+def product_token(user_agent: str) -> str:
+    """The crawler's own name, also where a browser's comes first."""
+    names = re.findall(r"compatible;\s*([A-Za-z_-]+)", user_agent)
+    names += re.findall(r"(?<!\S)[A-Za-z_-]+", re.sub(r"\([^()]*\)", " ", user_agent))
+    names = [name.lower() for name in names]
+    return next((name for name in names if name not in _BROWSER_WORDS), None) or (
+        names[0] if names else "topic-crawler"
+    )
 
 
 def phrases(value: Any) -> tuple[str, ...]:
@@ -87,6 +98,10 @@ def _one_of(*choices: str) -> Callable[[Any], str]:
         return choice
 
     return read
+
+
+def _some_of(*choices: str) -> Callable[[Any], tuple[str, ...]]:
+    return lambda value: tuple(map(_one_of(*choices), phrases(value)))
 
 
 def _flag(value: Any) -> bool:
@@ -171,6 +186,9 @@ class Arguments:
         None, _count, "revisit what is due, and fetch at most this many new pages", False
     )
     revisit: float = _argument(86400.0, _deadline, "time until a page's first revisit")
+    forget: tuple[str, ...] = _argument(
+        (), _some_of("secrets", "code"), "go on without earlier runs' secrets or code", False
+    )
     # Outside help
     advisor: str = _argument(
         "", _text, "an OpenAI-compatible API's base URL, or a class's import path"
@@ -205,7 +223,10 @@ class Arguments:
         USER_AGENT, _header_value, "the User-Agent header; add a way to reach you"
     )
     headers: tuple[tuple[str, str], ...] = _argument(
-        (), _headers, "'Name: value', with | between headers; never saved", False
+        (),
+        _headers,
+        "'Name: value', with | between headers; for the seeds' sites, and never saved",
+        False,
     )
     insecure_hosts: tuple[str, ...] = _argument(
         (), phrases, "hosts whose certificates are not checked"

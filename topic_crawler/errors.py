@@ -9,7 +9,7 @@ class CrawlError(Exception):
 
 
 class Interrupted(CrawlError):
-    """A signal ended a run before it had begun."""
+    """A signal ended a run that had not yet begun, or could not close its crawl."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> CrawlError:

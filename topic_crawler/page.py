@@ -91,7 +91,12 @@ def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
 def with_changes(page: Page, changed: Mapping[str, Any]) -> Page:
     added = {name: value for name, value in changed.items() if is_users(name)}
     rewritten = {name: changed[name] for name in REWRITABLE if name in changed}
-    return replace(page, fields=added, **rewritten)
+    credits = {
+        name: changed[name]
+        for name in ("author", "description")
+        if name in changed and isinstance(changed[name], str | None)
+    }
+    return replace(page, fields=added, **rewritten, **credits)
 
 
 def timestamp(seconds: float) -> str:

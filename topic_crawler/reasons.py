@@ -30,6 +30,7 @@ class Reason(StrEnum):
     DROPPED = "dropped by pipeline"
     LIST = "list page"
     PART = "part of an article"
+    PENDING = "waiting for your code"
     # Failed: worth another try later
     NOT_FOUND = "not found"
     SOFT_404 = "soft 404"
@@ -46,6 +47,8 @@ class Reason(StrEnum):
     TOO_SLOW = "body too slow"
     MAINTENANCE = "under maintenance"
     INTERRUPTED = "interrupted"
+    GATE = "behind a gate"
+    BLANK = "blank response"
     # Skipped: by a rule or a limit
     ROBOTS = "forbidden by robots.txt"
     OUT_OF_SCOPE = "out of scope"
@@ -90,6 +93,7 @@ _DONE = {
     Reason.DROPPED,
     Reason.LIST,
     Reason.PART,
+    Reason.PENDING,
 }
 _FAILED = {
     Reason.NOT_FOUND,
@@ -107,6 +111,8 @@ _FAILED = {
     Reason.TOO_SLOW,
     Reason.MAINTENANCE,
     Reason.INTERRUPTED,
+    Reason.GATE,
+    Reason.BLANK,
 }
 
 
@@ -114,6 +120,8 @@ _FAILED = {
 BY_CHOICE = frozenset({Reason.LANGUAGE, Reason.LIST})
 
 
+# A page that is withheld for these is not at its URL now, and may be fetched again.
+ABSENT = frozenset({Reason.GONE, Reason.SOFT_404})
 # What a fault in the network looks like
 SILENCE = frozenset(
     {

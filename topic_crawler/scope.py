@@ -27,21 +27,30 @@ def domain(text: str) -> str:
     return urls.host(url)
 
 
+def about_a_path(argument: str, text: str) -> str | None:
+    """A remark for a domain that was given with a path, which does not narrow it."""
+    if not re.search(r"/[^/\s]", text.split("://")[-1]):
+        return None
+    pattern = "allow" if argument == "allowed_domains" else "deny"
+    return f"{text} in {argument} stands for all of {domain(text)}; for a path, give {pattern}."
+
+
 class Scope:
     """The rules on hosts and URLs. A new seed or block makes a new scope."""
 
     def __init__(
-        self, arguments: Arguments, named_hosts: frozenset[str], blocked: Iterable[str]
+        self,
+        arguments: Arguments,
+        named_hosts: frozenset[str],
+        seed_origins: frozenset[str],
+        blocked: Iterable[str] = (),
     ) -> None:
-        self._arguments = arguments
+        """`named_hosts` are those of the user's seeds and examples."""
+        self._arguments, self.seed_origins = arguments, seed_origins
         self._allowed = list(map(domain, arguments.allowed_domains))
         self._insecure = list(map(domain, arguments.insecure_hosts))
         self._named_hosts = named_hosts
         self._blocked = list(map(domain, (*self._arguments.blocked_domains, *blocked)))
-
-    def is_named(self, host: str) -> bool:
-        """Whether the user named this host in a seed or an example."""
-        return host in self._named_hosts
 
     def may_be_private(self, host: str) -> bool:
         return self._arguments.allow_private or host in self._named_hosts

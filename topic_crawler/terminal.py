@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_PASSWORD = re.compile(r"(?<=postgres)((?:ql)?://[^:/@\s]*):\S*@|(password=)[^&\s]*")
+_PASSWORD = re.compile(
+    r"((?:postgres|postgresql|https?)://[^:/@\s]*):(?!\d+[/\s])\S*@|(password=)[^&\s]*"
+)
 
 
 def prepare() -> None:
@@ -26,7 +28,7 @@ def show(text: object = "") -> None:
 
 
 def say(text: object = "") -> None:
-    """A remark or an error, on standard error. Passwords in store URLs are left out."""
+    """A remark or an error, on standard error. Passwords in URLs are left out."""
     hidden = _PASSWORD.sub(
         lambda found: f"{found[1]}@" if found[1] else f"{found[2]}...", plain(text)
     )

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 _PARTS = re.compile(r"(https?)://(?:[^/]*@)?([^/]*)([^?]*)\??(.*)", re.S)
+_LOGIN = re.compile(r"""(https?://)([^/?#\s"]*)@""", re.I)
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
 _TRACKING = re.compile(
     r"(?:amp;)?(?:utm_\w+|jsessionid|phpsessid|aspsessionid\w*|gclid|fbclid|msclkid|yclid|mc_[ce]id"
@@ -31,13 +32,19 @@ _PAGE_NUMBER = re.compile(
     re.I,
 )
 _INDEX = re.compile(r"/(?:index|default)\.\w{2,5}$", re.I)
+# By RFC 6761, RFC 6762 and its appendix G, RFC 8375, and ICANN's reserving of .internal
+_LOCAL_NAMES = "localhost local localdomain internal intranet private corp home lan home.arpa"
+_LOCAL_DOMAINS = tuple(f".{name}" for name in _LOCAL_NAMES.split())
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
-def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
-    """The absolute http or https URL of a link, without its fragment, or None if it has none.
+def resolve(
+    href: str, base: str | None = None, encoding: str = "utf-8", with_login: bool = False
+) -> str | None:
+    """The absolute http or https URL of a link, or None if it has none.
 
-    Browsers send a query in the encoding of the page that holds the link, and so does this.
+    It has no fragment, and no user name or password unless `with_login`. Browsers send a query in
+    the encoding of the page that holds the link, and so does this.
     """
     if not href.isascii() and "?" in href and not encoding.startswith("utf"):
         path, _, query = href.partition("#")[0].partition("?")
@@ -46,7 +53,25 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
         url = ada_url.join_url(base, href) if base else ada_url.normalize_url(href)
     except ValueError:
         return None
-    return url.partition("#")[0] if url.startswith(("http://", "https://")) else None
+    if not url.startswith(("http://", "https://")):
+        return None
+    url = url.partition("#")[0]
+    return split_login(url)[0] if "@" in url and not with_login else url
+
+
+def split_login(url: str) -> tuple[str, str]:
+    """A resolved URL without its user name and password, and those as they were written.
+
+    >>> split_login("https://anna:secret@a.test/@anna")
+    ('https://a.test/@anna', 'anna:secret')
+    """
+    found = _LOGIN.match(url)
+    return (found[1] + url[found.end() :], found[2]) if found else (url, "")
+
+
+def without_logins(text: str) -> str:
+    """Any text, without the user names and passwords of the http and https URLs in it."""
+    return _LOGIN.sub(r"\1", text)
 
 
 def with_fragment(url: str, fragment: str) -> str:
@@ -69,6 +94,10 @@ def split(url: str) -> tuple[str, str, str, str]:
 def host(url: str) -> str:
     """The unit of politeness: the host name, with the port if it is not the default."""
     return split(url)[1]
+
+
+def origin(url: str) -> str:
+    return "://".join(split(url)[:2])
 
 
 def hostname(host: str) -> str:
@@ -132,6 +161,11 @@ def identity(url: str) -> int:
     return number(key(url))
 
 
+def ending(url: str) -> str:
+    """Such as `.html`, if its path has a usual one."""
+    return found[0] if (found := _ENDING.search(split(url)[2])) else ""
+
+
 def folder(url: str) -> str:
     """The host and the first folder of the path: the part of a site that a URL belongs to."""
     _, name, path, _ = split(url)
@@ -158,11 +192,11 @@ def wording(url: str) -> str:
 
 @lru_cache(maxsize=4096)
 def is_private(name: str) -> bool:
-    """Whether a host name is `localhost` or a literal address that is not a public one."""
+    """Whether a host name can only be a local one, or is an address that is not public."""
     try:
         address = ipaddress.ip_address(name)
     except ValueError:
-        return f".{name.rstrip('.')}".endswith(".localhost")
+        return "." not in name.rstrip(".") or name.rstrip(".").endswith(_LOCAL_DOMAINS)
     if isinstance(address, ipaddress.IPv6Address):
         if address in ipaddress.IPv6Network("64:ff9b::/96"):
             return is_private(str(ipaddress.IPv4Address(address.packed[12:])))
@@ -178,8 +212,8 @@ def pattern(url: str) -> str:
     ('/tag/*/page/9', '/9/9/*.html?x')
     """
     _, _, path, query = split(url)
-    ending = _ENDING.search(path)
-    segments = [part for part in path[: ending.start() if ending else None].split("/") if part]
+    suffix = ending(url)
+    segments = [part for part in path.removesuffix(suffix).split("/") if part]
     shapes = ["9" if _NUMERIC.fullmatch(segment) else "*" for segment in segments]
     for place, segment in enumerate(segments[:-1]):
         names_a_number = place == len(segments) - 2 and shapes[-1] == "9" and segment == "page"
@@ -188,7 +222,7 @@ def pattern(url: str) -> str:
     names = sorted({pair.partition("=")[0] for pair in query.split("&") if "=" in pair})
     if len(names) >= _MANY_PARAMETERS:  # a script, which relative links may put at any depth
         shapes = ["*"]
-    shape = f"/{'/'.join(shapes[:_DEEPEST_TEMPLATE])}{ending[0] if ending else ''}"
+    shape = f"/{'/'.join(shapes[:_DEEPEST_TEMPLATE])}{suffix}"
     return f"{shape}?{'&'.join(names)}" if query else shape
 
 

@@ -98,9 +98,11 @@ def test_headers_are_sent_but_credentials_stay_with_the_seeds_and_are_not_saved(
         "-s", "USER_AGENT=mine/2 (me@a.test)", headers="X-Team: blue | Authorization: Bearer hush"
     )
     sent = {seen.url: seen.headers for seen in site.log}
-    assert all(
-        h["User-Agent"] == "mine/2 (me@a.test)" and h["X-Team"] == "blue" for h in sent.values()
-    )
+    assert all(h["User-Agent"] == "mine/2 (me@a.test)" for h in sent.values())
+    assert [url for url, h in sent.items() if "X-Team" in h] == [
+        "http://a.test/robots.txt",
+        "http://a.test/",
+    ]
     assert sent["http://a.test/"]["Authorization"] == "Bearer hush"
     assert "Authorization" not in sent["http://b.test/"]
     assert not any(

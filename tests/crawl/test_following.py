@@ -11,6 +11,9 @@ import pytest
 
 from tests.living import Blog
 from tests.running import ROOT, environment, json_lines
+from tests.sites import page, prose
+from topic_crawler import urls
+from topic_crawler.store.store import Store
 from topic_crawler.topic.spec import TopicSpec
 
 
@@ -62,6 +65,38 @@ def test_a_copy_kept_by_changes_alone_equals_the_export(
     (tmp_path / "marks.csv").write_text(f"{blog.url(marked)},0")
     cli("mark", location, tmp_path / "marks.csv")
     assert follow()[blog.url(marked)] == "gone"
+
+
+def test_counters_are_learnt_from_other_pages_in_any_language(replay, site, crawler, cli, tmp_path):
+    def edition(day, dearer=()):
+        def post(n):
+            lines = [
+                prose("solar", n),
+                f"Hinta {40 + n + 5 * (n in dearer)} euroa",
+                f"Luettu {90 * day + n} kertaa",
+            ]
+            return page(f"Solar {n}", "</p><p>".join([*lines, prose("solar", -n - 1)]))
+
+        return {f"http://a.test/{n}": post(n) for n in range(6)}
+
+    def changed_when_only_this_is_due(url):
+        with Store.open(location) as store:
+            store.db.run("UPDATE revisits SET due = 0 WHERE id = ?", urls.identity(url))
+        site.log.clear()
+        crawler.run(seeds=None, refresh=0)
+        told = json_lines(cli("changes", location, "--json", "--cursor", tmp_path / "at").out)
+        return {line["url"]: line["added"] for line in told if line["change"] == "changed"}
+
+    location, _ = replay(edition(0), list(edition(0)), threshold=0)
+    cli("changes", location, "--cursor", tmp_path / "at")
+    site.pages = edition(1)
+    assert changed_when_only_this_is_due("http://a.test/5") == {} and len(site.fetched()) == 4
+    site.pages = edition(2)
+    assert changed_when_only_this_is_due("http://a.test/5") == {} and len(site.fetched()) == 1
+    site.pages = edition(3, dearer=[5])
+    assert changed_when_only_this_is_due("http://a.test/5") == {
+        "http://a.test/5": ["Hinta 50 euroa"]
+    }
 
 
 def test_a_cursor_of_another_crawl_or_a_damaged_one_is_refused(location, cli, tmp_path):

@@ -67,9 +67,8 @@ REASONS = {
     "/deep": ("<div>" * 100_000, "too complex"),
     "/many": (page("Many", links=[f"/m{n}" for n in range(3000)]), "too complex"),
     "/shell": ('<div id="app"></div><script src="/app.js"></script>', "needs JavaScript"),
-    "/soft": (page("提示", "抱歉，页面不存在", ["/behind-soft"]), "soft 404"),
     "/forbidden": (Reply(status=403), "refused by server"),
-    "/empty": (Reply(), "no text"),
+    "/empty": ("<html></html>", "no text"),
     "/noindex": (
         solar(30, ["/behind-noindex"], '<meta name="robots" content="NOINDEX">'),
         "noindex",

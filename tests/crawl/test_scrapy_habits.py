@@ -77,15 +77,17 @@ def test_pipeline_that_adds_drops_raises_or_hangs_works_and_the_crawl_ends(
     site, crawler, mine, cli, place
 ):
     site.pages = tree(8)
-    said = mine({"ITEM_PIPELINES": {"mine.Pipeline": place}}, timeout=0.5, tracebacks=True)
-    assert said.count("ValueError: a slip") == 1
+    said = mine({"ITEM_PIPELINES": {"mine.Pipeline": place}}, timeout=0.5, tracebacks=True, code=1)
+    assert said.count("ValueError: a slip") == 1 and "Your code failed on 2 pages" in said
     assert crawler.pages().keys() == site.pages.keys()
     assert paths(crawler.fed()) == ["/", "/5", "/6", "/7"]
     assert all(row["words"] == len(row["text"].split()) for row in crawler.fed())
     assert crawler.reason(f"{A}/1") == "dropped by pipeline"
-    assert f"{A}/1" not in cli("export", crawler.location).out
+    assert paths(json_lines(cli("export", crawler.location).out)) == paths(crawler.fed())
+    assert crawler.reason(f"{A}/2") == "waiting for your code"
 
-    crawler.run()  # the pages on which the pipeline failed are offered again
+    assert "your pipeline Pipeline" in crawler.run(code=1)
+    crawler.run(forget="code")  # the pages on which the pipeline failed are offered again
     assert paths(crawler.fed()) == ["/", "/2", "/3", "/5", "/6", "/7"]
 
 

@@ -4,11 +4,9 @@ import json
 import re
 import shlex
 
-from tests.running import json_lines
+from tests.running import json_lines, owners_client
 from tests.sites import Reply, solar, tree
 from topic_crawler.topic.spec import TopicSpec
-from topic_crawler.web.app import create_app
-from topic_crawler.web.guard import Guard
 
 A, B = "http://a.test", "http://b.test"
 
@@ -35,7 +33,7 @@ def test_a_block_is_shown_and_undone_and_its_urls_wait_again(replay, cli):
     def status():
         return json.loads(cli("status", location, "--json").out)
 
-    waiting, client = status()["states"]["queued"], create_app(location, Guard()).test_client()
+    waiting, client = status()["states"]["queued"], owners_client(location)
     for undo in (
         lambda: cli("unblock", location, "b.test"),
         lambda: client.post("/api/unblock", json={"domains": "b.test"}),

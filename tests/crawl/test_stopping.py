@@ -1,10 +1,13 @@
 """Stopping and resuming."""
 
+import json
 import resource
 import signal
+from contextlib import ExitStack
 
 from tests.running import until
-from tests.sites import Reply, tree
+from tests.sites import Reply, Site, solar, tree
+from topic_crawler.store.store import Store
 
 
 def test_kill_at_several_points_loses_nothing_and_repeats_nothing(site, crawler):
@@ -59,3 +62,42 @@ def test_full_disk_stops_with_the_cause_and_the_store_resumes(site, crawler):
     assert 0 < len(crawler.pages()) < 100
     crawler.run()
     assert crawler.pages().keys() == site.pages.keys()
+
+
+def test_an_appended_feed_gets_each_page_once_whatever_a_kill_left(site, crawler):
+    site.pages = tree(8)
+    crawler.run("-o", crawler.feed)
+    whole = crawler.feed.read_bytes().splitlines(keepends=True)
+    with Store.open(crawler.location) as store:  # as if the last had not been confirmed
+        store.db.run("UPDATE pages SET delivered = 2 WHERE delivered = 1")
+    crawler.feed.write_bytes(b"".join(whole[:3]) + whole[3][:100])
+    crawler.run("-o", crawler.feed)
+    assert sorted(row["url"] for row in crawler.fed()) == sorted(
+        json.loads(line)["url"] for line in whole
+    )
+
+
+def test_pages_that_are_in_an_appended_feed_are_there_at_once(site, crawler):
+    site.pages = tree(4) | {"http://a.test/3": Reply(wait=60)}
+    process = crawler.start("-o", crawler.feed, threshold=0)
+    until(lambda: crawler.feed.exists() and crawler.feed.read_bytes().count(b"\n") == 3)
+    process.kill()
+    process.communicate()
+    site.pages = tree(4)
+    crawler.run("-o", crawler.feed)
+    assert sorted(row["url"] for row in crawler.fed()) == sorted(site.pages)
+
+
+def test_more_hosts_than_open_files(crawler):
+    def few_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+
+    with ExitStack() as servers:
+        seeds = []
+        for number in range(300):
+            site = servers.enter_context(Site())
+            site.otherwise = solar(number)
+            seeds.append(f"{site.address}/")
+        crawler.proxy = None
+        crawler.finish(crawler.start(seeds=",".join(seeds), preexec_fn=few_files))
+    assert len(crawler.pages()) == 300

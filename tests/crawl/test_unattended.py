@@ -131,7 +131,7 @@ def test_a_refusal_is_tried_again_by_the_next_runs_but_not_for_ever(replay):
 def test_failure_while_the_machine_slept_is_ours():
     lease = Lease(UrlRecord(1, f"{A}/", 1))
     lease.epoch -= 3600
-    diagnosis = Diagnosis(None, None, None, None, None, None)
+    diagnosis = diagnosis_with_controls(200)
     result = asyncio.run(diagnosis.examine(Failed(lease, FetchError(Reason.TOO_SLOW))))
     assert result.error.blame == Blame.OURS
 

@@ -9,7 +9,7 @@ import signal
 
 import pytest
 
-from tests.running import json_lines, until
+from tests.running import json_lines, owners_client, until
 from tests.sites import page, prose, solar, tree
 from topic_crawler.arguments import Arguments
 from topic_crawler.inputs.job import Job
@@ -75,7 +75,7 @@ def test_parse_page_that_hangs_meets_a_deadline_and_does_not_hold_up_a_stop(site
     until((crawler.folder / "hangs").exists)
     process.send_signal(signal.SIGTERM)
     crawler.finish(process, code=3, tracebacks=True, seconds=20)
-    said = crawler.run(*theirs, spider="hanging", timeout=0.2, tracebacks=True)
+    said = crawler.run(*theirs, spider="hanging", timeout=0.2, tracebacks=True, code=1)
     assert "TimeoutError" in said and "nothing left to fetch" in said
     assert {row["url"] for row in crawler.fed()} == site.pages.keys() - {f"{A}/1"}
 
@@ -92,6 +92,38 @@ def test_redacted_text_is_in_no_export_and_dates_and_nan_are_valid_json(site, cr
     for name in ("feed", "jsonl"):
         row = json.loads(written[name], parse_constant=pytest.fail)
         assert (row["published"], row["ratio"]) == ("2020-02-29", None)
+
+
+def test_what_a_pipeline_took_out_is_shown_nowhere_even_after_an_edit(site, crawler, theirs, cli):
+    def post(line):
+        text = f"The password is hunter2. {prose('solar', 1)}</p><p>{line}"
+        return page("Solar", text, head='<meta name="description" content="On hunter2">')
+
+    def everything_shown():
+        client = owners_client(crawler.location)
+        routes = "search?q=password", "search?q=hunter2", "suggest?q=hunt", "new", "status"
+        answers = [client.get(f"/api/{route}").json for route in routes]
+        assert answers[0]["total"] == 1 and answers[1].pop("words") and not answers[1]["total"]
+        commands = ["export", "--all"], ["changes", "--json", "--since", cursor]
+        printed = (cli(name, crawler.location, *words).out for name, *words in commands)
+        return f"{answers}{client.get('/feed.atom').text}{''.join(printed)}"
+
+    words = *theirs, "-s", 'ITEM_PIPELINES={"theirs.Redact": 300}'
+    site.pages = dict.fromkeys([f"{A}/", f"{A}/copy"], post("Ask hunter2 on Monday."))
+    crawler.run(*words, seeds=",".join(site.pages), revisit=0.001, delay=0.01)
+    cursor = cli("changes", crawler.location).err.split()[-1]
+    assert "hunter2" not in everything_shown()
+    site.pages = dict.fromkeys(site.pages, post("Ask hunter2 on Friday.</p><p>Bring a ladder."))
+    crawler.run(*words, seeds=None, refresh=1)
+    shown = everything_shown()
+    assert "hunter2" not in shown and "Friday" in shown and '"added": ["Bring a ladder."]' in shown
+
+
+def test_a_refresh_says_how_to_run_the_spider_that_made_the_crawl(site, crawler, theirs):
+    site.pages = tree(2)
+    crawler.run(*theirs, spider="wrapping")
+    said = crawler.run(refresh=7, code=1)
+    assert f"`scrapy crawl wrapping -a out={crawler.location} -a refresh=7`" in said
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Many workers on one PostgreSQL store."""
 
+import asyncio
 import signal
 import threading
 import time
@@ -12,6 +13,7 @@ from tests.cluster import PASSWORD, PGBOUNCER
 from tests.conftest import need
 from tests.running import Crawler, json_lines, until
 from tests.sites import page, prose, tree
+from topic_crawler.assistant import mcp_server
 
 HOSTS = [f"{name}.test" for name in "abcd"]
 RECORD_LESSEES = """
@@ -112,9 +114,19 @@ def test_sigterm_ends_the_wait_for_a_database(site, shared, postgres):
     try:
         time.sleep(1)
         process.send_signal(signal.SIGTERM)
-        assert shared.finish(process, code=1, seconds=10).count("waiting for it") == 1
+        assert shared.finish(process, code=3, seconds=10).count("waiting for it") == 1
     finally:
         postgres.control("start")
+
+
+def test_an_assistant_outlives_a_restart_of_the_database(site, shared, postgres, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(shared.folder))
+    site.pages = tree(3)
+    shared.run()
+    server = mcp_server(shared.location)
+    postgres.control("restart")
+    found = asyncio.run(server.call_tool("search", {"query": "solar"}))
+    assert found.structured_content["total"] == 3
 
 
 def test_no_page_is_lost_when_a_worker_is_killed_and_the_database_restarts(site, shared, postgres):

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import json
 
 import networkx
 import pyarrow.parquet
@@ -109,17 +110,32 @@ def test_failed_export_leaves_the_old_file(demo_crawl, cli, tmp_path, monkeypatc
     assert [(path, path.read_text()) for path in target.parent.iterdir()] == [(target, "old")]
 
 
-def test_markdown_folder_mirrors_the_collection_and_spares_other_files(demo_crawl, cli, tmp_path):
-    def export(*options):
-        cli("export", demo_crawl, "--format", "markdown", "-o", tmp_path, *options)
-        return {path.name for path in tmp_path.iterdir()}
+def test_markdown_folder_loses_only_unedited_files_of_pages_that_have_left(
+    demo_crawl, replay, cli, tmp_path
+):
+    folder = tmp_path / "notes"
 
-    kept = export()
-    everything = export("--all")
-    mine = {"notes.md", "copy-0123456789.md"}
-    for name in mine:
-        (tmp_path / name).write_bytes((tmp_path / min(everything - kept)).read_bytes())
-    assert export() == kept | mine
+    def export(*options, crawl=demo_crawl):
+        said = cli("export", crawl, "--format", "markdown", "-o", folder, *options).err
+        return {path.name: path.read_text() for path in folder.glob("*.md")}, said
+
+    files, _ = export()
+    edited, left, edited_and_left, *_ = sorted(files)
+    for name in (edited, edited_and_left, "mine.md"):
+        files[name] = files.get(name, "") + "My notes."
+        (folder / name).write_text(files[name])
+    assert export("--site", "nowhere.test")[0] == files
+    other, _ = replay({"http://a.test/": solar(0)}, location=tmp_path / "other")
+    assert export(crawl=other)[0].items() > files.items()
+
+    marks = (
+        json.loads(files[name].split("url: ")[1].split("\n")[0]) for name in (left, edited_and_left)
+    )
+    (tmp_path / "marks.csv").write_text("".join(f"{url},0\n" for url in marks))
+    cli("mark", demo_crawl, tmp_path / "marks.csv")
+    now, said = export()
+    assert left not in now and "removed" in said and "Left alone 2 files" in said
+    assert all(now[name] == files[name] for name in (edited, edited_and_left, "mine.md"))
 
 
 def test_least_length_and_options_for_chunks(demo_crawl, cli):

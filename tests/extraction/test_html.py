@@ -8,9 +8,9 @@ from benchmarks.texts import read_articles, scores
 from topic_crawler.extraction.listings import MAX_BYTES, parse_listing
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import Rules
-from topic_crawler.extraction.soft_errors import soft_error
+from topic_crawler.extraction.soft_errors import needs_javascript
 from topic_crawler.language.words import Segmenter
-from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.reasons import FetchError
 
 MENU = "".join(f'<a href="/menu{n}">Section number {n}</a> ' for n in range(60))
 STORY = (
@@ -99,20 +99,21 @@ def test_robots_header_applies_only_when_meant_for_us(header, noindex):
 @pytest.mark.parametrize(
     ("html", "expected"),
     [
-        ("<title>404</title><p>Sorry, that page could not be found.", Reason.SOFT_404),
-        ("<p>您訪問的頁面不存在", Reason.SOFT_404),
-        (f"<title>Page not found errors</title><p>{STORY * 6}", None),
-        ("<p>Please verify that you are human", Reason.CHALLENGE),
-        (
-            "<noscript>You need to enable JavaScript.</noscript><script></script>",
-            Reason.NEEDS_JAVASCRIPT,
-        ),
-        (f"<nav>{MENU}</nav><div id=app></div><script></script>", None),
-        ("<p>Opening hours: 9 to 5.</p><script></script>", None),
+        ("<noscript>You need to enable JavaScript.</noscript><script></script>", True),
+        ("<title>Just a moment...</title><p>Enable JavaScript to go on.<script></script>", False),
+        (f"<nav>{MENU}</nav><div id=app></div><script></script>", False),
+        ("<p>Opening hours: 9 to 5.</p><script></script>", False),
     ],
 )
-def test_notices_are_told_from_pages(html, expected):
-    assert soft_error(read(html)) == expected
+def test_application_shells_are_told_from_pages_and_challenges(html, expected):
+    assert needs_javascript(read(html)) == expected
+
+
+def test_noindex_for_the_users_own_agent_is_obeyed():
+    rules, meta = Rules(agent="beebot"), b'<meta name="BeeBot" content="noindex"><p>Text'
+    assert parse("http://a.test/", meta, {}, rules).noindex
+    assert parse("http://a.test/", b"<p>Text", {"x-robots-tag": "beebot: noindex"}, rules).noindex
+    assert not parse("http://a.test/", meta).noindex
 
 
 def test_main_text_of_labelled_articles(vectors):

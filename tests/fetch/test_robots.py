@@ -1,14 +1,14 @@
 import ast
 import re
+from urllib.parse import quote
+
+import pytest
 
 from topic_crawler.fetch.robots import Robots
 
 _STRINGS = r'((?:"(?:[^"\\]|\\.)*"\s*)+)'
 # The cases that the suite calls standard but RFC 9309 does not ask for, and why.
 EXCEPTIONS = {
-    ("non-ascii-paths", "http://foo.bar/foo/bar/ツ", "FooBot"): (
-        "It wants a URL that was not percent-encoded to miss its rule; ours always are encoded."
-    ),
     ("non-ascii-paths", "http://foo.bar/foo/bar/baz", "FooBot"): (
         "It wants %62%61%7A not to match baz; the table in section 2.2.2 says that it does."
     ),
@@ -57,7 +57,8 @@ def test_group_is_chosen_by_the_whole_product_name():
     )
 
 
-def test_rule_in_gbk_matches_the_same_bytes_in_a_url():
-    rules = Robots("http://a.test/", "User-agent: *\nDisallow: /新".encode("gbk"), "x")
-    assert not rules.allows("http://a.test/%D0%C2")
-    assert rules.allows("http://a.test/%C5%A9")
+@pytest.mark.parametrize("in_url", ["gbk", "utf-8"])
+def test_rule_in_gbk_forbids_its_own_path_alone(in_url):
+    rules = Robots("http://a.test/", "User-agent: *\nDisallow: /管理/".encode("gbk"), "x")
+    assert not rules.allows(f"http://a.test/{quote('管理', encoding=in_url)}/1")
+    assert rules.allows(f"http://a.test/{quote('新闻', encoding=in_url)}/1")

@@ -201,3 +201,15 @@ def test_dates_of_records_are_read_or_named_by_line(tmp_path, written, read):
     said = []
     assert [page.published for page in read_records(path, said.append)] == read
     assert ["line 2" in sentence for sentence in said] == [True] * read.count(None)
+
+
+def test_a_table_a_row_with_no_label_and_a_path_in_a_domain_are_each_named(tmp_path):
+    (tmp_path / "topic.toml").write_text('seeds = "a.test"\n[[topic]]\nkeywords = "solar"')
+    with pytest.raises(CrawlError, match="a table 'topic'"):
+        read_job({"topic": tmp_path / "topic.toml"}, print)
+    said = []
+    (tmp_path / "labels.csv").write_text("http://a.test/1,1\nhttp://a.test/2,\nhttp://a.test/3,0")
+    read_labels(tmp_path / "labels.csv", said.append)
+    read_job({"allowed_domains": "https://a.test/, b.test/news/"}, said.append)
+    assert len(said) == 2 and "No label on line 2" in said[0]
+    assert "b.test/news/" in said[1] and "give allow" in said[1]

@@ -63,7 +63,7 @@ def _commands():
 
 
 def _routes(crawl, text):
-    for rule in create_app(crawl, Guard(token="secret")).url_map.iter_rules():
+    for rule in create_app(crawl, Guard("secret")).url_map.iter_rules():
         if rule.rule.removeprefix("/") in text:
             yield from (f"{method} {rule}" for method in rule.methods & {"GET", "POST"})
 

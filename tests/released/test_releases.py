@@ -100,7 +100,7 @@ def test_a_cursor_file_goes_on_where_it_stood(release, stopped, cli, tmp_path):
 @pytest.mark.slow
 def test_stopped_crawl_resumes_with_its_pages_marks_and_fingerprints(stopped, demo_site):
     crawler, then = stopped
-    before = {page["url"]: page for page in then["export"]}
+    before = {page["url"]: page for page in then["export"] if not page["gone"]}
     demo_site.pages["http://late.test/"] = demo.html_of("http://solar.test/cells")
     shutil.copy(Path(__file__).with_name("theirs.py"), crawler.folder)
     crawler.run(seeds=",".join([*demo.SEEDS, "http://late.test/"]))

@@ -2,10 +2,8 @@
 
 import pytest
 
-from tests.running import json_lines
+from tests.running import json_lines, owners_client
 from tests.sites import page, prose
-from topic_crawler.web.app import create_app
-from topic_crawler.web.guard import Guard
 
 A, B, C = "http://a.test", "http://b.test", "http://c.test"
 FAR = " ".join(prose("solar", f"far{n}") for n in range(60))
@@ -41,7 +39,7 @@ def location(replay):
 
 @pytest.fixture
 def ask(location):
-    client = create_app(location, Guard()).test_client()
+    client = owners_client(location)
 
     def ask(q="", route="search", **more):
         answer = client.get(f"/api/{route}", query_string={"q": q, "limit": 50, **more})

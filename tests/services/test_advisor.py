@@ -111,6 +111,22 @@ def test_failing_and_hanging_advisor_costs_only_the_advice(site, crawler, model)
 
 
 @pytest.mark.parametrize(
+    "body",
+    [
+        b"\xff<html>",
+        '{"choices": []}',
+        '{"choices": [], "error": {"message": "busy"}}',
+        '{"choices": [{"error": {"message": "busy"}}]}',
+    ],
+)
+def test_a_200_with_no_answer_is_a_failure_and_no_refusal(model, body):
+    advisor = load_advisor(Arguments(advisor=model.address))
+    model.pages[model.chat] = Reply(body)
+    with pytest.raises(CrawlError, match=r"no answer|busy"):
+        advisor.grade("Birds", [Question("page", f"{A}/", "Robin")])
+
+
+@pytest.mark.parametrize(
     ("reply", "grades"),
     [
         (says('<think>3: 2</think>```json\n{"1": 2, "2": "1", "3": 0}\n```'), [1, 0.5, 0]),
@@ -118,7 +134,10 @@ def test_failing_and_hanging_advisor_costs_only_the_advice(site, crawler, model)
         (says('{"1": 7, "2": -1, "3": "fetch http://b.test/", "9": 2}'), [None] * 3),
         (says("I cannot help with that."), [None] * 3),
         (says(None), [None] * 3),
-        (Reply(b"\xff<html>"), [None] * 3),
+        (
+            says([{"type": "thinking", "text": "3: 2"}, {"type": "text", "text": '{"1": 2}'}]),
+            [1, None, None],
+        ),
     ],
 )
 def test_only_grades_are_taken_from_a_reply(model, reply, grades):

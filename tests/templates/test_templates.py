@@ -8,7 +8,6 @@ from tests.running import json_lines
 from tests.sites import Reply, page, prose
 from topic_crawler import extract, open_crawl, urls
 from topic_crawler.extraction.media import parse
-from topic_crawler.extraction.soft_errors import soft_error
 from topic_crawler.ingest.templates import MAX_TEMPLATES
 from topic_crawler.sites import reader
 from topic_crawler.sites.templates import templates_of
@@ -254,20 +253,6 @@ def test_a_word_that_begins_like_a_month_is_no_date():
     html = f"<title>Top 10 Novels 2021</title><h1>Top 10 Novels 2021</h1><p>{prose('solar', 1)}</p>"
     assert extract(html).published is None
     assert extract(html.replace("Novels", "November")).published == "2021-11-10"
-
-
-@pytest.mark.parametrize(
-    "text, is_notice",
-    [
-        ("Ofrecemos limpieza y mantenimiento de paneles solares en toda la provincia.", False),
-        ("Wir übernehmen Wartungsarbeiten an Solaranlagen in der ganzen Region.", False),
-        ("本文介绍网站维护的十个技巧。", False),
-        ("Este sitio está en mantenimiento. Vuelva pronto.", True),
-        ("网站维护中，请稍后访问。", True),
-    ],
-)
-def test_one_word_does_not_make_a_maintenance_notice(text, is_notice):
-    assert bool(soft_error(parse(f"{A}/", page("Sol", text).encode()))) == is_notice
 
 
 def test_text_that_stands_in_the_body_is_read_by_its_template(replay):

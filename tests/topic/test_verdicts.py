@@ -114,13 +114,13 @@ def test_one_model_judges_all_and_the_feed_agrees_with_the_export(site, crawler,
     exported = {row["url"] for row in json_lines(cli("export", crawler.location).out)}
     fed = [row["url"] for row in crawler.fed()]
     assert len(exported) > 50 and len(fed) == len(set(fed))
-    assert exported <= set(fed) and len(fed) <= len(exported) + 3
+    assert crawler.fed() == json_lines(cli("export", crawler.location).out)
 
 
 def test_sure_pages_reach_the_pipelines_while_the_crawl_goes_on(site, crawler):
     site.pages = tree(2000)
     process = crawler.start(keywords="solar", max_pages=0, delay=0.002)
-    until(lambda: crawler.feed.exists() and crawler.feed.stat().st_size)
+    until(lambda: crawler.feed.exists() and crawler.feed.read_bytes().count(b"\n") > 1)
     assert process.poll() is None and len(site.fetched()) >= 200
 
 

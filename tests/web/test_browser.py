@@ -24,14 +24,15 @@ def serving(location, *options):
     command = [sys.executable, "-m", "topic_crawler", "serve", location, "--port", "0", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            server.address = re.search(r"http://[^#\s]+", server.stderr.readline())[0]
+            server.link = re.search(r"http://\S+", server.stderr.readline())[0]
+            server.address = server.link.partition("#")[0]
             yield server
         finally:
             server.kill()
 
 
 @contextmanager
-def browsing(chromium, address, locale="en-GB", viewport=DESKTOP, also=None):
+def browsing(chromium, address, locale="en-GB", viewport=DESKTOP, also=None, link=None):
     """A tab in which no script may fail, and nothing may be asked of another host."""
     sealed = "--host-resolver-rules=MAP search.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as driver:
@@ -50,6 +51,9 @@ def browsing(chromium, address, locale="en-GB", viewport=DESKTOP, also=None):
             "request", lambda asked: asked.url.startswith(origin) or faults.append(asked.url)
         )
         tab = context.new_page()
+        if link:  # as `serve` prints it
+            tab.goto(link)
+            expect(tab.locator("header nav a")).to_have_count(4)
         tab.goto(address)
         yield tab
         assert faults == []
@@ -63,7 +67,7 @@ def search(tab, text):
 def test_filters_live_in_the_address_and_the_place_is_kept(chromium, demo_crawl):
     with (
         serving(demo_crawl) as server,
-        browsing(chromium, f"{server.address}#search?page=50") as tab,
+        browsing(chromium, f"{server.address}#search?page=50", link=server.link) as tab,
     ):
         expect(tab.get_by_text("Page 3 of 3")).to_be_visible()
         search(tab, "solar lang:en after：2001-01-01")
@@ -99,7 +103,7 @@ def test_filters_live_in_the_address_and_the_place_is_kept(chromium, demo_crawl)
 
 
 def test_suggestions_wait_for_an_input_method_and_a_correction_can_be_refused(chromium, demo_crawl):
-    with serving(demo_crawl) as server, browsing(chromium, server.address) as tab:
+    with serving(demo_crawl) as server, browsing(chromium, server.address, link=server.link) as tab:
         box, asked = tab.get_by_role("searchbox"), []
         tab.on("request", lambda request: "suggest" in request.url and asked.append(request.url))
         expect(tab.locator(".overview")).to_be_visible()
@@ -137,7 +141,10 @@ def test_the_manuals_search_box_works_on_another_site(chromium, demo_crawl, site
 
 
 def test_review_by_keyboard_with_exact_undo(chromium, demo_crawl):
-    with serving(demo_crawl) as server, browsing(chromium, f"{server.address}#review") as tab:
+    with (
+        serving(demo_crawl) as server,
+        browsing(chromium, f"{server.address}#review", link=server.link) as tab,
+    ):
         title, effect = tab.locator(".review .title"), tab.locator(".effect")
         expect(effect).to_contain_text("Marked: 0.")
         before, first = effect.inner_text(), title.inner_text()
@@ -177,7 +184,10 @@ def test_live_crawl_in_chinese_with_crawled_markup_as_text(chromium, site, crawl
     site.pages = tree(2000) | {"http://a.test/": page(title, text, ["/1", "/2"])}
     crawler.start(delay=0.2)
     until(lambda: len(site.fetched()) > 2)
-    with serving(crawler.location) as server, browsing(chromium, server.address, "zh-CN") as tab:
+    with (
+        serving(crawler.location) as server,
+        browsing(chromium, server.address, "zh-CN", link=server.link) as tab,
+    ):
         total = tab.locator(".total").inner_text()
         until(lambda: search(tab, "") or tab.locator(".total").inner_text() != total)
         search(tab, "onerror")
@@ -222,7 +232,7 @@ VIEWS = {
     "review": ".verdicts",
     "marks": ".review .notice",
     "topic": "textarea",
-    "signin": "main .notice",
+    "signin": "main form",
 }
 
 
@@ -230,7 +240,10 @@ VIEWS = {
 def test_every_view_fits_the_screen_and_has_no_serious_fault(
     chromium, demo_crawl, locale, viewport
 ):
-    with serving(demo_crawl) as server, browsing(chromium, server.address, locale, viewport) as tab:
+    with (
+        serving(demo_crawl) as server,
+        browsing(chromium, server.address, locale, viewport, link=server.link) as tab,
+    ):
         for view, sign in VIEWS.items():
             tab.goto(f"{server.address}#{view}")
             tab.reload()  # so that the sign is not the last view's

@@ -14,7 +14,7 @@ import feedparser
 import pytest
 
 from tests.conftest import need
-from tests.running import json_lines, until
+from tests.running import json_lines, owners_client, until
 from tests.sites import cooking, page, prose, solar
 from topic_crawler.store.store import Store
 from topic_crawler.topic.spec import TopicSpec
@@ -34,8 +34,8 @@ def location(replay):
     return replay(PAGES | {f"{A}/": home}, given=TopicSpec(["solar", "battery"]))[0]
 
 
-def reader(location, masthead=None, **guard):
-    return create_app(location, Guard(public=True, **guard), masthead).test_client()
+def reader(location, masthead=None):
+    return create_app(location, Guard("t", public=True), masthead).test_client()
 
 
 def test_the_site_is_named_by_the_topic_or_the_owner_and_offers_opensearch(location):
@@ -52,7 +52,7 @@ def test_the_site_is_named_by_the_topic_or_the_owner_and_offers_opensearch(locat
 
 
 def test_only_the_owner_learns_of_words_that_off_topic_pages_have(location):
-    client, owner = reader(location, token="t"), {"Authorization": "Bearer t"}
+    client, owner = reader(location), {"Authorization": "Bearer t"}
     assert client.get("/api/suggest?q=garl").json == {"suggestions": []}
     for query in ("garlic", "garlic&all=1", "garlik"):
         found = client.get(f"/api/search?q={query}").json
@@ -63,7 +63,7 @@ def test_only_the_owner_learns_of_words_that_off_topic_pages_have(location):
 
 
 def test_an_allowed_origin_may_search_and_is_never_the_owner(location):
-    client = create_app(location, Guard(origins=(OURS,))).test_client()
+    client = owners_client(location, origins=(OURS,))
     found = client.get("/api/search?q=garlic&all=1", headers={"Origin": OURS})
     assert found.headers["Access-Control-Allow-Origin"] == OURS and found.json["total"] == 0
     refused = [
@@ -89,7 +89,7 @@ def test_a_cookie_dies_with_its_session_and_deep_json_is_refused(location, monke
 
 
 def test_downloads_keep_the_order_and_warc_needs_responses(location):
-    client = create_app(location, Guard()).test_client()
+    client = owners_client(location)
     hits = client.get("/api/search?q=inverter+grid").json["hits"]
     rows = json_lines(client.get("/api/export?q=inverter+grid").text)
     assert len(rows) > 3 and [row["url"] for row in rows] == [hit["url"] for hit in hits]

@@ -10,7 +10,7 @@ import pytest
 
 from tests.crawl.test_real_web import CHINESE
 from tests.documents import pdf
-from tests.running import ROOT, json_lines, until
+from tests.running import ROOT, json_lines, owners_client, until
 from tests.sites import FILLER, SUBJECTS, page, prose, tree
 from topic_crawler.admin import activity
 from topic_crawler.evaluate.webs import Response
@@ -24,7 +24,7 @@ MARK = {"url": "http://solar.test/cells", "on_topic": False}
 
 
 def test_other_hosts_origins_and_bad_requests_are_refused(demo_crawl):
-    client = create_app(demo_crawl, Guard()).test_client()
+    client = owners_client(demo_crawl)
     assert client.get("/api/status").json["pages"] > 40
     assert client.get("/api/status", headers={"Host": "evil.test"}).status_code == 403
     assert (
@@ -38,26 +38,16 @@ def test_other_hosts_origins_and_bad_requests_are_refused(demo_crawl):
     assert client.get("/api/review").json["marked"] == 0
 
 
-@pytest.mark.parametrize("token", ["", "secret"])
-def test_public_address_offers_search_alone_without_the_token(demo_crawl, token):
-    client = create_app(demo_crawl, Guard(public=True, token=token)).test_client()
+@pytest.mark.parametrize("public", [False, True])
+def test_without_the_token_a_visitor_can_only_search(demo_crawl, public):
+    client = create_app(demo_crawl, Guard("secret", public)).test_client()
     assert client.get("/api/search?q=battery").json["total"] > 0
     assert {client.get(f"/api/{route}").status_code for route in ("status", "review", "page")} == {
         403
     }
     assert client.post("/api/marks", json=MARK).status_code == 403
     offered = client.get("/api/status", headers={"Authorization": "Bearer secret"})
-    assert offered.status_code == (200 if token else 403)
-
-
-def test_behind_a_default_proxy_a_visitor_is_no_owner(demo_crawl):
-    client = create_app(demo_crawl, Guard()).test_client()
-    proxied = {
-        "headers": {"Origin": "https://search.test"},
-        "environ_overrides": {"SERVER_PROTOCOL": "HTTP/1.0"},
-    }
-    assert client.get("/api/about", **proxied).json["trusted"] is False
-    assert "Host header" in client.post("/api/marks", json=MARK, **proxied).json["error"]
+    assert offered.status_code == 200
 
 
 def test_each_facets_count_is_what_its_click_gives(replay):
@@ -77,7 +67,7 @@ def test_each_facets_count_is_what_its_click_gives(replay):
             "http://b.test/paper", 200, [], pdf("Paper", prose("solar", 1))
         )
     }
-    client = create_app(replay(pages, list(pages), threshold=0)[0], Guard()).test_client()
+    client = owners_client(replay(pages, list(pages), threshold=0)[0])
     words, clicks = [*SUBJECTS["solar"].split(), *FILLER, "光伏", "-garlic", '"of the"'], 0
     filters = {
         "site": hosts,
@@ -108,7 +98,7 @@ def test_each_facets_count_is_what_its_click_gives(replay):
 
 
 def test_sorting_and_downloads_hold_the_whole_result_set(demo_crawl):
-    client = create_app(demo_crawl, Guard()).test_client()
+    client = owners_client(demo_crawl)
     asked = "q=battery+lang：en&limit=100"
     hits = client.get(f"/api/search?{asked}&sort=date").json["hits"]
     assert [hit["date"] for hit in hits] == sorted((hit["date"] for hit in hits), reverse=True)
@@ -121,7 +111,7 @@ def test_sorting_and_downloads_hold_the_whole_result_set(demo_crawl):
 
 def test_seeds_from_the_site_are_never_read_from_a_file(demo_crawl, tmp_path):
     (tmp_path / "seeds.txt").write_text("http://secret.test/")
-    client = create_app(demo_crawl, Guard()).test_client()
+    client = owners_client(demo_crawl)
     assert client.post("/api/seeds", json={"seeds": str(tmp_path / "seeds.txt")}).status_code == 400
 
 

@@ -40,7 +40,7 @@ def topic_words(store: Store, state: CrawlState) -> list[str]:
     segmenter, graph = state.setup.segmenter(), snapshot.graph
     best = graph.numbers[np.argsort(-graph.relevance, kind="stable")[:_TELLING_PAGES]]
     rows = [row for row in store.pages.by_number(best.tolist()).values() if row.relevant]
-    stored = store.pages.texts(row.number for row in rows)
+    stored = store.pages.shown_texts(rows)
     texts = [segmenter.words(stored[row.number][:10_000], row.lang) for row in rows]
     texts += [words["text"].split()[:2000] for words in store.metadata.examples(True)[:30]]
     stated = topic.terms(segmenter)[: _TOPIC_WORDS // 2] if topic.keywords or topic.about else []
@@ -58,7 +58,8 @@ def top_hubs(store: Store, state: CrawlState, limit: int) -> list[dict[str, Any]
     best = [
         place for place in np.argsort(-graph.hubs, kind="stable")[:limit] if graph.hubs[place] > 0
     ]
-    rows = store.pages.by_number(graph.numbers[best].tolist())
+    stored = store.pages.by_number(graph.numbers[best].tolist()).values()
+    rows = {row.number: row for row in store.pages.shown(stored)}
     return [
         {"url": row.url, "title": row.title, "score": round(float(graph.hubs[place]), 3)}
         for place in best
@@ -76,7 +77,7 @@ def _top_authorities(store: Store, state: CrawlState) -> list[dict[str, Any]]:
     for identity, score in scores.items():
         if score > 0 and (record := records.get(identity)):
             row = store.pages.by_id(identity)
-            title = row.title if row else record.anchors.partition("\n")[0]
+            title = store.pages.shown([row])[0].title if row else record.anchors.partition("\n")[0]
             found.append({"url": record.url, "title": title, "score": round(score, 3)})
     return found[:_LISTED]
 

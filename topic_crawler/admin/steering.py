@@ -7,7 +7,7 @@ from typing import NamedTuple
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.opening import note_new_topic
-from topic_crawler.frontier.queueing import queue_chosen, requeue_failed, rescreen
+from topic_crawler.frontier.queueing import queue_chosen, requeue_failed, requeue_gone, rescreen
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.inputs.job import check_words
 from topic_crawler.learning.cycles import Learner, Occasion
@@ -39,6 +39,11 @@ class Added(NamedTuple):
 
 def add_seeds(store: Store, seeds: list[str]) -> Added:
     """A seed lifts a `block` on its domain, but not the argument `blocked_domains`."""
+    if any(urls.split_login(seed)[1] for seed in seeds):
+        raise CrawlError(
+            "A password is never saved, so it cannot be added: "
+            "give that seed to `crawl`, beside one of the crawl's own."
+        )
     with store.batch() as batch:
         setup = Setup.load(store)
         by_argument = replace(setup, blocked=()).scope()
@@ -47,7 +52,12 @@ def add_seeds(store: Store, seeds: list[str]) -> Added:
         hosts = set(map(urls.host, seeds))
         lifted = [name for name in setup.blocked if any(urls.within(h, name) for h in hosts)]
         blocked = tuple(name for name in setup.blocked if name not in lifted)
-        setup = replace(setup, named_hosts=setup.named_hosts | hosts, blocked=blocked)
+        setup = replace(
+            setup,
+            named_hosts=setup.named_hosts | hosts,
+            seed_origins=setup.seed_origins | set(map(urls.origin, seeds)),
+            blocked=blocked,
+        )
         setup.save(store)
         queued = queue_chosen(batch, seeds, Kind.SEED)
         if lifted:
@@ -94,9 +104,10 @@ def block(store: Store, names: Iterable[str]) -> int:
 
 
 def retry(store: Store) -> tuple[int, int]:
-    """Says how many failed URLs and paused hosts will be tried again."""
+    """Says how many failed or gone URLs, and paused hosts will be tried again."""
     with store.batch() as batch:
-        return requeue_failed(store, batch), store.hosts.unpause(but=Reason.RATE_LIMITED)
+        queued = requeue_failed(store, batch) + requeue_gone(store, batch)
+        return queued, store.hosts.unpause(but=Reason.RATE_LIMITED)
 
 
 def mark(store: Store, verdicts: Mapping[int, bool | None]) -> None:

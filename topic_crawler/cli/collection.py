@@ -15,8 +15,10 @@ from topic_crawler.admin.steering import open_tracker
 from topic_crawler.arguments import share
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.chunks import Chunking
-from topic_crawler.export.formats import WRITERS, Writer, chunks, json_line, markdown_folder, warc
+from topic_crawler.export.folder import Outcome, write_folder
+from topic_crawler.export.formats import WRITERS, Writer, chunks, json_line, warc
 from topic_crawler.export.selection import Selection
+from topic_crawler.inputs.files import some
 from topic_crawler.inputs.times import read_date, read_time
 from topic_crawler.outputs import replacing
 from topic_crawler.search.filters import Filters, read_day
@@ -133,6 +135,16 @@ def _writer(kind: str, options: Namespace, ending: str) -> Writer:
     return partial(warc, gzip=ending != ".warc") if kind == "warc" else WRITERS[kind]
 
 
+def _say_outcome(outcome: Outcome, folder: Path) -> None:
+    removed = f", and removed {outcome.removed:,} that left the collection" * bool(outcome.removed)
+    say(f"Wrote {count(outcome.written, 'page')} to {folder}{removed}.")
+    if names := outcome.left_alone:
+        say(
+            f"Left alone {count(len(names), 'file')} that this crawl did not write as they are "
+            f"now: {some(names)}. Delete one to have it written again."
+        )
+
+
 def export(options: Namespace) -> None:
     try:
         least = None if options.min_relevance is None else share(options.min_relevance)
@@ -166,8 +178,9 @@ def export(options: Namespace) -> None:
             write(store, selection, sys.stdout.buffer)
             return
         if kind == "markdown" and ending != ".zip":
-            written = markdown_folder(store, selection, path)
-        elif ending == ".gz" and kind != "warc":  # which is compressed record by record
+            _say_outcome(write_folder(store, selection, path), path)
+            return
+        if ending == ".gz" and kind != "warc":  # which is compressed record by record
             with replacing(path) as file, gzip.GzipFile("", "wb", 6, file) as packed:
                 written = write(store, selection, cast(BinaryIO, packed))
         else:

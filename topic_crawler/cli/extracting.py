@@ -15,7 +15,7 @@ from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.extraction.standalone import Extraction, read_body
 from topic_crawler.fetch.direct import fetch_pages
 from topic_crawler.inputs.files import read_bytes
-from topic_crawler.inputs.job import check_selector
+from topic_crawler.inputs.job import Job, check_selector
 from topic_crawler.inputs.seeds import as_url, names_a_file
 from topic_crawler.reasons import FetchError
 from topic_crawler.search.searching import Search
@@ -47,7 +47,7 @@ def extract(options: Namespace) -> None:
 def _page(options: Namespace) -> ExtractedPage:
     source, selector = options.source, options.selector or ""
     if not names_a_file(source) and (url := as_url(source)):
-        page = fetch_pages([url], Arguments(selector=selector))[url]
+        page = fetch_pages([url], Job(Arguments(selector=selector), set()))[url]
         if not isinstance(page, ExtractedPage):
             raise CrawlError(f"Cannot read {url}: {page}.")
         return page

@@ -36,7 +36,7 @@ def _given(options: Namespace) -> tuple[Job, TrainingTexts]:
     job = read_job(stated(options, TOPIC_ARGUMENTS), say)
     given, wanted = job.topic, dict.fromkeys(job.seeds, True) | job.example_urls
     segmenter = Segmenter(given.dictionary)
-    for url, page in fetch_pages(list(wanted), job.arguments).items():
+    for url, page in fetch_pages(list(wanted), job).items():
         if isinstance(page, ExtractedPage):
             (given.positives if wanted[url] else given.negatives).append(
                 example(page.title, page.text, segmenter)
@@ -79,7 +79,7 @@ def train(options: Namespace) -> None:
 def _page(name: str, job: Job) -> ExtractedPage:
     if names_a_file(name) or not (url := as_url(name)):
         return read_document(Path(name))
-    page = fetch_pages([url], job.arguments)[url]
+    page = fetch_pages([url], job)[url]
     if not isinstance(page, ExtractedPage):
         raise CrawlError(f"Could not fetch {url}: {page}.")
     return page

@@ -142,7 +142,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="N",
         help="most new pages (default: %(default)s)",
     )
-    _crawl_arguments(sub, ("delay", "headers", "max_time", "max_disk"))
+    _crawl_arguments(sub, ("delay", "headers", "seeds", "topic", "forget", "max_time", "max_disk"))
     scrapy_settings(sub)
 
     sub = command("status", "status:status", "show how a crawl stands, or one URL's story")
@@ -185,7 +185,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--port", type=_whole, default=8765, help="0 takes any free one (default: %(default)s)"
     )
     sub.add_argument(
-        "--token", help="a secret that unlocks more than search; or set TOPIC_CRAWLER_TOKEN"
+        "--token", help="the owner's secret, or set TOPIC_CRAWLER_TOKEN; by default, a new one"
     )
     sub.add_argument(
         "--allow-host",
@@ -286,7 +286,9 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("domains", nargs="+", metavar="DOMAIN")
     sub = command("unblock", "steering:unblock", "lift a block, and let its URLs wait again")
     sub.add_argument("domains", nargs="+", metavar="DOMAIN")
-    command("retry", "steering:retry", "queue the failed URLs again, and wake paused hosts")
+    command(
+        "retry", "steering:retry", "queue the failed and gone URLs again, and wake paused hosts"
+    )
     sub = command("move", "steering:move", "copy a crawl from its folder into PostgreSQL")
     sub.add_argument("store", metavar="URL", help="an empty PostgreSQL database")
 

@@ -13,7 +13,9 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.queueing import about_blocked
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
+from topic_crawler.scope import about_a_path
 from topic_crawler.state.current import StateTracker
+from topic_crawler.store.pages import AWAITING_CODE
 from topic_crawler.store.store import Store, is_url
 from topic_crawler.terminal import count, say, show
 
@@ -51,10 +53,11 @@ def mark(options: Namespace) -> None:
 
 def _applied(store: Store, tracker: StateTracker, before: set[int]) -> str:
     steering.relearn(store, tracker)
-    now = store.pages.kept_numbers()
+    now, waiting = store.pages.kept_numbers(), store.pages.count(AWAITING_CODE)
+    remark = f" {waiting:,} more wait for the next run, to pass your code." if waiting else ""
     return (
         f"Kept pages: {len(before):,} before, {len(now):,} now "
-        f"({len(now - before):,} in, {len(before - now):,} out)."
+        f"({len(now - before):,} in, {len(before - now):,} out).{remark}"
     )
 
 
@@ -92,6 +95,9 @@ def add(options: Namespace) -> None:
 
 
 def block(options: Namespace) -> None:
+    for text in phrases(options.domains):
+        if remark := about_a_path("a block", text):
+            say(remark)
     with Store.open(options.crawl) as store:
         skipped = steering.block(store, phrases(options.domains))
     show(f"Blocked {', '.join(options.domains)}, and skipped {count(skipped, 'waiting URL')}.")

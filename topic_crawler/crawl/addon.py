@@ -100,6 +100,18 @@ def arguments_in(settings: BaseSettings) -> dict[str, Any]:
     }
 
 
+def users_components(settings: BaseSettings) -> list[str]:
+    """Those that a page passes, by their classes' names, which stay if a module is moved."""
+    found = []
+    for name, kind in (("SPIDER_MIDDLEWARES", "middleware"), ("ITEM_PIPELINES", "pipeline")):
+        for component, order in settings.getdict(name).items():
+            is_path = isinstance(component, str)
+            path = component if is_path else f"{component.__module__}.{component.__name__}"
+            if order is not None and not path.startswith((f"{_OURS}.", "scrapy.")):
+                found.append(f"{kind} {path.rpartition('.')[2]}")
+    return found
+
+
 def _merge(settings: BaseSettings, name: str, components: dict[str, Any]) -> None:
     settings.set(name, settings.getdict(name) | components, "cmdline")
 

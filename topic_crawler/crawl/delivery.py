@@ -12,6 +12,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 from scrapy.utils.defer import maybe_deferred_to_future
 
+from topic_crawler.crawl.feeds import Feeds
 from topic_crawler.crawl.items import PageItem
 from topic_crawler.extraction.decoding import decode
 from topic_crawler.ingest.outbox import Delivery, Offer, Outbox
@@ -34,16 +35,18 @@ class Deliverer:
         self,
         crawler: Crawler,
         outbox: Outbox,
+        feeds: Feeds,
         calls: StoreCalls,
         supervisor: Supervisor,
         interrupter: Interrupter,
         deadline: float,
     ) -> None:
         self._crawler, self._outbox, self._calls = crawler, outbox, calls
+        self._feeds = feeds
         self._supervisor, self._interruptible, self._deadline = supervisor, interrupter, deadline
         self.offers_unwanted = True  # off-topic pages too, unless a pipeline would only drop them
         self._not_kept: list[int] = []
-        self._failed: set[int] = set()  # they would only fail again in this run
+        self.failed: dict[int, str] = {}  # URLs by number; they would only fail again in this run
         self._under_way: dict[str, PageItem] = {}
         self._one_at_a_time = asyncio.Lock()
         self._record = Pooled(calls, outbox.record)
@@ -73,8 +76,9 @@ class Deliverer:
                 offers = await self._calls(self._outbox.take, at_close, others)
                 if offers is None or self._slot().closing:
                     break
-                wanted = [offer for offer in offers if offer.number not in self._failed]
+                wanted = [offer for offer in offers if offer.number not in self.failed]
                 await asyncio.gather(*map(self._deliver, wanted))
+                await self._supervisor.attempt(self._feeds.confirm_written())
                 had_any |= bool(wanted)
             return had_any
 
@@ -103,10 +107,10 @@ class Deliverer:
         scraper = self._crawler.engine.scraper
         await maybe_deferred_to_future(scraper.enqueue_scrape(response, request))
         del self._under_way[url]
-        if item.has_failed:  # it stays kept, and the next run offers it again
-            self._failed.add(offer.number)
+        if item.has_failed:  # the next run offers it again
+            self.failed[offer.number] = url
         elif not item.has_reached_pipelines:
-            await self.record(item, Delivery(dropped=True))
+            await self.record(item, Delivery(item.offer, dropped=True))
 
     def _note_error(self, response: Response) -> None:
         item = self._under_way.get(getattr(response, "url", ""))

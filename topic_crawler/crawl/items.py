@@ -6,8 +6,9 @@ from typing import Any
 from itemadapter import ItemAdapter, is_item
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
+from topic_crawler.extraction.model import text_tokens
 from topic_crawler.ingest.outbox import Delivery, Offer
-from topic_crawler.page import changes
+from topic_crawler.page import Page, changes
 from topic_crawler.store.pages import read_user_fields
 
 
@@ -31,16 +32,30 @@ class PageItem(dict[str, Any]):
     def delivery(self, output: Any) -> Delivery:
         """`output` is what the last pipeline returned. It is made to agree with what is stored."""
         if not is_item(output):
-            return Delivery()
+            return Delivery(self.offer)
         fields = ItemAdapter(output)
         if not (changed := changes(self.offer.page, _plain(fields))):
-            return Delivery()
+            return Delivery(self.offer)
+        changed = _without_traces(self.offer.page, changed)
         encoded = _Encoder(skipkeys=True).encode(changed)
         stored, as_given = read_user_fields(encoded), json.loads(encoded)
         for name in stored.keys() & fields.keys():
-            if stored[name] != as_given.get(name):
+            if stored[name] is None or stored[name] != as_given.get(name):
                 fields[name] = stored[name]
-        return Delivery(json.dumps(stored))
+        return Delivery(self.offer, json.dumps(stored))
+
+
+def _without_traces(page: Page, changed: dict[str, Any]) -> dict[str, Any]:
+    """A description or an author's name goes if it has a word that was taken out of the text."""
+    if "text" not in changed:
+        return changed
+    taken_out = text_tokens(page.text) - text_tokens(changed["text"])
+    traces = {
+        name: None
+        for name in ("author", "description")
+        if taken_out & text_tokens(getattr(page, name) or "")
+    }
+    return traces | changed
 
 
 def _plain(fields: ItemAdapter) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from topic_crawler import urls
+from topic_crawler.crawl.requests import lease_of
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch.headers import RequestHeaders
 from topic_crawler.fetch.throttle import HostThrottle
@@ -23,17 +24,17 @@ class HeadersMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        wiring = wiring_of(crawler)
-        defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
-        return cls(RequestHeaders(defaults, wiring.arguments, wiring.tracker.scope))
+        return cls(wiring_of(crawler).headers)
 
     def process_request(self, request: Request) -> None:
         # Scrapy copies a request's headers when it redirects one of the user's to another host.
-        for name, value in self._headers.credentials.items():
+        for name, value in self._headers.secrets:
             if request.headers.get(name) == value.encode():
                 del request.headers[name]
-        for name, value in self._headers.for_host(urls.host(request.url)).items():
+        for name, value in self._headers.for_url(request.url).items():
             request.headers.setdefault(name, value)
+        if lease := lease_of(request):
+            lease.secrets = self._headers.secret_names(request.url)
 
 
 class DelayMiddleware:

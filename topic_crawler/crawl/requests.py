@@ -1,6 +1,8 @@
 """Between Scrapy's requests, responses and exceptions, and the frontier's leases and results."""
 
 import logging
+import time
+from email.utils import parsedate_tz
 from typing import Any
 
 from scrapy import Request, Spider, exceptions
@@ -39,12 +41,18 @@ def lease_of(request: Request) -> Lease | None:
     return request.meta.get(LEASE)
 
 
+def _if_past(last_modified: str) -> str:
+    """Since a date that lies ahead, nothing would ever count as modified."""
+    parsed = parsedate_tz(last_modified)
+    return "" if parsed and parsed[:6] > time.gmtime()[:6] else last_modified
+
+
 def lease_request(lease: Lease, spider: Spider) -> Request:
     headers = {}
     if lease.revisit and not lease.hops:
         validators = {
             "If-None-Match": lease.revisit.etag,
-            "If-Modified-Since": lease.revisit.last_modified,
+            "If-Modified-Since": _if_past(lease.revisit.last_modified),
         }
         headers = {name: value for name, value in validators.items() if value}
     return Request(

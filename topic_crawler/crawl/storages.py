@@ -1,4 +1,7 @@
-"""Feed storages on which a failed write ends the crawl. Scrapy would only log it, for each item."""
+"""Feed storages that hold nothing back, and on which a failed write ends the crawl.
+
+Scrapy's own would lose their buffers to a kill, and only log a failure, for each item.
+"""
 
 import io
 import sys
@@ -22,7 +25,9 @@ class _FeedFile(io.FileIO):
     def write(self, data: Any) -> int:
         if not self._has_failed:
             try:
-                return super().write(data)
+                rest = memoryview(data)
+                while rest:
+                    rest = rest[super().write(rest) or 0 :]
             except OSError as cause:
                 self._has_failed, name = True, self.name if self.closefd else "on standard output"
                 error = CrawlError(
@@ -39,7 +44,7 @@ class FileFeedStorage(feedexport.FileFeedStorage):
 
     def open(self, spider: Spider) -> IO[bytes]:
         Path(self.path).parent.mkdir(parents=True, exist_ok=True)
-        return io.BufferedWriter(_FeedFile(self.path, self.write_mode, spider))
+        return _FeedFile(self.path, self.write_mode, spider)
 
 
 class StdoutFeedStorage(feedexport.StdoutFeedStorage):
@@ -48,7 +53,7 @@ class StdoutFeedStorage(feedexport.StdoutFeedStorage):
     def open(self, spider: Spider) -> IO[bytes]:
         if sys.stdout is not sys.__stdout__:  # as in a notebook
             return super().open(spider)
-        return io.BufferedWriter(_FeedFile(self._stdout.fileno(), "wb", spider))
+        return _FeedFile(self._stdout.fileno(), "wb", spider)
 
     def store(self, file: IO[bytes]) -> None:
         file.flush()

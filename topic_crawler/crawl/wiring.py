@@ -9,12 +9,14 @@ from typing import Any
 from scrapy.crawler import Crawler
 
 from topic_crawler.crawl.delivery import Deliverer
-from topic_crawler.crawl.feeds import Refill
+from topic_crawler.crawl.feeds import Feeds
 from topic_crawler.crawl.reading import ResponseReader
 from topic_crawler.crawl.rendering import Renderer
 from topic_crawler.crawl.requests import download
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
-from topic_crawler.errors import CrawlError
+from topic_crawler.errors import CrawlError, Interrupted
+from topic_crawler.fetch.headers import RequestHeaders
+from topic_crawler.fetch.open_files import most_downloads
 from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import Frontier
@@ -22,6 +24,7 @@ from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.ingest.outbox import Outbox
 from topic_crawler.ingest.rereading import Rereader
 from topic_crawler.ingest.results import FetchResult
+from topic_crawler.inputs.job import Job
 from topic_crawler.learning.advice import Questioner
 from topic_crawler.learning.cycles import Learner, Occasion
 from topic_crawler.parsing.parser import ParserOptions
@@ -29,8 +32,10 @@ from topic_crawler.processes.pool import ParserPool
 from topic_crawler.reasons import Stop
 from topic_crawler.services.advisor import Advisor
 from topic_crawler.state.current import StateTracker
+from topic_crawler.store.database import StoreDown
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
+from topic_crawler.terminal import count
 from topic_crawler.worker.advising import Consultation
 from topic_crawler.worker.diagnosis import Diagnosis
 from topic_crawler.worker.inflight import InFlightLimit
@@ -66,6 +71,7 @@ class Wiring:
         tracker: StateTracker,
         pool: ParserPool,
         advisor: Advisor | None,
+        job: Job,
         needs_responses: bool,
     ) -> None:
         """`needs_responses` says whether the user's code may read a page's response."""
@@ -73,6 +79,8 @@ class Wiring:
         self._crawler, self._pool, self.store, self.tracker = crawler, pool, store, tracker
         self.arguments = arguments = latest().arguments
         pool.configure(ParserOptions.of(latest().setup, needs_responses), arguments.timeout)
+        default_headers = settings.getdict("DEFAULT_REQUEST_HEADERS")
+        self.headers = RequestHeaders(default_headers, arguments, job.logins, tracker.scope)
         self.calls = calls = StoreCalls(store.db)
         self.supervisor = supervisor = Supervisor(on_failure=self._abort)
         self.throttle = HostThrottle(arguments.delay, arguments.domain_hosts)
@@ -98,6 +106,7 @@ class Wiring:
             parse=lambda raw: interrupter(pool.parse(raw)),
         )
         downloads = settings.getint("CONCURRENT_REQUESTS") or _UNLIMITED_DOWNLOADS
+        downloads = min(downloads, most_downloads())
         ahead = min(1 + downloads // 4, _MAX_AHEAD) if store.db.shared else 0
         self.in_flight = in_flight = InFlightLimit(downloads, ahead)
 
@@ -111,17 +120,17 @@ class Wiring:
         self.writer = Writer(
             self.ingester, calls, supervisor, in_flight, self.throttle, self._note_commit
         )
-        outbox = Outbox(store, tracker, policy, needs_responses)
+        self._outbox = Outbox(store, tracker, policy, needs_responses)
+        self.feeds = Feeds(crawler, store, job.location, policy, calls, supervisor)
         self.deliverer = Deliverer(
-            crawler, outbox, calls, supervisor, interrupter, arguments.deadline
+            crawler, self._outbox, self.feeds, calls, supervisor, interrupter, arguments.deadline
         )
         self.consultation = Consultation(advisor, Questioner(store, tracker, scorer), latest, calls)
         rereader = Rereader(store, arguments, self.ingester.duplicates)
         self._rereading = Rereading(rereader, pool, calls)
         self._seeder = Seeder(store, frontier, latest, calls)
-        self._refill = Refill(crawler, store.pages, calls)
         self._report = Report(store, latest, calls, self.writer)
-        self._is_closing = False
+        self._is_closing = self._is_told_to_stop = False
         self._closing: asyncio.Future[Any] | None = None
 
     def _note_commit(self, results: list[FetchResult], rows: list[PageRow]) -> None:
@@ -131,7 +140,8 @@ class Wiring:
 
     def start(self) -> None:
         self._report.begin()
-        loops = self._trainer, self._rereading, self._refill, self.deliverer, self.consultation
+        self._outbox.needs_confirmation = bool(self.feeds.appended())
+        loops = self._trainer, self._rereading, self.feeds, self.deliverer, self.consultation
         for loop in (*loops, self._report):
             self.supervisor.spawn(loop.run())
         self.supervisor.spawn(self._seeder.start())
@@ -141,7 +151,7 @@ class Wiring:
         """Scrapy signals a stop only once its downloads and callbacks have ended."""
         while self._crawler.crawling:
             await asyncio.sleep(_STOP_POLL)
-        self.store.db.patient = False
+        self.store.db.patient, self._is_told_to_stop = False, True
         self.interrupter.interrupt()
 
     def _abort(self) -> None:
@@ -159,6 +169,8 @@ class Wiring:
             return True
         if outlook != Stop.BUDGET and await self._seeder.search():
             return True
+        if await self.calls(self.ingester.held_edits.ask_for_evidence):
+            return True
         await self._rereading.catch_up()
         has_learnt = await self._trainer.cycle(Occasion.CLOSE)
         return await self.deliverer.deliver(at_close=True) or has_learnt
@@ -171,9 +183,11 @@ class Wiring:
             seconds = math.inf if self._crawler.crawling else _SHUTDOWN_SECONDS
             await self._rereading.catch_up(seconds)
             await self._trainer.cycle(Occasion.CLOSE, seconds)
+            await self.calls(self.ingester.choose_copies)
             await self.deliverer.finish(seconds)
+            await self.calls(self.ingester.held_edits.release)
             await self._report.tell_topic()
-            self._report.missing_from_feed = await self._refill.finish(seconds)
+            self._report.missing_from_feed = await self.feeds.finish(seconds)
 
         self.store.db.patient = False
         if self.supervisor.error is None:
@@ -182,22 +196,36 @@ class Wiring:
     async def close(self, reason: str) -> None:
         """Raises `CrawlError` if the run has failed."""
         self._is_closing = True
+        self._is_told_to_stop |= reason == "shutdown"
         await self.supervisor.close()
         await self._renderer.close()
         self._pool.close()
         try:
-            if self.supervisor.error:
-                # A store that has failed recovers its leases by itself.
-                with suppress(CrawlError):
-                    await self.calls(self.frontier.release, Stop.FAULT)
-                self._report.failed()
-                raise self.supervisor.error
-            await self.calls(self.ingester.close)
-            await self.calls(self.frontier.release, reason)
-            await self.calls(self._report.end, reason, self.diagnosis.outage)
+            await self._end_run(reason)
+        except StoreDown as error:
+            if self._is_told_to_stop:
+                raise Interrupted(f"{error} Run the same command to resume.") from error
+            raise
         finally:
             for name in ("pages", "relevant", "waiting"):
                 self._crawler.stats.set_value(
                     f"topic/{name}", getattr(self.tracker.latest().counters, name)
                 )
             self.calls.close()
+
+    async def _end_run(self, reason: str) -> None:
+        if self.supervisor.error:
+            # A store that has failed recovers its leases by itself.
+            with suppress(CrawlError):
+                await self.calls(self.frontier.release, Stop.FAULT)
+            if not (self._is_told_to_stop and isinstance(self.supervisor.error, StoreDown)):
+                self._report.failed()
+            raise self.supervisor.error
+        await self.calls(self.ingester.close)
+        await self.calls(self.frontier.release, reason)
+        await self.calls(self._report.end, reason, self.diagnosis.outage)
+        if (failed := list(self.deliverer.failed.values())) and reason != "shutdown":
+            raise CrawlError(
+                f"Your code failed on {count(len(failed), 'page')}, such as {failed[0]}. What it "
+                "has not passed is not kept, and the next run offers it again."
+            )

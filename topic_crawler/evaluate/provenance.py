@@ -6,13 +6,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from topic_crawler import urls
 from topic_crawler.inputs.seeds import names_a_file
 from topic_crawler.store.store import Store, is_crawl
 
 
 def provenance(arguments: Mapping[str, Any], inputs: Iterable[str]) -> dict[str, Any]:
     """`inputs` may hold any text: only files, folders and crawls get a digest."""
-    shown, digests = {name: value for name, value in arguments.items() if value}, {}
+    shown = {
+        name: urls.without_logins(value) if isinstance(value, str) else value
+        for name, value in arguments.items()
+        if value
+    }
+    digests = {}
     for given in dict.fromkeys(inputs):
         if "://" in given and given != shown.get("web"):
             continue

@@ -102,6 +102,8 @@ class Replay:
         """Gives the final verdicts."""
         self._rereader.reread(self._parser)
         self._learner.catch_up(Occasion.CLOSE)
+        self._ingester.choose_copies()
+        self._ingester.held_edits.release()
         self._ingester.close()
         self._frontier.release(stop)
 

@@ -47,13 +47,16 @@ def read_tasks(
     path: Path, given: str | None, webs: Sequence[str], common: Mapping[str, Any], warn: Warn
 ) -> list[Task]:
     """`common` holds crawl arguments for every task. All is checked before anything is crawled."""
-    entries = read_toml(path, "task file", _TASK_FILE_VERSION).get("task")
+    values = read_toml(path, "task file", _TASK_FILE_VERSION)
+    entries = values.get("task")
     if (
         not isinstance(entries, list)
         or not entries
         or not all(isinstance(e, dict) for e in entries)
     ):
         raise CrawlError(f"The task file {path} has no [[task]].")
+    if strange := values.keys() - {"task"}:
+        raise unknown("table", min(strange), ["task"])
     known = dict.fromkeys(str(entry.get("web")) for entry in entries)
     if strange := set(webs) - known.keys():
         raise unknown("web", min(strange), known)

@@ -81,7 +81,7 @@ def changes_between(store: Store, since: float | Cursor, until: Cursor) -> Itera
 
     for rows in store.pages.in_order(numbers):
         histories, batch = store.events.of_pages([row.number for row in rows]), []
-        for row in rows:
+        for row in store.pages.shown(rows):
             events = [event for event in histories[row.number] if event.revision <= until.revision]
             earlier = sum(map(is_earlier, events))
             change = _sum(row, events[:earlier], events[earlier:])
@@ -95,7 +95,7 @@ def latest_changes(store: Store, limit: int, among: Collection[int] | None) -> l
     changes = []
     for rows in store.pages.in_order(store.events.latest_pages(limit, among)):
         histories = store.events.of_pages([row.number for row in rows])
-        for row in rows:
+        for row in store.pages.shown(rows):
             events = histories[row.number]
             last = [event for event in events if event.revision == events[-1].revision]
             changes.append(_sum(row, events[: -len(last)], last))

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from operator import itemgetter
-from pathlib import Path
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -16,9 +15,10 @@ from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.chunks import Chunking, chunks_of
 from topic_crawler.export.columns import cell, user_columns
-from topic_crawler.export.markdown import is_exported, markdown_file
+from topic_crawler.export.markdown import markdown_file
 from topic_crawler.export.selection import Selection
-from topic_crawler.outputs import replacing, write_csv
+from topic_crawler.extraction.head import sharable
+from topic_crawler.outputs import write_csv
 from topic_crawler.page import STANDARD_FIELDS, Page, timestamp
 from topic_crawler.reasons import Reason
 from topic_crawler.scope import domain
@@ -58,19 +58,6 @@ def markdown(store: Store, selection: Selection, file: BinaryIO) -> int:
         for page in selection.pages(store):
             archive.writestr(*markdown_file(page))
         return len(archive.filelist)
-
-
-def markdown_folder(store: Store, selection: Selection, folder: Path) -> int:
-    """The files of earlier exports go unless they are written again. No other file is touched."""
-    names = set()
-    for name, content in map(markdown_file, selection.pages(store)):
-        names.add(name)
-        with replacing(folder / name) as file:
-            file.write(content)
-    for path in folder.glob("*.md"):
-        if path.name not in names and is_exported(path):
-            path.unlink()
-    return len(names)
 
 
 def _table(page: Page, columns: dict[str, type]) -> dict[str, Any]:
@@ -119,10 +106,8 @@ def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
 
 def _with_parts(store: Store, rows: list[PageRow]) -> list[PageRow]:
     """An article's later pages go with it, unless the user's code has rewritten its text."""
-    fields = store.pages.user_fields(row.number for row in rows)
-    later = store.pages.continuations(
-        row.number for row in rows if "text" not in fields.get(row.number, {})
-    )
+    rewritten = store.pages.rewritten_texts(rows)
+    later = store.pages.continuations(row.number for row in rows if row.number not in rewritten)
     return [*rows, *store.pages.by_number(chain(*later.values())).values()]
 
 
@@ -136,11 +121,12 @@ def warc(store: Store, selection: Selection, file: BinaryIO, gzip: bool = True) 
     writer.write_record(writer.create_warcinfo_record("", {"software": "topic-crawler"}))
     for row in (row for batch in selection.batches(store) for row in _with_parts(store, batch)):
         fields = store.pages.user_fields([row.number]).get(row.number, {})
-        if "text" in fields:  # the response would give back what the user's code took out
+        # The response would give back what the user's code took out.
+        if (rewritten := store.pages.rewritten_texts([row]).get(row.number)) is not None:
             record = writer.create_warc_record(
                 row.url,
                 "conversion",
-                payload=io.BytesIO(text := fields["text"].encode(errors="replace")),
+                payload=io.BytesIO(text := rewritten.encode(errors="replace")),
                 length=len(text),
                 warc_content_type="text/plain; charset=utf-8",
             )
@@ -148,7 +134,7 @@ def warc(store: Store, selection: Selection, file: BinaryIO, gzip: bool = True) 
             # WARC tools take headers for ASCII, so other bytes are escaped before the digest.
             escaped = [
                 (name, re.sub(r"[^ -~]", lambda c: f"%{ord(c[0]):02X}", value))
-                for name, value in stored[0]
+                for name, value in sharable(stored[0])
             ]
             record = writer.create_warc_record(
                 row.url,

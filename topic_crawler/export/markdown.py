@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,8 +12,6 @@ from topic_crawler.page import Page
 
 _LONGEST_NAME = 100  # bytes
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
-_EXPORTED_NAME = re.compile(r"-[0-9a-f]{10}\.md$")
-_OPENING = re.compile(r'---\nurl: ("http.*")\n')
 
 
 def _yaml(value: Any) -> str:
@@ -42,15 +39,3 @@ def _file_name(url: str) -> str:
 def markdown_file(page: Page) -> tuple[str, bytes]:
     facts = {key: value for key, value in page.as_dict().items() if key not in ("text", "markdown")}
     return _file_name(page.url), with_front_matter(facts, page.title, page.markdown)
-
-
-def is_exported(path: Path) -> bool:
-    """Whether `markdown_file` made this file, as its name and its front matter show."""
-    if not _EXPORTED_NAME.search(path.name) or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        opening = _OPENING.match(file.read(10_000).decode(errors="replace"))
-    try:
-        return opening is not None and path.name == _file_name(json.loads(opening[1]))
-    except ValueError:
-        return False

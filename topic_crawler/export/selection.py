@@ -7,7 +7,7 @@ from datetime import date
 from topic_crawler import urls
 from topic_crawler.page import Page
 from topic_crawler.scope import domain
-from topic_crawler.store.pages import DISTINCT, INDEXABLE, KEPT, day_of
+from topic_crawler.store.pages import DISTINCT, EXPORTABLE, KEPT, PASSED, day_of
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
@@ -27,9 +27,9 @@ class Selection:
 
     def batches(self, store: Store) -> Iterator[list[PageRow]]:
         if self.everything:
-            condition = INDEXABLE
+            condition = EXPORTABLE
         else:
-            condition = KEPT if self.min_relevance is None else DISTINCT
+            condition = KEPT if self.min_relevance is None else f"{DISTINCT} AND {PASSED}"
         site = self.site and domain(self.site)
         first, last = self.after or date.min, self.before or date.max
         batches = store.pages.selected(condition, self.min_relevance or 0.0, self.since)

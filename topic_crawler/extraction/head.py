@@ -111,7 +111,7 @@ def _names(source: str, start: int) -> list[str]:
     return [unescape(name) for name in names if isinstance(name, str)]
 
 
-def directives(*values: str) -> set[str]:
+def directives(agent: str, *values: str) -> set[str]:
     """Robots directives for every crawler or for this one; `otherbot: noindex` is not for us."""
     found = set()
     for line in "\n".join(values).lower().splitlines():
@@ -119,7 +119,7 @@ def directives(*values: str) -> set[str]:
         for directive in line.split(","):
             name, colon, rest = (part.strip() for part in directive.partition(":"))
             if colon and not name.startswith(("max-", "unavailable_after")):
-                ours, directive = name == "topic-crawler", rest
+                ours, directive = name in (agent, "topic-crawler"), rest
             if ours and not name.startswith("max-"):
                 found.update(directive.split())
     return found | {"noindex", "nofollow"} if "none" in found else found
@@ -128,3 +128,8 @@ def directives(*values: str) -> set[str]:
 def header_value(headers: list[tuple[str, str]], name: str) -> str:
     """`name` is in lower case. Each of several values has a line."""
     return "\n".join(value for key, value in headers if key.lower() == name)
+
+
+def sharable(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """A response's headers without its cookies, which may be those of the user's session."""
+    return [(name, value) for name, value in headers if name.lower() != "set-cookie"]

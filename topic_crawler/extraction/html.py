@@ -77,8 +77,8 @@ def read_html(
         _write_text(page, other, list(range(len(other.blocks))), resolver)
     page.lang = language(page.text or page.title, head.lang)
 
-    said = [head.meta.get(name, "") for name in ("robots", "topic-crawler")]
-    rights = directives(headers.get("x-robots-tag", ""), *said)
+    said = [head.meta.get(name, "") for name in ("robots", "topic-crawler", rules.agent)]
+    rights = directives(rules.agent, headers.get("x-robots-tag", ""), *said)
     page.noindex = "noindex" in rights
     collector = LinkCollector(page, resolver, rules)
     if href := refresh_target(headers.get("refresh") or head.refresh):

@@ -42,6 +42,6 @@ def parse(
 
             markup = MarkdownIt("commonmark").enable("table").render(markup)
         return read_html(url, markup, encoding, headers, rules, reader)
-    rights = directives(headers.get("x-robots-tag", ""))
+    rights = directives(rules.agent, headers.get("x-robots-tag", ""))
     page.noindex, page.links = "noindex" in rights, [] if "nofollow" in rights else page.links
     return page

@@ -20,6 +20,7 @@ class Rules:
     max_nesting: int = 5_000
     max_url_length: int = 4_096
     documents: bool = True
+    agent: str = "topic-crawler"  # the name by which pages address this crawler
     views: bool = False  # whether `#/` links lead to other pages, as in a rendered application
     defers_markdown: bool = False  # whether an HTML page gets `blocks` in its place
 

@@ -6,14 +6,18 @@ import ipaddress
 import socket
 import ssl
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 import aiohttp
 import aiohttp_socks
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.connector import Connection
 from yarl import URL
 
 from topic_crawler import urls
 from topic_crawler.fetch.bodies import Limits, read_body
+from topic_crawler.fetch.open_files import most_idle_connections
 from topic_crawler.fetch.proxies import SOCKS, proxy_url
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.sloppy import LONGEST_HEAD, ForgivingRequest, unescaped
@@ -69,6 +73,23 @@ def _connector(guarded: bool, socks: URL | None) -> aiohttp.TCPConnector:
     )
 
 
+class _Request(ForgivingRequest):
+    """aiohttp would keep a connection open to every host, however many there are."""
+
+    _kept_alive: ClassVar[WeakSet[ResponseHandler]] = WeakSet()
+
+    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        kept, protocol = self._kept_alive, conn.protocol
+        if protocol is not None and protocol not in kept:
+            if len(kept) >= most_idle_connections():
+                kept -= {other for other in kept if other.transport is None}
+            if len(kept) < most_idle_connections():
+                kept.add(protocol)
+            else:
+                protocol.force_close()  # once its response has been read
+        return await super().send(conn)
+
+
 class Client:
     """An HTTP client that checks addresses as it connects, and bodies as they arrive."""
 
@@ -87,7 +108,7 @@ class Client:
                 connector=_connector(guarded, socks),
                 cookie_jar=self._cookies,
                 timeout=aiohttp.ClientTimeout(),
-                request_class=ForgivingRequest,
+                request_class=_Request,
                 auto_decompress=False,
                 max_field_size=LONGEST_HEAD,
                 max_line_size=LONGEST_HEAD,

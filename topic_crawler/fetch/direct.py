@@ -1,7 +1,7 @@
 """Fetching a few named pages outside a crawl, by the same rules as in one."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from topic_crawler import urls
@@ -18,16 +18,17 @@ from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots_policy import RobotsPolicy
 from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
 from topic_crawler.fetch.throttle import HostThrottle
+from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.scope import Scope
 from topic_crawler.store.records import Kind, UrlRecord
 
 
 class _Fetcher:
-    def __init__(self, arguments: Arguments, scope: Scope) -> None:
+    def __init__(self, arguments: Arguments, scope: Scope, logins: Mapping[str, str]) -> None:
         self._arguments, self._scope = arguments, scope
         self.client, self._throttle = Client(), HostThrottle(arguments.delay)
-        self._headers = RequestHeaders(ACCEPT, arguments, lambda: scope)
+        self._headers = RequestHeaders(ACCEPT, arguments, logins, lambda: scope)
         self._redirects = RedirectPolicy(arguments, lambda: scope)
         download = partial(self._download, is_page=False)
         self._robots = RobotsPolicy(download, arguments.user_agent, lambda: scope, self._throttle)
@@ -42,7 +43,7 @@ class _Fetcher:
             private_too=self._scope.may_be_private(host),
             verify=not self._scope.is_insecure(host),
         )
-        headers, proxy = self._headers.for_host(host), environment_proxy(scheme, host)
+        headers, proxy = self._headers.for_url(url), environment_proxy(scheme, host)
         await self._throttle.acquire(host)
         try:
             return await self.client.fetch(url, headers, proxy, limits)
@@ -66,23 +67,18 @@ class _Fetcher:
                 return error
 
 
-def fetch_all(
-    wanted: Sequence[str], arguments: Arguments
-) -> dict[str, tuple[str, Reply] | FetchError]:
-    """For each URL, where it ended and the response, or why there is none."""
+def fetch_pages(wanted: Sequence[str], job: Job) -> dict[str, ExtractedPage | str]:
+    """For each URL, its page or why there is none. A password in a URL is used for its origin."""
+    arguments, addresses = job.arguments, job.take_logins(wanted)
 
-    async def in_turn() -> dict[str, tuple[str, Reply] | FetchError]:
-        fetcher = _Fetcher(arguments, Scope(arguments, frozenset(map(urls.host, wanted)), ()))
+    async def in_turn() -> list[tuple[str, Reply] | FetchError]:
+        hosts, origins = map(urls.host, addresses), map(urls.origin, job.seeds)
+        scope = Scope(arguments, frozenset(hosts), frozenset(origins))
+        fetcher = _Fetcher(arguments, scope, job.logins)
         try:
-            return {url: await fetcher.fetch(url) for url in wanted}
+            return [await fetcher.fetch(url) for url in addresses]
         finally:
             await fetcher.client.close()
-
-    return asyncio.run(in_turn())
-
-
-def fetch_pages(wanted: Sequence[str], arguments: Arguments) -> dict[str, ExtractedPage | str]:
-    """For each URL, its page or why there is none."""
 
     def read(outcome: tuple[str, Reply] | FetchError) -> ExtractedPage | str:
         if isinstance(outcome, FetchError):
@@ -95,4 +91,4 @@ def fetch_pages(wanted: Sequence[str], arguments: Arguments) -> dict[str, Extrac
             return str(error)
         return page if page.text else str(Reason.EMPTY)
 
-    return {url: read(outcome) for url, outcome in fetch_all(wanted, arguments).items()}
+    return dict(zip(wanted, map(read, asyncio.run(in_turn())), strict=True))

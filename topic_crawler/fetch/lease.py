@@ -26,6 +26,7 @@ class Lease:
     hops: list[str] = field(default_factory=list)  # redirects followed; the last is the final URL
     crawl_delay: float | None = None
     sitemaps: list[str] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set)  # the names of those that it was sent with
     rested: float = 0.0  # how long the host has been left alone, when the lease ends
 
     @property

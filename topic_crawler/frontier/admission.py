@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
+from topic_crawler.frontier.revisits import queue_again
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.parsing.parser import ParseResult
 from topic_crawler.rank.evidence import Evidence, merge, pack, unpack
@@ -48,6 +49,7 @@ class Admission:
         self._found_earlier = store.metadata.counters().found
         # Hashes of an id and an anchor: so many tuples would slow each collection of garbage.
         self._nothing_to_add: set[int] = set()
+        self._looked_for: set[int] = set()  # gone pages, in this run
         # Scoring costs much the same for one link as for a hundred, so a batch's links wait here.
         self._unscored: dict[int, UrlRecord] = {}
 
@@ -133,6 +135,10 @@ class Admission:
         changed = self._merge(content, links.waiting, evidence, origin.depth)
         self._unscored |= {record.id: record for record in new + changed}
         self._add_anchors(batch, content, links.ended)
+        for _, record in links.ended:
+            if record.reason == Reason.GONE and record.id not in self._looked_for:
+                self._looked_for.add(record.id)
+                queue_again(batch, record, 0.0)  # a new link says that it may be back
 
         # A better path to a URL that was skipped may bring it back.
         skipped = [

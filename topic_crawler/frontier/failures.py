@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from topic_crawler.reasons import SILENCE, Blame, FetchError, Reason
 from topic_crawler.store.records import Host, UrlRecord
 
-PASSING = SILENCE | {Reason.RATE_LIMITED, Reason.MAINTENANCE, Reason.INTERRUPTED}
-WORTH_A_NEW_RUN = PASSING | {Reason.CHALLENGE, Reason.CERTIFICATE}
+PASSING = SILENCE | {Reason.RATE_LIMITED, Reason.MAINTENANCE, Reason.INTERRUPTED, Reason.BLANK}
+WORTH_A_NEW_RUN = PASSING | {Reason.CHALLENGE, Reason.CERTIFICATE, Reason.GATE}
 ALWAYS_THE_HOSTS = frozenset({Reason.RATE_LIMITED, Reason.ROBOTS_UNREACHABLE, Reason.CERTIFICATE})
 MAYBE_THE_HOSTS = WORTH_A_NEW_RUN | {Reason.REFUSED, Reason.BROKEN, Reason.REDIRECT_LOOP}
 REFUSALS = frozenset({Reason.REFUSED, Reason.CHALLENGE, Reason.CERTIFICATE})

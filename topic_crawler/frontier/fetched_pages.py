@@ -3,7 +3,7 @@
 from topic_crawler import urls
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.fetch.lease import Lease
-from topic_crawler.reasons import Reason
+from topic_crawler.reasons import ABSENT
 from topic_crawler.store.database import Row
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.records import Kind
@@ -39,4 +39,4 @@ class FetchedPages:
 
     def holds(self, key: str) -> bool:
         row = self._pages.by_id(urls.number(key))
-        return row is not None and row.withheld != Reason.GONE
+        return row is not None and row.withheld not in ABSENT

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier import queueing
+from topic_crawler.frontier.continuity import check_code, hosts_without_secrets
 from topic_crawler.frontier.failures import is_worth_a_new_run
 from topic_crawler.frontier.revisits import queue_revisits
 from topic_crawler.inputs.files import Warn
@@ -38,6 +39,9 @@ def begin_run(store: Store, job: Job, tell: Warn = lambda _: None) -> StateTrack
         if saved is None and not job.has_a_start:
             raise _needs_seeds(store.db.location)
         setup = resumed_setup(store, saved, job) if saved else new_setup(job)
+        if saved:
+            check_code(store, saved, job)
+        gated, about_gated = hosts_without_secrets(store, setup, job)
         setup.save(store)
         batch.set_counters(active_at=int(batch.now))
         load_strategy(setup.arguments.strategy)
@@ -48,6 +52,9 @@ def begin_run(store: Store, job: Job, tell: Warn = lambda _: None) -> StateTrack
         queueing.queue_chosen(batch, job.seeds, Kind.SEED)
         if saved:
             _resume(store, batch, setup, saved)
+        store.hosts.pause_until_next_run(gated, Reason.GATE)
+    if gated:
+        tell(about_gated)
     for remark in _remarks(job, setup, saved):
         tell(remark)
     if setup.arguments.refresh is not None:
@@ -94,6 +101,8 @@ def _resume(store: Store, batch: Batch, setup: Setup, saved: Setup) -> None:
     retries = setup.arguments.retries
     queueing.requeue_failed(store, batch, lambda record: is_worth_a_new_run(record, retries))
     store.hosts.unpause(but=Reason.RATE_LIMITED)
+    if setup.user_code and not saved.user_code:
+        store.pages.await_user_code()
     if not setup.same_scope(saved):
         queueing.rescreen(store.queue, batch, setup)
     if setup.topic != saved.topic:

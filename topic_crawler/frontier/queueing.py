@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from topic_crawler import urls
 from topic_crawler.fetch.lease import identity
+from topic_crawler.frontier.revisits import queue_again
 from topic_crawler.rank.evidence import unpack
 from topic_crawler.reasons import Reason, State
 from topic_crawler.scope import BY_SCOPE
@@ -23,6 +24,10 @@ def queue_chosen(batch: Batch, chosen: Iterable[str], kind: Kind) -> int:
         if (record := batch.url(url_id)) is None:
             record = UrlRecord(url_id, url, urls.number(urls.host(url)), state=int(State.SKIPPED))
             batch.add_url(record)
+        if record.reason == Reason.GONE and record.state == State.DONE:
+            queue_again(batch, record, 1.0)
+            queued += 1
+            continue
         is_queued_already = record.state == State.QUEUED and record.kind == kind
         if is_queued_already or record.state in (State.DONE, State.LEASED):
             continue
@@ -41,6 +46,15 @@ def requeue_failed(store: Store, batch: Batch, wanted: Callable[[UrlRecord], boo
         record.tries, record.hops = record.tries * (record.reason == Reason.REFUSED), 0
         batch.move_url(record, State.QUEUED)
     return len(failed)
+
+
+def requeue_gone(store: Store, batch: Batch) -> int:
+    records = [
+        r for r in store.queue.known(store.pages.gone_ids()).values() if r.state == State.DONE
+    ]
+    for record in records:
+        queue_again(batch, record, 0.0)
+    return len(records)
 
 
 def rescreen(queue: Queue, batch: Batch, setup: Setup, only: Reason | None = None) -> None:

@@ -74,10 +74,10 @@ def queue_revisits(store: Store, setup: Setup) -> None:
         with store.batch() as batch:
             for record in store.queue.known(wanted[start : start + _AT_ONCE]).values():
                 if not scope.screen_host(urls.host(record.url), chosen=True):
-                    _queue_again(batch, record, 0.9 * hubs[record.id] if record.id in hubs else 1.0)
+                    queue_again(batch, record, 0.9 * hubs[record.id] if record.id in hubs else 1.0)
 
 
-def _queue_again(batch: Batch, record: UrlRecord, score: float) -> None:
+def queue_again(batch: Batch, record: UrlRecord, score: float) -> None:
     if record.state in (State.DONE, State.FAILED):
         record.tier, record.tries, record.hops = int(Tier.FREE), 0, 0
         record.score = Tier.FREE + score
@@ -96,7 +96,7 @@ def queue_next_page(batch: Batch, url: str, links: list[str]) -> None:
         record.tier = record.score = int(Tier.LISTING)
         batch.update_url(record)
     elif record.reason != Reason.REDIRECT:
-        _queue_again(batch, record, 1.0)
+        queue_again(batch, record, 1.0)
 
 
 def _order(url: str) -> tuple[int, str]:

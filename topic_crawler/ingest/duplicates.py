@@ -110,7 +110,7 @@ def _arrange(batch: Batch, ranked: list[PageRow], stay: int) -> None:
     for place, row in enumerate(ranked):
         if (row.cluster, row.is_duplicate) != (ranked[0].number, place >= stay):
             row.cluster, row.is_duplicate = ranked[0].number, int(place >= stay)
-            row.delivered |= was_delivered and not row.is_duplicate
+            row.delivered = row.delivered or int(was_delivered and not row.is_duplicate)
             row.updated_at = batch.now
             batch.save_page(row)
 

@@ -1,41 +1,26 @@
-"""Whether what a page says has changed, and not just its counters, its clock or how we read it."""
+"""Whether what a page says has changed, and not just its clock, its order or how we read it."""
 
 import calendar
 import re
-from collections.abc import Callable
+from collections import defaultdict, deque
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
+from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
+from topic_crawler import urls
+from topic_crawler.doctypes import type_by_path
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import ARTICLE, DOCUMENT, ExtractedPage, Rules
 from topic_crawler.extraction.titles import letters
+from topic_crawler.ingest import numbers
 from topic_crawler.reasons import FetchError
-from topic_crawler.store.events import Edit
 
-_SHOWN_LINES, _SHOWN_LENGTH = 20, 1000
-_LONGEST_BYLINE = 200  # characters; in a longer line, every number is the author's
-_NUMBER = r"\d(?:[\d,.]*\d)?\s?[kmw万萬千]?\+?"
-_COUNTED = (
-    r"(?:page ?)?views?|viewed|reads?|readers|hits|visits|visitors?|clicks|likes?|downloads"
-    r"|comments?|repl(?:y|ies)|responses|shared|online|aufrufe|kommentare|vues|visitas|vistas"
-    r"|просмотр\w*|阅读|閱讀|浏览|瀏覽|点击|點擊|點閱|访问|訪問|访客|查看|人气|人氣|热度|评论|評論"
-    r"|回复|点赞|收藏|下载|在线|围观|閲覧|조회"
-)
-_UNIT = r"(?:second|sec|minute|min|hour|day|week|month|year)s?"
-_VOLATILE = re.compile(
-    rf"(?<![a-z])(?:{_COUNTED})(?: ?count(?:er)?)?[次人总量数數수]{{0,2}}\W{{0,3}}{_NUMBER}"
-    rf"|{_NUMBER}\s?[次人条條个位]{{0,2}}已?(?:{_COUNTED})(?![a-z])"
-    rf"|(?:\d+|an?) {_UNIT} ago|just now|yesterday"
-    r"|\d+\s?(?:秒|分[钟鐘]|小[时時]|天|周|个月|年)前|刚刚|昨天"
-    r"|(?:generated|rendered|served|loaded|(?:current|server) time|today is"
-    r"|当前时间|今天是|现在是|耗时)"
-    r"(?: in| at| on| is)?\W{0,3}(?:\w+,? ){0,3}\d.*"
-    r"|\d\d?:\d\d:\d\d[.\d]*",
-    re.I,
-)
+_LINK = re.compile(r"(?<!!)\[((?:\\.|[^\[\]\\])+)\]\((https?://[^()\s]+)\)")
+_BULLET = re.compile(r"^[ >]*- (.+)", re.M)
+_ONE_TIME_VALUE = re.compile(r"=(?:[^&]{16,}|\d{10,})")  # a signature, a session or a time
 _LINK_ALONE = re.compile(r"[-*#>\d. ]*\[(.*)\]\(\S*\)[\d\W]*")
 _WEEKDAY_OR_TIME = re.compile(
     r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:星期|周).|\d\d?:\d\d", re.I
@@ -48,7 +33,7 @@ class Version:
 
     page: ExtractedPage
     at: float
-    response: tuple[list[tuple[str, str]], bytes] | None
+    response: tuple[list[tuple[str, str]], bytes] | None = None
 
     def whole(self) -> ExtractedPage:
         """With all the text of its body, by today's extractor."""
@@ -62,12 +47,16 @@ class Version:
 
     def said(self) -> set[str]:
         """The letters of its main text's lines, but for links at an article's ends."""
-        lines = set(map(letters, self.page.text.splitlines()))
+        lines = set(map(letters, self.page.text.splitlines())) - {""}
         marked = list(filter(None, self.page.markdown.splitlines()))
         for end in (marked, marked[::-1]) if self.page.kind == ARTICLE else ():
             links = takewhile(bool, map(_LINK_ALONE.fullmatch, end))
             lines -= {letters(link[1]) for link in links if link}
         return lines
+
+    def bullets(self) -> set[str]:
+        """The letters of the items of its unordered lists."""
+        return {letters(_LINK.sub(r"\1", item)) for item in _BULLET.findall(self.page.markdown)}
 
     def days(self) -> list[datetime]:
         """Those that it may have been at the site."""
@@ -87,34 +76,55 @@ class Version:
                 (month, number, day.year),
             )
             today = "|".join(r"\D{1,2}".join(map(str, order)) for order in orders)
-            line, found = re.subn(rf"(?<!\d)(?:{today})(?!\d)", "\0", line, flags=re.I)
+            line, found = re.subn(rf"(?<!\d)(?:{today})(?!\d)", "\1", line, flags=re.I)
             if found:
                 return _WEEKDAY_OR_TIME.sub("", line)
         return line
 
 
-def edit_between(old: Version, new: Version) -> Edit | None:
+class Doubt(NamedTuple):
+    """A line in which numbers have risen. The site's other pages must show if they are counters."""
+
+    before: str
+    after: str
+    rises: numbers.Rises
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The lines that a page has surely lost and gained, and those that are in doubt."""
+
+    removed: list[str]
+    added: list[str]
+    doubts: list[Doubt]
+
+    @property
+    def is_sure(self) -> bool:
+        return bool(self.removed or self.added)
+
+
+def difference_between(old: Version, new: Version) -> Difference | None:
     """Both responses are read whole, so that a line which only we had missed is no change."""
     if old.response and new.response and old.response[1] == new.response[1]:
         return None
     if not (old.response and new.response):
         old, new = replace(old, response=None), replace(new, response=None)
     before, after = old.whole(), new.whole()
-    removed, added = _differences(before.text.splitlines(), after.text.splitlines())
-    removed, added = _without_pairs(removed, added, _steady, _steady)
-    removed, added = _without_pairs(
-        removed,
-        added,
-        lambda line: _steady(old.without_today(line)),
-        lambda line: _steady(new.without_today(line)),
-    )
-    removed, added = _of_main_text(removed, old), _of_main_text(added, new)
+    removed, added = _lines_lost_and_gained(before.text.splitlines(), after.text.splitlines())
+    removed, added = _without_shuffled(removed, added, old.bullets() & new.bullets())
+    removed, added, doubts = _without_numbers(removed, added, old, new)
+    was_said, is_said = old.said(), new.said()
+    removed = [line for line in removed if letters(line) in was_said]
+    added = [line for line in added if letters(line) in is_said]
+    doubts = [doubt for doubt in doubts if letters(doubt.after) in is_said]
     is_clock = old.is_dated_today() and new.is_dated_today()
     for name in ("title",) if is_clock else ("published", "title"):
         was, now = getattr(old.page, name), getattr(new.page, name)
         if was and now and was != now and _has_changed(name, was, now, before, after):
             removed, added = [was, *removed], [now, *added]
-    return Edit(_shown(removed), _shown(added)) if removed or added else None
+    for anchor, was, now in moved_links(old, new):
+        removed, added = [*removed, f"{anchor} <{was}>"], [*added, f"{anchor} <{now}>"]
+    return Difference(removed, added, doubts) if removed or added or doubts else None
 
 
 def _has_changed(
@@ -122,12 +132,10 @@ def _has_changed(
 ) -> bool:
     """Whether a title or a date that we read differently is different in the page."""
     is_replaced = was in before.text and was not in after.text and now not in before.text
-    return _steady(was) != _steady(now) and (
-        is_replaced or getattr(before, name) != getattr(after, name)
-    )
+    return is_replaced or getattr(before, name) != getattr(after, name)
 
 
-def _differences(before: list[str], after: list[str]) -> tuple[list[str], list[str]]:
+def _lines_lost_and_gained(before: list[str], after: list[str]) -> tuple[list[str], list[str]]:
     steps = Indel.editops(before, after)
     return (
         [before[step.src_pos] for step in steps if step.tag == "delete"],
@@ -135,29 +143,61 @@ def _differences(before: list[str], after: list[str]) -> tuple[list[str], list[s
     )
 
 
-def _steady(line: str) -> str:
-    return _VOLATILE.sub("\0", line) if len(line) <= _LONGEST_BYLINE else line
-
-
-def _without_pairs(
-    removed: list[str],
-    added: list[str],
-    old_form: Callable[[str], str],
-    new_form: Callable[[str], str],
+def _without_shuffled(
+    removed: list[str], added: list[str], bullets: set[str]
 ) -> tuple[list[str], list[str]]:
-    """Leaves out the lines that differ only where their forms have a blank."""
-    old, new = list(map(old_form, removed)), list(map(new_form, added))
-    paired = {form for form in set(old) & set(new) if "\0" in form}
-    return (
-        [line for line, form in zip(removed, old, strict=True) if form not in paired],
-        [line for line, form in zip(added, new, strict=True) if form not in paired],
-    )
+    moved = {line for line in set(removed) & set(added) if letters(line) in bullets}
+    return [x for x in removed if x not in moved], [x for x in added if x not in moved]
 
 
-def _of_main_text(lines: list[str], version: Version) -> list[str]:
-    said = version.said()
-    return [line for line in lines if letters(line) in said and letters(_steady(line))]
+def _without_numbers(
+    removed: list[str], added: list[str], old: Version, new: Version
+) -> tuple[list[str], list[str], list[Doubt]]:
+    """Takes out the pairs of lines in which only time has passed, or numbers have risen."""
+    doubts = []
+    for old_form, new_form in ((old.without_today, new.without_today), (str, str)):
+        unpaired: defaultdict[str, deque[int]] = defaultdict(deque)
+        for place, line in enumerate(removed):
+            if len(line) <= numbers.LONGEST_LINE:
+                unpaired[numbers.without_numbers(old_form(line))].append(place)
+        paired, rest = set(), []
+        for line in added:
+            alike = len(line) <= numbers.LONGEST_LINE and unpaired.get(
+                numbers.without_numbers(new_form(line))
+            )
+            earlier = removed[place := alike.popleft()] if alike else line
+            rises = None
+            if earlier != line:
+                rises = numbers.rises(old_form(earlier), new_form(line), new.at - old.at)
+            if rises is None:
+                rest.append(line)
+                continue
+            paired.add(place)
+            doubts += [Doubt(earlier, line, rises)] if rises else []
+        removed, added = [x for place, x in enumerate(removed) if place not in paired], rest
+    return removed, added, doubts
 
 
-def _shown(lines: list[str]) -> list[str]:
-    return [line[:_SHOWN_LENGTH] for line in list(dict.fromkeys(lines))[:_SHOWN_LINES]]
+def _destination(url: str) -> str:
+    key = urls.key(url.partition("#")[0])
+    return key.partition("?")[0] if _is_file(url) else _ONE_TIME_VALUE.sub("", key)
+
+
+def _is_file(url: str) -> bool:
+    return type_by_path(urls.split(url.partition("#")[0])[2]) is not None
+
+
+def moved_links(old: Version, new: Version) -> list[tuple[str, str, str]]:
+    """The links in an article that keep their words and lead elsewhere, with both targets."""
+    if new.page.kind != ARTICLE or old.page.markdown == new.page.markdown:
+        return []
+    before, after = (_LINK.findall(version.page.markdown) for version in (old, new))
+    were, are = ({_destination(url) for _, url in links} for links in (before, after))
+    lost = {anchor: url for anchor, url in before if _destination(url) not in are}
+    said = "\n".join(new.said())
+    return [
+        (anchor, lost[anchor], url)
+        for anchor, url in after
+        if anchor in lost and _destination(url) not in were
+        if _is_file(url) or letters(anchor) in said
+    ]

@@ -8,6 +8,7 @@ from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.patterns import pattern_id
 from topic_crawler.ingest.duplicates import DuplicateIndex, choose_canonical
+from topic_crawler.ingest.held_edits import HeldEdits
 from topic_crawler.ingest.pages import PageWriter
 from topic_crawler.ingest.results import FetchResult, Parsed
 from topic_crawler.ingest.templates import load_templates
@@ -32,6 +33,7 @@ class Ingester:
         self._fetched = fetched
         setup = tracker.latest().setup
         self.duplicates = DuplicateIndex(store.pages, setup.detector, setup.arguments.copies)
+        self.held_edits = HeldEdits(store, tracker)
         self.unsaved: dict[str, bytes] = {}  # blobs that go with the next commit
         fetched.load_recent()
 
@@ -99,7 +101,14 @@ class Ingester:
         admission.begin(state)
         self.duplicates.begin()
         pages = PageWriter(
-            store, batch, state, admission, self.duplicates, self._patterns, explanations
+            store,
+            batch,
+            state,
+            admission,
+            self.duplicates,
+            self._patterns,
+            self.held_edits,
+            explanations,
         )
         updater = StatusUpdater(
             store.metadata, batch, state, admission, pages, self._patterns, self._worker
@@ -113,17 +122,21 @@ class Ingester:
         batch.set_counters(active_at=int(batch.now))
         return ended
 
-    def close(self) -> None:
-        """Applies the `keep` and `raw` policies, at the end of a run."""
+    def choose_copies(self) -> None:
+        """Applies the `keep` policy, at the end of a run."""
         store = self._store
-        if self._tracker.latest().arguments.raw != "all":  # an earlier run may have stored all
-            while numbers := store.pages.without_markdown(_MARKDOWNS_AT_ONCE):
-                store.pages.write_markdowns(numbers)
         with self._tracker.batch() as (batch, state):
             arguments = state.arguments
             has_policy = (arguments.keep, arguments.copies) != ("first", 1)
             if has_policy or store.metadata.get("elected"):
                 choose_canonical(store, batch, arguments.keep, arguments.copies)
                 store.metadata.put("elected", has_policy)
-            if arguments.raw != "all":
-                store.pages.delete_responses(of_relevant_too=arguments.raw == "none")
+
+    def close(self) -> None:
+        """Applies the `raw` policy, once the pages have been delivered."""
+        pages, raw = self._store.pages, self._tracker.latest().arguments.raw
+        if raw != "all":
+            while numbers := pages.without_markdown(_MARKDOWNS_AT_ONCE):  # of earlier runs
+                pages.write_markdowns(numbers)
+            with self._store.db.transaction():
+                pages.delete_responses(of_relevant_too=raw == "none")

@@ -33,6 +33,7 @@ def rejoin(batch: Batch, article: int | None) -> None:
         if page is first or not page.withheld:
             page.withheld = None if page is first else str(Reason.PART)
             page.updated_at = batch.now
+            page.note_new_version()
             batch.save_page(page)
 
 

@@ -1,5 +1,6 @@
 """The stored pages that have yet to reach the user's code and the feeds."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -10,10 +11,11 @@ from topic_crawler.state.current import CrawlState, StateTracker
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.leases import LeasePolicy
 from topic_crawler.store.pages import Part, standing
-from topic_crawler.store.records import PageRow
+from topic_crawler.store.records import Delivered, PageRow, Pending
 from topic_crawler.store.store import Store
 
 _BATCH_SIZE = 25
+_PASSED_FIELDS = "title", "text", "markdown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,7 @@ class Offer:
     """A page for the user's code, with its response if that code can read one."""
 
     number: int
+    version: tuple[float, float]
     page: Page
     is_kept: bool
     headers: list[tuple[str, str]]
@@ -31,6 +34,7 @@ class Offer:
 class Delivery:
     """What the user's code made of a page."""
 
+    offer: Offer
     fields: str | None = None  # JSON: what it added or rewrote
     dropped: bool = False
 
@@ -43,6 +47,7 @@ class Outbox:
     ) -> None:
         self._store, self._tracker, self._policy = store, tracker, policy
         self._with_responses = with_responses
+        self.needs_confirmation = False  # whether a feed is appended to
         self._cursor = 0, 0  # the revision and number of the last page looked at
 
     def rewind(self) -> None:
@@ -62,11 +67,11 @@ class Outbox:
         offered = [row for row in rows if row.number in claimed]
         pages.write_markdowns([row.number for row in offered])
         if others:
-            offered += [row for row in pages.by_number(others).values() if not _is_kept(row)]
+            offered += [row for row in pages.by_number(others).values() if not _is_wanted(row)]
         offers = []
-        for row, page in zip(offered, pages.publish(offered), strict=True):
+        for row, page in zip(offered, pages.as_crawled(offered), strict=True):
             headers, body = (self._with_responses and pages.response(row.number)) or ([], b"")
-            offers.append(Offer(row.number, page, _is_kept(row), headers, body))
+            offers.append(Offer(row.number, _version(row), page, _is_wanted(row), headers, body))
         if rows:
             self._cursor = rows[-1].revision, rows[-1].number
         return offers
@@ -75,22 +80,38 @@ class Outbox:
         """By page number. Returns the pages that are still kept, and were not delivered before."""
 
         def work(batch: Batch, state: CrawlState) -> set[int]:
-            rows = [
-                row for row in batch.numbered(deliveries) if _is_kept(row) and not row.delivered
-            ]
+            rows = [row for row in batch.numbered(deliveries) if _is_wanted(row)]
+            new = {row.number for row in rows if not row.delivered}
             for row in rows:
-                delivery = deliveries[row.number]
-                row.delivered = int(not delivery.dropped)
-                row.withheld = str(Reason.DROPPED) if delivery.dropped else None
-                if delivery.fields:
-                    batch.save_part(Part.USER_FIELDS, row.number, delivery.fields)
-                if state.arguments.raw == "none":
-                    batch.save_part(Part.RESPONSE, row.number, None)
-                batch.save_page(row)
-            return {row.number for row in rows}
+                if row.pending or not row.delivered:
+                    self._save(batch, state, row, deliveries[row.number])
+            return new
 
         return self._tracker.commit(work)
 
+    def _save(self, batch: Batch, state: CrawlState, row: PageRow, delivery: Delivery) -> None:
+        if delivery.dropped:
+            row.withheld = str(Reason.DROPPED)
+        elif not row.delivered:
+            row.delivered = int(Delivered.UNCONFIRMED if self.needs_confirmation else Delivered.YES)
+        is_current = delivery.offer.version == _version(row)
+        row.pending = int(Pending.NOTHING if is_current else Pending.NEW_VERSION)
+        if has_code := bool(state.setup.user_code):
+            version = {name: getattr(delivery.offer.page, name) for name in _PASSED_FIELDS}
+            batch.save_part(
+                Part.PASSED_VERSION, row.number, json.dumps(version, ensure_ascii=False)
+            )
+        if has_code or delivery.fields:
+            batch.save_part(Part.USER_FIELDS, row.number, delivery.fields)
+        if state.arguments.raw == "none" and is_current:
+            batch.save_part(Part.RESPONSE, row.number, None)
+        batch.save_page(row)
 
-def _is_kept(row: PageRow) -> bool:
-    return standing(row) == Reason.ON_TOPIC
+
+def _version(row: PageRow) -> tuple[float, float]:
+    return row.fetched_at, row.updated_at
+
+
+def _is_wanted(row: PageRow) -> bool:
+    """Whether it is kept, or will be once the user's code has passed it."""
+    return standing(row) in (Reason.ON_TOPIC, Reason.PENDING)

@@ -15,18 +15,23 @@ from topic_crawler.frontier.patterns import PatternYields
 from topic_crawler.frontier.revisits import first_pause, next_revisit, queue_next_page
 from topic_crawler.ingest import multipage
 from topic_crawler.ingest.duplicates import DuplicateIndex
-from topic_crawler.ingest.edits import Version, edit_between
+from topic_crawler.ingest.edits import (
+    Difference,
+    Version,
+    difference_between,
+    moved_links,
+)
+from topic_crawler.ingest.held_edits import HeldEdits
 from topic_crawler.ingest.results import Parsed, Verdict
 from topic_crawler.ingest.templates import learn_template
 from topic_crawler.ingest.traps import judge_novelty
 from topic_crawler.parsing.parser import ParseResult
 from topic_crawler.rank.evidence import credit, unpack
-from topic_crawler.reasons import Reason
+from topic_crawler.reasons import ABSENT, Reason
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
-from topic_crawler.store.events import Edit
 from topic_crawler.store.pages import Part, standing, unpack_response
-from topic_crawler.store.records import Features, PageRow, Revisit, Tier, UrlRecord
+from topic_crawler.store.records import Features, PageRow, Pending, Revisit, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
 _PINNED_SHARE = 0.2  # of a list's entries, which may stay on top when all the rest are new
@@ -47,11 +52,13 @@ class PageWriter:
         admission: Admission,
         duplicates: DuplicateIndex,
         patterns: PatternYields,
+        held_edits: HeldEdits,
         explanations: Mapping[int, tuple[str, bytes]],
     ) -> None:
         self._store, self._batch = store, batch
         self._state, self._arguments = state, state.arguments
         self._admission, self._duplicates = admission, duplicates
+        self._held_edits = held_edits
         self._patterns, self._explanations = patterns, explanations
 
     def new_page(self, result: Parsed, record: UrlRecord) -> PageRow:
@@ -59,6 +66,7 @@ class PageWriter:
         batch, content = self._batch, result.content
         row = result.row(batch.number_page(record.id))
         row.updated_at = batch.now
+        row.pending = int(Pending.FIRST_VERSION if self._state.setup.user_code else Pending.NOTHING)
         why, signals = self._explanations.get(record.id, ("{}", b""))
         features = Features(
             row.number, record.id, why, signals, content.profile, _packed(content.identities)
@@ -94,6 +102,8 @@ class PageWriter:
         page = content.page
         has_same_standing = stays_withheld or result.withheld == old.withheld
         is_same = (page.text, page.title, page.published) == (text, old.title, old.published)
+        if is_same and old.relevant and old_links != set(content.identities):
+            is_same = not moved_links(self._stored(old, text), Version(page, result.fetched_at))
         if is_same and has_same_standing:
             if content.use.sample and content.response:  # its markup may be new
                 batch.save_part(Part.RESPONSE, old.number, content.response)
@@ -102,7 +112,9 @@ class PageWriter:
             batch.save_features(features)
             self._admit(content, record, old, Verdict(siblings=old.relevance), True, old_links)
             return False
-        edit = None if is_same else self._edit(old, text, result)
+        was_notice = old.withheld == Reason.SOFT_404
+        difference = None if is_same or was_notice else self._difference(old, text, result)
+        is_edited = difference is not None and difference.is_sure
         updated_at = old.updated_at if has_same_standing else batch.now
         self._duplicates.leave(batch, old)
         batch.count_relevant(old.host, -old.relevant)
@@ -112,37 +124,56 @@ class PageWriter:
             seed=old.seed,
             depth=old.depth,
             delivered=old.delivered,
+            pending=old.pending,
             updated_at=updated_at,
             first_seen=old.first_seen,
             edited_at=old.edited_at,
             news_at=old.news_at,
         )
+        if not is_same:
+            row.note_new_version()
         features.profile = content.profile
         row.withheld = old.withheld if stays_withheld else row.withheld
         if (mark := store.metadata.marks().get(row.number)) is not None:
             row.relevance, row.relevant = float(mark), int(mark)
-        elif not edit:
+        elif not (is_edited or was_notice):
             row.relevance, row.relevant = old.relevance, old.relevant
-        self._write(result, record, row, features, old_links)
-        if edit:
-            batch.save_edit(multipage.first_page(batch, row, content.multipage.article), edit)
-        return bool(edit) or old.withheld == Reason.GONE
+        self._write(result, record, row, features, () if was_notice else old_links)
+        if difference:
+            self._held_edits.report(batch, self._state, row, content.multipage.article, difference)
+        return is_edited or old.withheld in ABSENT
 
-    def _edit(self, old: PageRow, text: str, result: Parsed) -> Edit | None:
-        pages, content = self._store.pages, result.content
-        markdown = pages.markdowns({old.number: text})[old.number]
-        stored = ExtractedPage(**old.facts(), text=text, markdown=markdown)
+    def _stored(self, row: PageRow, text: str) -> Version:
+        markdown = self._store.pages.markdowns({row.number: text})[row.number]
+        return Version(ExtractedPage(**row.facts(), text=text, markdown=markdown), row.fetched_at)
+
+    def _difference(self, old: PageRow, text: str, result: Parsed) -> Difference | None:
+        content = result.content
         response = unpack_response(content.response) if content.response else None
-        return edit_between(
-            Version(stored, old.fetched_at, pages.response(old.number)),
+        return difference_between(
+            replace(self._stored(old, text), response=self._store.pages.response(old.number)),
             Version(content.page, result.fetched_at, response),
         )
 
-    def vanished_page(self, row: PageRow) -> None:
+    def vanished_page(self, row: PageRow, last: Revisit | None) -> None:
+        """It is asked for again, ever more seldom, as it may only be away for a while."""
+        if row.withheld not in ABSENT:
+            self._withhold(row, Reason.GONE)
+            last = None  # with its validators, which a 304 would answer
+        self.plan_revisit(row.id, last, False, None)
+
+    def retract_notice(self, row: PageRow) -> None:
+        """For what was stored as a page before its host proved to show it at any URL."""
+        if row.withheld not in ABSENT:
+            self._batch.count_relevant(row.host, -row.relevant)
+            row.relevant = 0
+            self._withhold(row, Reason.SOFT_404)
+            self._batch.plan_revisit(row.id, None)
+
+    def _withhold(self, row: PageRow, reason: Reason) -> None:
         self._duplicates.leave(self._batch, row)
-        row.withheld, row.updated_at = str(Reason.GONE), self._batch.now
+        row.withheld, row.updated_at = str(reason), self._batch.now
         self._batch.save_page(row)
-        self._batch.plan_revisit(row.id, None)
         multipage.rejoin(self._batch, self._store.pages.article_of(row.number))
 
     def listing(self, content: ParseResult, record: UrlRecord) -> bool:

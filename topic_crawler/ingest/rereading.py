@@ -9,7 +9,7 @@ from topic_crawler.ingest import multipage
 from topic_crawler.ingest.duplicates import DuplicateIndex
 from topic_crawler.ingest.templates import learn_template
 from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
-from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
+from topic_crawler.reasons import ABSENT, BY_CHOICE, FetchError, Reason
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import Part
 from topic_crawler.store.records import PageRow
@@ -33,7 +33,7 @@ class Rereader:
         templates = self._store.hosts.templates({row.host for row in rows.values()})
         responses: dict[int, RawResponse | None] = dict.fromkeys(rows)
         for number, row in rows.items():
-            if row.withheld != Reason.GONE and (stored := pages.response(number)):
+            if row.withheld not in ABSENT and (stored := pages.response(number)):
                 responses[number] = RawResponse(
                     row.url,
                     *stored,
@@ -81,6 +81,7 @@ class Rereader:
             for name, value in page.facts().items():
                 setattr(row, name, value)
             row.updated_at = batch.now
+            row.note_new_version()
             if row.withheld in _REASONS_FROM_TEXT:
                 reason = self._arguments.unwanted(row.lang, row.kind) if page.text else Reason.EMPTY
                 row.withheld = reason and str(reason)

@@ -95,6 +95,7 @@ class Failed:
     error: FetchError
     # URLs that were blamed for the same fault, and get their tries back
     misblamed: Collection[int] = ()
+    notices: Collection[int] = ()  # URLs at which the same notice was taken for a page
 
 
 FetchResult = Parsed | Redirected | NotModified | Failed

@@ -11,7 +11,7 @@ from topic_crawler.frontier.failures import back_off, may_retry
 from topic_crawler.frontier.patterns import PatternYields
 from topic_crawler.ingest.pages import PageWriter
 from topic_crawler.ingest.results import Failed, FetchResult, NotModified, Parsed, Redirected
-from topic_crawler.reasons import FetchError, Reason, State
+from topic_crawler.reasons import ABSENT, Blame, FetchError, Reason, State
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.metadata import Metadata
@@ -48,6 +48,8 @@ class StatusUpdater:
         self._release(host, record, lease, result.error if isinstance(result, Failed) else None)
         match result:
             case Parsed():
+                if lease.secrets and result.is_page:
+                    host.secrets = " ".join(sorted(lease.secrets.union(host.secrets.split())))
                 row = self._accept(result, record)
             case Redirected():
                 self._redirect(lease, record, result.target)
@@ -59,7 +61,8 @@ class StatusUpdater:
             ):
                 self._batch.move_url(record, State.QUEUED)  # its pattern has yielded meanwhile
             case Failed():
-                self._fail(record, result.error)
+                self._fail(lease, record, result.error)
+                self._retract(result.notices, result.error)
                 self._refund(result.misblamed)
         return row
 
@@ -89,22 +92,35 @@ class StatusUpdater:
         self._batch.log_fetch(record.id, event, detail)
         self._batch.move_url(record, State.DONE, standing(row) if row else Reason.LISTING)
 
-    def _fail(self, record: UrlRecord, error: FetchError) -> None:
+    def _fail(self, lease: Lease, record: UrlRecord, error: FetchError) -> None:
         reason = error.reason
         if may_retry(record, error, self._arguments.retries):
             logger.info("%s: %s %r, to be tried again", record.url, reason, error.detail)
             self._batch.log_fetch(record.id, reason, error.detail)
             self._batch.move_url(record, State.QUEUED, reason)
-        elif row := self._batch.page(record.id):
+        elif (row := self._batch.page(record.id)) and row.withheld != Reason.SOFT_404:
+            outcome = str(reason)
             if reason in (Reason.NOT_FOUND, Reason.SOFT_404):
-                self._pages.vanished_page(row)
-                reason = Reason.GONE
-            self._restore(record, reason, error.detail)
+                outcome = "still gone" if row.withheld == Reason.GONE else Reason.GONE
+                self._pages.vanished_page(row, lease.revisit)
+            self._restore(record, outcome, error.detail)
         else:
             logger.info("%s: %s %r", record.url, reason, error.detail)
             self._end(record, reason, error.detail)
             if reason in _NO_PAGE:
                 self._patterns.note_failure(self._batch, record.url)
+
+    def _retract(self, notices: Collection[int], error: FetchError) -> None:
+        """Where the notice was the host's, their pages are yet to be fetched."""
+        for url_id in notices:
+            record, row = self._batch.url(url_id), self._batch.page(url_id)
+            if record is None or row is None or record.state != State.DONE:
+                continue
+            self._pages.retract_notice(row)
+            if error.blame == Blame.URL:
+                self._end(record, Reason.SOFT_404, error.detail)
+            else:
+                self._batch.move_url(record, State.QUEUED)
 
     def _refund(self, misblamed: Collection[int]) -> None:
         self._batch.load_urls(misblamed)
@@ -125,7 +141,7 @@ class StatusUpdater:
             self._restore(record, Reason.REDIRECT, target)
             return
         if hops > self._arguments.max_redirects:
-            self._fail(record, FetchError(Reason.REDIRECT_LOOP, target))
+            self._fail(lease, record, FetchError(Reason.REDIRECT_LOOP, target))
             return
         self._alias(lease, record, target)
         host = urls.number(urls.host(target))
@@ -156,7 +172,7 @@ class StatusUpdater:
     def _alias(self, lease: Lease, record: UrlRecord, target: str) -> None:
         """Records that the leased URL, and those on the way from it, lead to `target`."""
         if row := self._batch.page(record.id):
-            self._pages.vanished_page(row)
+            self._pages.vanished_page(row, lease.revisit)
         self._end(record, Reason.REDIRECT, target)
         for hop in lease.hops:
             if identity(hop, record.kind) not in (record.id, identity(target, record.kind)):
@@ -192,7 +208,7 @@ class StatusUpdater:
             row = pages.new_page(result, record)
             self._end(final, standing(row))
             return row
-        elif lease.revisit or row.withheld == Reason.GONE:
+        elif lease.revisit or row.withheld in ABSENT:
             changed = pages.revisited_page(result, record, row)
             pages.plan_revisit(final.id, lease.revisit, changed, content)
             self._restore(final, "changed" if changed else "unchanged", "200")

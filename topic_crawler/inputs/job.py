@@ -1,7 +1,7 @@
 """From raw arguments to all that a crawl is asked to do, with every file read and checked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from topic_crawler.inputs.files import Warn, read_bytes, read_text, read_toml
 from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
 from topic_crawler.language.detection import language_code
 from topic_crawler.language.words import Segmenter
+from topic_crawler.scope import about_a_path
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.query import Query
 from topic_crawler.topic.spec import Example, TopicSpec, example
@@ -34,6 +35,15 @@ class Job:
     seeds: list[str] = field(default_factory=list)
     topic: TopicSpec = field(default_factory=TopicSpec)
     example_urls: dict[str, bool] = field(default_factory=dict)
+    logins: dict[str, str] = field(default_factory=dict)  # by origin, as its URLs had them
+    default_headers: Mapping[str, str] = field(default_factory=dict)  # from Scrapy's settings
+    user_code: tuple[str, ...] = ()  # the classes of the user's that each kept page must pass
+
+    def take_logins(self, given: Iterable[str]) -> list[str]:
+        """The URLs without their passwords, which only this object keeps."""
+        pairs = list(map(urls.split_login, given))
+        self.logins |= {urls.origin(url): login for url, login in pairs if login}
+        return [url for url, _ in pairs]
 
     @property
     def has_a_start(self) -> bool:
@@ -60,6 +70,17 @@ class Job:
 def read_topic_file(path: Path) -> dict[str, Any]:
     """Paths in it are relative to the file."""
     values = read_toml(path, "topic file", _TOPIC_FILE_VERSION)
+    for name, value in values.items():
+        entries = value if isinstance(value, list) else [value]
+        if name != "headers" and any(isinstance(entry, dict) for entry in entries):
+            raise CrawlError(
+                f"The topic file {path} has a table '{name}', and takes none: "
+                "write each argument as name = value, with no [heading] above it."
+            )
+    if "topic" in values:
+        raise CrawlError(
+            f"The topic file {path} sets 'topic', which names such a file: use keywords or about."
+        )
 
     def beside(value: Any) -> Any:
         if isinstance(value, list):
@@ -84,7 +105,12 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
             "The store must be a URL that starts with postgresql://; for a folder, use out."
         )
     check_selector(arguments.selector)
-    job = Job(arguments, set(raw), read_urls(arguments.seeds, "seed", warn))
+    for name in ("allowed_domains", "blocked_domains"):
+        for text in getattr(arguments, name):
+            if remark := about_a_path(name, text):
+                warn(remark)
+    job = Job(arguments, set(raw))
+    job.seeds = job.take_logins(read_urls(arguments.seeds, "seed", warn))
 
     if arguments.model:
         job.topic = TopicSpec.from_json(read_text(Path(arguments.model), "model"), arguments.model)
@@ -144,7 +170,8 @@ def _examples(value: str, positive: bool, job: Job, warn: Warn) -> list[Example]
     elif names_a_file(value) and not _lists_urls(path):
         pages = [read_document(path)]
     else:
-        job.example_urls |= dict.fromkeys(read_urls([value], "example", warn), positive)
+        found = job.take_logins(read_urls([value], "example", warn))
+        job.example_urls |= dict.fromkeys(found, positive)
         return []
     segmenter = Segmenter(job.topic.dictionary)
     return [example(page.title, page.text, segmenter) for page in pages]

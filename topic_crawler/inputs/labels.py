@@ -51,6 +51,10 @@ def read_labels(path: Path, warn: Warn) -> Labels:
             )
         elif row not in above:
             bad.append(str(number))
+    if unlabelled := [key for key, names in labels.items() if not names]:
+        lines = [labels.places[key].split()[1] for key in unlabelled]
+        if len(lines) < len(labels):
+            warn(f"No label on line{'s' * (len(lines) > 1)} {some(lines)} of {path}.")
     if bad:
         warn(f"Skipped line{'s' * (len(bad) > 1)} {some(bad)} of {path}: no URL.")
     return labels

@@ -29,11 +29,11 @@ _HTML_LINK = re.compile(r"<a\s[^<>]*href", re.I)
 
 
 def as_url(text: str) -> str | None:
-    """A URL as people write it: perhaps in quotes, perhaps with no scheme."""
+    """A URL as people write it: perhaps in quotes, perhaps with no scheme or with a password."""
     text = text.strip().strip("\"'<>“”‘’\u200b")
     if not _SCHEME.match(text):
         text = f"http://{text}" if _BARE.match(text) else ""
-    return urls.resolve(text)
+    return urls.resolve(text, with_login=True)
 
 
 def is_url(text: str) -> bool:

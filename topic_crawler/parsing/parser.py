@@ -8,13 +8,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from topic_crawler import urls
+from topic_crawler.arguments import product_token
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import sketch_of
-from topic_crawler.extraction.head import header_value
+from topic_crawler.extraction.head import header_value, sharable
 from topic_crawler.extraction.listings import is_listing, parse_listing
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import DOCUMENT, LIST, ExtractedPage, Link, Rules, printable
-from topic_crawler.extraction.soft_errors import soft_error
+from topic_crawler.extraction.soft_errors import needs_javascript
 from topic_crawler.language.detection import language
 from topic_crawler.language.lexicon import Numberer, lexicon
 from topic_crawler.language.memo import Memo
@@ -99,7 +100,9 @@ class ParserOptions:
             max_nesting=arguments.max_nesting,
             max_url_length=arguments.max_url_length,
             documents=arguments.documents,
+            agent=product_token(arguments.user_agent),
         )
+        has_usual_rules = rules == Rules(documents=rules.documents, agent=rules.agent)
         return cls(
             rules=rules,
             detector=setup.detector,
@@ -107,7 +110,7 @@ class ParserOptions:
             multilingual=setup.lexicon > 1,
             keeps_responses=arguments.raw != "none" or needs_responses,
             keeps_contexts=bool(arguments.advisor) or arguments.strategy not in STRATEGIES,
-            may_defer_markdown=arguments.raw == "all" and rules == Rules(documents=rules.documents),
+            may_defer_markdown=arguments.raw == "all" and has_usual_rules,
         )
 
 
@@ -150,6 +153,8 @@ class Parser:
 
     def _steps(self, response: RawResponse) -> Generator[None, None, ParseResult]:
         content_type = response.header("content-type")
+        if not response.body and not response.header("refresh"):
+            raise FetchError(Reason.BLANK)
         plain_list = response.listing and response.body.lstrip(b"\xef\xbb\xbf \r\n")[:4] == b"http"
         if plain_list or is_listing(response.body):
             listing = parse_listing(
@@ -175,8 +180,8 @@ class Parser:
         page = parse(response.url, response.body, headers, rules, reader)
         if page.forward and urls.key(page.forward) == urls.key(page.url):
             page.forward = None
-        if not page.forward and page.kind != DOCUMENT and (reason := soft_error(page)):
-            raise FetchError(reason)
+        if not page.forward and page.kind != DOCUMENT and needs_javascript(page):
+            raise FetchError(Reason.NEEDS_JAVASCRIPT)
         yield
         links, page.links = page.links, []
         document = Document(page.title, page.text, self._numberer, page.lang, page.kind)
@@ -197,7 +202,7 @@ class Parser:
         parsed.sketch = sketch_of(self._options.detector, document)
         yield
         if self._options.keeps_responses or parsed.use.sample:
-            head = "".join(f"{name}: {value}\r\n" for name, value in response.headers)
+            head = "".join(f"{name}: {value}\r\n" for name, value in sharable(response.headers))
             parsed.response = compress(f"{head}\r\n".encode("latin-1") + response.body)
         return parsed
 

@@ -15,14 +15,16 @@ from filelock import FileLock
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.language.words import Segmenter
+from topic_crawler.reasons import Reason
 from topic_crawler.search.fields import document_of, schema
 from topic_crawler.state.graph import page_graph
 from topic_crawler.state.setup import Setup
+from topic_crawler.store.pages import standing
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 from topic_crawler.topic.profile import Profile
 
-_VERSION = 3
+_VERSION = 4
 _STALE_AUTHORITY = 1.1  # HITS runs again when the crawl has grown by this factor
 
 
@@ -147,8 +149,9 @@ class Index:
         """Only the best copy of a text is indexed, which is how duplicates fold into one hit."""
         pages = self._store.pages
         rows = list((pages.by_number({row.cluster for row in rows}) | _by_number(rows)).values())
-        shown = _by_number(row for row in rows if row.cluster == row.number and not row.withheld)
-        texts, features = pages.whole_texts(shown), pages.features(shown)
+        best = [row for row in rows if row.cluster == row.number and is_searchable(row)]
+        shown, rewritten = _by_number(pages.shown(best)), pages.rewritten_texts(best)
+        texts, features = pages.whole_texts(shown) | rewritten, pages.features(shown)
         entries = self._store.queue.known([row.id for row in shown.values()])
         copies = pages.urls_of_copies(shown)
         for row in rows:
@@ -159,12 +162,17 @@ class Index:
             document = document_of(
                 row,
                 text=texts[number],
-                anchors=entries[row.id].anchors,
+                # The anchors may have words that the user's code took out.
+                anchors="" if number in rewritten else entries[row.id].anchors,
                 copies=copies.get(number, []),
                 vector=Profile.unpack(features[number].profile).vector,
                 segmenter=self.segmenter,
             )
             writer.add_document(document)
+
+
+def is_searchable(row: PageRow) -> bool:
+    return not row.withheld and standing(row) != Reason.PENDING
 
 
 def _by_number(rows: Iterable[PageRow]) -> dict[int, PageRow]:

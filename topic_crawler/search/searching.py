@@ -9,7 +9,7 @@ from topic_crawler.errors import unknown
 from topic_crawler.page import page_id
 from topic_crawler.search.facets import FACET_FIELDS, Facets, facets
 from topic_crawler.search.filters import Filters, as_query_error
-from topic_crawler.search.index import Index
+from topic_crawler.search.index import Index, is_searchable
 from topic_crawler.search.interpreting import Interpretation, Interpreter
 from topic_crawler.search.matching import Clause, all_of, any_of
 from topic_crawler.search.snippets import Span, marked_spans, snippet
@@ -213,7 +213,8 @@ class Search(Index):
 
     def _hits(self, scores: dict[int, float], wanted: list[Phrase]) -> list[Hit]:
         pages = self._store.pages
-        rows, texts = pages.by_number(scores), pages.whole_texts(scores)
+        stored = pages.by_number(scores).values()
+        rows, texts = {row.number: row for row in pages.shown(stored)}, pages.shown_texts(stored)
         copies = pages.urls_of_copies(scores)
         return [
             Hit(
@@ -234,5 +235,5 @@ class Search(Index):
                 title_highlights=marked_spans(row.title, wanted, row.lang),
             )
             for number, score in scores.items()
-            if not (row := rows[number]).withheld
+            if is_searchable(row := rows[number])
         ]

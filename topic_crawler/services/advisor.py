@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -40,6 +41,14 @@ class Advisor(Protocol):
 
     def grade(self, topic: str, questions: Sequence[Question]) -> Sequence[float | None]:
         """For each question, from 0 (off topic) to 1 (on topic), or None for no opinion."""
+
+
+def _text_of(chunk: object) -> str:
+    """Chunks of other types hold the model's thoughts."""
+    match chunk:
+        case str(text) | {"type": "text" | "output_text", "text": str(text)}:
+            return text
+    return ""
 
 
 class ChatAdvisor:
@@ -133,20 +142,31 @@ class ChatAdvisor:
             "check the advisor's address."
         )
 
+    def _said(self, reply: Reply) -> str:
+        """Empty if the model has declined. Raises `CrawlError` if it has not answered."""
+        match json_of(reply):
+            case {"error": error} if error:
+                raise CrawlError(self._complaint(reply))
+            case {"choices": [{"error": error}, *_]} if error:
+                raise CrawlError(self._complaint(replace(reply, body=json.dumps(error).encode())))
+            case {"choices": [{"finish_reason": "error"}, *_]}:
+                raise CrawlError("its answer ended in an error")
+            case {"choices": [{"message": {"content": str(content)}}, *_]}:
+                return content
+            case {"choices": [{"message": {"content": list(chunks)}}, *_]}:
+                return "".join(map(_text_of, chunks))
+            case {"choices": [{"message": dict()} | {"finish_reason": "content_filter"}, *_]}:
+                return ""
+        if reply.status == 200:
+            raise CrawlError("its reply has no answer")
+        raise CrawlError(self._complaint(reply))
+
     def grade(self, topic: str, questions: Sequence[Question]) -> Sequence[float | None]:
         size = sum(len(f"{question.url[:200]}{question.text}".encode()) for question in questions)
         if size + len(topic.encode()) > _PROMPT_SIZE and (half := len(questions) // 2):
             return [*self.grade(topic, questions[:half]), *self.grade(topic, questions[half:])]
         reply = self._chat(topic, questions)
-        if "choices" not in (answer := json_of(reply)) and (
-            reply.status != 200 or "error" in answer
-        ):
-            raise CrawlError(self._complaint(reply))
-        try:
-            said = answer["choices"][0]["message"]["content"]
-            pairs = _ID_AND_GRADE.findall(_THINKING.sub("", said))
-        except (LookupError, TypeError):  # the model has declined, or said nothing
-            pairs = []
+        pairs = _ID_AND_GRADE.findall(_THINKING.sub("", self._said(reply)))
         grades = {
             int(n): float(grade) / _TOP_GRADE for n, grade in pairs if float(grade) <= _TOP_GRADE
         }

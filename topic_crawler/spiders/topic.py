@@ -16,7 +16,7 @@ from twisted.python.failure import Failure
 from topic_crawler.arguments import Arguments
 from topic_crawler.crawl import addon
 from topic_crawler.crawl.delivery import ITEM
-from topic_crawler.crawl.feeds import prepare_feeds
+from topic_crawler.crawl.feed_files import prepare_feeds
 from topic_crawler.crawl.items import PageItem
 from topic_crawler.crawl.rendering import configure_browser
 from topic_crawler.crawl.requests import LEASE, result_of_error
@@ -26,7 +26,7 @@ from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.fetch.proxies import check_proxies
 from topic_crawler.frontier.opening import begin_run, open_store
 from topic_crawler.ingest.results import FetchResult
-from topic_crawler.inputs.job import read_job
+from topic_crawler.inputs.job import Job, read_job
 from topic_crawler.processes.pool import MAX_PROCESSES, ParserPool
 from topic_crawler.services.advisor import Advisor, load_advisor
 from topic_crawler.state.current import StateTracker
@@ -82,12 +82,12 @@ class TopicSpider(Spider):
         pool = ParserPool(int(count))  # its processes load while the crawl does
         try:
             with stoppable():
-                store, tracker, advisor = spider._open()
-            has_hooks = spider._overrides("parse") or spider._overrides("parse_page")
-            needs_responses = has_hooks or any(
+                job = spider._read_job()
+                store, tracker, advisor = spider._open(job)
+            needs_responses = spider._has_hooks() or any(
                 crawler.settings.getdict("SPIDER_MIDDLEWARES").values()
             )
-            spider._wiring = Wiring(crawler, store, tracker, pool, advisor, needs_responses)
+            spider._wiring = Wiring(crawler, store, tracker, pool, advisor, job, needs_responses)
         except BaseException:
             pool.close()
             raise
@@ -97,6 +97,9 @@ class TopicSpider(Spider):
 
     def _overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(TopicSpider, method)
+
+    def _has_hooks(self) -> bool:
+        return self._overrides("parse") or self._overrides("parse_page")
 
     @classmethod
     def _check_names(cls, names: Iterable[str]) -> None:
@@ -108,12 +111,20 @@ class TopicSpider(Spider):
             if cls is TopicSpider or get_close_matches(name, _ARGUMENTS, 1, _TYPO_SIMILARITY):
                 raise unknown("argument", name, _ARGUMENTS)
 
-    def _open(self) -> tuple[Store, StateTracker, Advisor | None]:
-        settings = self.settings
+    def _stated(self) -> dict[str, Any]:
         stated = {name: getattr(self, name) for name in _ARGUMENTS if hasattr(self, name)}
-        if self.start_urls:
-            stated.setdefault("seeds", self.start_urls)
-        job = read_job(stated, say, fallbacks=addon.arguments_in(settings))
+        return {"seeds": self.start_urls} | stated if self.start_urls else stated
+
+    def _read_job(self) -> Job:
+        settings = self.settings
+        job = read_job(self._stated(), say, fallbacks=addon.arguments_in(settings))
+        job.default_headers = settings.getdict("DEFAULT_REQUEST_HEADERS")
+        spider = [f"spider {self.name}"] if self._has_hooks() else []
+        job.user_code = (*spider, *addon.users_components(settings))
+        return job
+
+    def _open(self, job: Job) -> tuple[Store, StateTracker, Advisor | None]:
+        settings, stated = self.settings, self._stated()
         self._location = job.location
         new_setup(job)
         check_proxies()

@@ -47,6 +47,8 @@ class Setup:
     examples_digest: int
     detector: Detector
     named_hosts: frozenset[str]  # of seeds and examples
+    seed_origins: frozenset[str]
+    user_code: tuple[str, ...] = ()  # the spider and pipelines that each kept page must pass
     blocked: tuple[str, ...] = ()
     lexicon: int = lexicon.VERSION  # of the word numbers
     # The topic's words as a run was last given them, if they have been edited since
@@ -63,6 +65,8 @@ class Setup:
             saved["examples_digest"],
             finder.restore(saved["detector"]),
             frozenset(saved["own_hosts"]),
+            frozenset(saved["seed_origins"]),
+            tuple(saved["user_code"]),
             tuple(saved["blocked"]),
             saved["lexicon"],
             saved.get("before_edit", {}),
@@ -84,6 +88,8 @@ class Setup:
             "examples_digest": self.examples_digest,
             "detector": finder.parameters(self.detector),
             "own_hosts": sorted(self.named_hosts),
+            "seed_origins": sorted(self.seed_origins),
+            "user_code": self.user_code,
             "blocked": self.blocked,
             "before_edit": self.before_edit,
         }
@@ -91,7 +97,7 @@ class Setup:
         store.metadata.count({"setups": 1})
 
     def scope(self) -> Scope:
-        return Scope(self.arguments, self.named_hosts, self.blocked)
+        return Scope(self.arguments, self.named_hosts, self.seed_origins, self.blocked)
 
     def segmenter(self) -> Segmenter:
         return Segmenter(self.topic.dictionary, multilingual=self.lexicon > 1)
@@ -121,6 +127,8 @@ def new_setup(job: Job) -> Setup:
         urls.number(json.dumps(examples)) if any(examples) else 0,
         finder.choose(arguments.dedup),
         frozenset(map(urls.host, [*job.seeds, *job.example_urls])),
+        frozenset(map(urls.origin, job.seeds)),
+        job.user_code,
     )
     setup.scope()
     return setup
@@ -163,6 +171,8 @@ def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
         arguments=arguments,
         topic=topic,
         named_hosts=saved.named_hosts | asked.named_hosts,
+        seed_origins=saved.seed_origins | asked.seed_origins,
+        user_code=job.user_code,
         before_edit={name: value for name, value in saved.before_edit.items() if name not in words},
     )
 

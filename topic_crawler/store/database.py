@@ -19,6 +19,10 @@ class Conflict(CrawlError):
     """Another worker changed what a transaction had read. Nothing of it was written."""
 
 
+class StoreDown(CrawlError):
+    """The store's server cannot be reached."""
+
+
 class Database(ABC):
     """Statements use `?` for values, or `:name` with one dict of them.
 

@@ -8,7 +8,8 @@ from topic_crawler.store.database import Database
 from topic_crawler.store.records import HOSTS, SITES, Host
 
 # What only the worker that has a host's leases may change
-_SAVED = "next_at holder delay failures paused pages listings unread".split()
+_SAVED = "next_at holder delay failures paused pages listings unread secrets".split()
+_YEAR = 365 * 86400
 
 
 def _domain(host: str) -> int:
@@ -46,6 +47,20 @@ class Hosts:
         """Those that have reached a limit on pages, and have more than revisits waiting."""
         left = "EXISTS (SELECT 1 FROM urls WHERE state = 0 AND host = hosts.id AND tier < 8)"
         return self.where(f"best >= 0 AND pages >= ? AND {left}", limit) if limit else []
+
+    def names_with_pages(self) -> set[str]:
+        return {name for (name,) in self._db.rows("SELECT name FROM hosts WHERE pages > 0")}
+
+    def with_secrets(self) -> list[Host]:
+        return self.where("secrets <> '' ORDER BY name")
+
+    def forget_secrets(self) -> None:
+        self._db.run("UPDATE hosts SET secrets = '' WHERE secrets <> ''")
+
+    def pause_until_next_run(self, hosts: Iterable[Host], reason: str) -> None:
+        rows = [(host.id, str(reason), self._db.now() + _YEAR) for host in hosts]
+        sets = "paused = :paused, next_at = :next_at"
+        self._db.update("hosts", ("id", "paused", "next_at"), rows, sets, "id = :id")
 
     def next_ready(self, floor: float) -> float | None:
         """The earliest time at which a host may be asked for a URL that scores at least `floor`."""

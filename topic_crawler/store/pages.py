@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from enum import Enum
 from itertools import chain
@@ -11,21 +12,39 @@ from topic_crawler.extraction.head import header_value
 from topic_crawler.extraction.markdown import from_text
 from topic_crawler.packing import decompress
 from topic_crawler.page import STANDARD_FIELDS, Page, page_id, timestamp, with_changes
-from topic_crawler.reasons import Reason
+from topic_crawler.reasons import ABSENT, Reason
 from topic_crawler.store.database import LOWEST_ID, Database, Then
-from topic_crawler.store.records import FEATURES, PAGES, Features, PageRow, StoredPage
+from topic_crawler.store.records import (
+    FEATURES,
+    PAGES,
+    Delivered,
+    Features,
+    PageRow,
+    Pending,
+    StoredPage,
+)
 
 _BATCH = 500
+_OPENING = 80  # characters
 REVISION = "(SELECT value FROM counters WHERE name = 'revision')"
 
 # Conditions for `Pages.count` and `Pages.batches`
-KEPT = "relevant = 1 AND surplus = 0 AND withheld IS NULL"
+_WANTED = "relevant = 1 AND surplus = 0 AND withheld IS NULL"
+PASSED = f"pending <> {Pending.FIRST_VERSION:d}"
+KEPT = f"{_WANTED} AND {PASSED}"
+AWAITING_CODE = f"{_WANTED} AND NOT ({PASSED})"
 RELEVANT = "relevant = 1"
 LEFT_OUT_AS_LISTS = f"relevant = 1 AND surplus = 0 AND withheld = '{Reason.LIST}'"
 DISTINCT = "surplus = 0 AND withheld IS NULL"
 NOT_WITHHELD = "withheld IS NULL"
 WITH_TEXT = f"coalesce(withheld, '') IN ('', '{Reason.LANGUAGE}', '{Reason.LIST}')"
-INDEXABLE = f"coalesce(withheld, '') NOT IN ('{Reason.NOINDEX}', '{Reason.PART}')"
+_ABSENT = f"coalesce(withheld, '') IN {tuple(map(str, sorted(ABSENT)))}"
+_NEVER_SHOWN = Reason.NOINDEX, Reason.PART, Reason.DROPPED, Reason.SOFT_404
+EXPORTABLE = (
+    f"coalesce(withheld, '') NOT IN {tuple(map(str, _NEVER_SHOWN))} AND NOT ({AWAITING_CODE})"
+)
+# What the user's code may have taken words out of
+WORDED_FIELDS = "title", "text", "markdown", "author", "description"
 
 
 class Part(Enum):
@@ -39,6 +58,8 @@ class Part(Enum):
     SKETCH = "sketches", "sketch"
     RESPONSE = "responses", "response"
     USER_FIELDS = "user_fields", "json"
+    PASSED_VERSION = "passed_versions", "json"  # as the user's code last got it
+    HELD_EDIT = "held_edits", "json"
 
 
 def day_of(row: PageRow) -> date:
@@ -69,7 +90,9 @@ def standing(row: PageRow) -> Reason:
         return Reason(row.withheld)
     if row.is_duplicate:
         return Reason.DUPLICATE
-    return Reason.ON_TOPIC if row.relevant else Reason.OFF_TOPIC
+    if not row.relevant:
+        return Reason.OFF_TOPIC
+    return Reason.PENDING if row.pending == Pending.FIRST_VERSION else Reason.ON_TOPIC
 
 
 def read_user_fields(saved: str) -> dict[str, Any]:
@@ -137,7 +160,7 @@ class Pages:
         return self.batches(narrowed, min_relevance, changed_since)
 
     def undelivered(self, after: tuple[int, int], least: float | None, limit: int) -> list[PageRow]:
-        """Kept pages that no feed has had, by their last change, after this revision and number.
+        """Pages for the feeds or the user's code, by last change, after a revision and number.
 
         `least` is the relevance that they must have. Unless it is None, an article in parts waits
         too, as more of it may come, and so does a page that is to be read again.
@@ -148,7 +171,8 @@ class Pages:
             "AND wanted = 1)"
         )
         return self.where(
-            f"delivered = 0 AND {KEPT} AND {'true' if least is None else is_ready} "
+            f"(delivered = 0 OR pending > 0) AND {_WANTED} "
+            f"AND {'true' if least is None else is_ready} "
             "AND (revision, number) > (?, ?) AND relevance >= ? ORDER BY revision, number LIMIT ?",
             *(*after, least or 0.0, limit),
         )
@@ -171,14 +195,29 @@ class Pages:
         return dict(self._db.rows(sql))
 
     def stored(self, identities: Collection[int]) -> dict[int, StoredPage]:
-        """By URL id."""
+        """By URL id, for the pages that are still there."""
         sql = (
-            "SELECT id, title, length(text), CASE WHEN template IS NULL THEN '' ELSE text END "
+            f"SELECT id, title, length(text), substr(text, 1, {_OPENING}), "
+            "CASE WHEN template IS NULL THEN '' ELSE text END "
             "FROM pages JOIN texts USING (number) LEFT JOIN page_templates USING (number) "
-            f"WHERE id {self._db.among}"
+            f"WHERE id {self._db.among} AND NOT {_ABSENT}"
         )
         rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
         return {row[0]: StoredPage(*row[1:]) for row in rows}
+
+    def neighbours(self, identity: int, limit: int = 20) -> list[str]:
+        """The URLs of pages of the same host and kind that were fetched about when this one was."""
+        if (row := self.by_id(identity)) is None:
+            return []
+        sql = f"SELECT url FROM pages WHERE host = ? AND kind = ? AND {WITH_TEXT} AND number"
+        values = row.host, row.kind, row.number, limit
+        later = self._db.rows(f"{sql} > ? ORDER BY number LIMIT ?", *values)
+        earlier = self._db.rows(f"{sql} < ? ORDER BY number DESC LIMIT ?", *values)
+        return [url for (url,) in later + earlier]
+
+    def gone_ids(self) -> list[int]:
+        sql = f"SELECT id FROM pages WHERE withheld = '{Reason.GONE}'"
+        return [identity for (identity,) in self._db.rows(sql)]
 
     def count_by_template(self, host: int) -> dict[int, int]:
         sql = "SELECT template, count(*) FROM pages JOIN page_templates USING (number) "
@@ -189,8 +228,24 @@ class Pages:
         return [number for (number,) in self._db.rows(sql, limit)]
 
     def delivered_numbers(self) -> list[int]:
-        sql = "SELECT number FROM pages WHERE delivered = 1 ORDER BY number"
+        sql = "SELECT number FROM pages WHERE delivered > 0 ORDER BY number"
         return [number for (number,) in self._db.rows(sql)]
+
+    def unconfirmed_numbers(self) -> list[int]:
+        sql = f"SELECT number FROM pages WHERE delivered = {Delivered.UNCONFIRMED:d}"
+        return sorted(number for (number,) in self._db.rows(sql))
+
+    def confirm_delivery(self, numbers: Collection[int]) -> None:
+        with self._db.transaction(deferred=True):
+            self._db.begin(exclusive=False)
+            self._db.take_turn()
+            sql = f"UPDATE pages SET delivered = {Delivered.YES:d} WHERE number {self._db.among}"
+            self._db.later(sql, self._db.listed(numbers))
+
+    def await_user_code(self) -> None:
+        """For a crawl that has had none: the pages that are not kept yet must pass it first."""
+        pending = f"pending = {Pending.FIRST_VERSION:d}"
+        self._db.run(f"UPDATE pages SET {pending} WHERE delivered = 0 AND NOT ({_WANTED})")
 
     def last(self) -> int:
         return int(self._db.value("SELECT coalesce(max(number), 0) FROM pages"))
@@ -376,19 +431,83 @@ class Pages:
         saved = self._column("user_fields", "json", numbers)
         return {number: read_user_fields(text) for number, text in saved.items()}
 
-    def publish(self, rows: Collection[PageRow]) -> list[Page]:
+    def _overrides(self, rows: Collection[PageRow]) -> dict[int, dict[str, Any]]:
+        """What is shown in place of the crawler's own fields, and beside them."""
+        originals = {row.number: row.cluster for row in rows if row.is_duplicate}
+        changed = self.user_fields({row.number for row in rows} | set(originals.values()))
+        outdated = [row.number for row in rows if row.pending == Pending.NEW_VERSION]
+        passed = self._column("passed_versions", "json", outdated) if outdated else {}
+        for number, saved in passed.items():
+            changed[number] = json.loads(saved) | {"description": None} | changed.get(number, {})
+        for number, original in originals.items():  # a copy has the words that were taken out
+            fields = changed.get(original, {})
+            if "text" in fields:
+                rewritten = {name: fields[name] for name in WORDED_FIELDS if name in fields}
+                changed[number] = rewritten | changed.get(number, {})
+        return changed
+
+    def shown(self, rows: Collection[PageRow]) -> list[PageRow]:
+        """The rows with the titles, authors and descriptions that the user's code has left."""
+        overrides = self._overrides(rows)
+
+        def as_shown(row: PageRow) -> PageRow:
+            given = overrides.get(row.number, {})
+            names = (name for name in ("title", "author", "description") if name in given)
+            return replace(row, **{n: given[n] for n in names if isinstance(given[n], str | None)})
+
+        return [as_shown(row) if row.number in overrides else row for row in rows]
+
+    def rewritten_texts(self, rows: Collection[PageRow]) -> dict[int, str]:
+        """For those of these pages that show another text than the crawler's."""
+        overrides = self._overrides(rows)
+        return {
+            row.number: text
+            for row in rows
+            if (text := overrides.get(row.number, {}).get("text")) is not None
+        }
+
+    def shown_texts(self, rows: Collection[PageRow]) -> dict[int, str]:
+        return self.whole_texts([row.number for row in rows]) | self.rewritten_texts(rows)
+
+    def as_crawled(self, rows: Collection[PageRow]) -> list[Page]:
+        """The pages as the user's code gets them."""
         numbers = [row.number for row in rows]
-        later, changed = self.continuations(numbers), self.user_fields(numbers)
+        later = self.continuations(numbers)
         texts = self.texts([*numbers, *chain(*later.values())])
         markdowns = self.markdowns(texts)
         texts, markdowns = _joined(texts, later, "\n"), _joined(markdowns, later, "\n\n")
         best = self._column("pages", "url", {row.cluster for row in rows if row.is_duplicate})
-        pages = []
-        for row in rows:
-            original = best[row.cluster] if row.is_duplicate else None
-            page = _as_page(row, texts[row.number], markdowns[row.number], original)
-            pages.append(with_changes(page, changed[row.number]) if row.number in changed else page)
-        return pages
+        return [
+            _as_page(
+                row,
+                texts[row.number],
+                markdowns[row.number],
+                duplicate_of=best[row.cluster] if row.is_duplicate else None,
+            )
+            for row in rows
+        ]
+
+    def publish(self, rows: Collection[PageRow]) -> list[Page]:
+        """The pages as the user's code has left them."""
+        changed = self._overrides(rows)
+        return [
+            with_changes(page, changed[row.number]) if row.number in changed else page
+            for row, page in zip(rows, self.as_crawled(rows), strict=True)
+        ]
+
+    def held_edits(self, numbers: Iterable[int] | None = None) -> dict[int, str]:
+        """By default, all of them."""
+        if numbers is not None:
+            return self._column("held_edits", "json", numbers)
+        return dict(self._db.rows("SELECT number, json FROM held_edits ORDER BY number"))
+
+    def revisited_since(self, host: int, time: float) -> list[int]:
+        revisit = "fetches.id = pages.id AND at >= ? AND reason IN ('changed', 'unchanged')"
+        sql = (
+            "SELECT number FROM pages WHERE host = ? "
+            f"AND EXISTS (SELECT 1 FROM fetches WHERE {revisit})"
+        )
+        return [number for (number,) in self._db.rows(sql, host, time)]
 
     def save(self, rows: Iterable[PageRow], touched: Collection[int]) -> None:
         """They get the latest revision, and so do the pages of the `touched` URLs."""

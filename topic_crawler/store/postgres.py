@@ -19,7 +19,7 @@ from psycopg.errors import DeadlockDetected, SerializationFailure, UniqueViolati
 from psycopg.pq import TransactionStatus
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.store.database import Conflict, Database, Row, Rows, Then
+from topic_crawler.store.database import Conflict, Database, Row, Rows, StoreDown, Then
 from topic_crawler.store.literals import Literals
 
 _T = TypeVar("_T")
@@ -258,10 +258,11 @@ class Postgres(Database):
         """Any number of workers may crawl."""
 
     def persist(self, work: Callable[[], _T]) -> _T:
-        deadline, conflicts = None, 0
+        deadline, conflicts, is_new = None, 0, False
         while True:
             try:
                 if self._connection.closed:
+                    is_new = True
                     self._connect()
                 return work()
             except Conflict:  # a deadlock, which the other party has won
@@ -271,11 +272,14 @@ class Postgres(Database):
                 passing = self._connection.closed and not any(
                     sign in str(error) for sign in _REMEDIES
                 )
+                if passing and not is_new:  # the server may be back already
+                    continue
                 if passing and deadline is None and self.patient:
                     deadline = time.monotonic() + _LONGEST_OUTAGE
                     logger.warning("Lost %s; waiting for it to come back.", self.location)
                 if not passing or not self.patient or time.monotonic() > (deadline or 0):
-                    raise self._fault(error) from None
+                    fault = self._fault(error)
+                    raise (StoreDown(str(fault)) if passing else fault) from None
                 time.sleep(0.3)
 
     def now(self) -> float:

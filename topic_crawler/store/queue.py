@@ -182,6 +182,10 @@ class Queue:
         ]
         self._db.insert("fetches", ("id", "at", "reason", "detail"), rows)
 
+    def relog_as_changed(self, identity: int, since: float) -> None:
+        sql = "UPDATE fetches SET reason = 'changed' WHERE id = ? AND at >= ? AND reason = ?"
+        self._db.later(sql, identity, since, "unchanged")
+
     def history(self, identity: int) -> list[tuple[float, str, str]]:
         return self._db.rows(
             "SELECT at, reason, detail FROM fetches WHERE id = ? ORDER BY at", identity

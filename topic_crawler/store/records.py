@@ -32,6 +32,22 @@ class Tier(IntEnum):
     FREE = 8  # examples and revisits, which use no budget
 
 
+class Delivered(IntEnum):
+    """Whether a page has gone to the feeds."""
+
+    NO = 0
+    YES = 1
+    UNCONFIRMED = 2  # a feed that is appended to may not have it yet
+
+
+class Pending(IntEnum):
+    """What the user's code has yet to pass of a page."""
+
+    NOTHING = 0
+    FIRST_VERSION = 1  # until then, the page is not kept
+    NEW_VERSION = 2  # until then, the version that it did pass is shown
+
+
 @dataclass(slots=True)
 class UrlRecord:
     """A URL in the frontier."""
@@ -74,6 +90,7 @@ class Host:
     listings: int  # how many sitemaps and feeds have been queued
     unread: str  # those that wait for the host to prove on topic, each on a line
     domain: int  # the hash of its registered domain
+    secrets: str  # the names of those that its pages were fetched with, with spaces between
 
 
 @dataclass(slots=True)
@@ -96,7 +113,12 @@ class PageRow(PageFacts):
     edited_at: float | None = None  # when what it says last changed
     news_at: float | None = None  # when it last entered the collection or was edited, while kept
     revision: int = 0  # rises with every change that a search index must follow
-    delivered: int = 0  # whether it has passed the user's pipelines and gone to the feeds
+    delivered: int = 0
+    pending: int = 0
+
+    def note_new_version(self) -> None:
+        if self.delivered and not self.pending:
+            self.pending = int(Pending.NEW_VERSION)
 
 
 @dataclass(slots=True)
@@ -140,6 +162,7 @@ class StoredPage(NamedTuple):
 
     title: str
     length: int
+    opening: str
     text: str
 
 

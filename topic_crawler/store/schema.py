@@ -1,6 +1,7 @@
 """The tables, as a list of migrations. A store's version is how many of them it has had."""
 
 from topic_crawler.errors import CrawlError
+from topic_crawler.store import upgrades
 from topic_crawler.store.database import Database
 from topic_crawler.store.hosts import Hosts
 
@@ -135,13 +136,26 @@ INSERT INTO events SELECT number, 0, coalesce(first_seen, 0), 'entered', '' FROM
 INSERT INTO events SELECT number, revision, changed_at, 'left', '' FROM pages
     WHERE relevant = 1 AND surplus = 0 AND withheld = 'gone'
 """
+_FOURTH = """
+ALTER TABLE hosts ADD COLUMN secrets TEXT NOT NULL DEFAULT '';
+ALTER TABLE pages ADD COLUMN pending {INT} NOT NULL DEFAULT 0;
+DROP INDEX pages_undelivered;
+CREATE INDEX pages_to_offer ON pages (revision, number)
+    WHERE (delivered = 0 OR pending > 0) AND relevant = 1 AND surplus = 0 AND withheld IS NULL;
+CREATE INDEX pages_unconfirmed ON pages (number) WHERE delivered = 2;
+CREATE TABLE passed_versions (number {INT} PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE held_edits (number {INT} PRIMARY KEY, json TEXT NOT NULL);
+INSERT INTO revisits SELECT id, changed_at + 86400, 86400, '', '' FROM pages
+    WHERE withheld = 'gone' ON CONFLICT DO NOTHING
+"""
+
 # These are packed already, and PostgreSQL would spend long on trying to compress them.
 _UNCOMPRESSED = {"blobs": "value", "features": "profile", "responses": "response"}
-MIGRATIONS = [_FIRST, _SECOND, _THIRD]
+MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH]
 TABLES = (
     "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
     "sketches features responses marks user_fields markdowns rereads series sites samples "
-    "page_templates patterns events text_blocks"
+    "page_templates patterns events text_blocks passed_versions held_edits"
 ).split()
 
 
@@ -164,12 +178,16 @@ def migrate(database: Database) -> None:
         database.learn_tables()
         return
     with database.migrating():
-        for script in MIGRATIONS[version(database) :]:
+        found = version(database)  # another worker may have been quicker
+        for script in MIGRATIONS[found:]:
             for statement in script.format(**database.types).split(";"):
                 database.later(statement)
         for table, column in _UNCOMPRESSED.items() if database.shared else ():
             database.later(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE EXTERNAL")
         database.learn_tables()
         Hosts(database).name_domains()
+        if 0 < found <= MIGRATIONS.index(_FOURTH):
+            upgrades.remove_passwords(database)
+            upgrades.complete_setup(database)
         database.run("DELETE FROM counters WHERE name = 'schema'")
         database.run("INSERT INTO counters VALUES ('schema', ?)", len(MIGRATIONS))

@@ -31,10 +31,9 @@ from topic_crawler.store.records import (
 )
 
 # What two workers may both want to change in a page: as attributes, and as columns
-page_version = attrgetter(
-    "number", "relevant", "withheld", "cluster", "is_duplicate", "delivered", "updated_at"
-)
-_PAGE_VERSION = "number relevant withheld cluster surplus delivered changed_at".split()
+_CONTESTED = "number relevant withheld cluster delivered pending".split()
+page_version = attrgetter(*_CONTESTED, "is_duplicate", "updated_at")
+_PAGE_VERSION = [*_CONTESTED, "surplus", "changed_at"]
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,6 @@ def create_app(location: str, guard: Guard, masthead: Masthead | None = None) ->
     def about() -> Response:
         return jsonify(
             trusted=guard.is_trusted(request),
-            has_token=bool(guard.token),
             crawl=name,
             dewey=dewey().names,
             **in_turn(public.masthead),

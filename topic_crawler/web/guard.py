@@ -38,8 +38,8 @@ def _is_address(name: str) -> bool:
 class Guard:
     """Tells the owner from readers, and refuses requests that other sites forge."""
 
+    token: str  # whoever has it is the owner
     public: bool = False  # it listens on an address other than loopback
-    token: str = ""
     names: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()  # of the pages that may call search
 
@@ -57,16 +57,12 @@ class Guard:
         origin = request.headers.get("Origin")
         if origin is None or _host_of(origin) == host or self.allowed_origin(request):
             return
-        if not _is_proxied(request):
+        # A proxy may hide the site's name, and only a browser itself can set this header.
+        if request.headers.get("Sec-Fetch-Site") != "same-origin":
             abort(403, "Requests from other sites are refused.")
-        if request.method != "GET" and request.headers.get("Sec-Fetch-Site") != "same-origin":
-            abort(
-                403,
-                "The proxy hides the site's name: pass on the Host header, and give --allow-host.",
-            )
 
     def accepts(self, token: str) -> bool:
-        return bool(self.token) and _same(token, self.token)
+        return _same(token, self.token)
 
     @cached_property
     def sessions(self) -> Sessions:
@@ -82,8 +78,6 @@ class Guard:
         origin = self.allowed_origin(request)
         if origin and _host_of(origin) != request.headers.get("Host", "").lower():
             return False
-        if not self.token:
-            return not (self.public or _is_proxied(request))
         offered = request.headers.get("Authorization", "").removeprefix("Bearer ")
         return self.accepts(offered) or request.cookies.get(self.cookie, "") in self.sessions
 
@@ -103,13 +97,3 @@ def _same(one: str, other: str) -> bool:
 
 def _host_of(url: str) -> str:
     return url.partition("://")[2].partition("/")[0].lower()
-
-
-def _is_proxied(request: Request) -> bool:
-    """By default nginx speaks HTTP/1.0, and puts our own address in the Host header."""
-    headers = request.headers
-    if any(name in headers for name in ("Forwarded", "X-Forwarded-For", "X-Real-Ip")):
-        return True
-    is_own_page = headers.get("Sec-Fetch-Site") == "same-origin" and "Referer" in headers
-    is_renamed = is_own_page and _host_of(headers["Referer"]) != headers.get("Host", "").lower()
-    return is_renamed or request.environ.get("SERVER_PROTOCOL") == "HTTP/1.0"

@@ -1,6 +1,7 @@
 """Serving the site with waitress."""
 
 import logging
+import secrets
 import socket
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -12,6 +13,8 @@ from topic_crawler.terminal import say
 from topic_crawler.web.app import create_app
 from topic_crawler.web.guard import Guard, is_loopback, read_origin
 from topic_crawler.web.public import Masthead
+
+_TOKEN_BYTES = 24
 
 
 def serve(
@@ -26,11 +29,12 @@ def serve(
     """Runs until interrupted."""
     if not (token.isascii() and token.isprintable()):
         raise CrawlError("The token must be plain ASCII.")
+    token = token or secrets.token_urlsafe(_TOKEN_BYTES)
     # A further name means that a proxy passes visitors on from elsewhere.
     public = not is_loopback(host) or bool(names)
     names_of_host = [host, socket.gethostname()] if public else []
     allowed = tuple(name.lower() for name in (*names_of_host, *names))
-    guard = Guard(public, token, allowed, tuple(map(read_origin, origins)))
+    guard = Guard(token, public, allowed, tuple(map(read_origin, origins)))
     app = create_app(location, guard, masthead)
     logging.getLogger("waitress").setLevel(logging.ERROR)
     try:
@@ -42,7 +46,6 @@ def serve(
             f"Cannot listen on {host} port {port} ({error}): choose another with --port."
         ) from error
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
-    say(f"Open {address}{f'#token={quote(token)}' if token else ''} in a browser. Ctrl-C stops it.")
-    if public and not token:
-        say("Others can reach this address, so it offers search alone; --token unlocks the rest.")
+    say(f"Open {address}#token={quote(token)} in a browser. Ctrl-C stops it.")
+    say("That link signs you in as the owner. Without its token, a visitor can only search.")
     create_server(app, sockets=[listener], clear_untrusted_proxy_headers=False).run()

@@ -55,7 +55,7 @@ class OwnerViews:
         return overview(self._store, self._tracker.read())
 
     def _named(self, numbers: list[int]) -> list[Json]:
-        rows = self._store.pages.by_number(numbers).values()
+        rows = self._store.pages.shown(self._store.pages.by_number(numbers).values())
         return [{"url": row.url, "title": row.title, "number": row.number} for row in rows]
 
     def effect(self) -> Json:

@@ -5,106 +5,93 @@ a stored page is given up or replaced by something quite different. Other hosts 
 robots.txt before a host or a URL is blamed for silence.
 """
 
-import asyncio
-import math
 import random
 import time
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from topic_crawler import urls
+from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.reply import Download
-from topic_crawler.fetch.statuses import PERMANENT, redirect_target
+from topic_crawler.fetch.statuses import PERMANENT
 from topic_crawler.frontier import failures
 from topic_crawler.frontier.failures import Outage
 from topic_crawler.ingest.results import Failed, FetchResult, Parsed, Redirected
-from topic_crawler.parsing.parser import ParseResult, RawResponse
 from topic_crawler.reasons import SILENCE, Blame, FetchError, Reason
 from topic_crawler.state.current import Latest
 from topic_crawler.store.leases import LeasePolicy
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import say
+from topic_crawler.worker.controls import Controls, Parse, SharedCheck, redirected_to, without_query
+from topic_crawler.worker.gates import Gates, threatens_a_page
+from topic_crawler.worker.notices import (
+    Notice,
+    Notices,
+    is_a_bare_challenge,
+    may_be_a_notice,
+    speaks_of_a_challenge,
+)
 from topic_crawler.worker.tasks import StoreCalls
 
 _MAX_STREAK = 3  # URLs in a row; after each control that passes, three times as many
 _LONGEST_STREAK = 81
 _CONTROLS = 2
-_FAILED_CONTROL_SECONDS = 1.0  # seconds for which a failed control holds
-_MIN_LENGTH_SHARE = 1 / 3
 _MIN_SLEEP_SECONDS = 5.0  # seconds by which the calendar has run ahead of the machine's own clock
 _CACHE_SIZE = 10_000  # hosts
-Parse = Callable[[RawResponse], Awaitable[ParseResult | FetchError]]
-
-
-class _Control:
-    """One check at a time. Whoever was waiting when it began shares its answer."""
-
-    def __init__(self) -> None:
-        self._turn, self._good_until, self._passed = asyncio.Lock(), -math.inf, True
-
-    async def passes(self, check: Callable[[], Awaitable[bool]]) -> bool:
-        asked = time.monotonic()
-        async with self._turn:
-            if asked > self._good_until:
-                began = time.monotonic()
-                self._passed = await check()
-                self._good_until = (
-                    began if self._passed else time.monotonic() + _FAILED_CONTROL_SECONDS
-                )
-        return self._passed
 
 
 @dataclass
 class _Streak:
-    """The URLs of a host that have gone wrong in a row, or led to one and the same place."""
+    """The URLs of a host that have gone wrong in a row, or given one and the same answer."""
 
-    target: str
+    answer: str
     identities: set[int] = field(default_factory=set)
+    pages: set[int] = field(default_factory=set)  # those that were stored for the first time
     suspicious: int = _MAX_STREAK
-    control: _Control = field(default_factory=_Control)
+    control: SharedCheck = field(default_factory=SharedCheck)
 
 
-def _place(url: str) -> str:
-    return url.partition("?")[0]
+def _answer(result: FetchResult) -> str:
+    """What a host that is closed would give for every URL: a redirect's target, or a notice."""
+    if isinstance(result, Parsed) and not result.lease.hops and may_be_a_notice(result):
+        return f"notice {result.content.wording}"
+    return redirected_to(result)
 
 
-def _target(result: FetchResult) -> str:
-    if isinstance(result, Redirected):
-        return _place(result.target)
-    return _place(result.lease.url) if isinstance(result, Parsed) and result.lease.hops else ""
-
-
-def _threatens_a_page(result: FetchResult) -> bool:
-    """Whether a stored page would be lost, or replaced by what may be a notice."""
-    if (stored := result.lease.stored) is None:
-        return False
-    if isinstance(result, Failed):
-        error = result.error
-        return error.reason in (Reason.NOT_FOUND, Reason.SOFT_404) and error.detail != "410"
-    if isinstance(result, Parsed):
-        page = result.content.page
-        return page.title != stored.title or len(page.text) < _MIN_LENGTH_SHARE * stored.length
-    return isinstance(result, Redirected)
-
-
-def _needs_a_second_look(result: FetchResult) -> bool:
-    """Maintenance may have ended between a stored page's redirect and the control."""
-    is_for_now = isinstance(result, Redirected) and not result.is_permanent
-    is_first = result.lease.record.reason != Reason.INTERRUPTED
-    return is_for_now and is_first and _threatens_a_page(result)
+def _second_look(lease: Lease) -> Failed | None:
+    """Maintenance may have ended between an answer and the control that found its host working."""
+    again = FetchError(Reason.INTERRUPTED, "its answer is to be confirmed", blame=Blame.OURS)
+    return Failed(lease, again) if lease.record.reason != Reason.INTERRUPTED else None
 
 
 def _trouble(result: FetchResult) -> FetchError | None:
     """What has gone wrong, if the host should prove to be at fault."""
     if isinstance(result, Failed) and result.error.reason in failures.MAYBE_THE_HOSTS:
         return result.error
-    if target := _target(result):
+    if isinstance(result, Parsed) and may_be_a_notice(result) and speaks_of_a_challenge(result):
+        return FetchError(Reason.CHALLENGE)
+    if target := redirected_to(result):
         return FetchError(Reason.MAINTENANCE, f"its pages redirect to {target}")
-    if _threatens_a_page(result):
+    if threatens_a_page(result):
         return FetchError(Reason.MAINTENANCE, "its earlier pages are not there")
+    if may_be_a_notice(result):
+        return FetchError(Reason.MAINTENANCE, "its URLs all give one notice")
     return None
+
+
+def _seems_to_work(result: FetchResult, notice: Notice | None) -> bool:
+    """For a host that has no other page to ask for."""
+    lease = result.lease
+    if isinstance(result, Failed):
+        return result.error.reason not in failures.MAYBE_THE_HOSTS
+    if isinstance(result, Redirected):
+        return result.is_permanent or not lease.stored
+    if notice and isinstance(result, Parsed):
+        is_home = urls.without_page(lease.record.url) == urls.host(lease.url)
+        return not (is_home or lease.stored or speaks_of_a_challenge(result))
+    return not is_a_bare_challenge(result)
 
 
 class Diagnosis:
@@ -120,9 +107,11 @@ class Diagnosis:
         parse: Parse,
     ) -> None:
         self._store, self._latest, self._calls, self._policy = store, latest, calls, policy
-        self._download, self._parse = download, parse
+        self._controls = Controls(download, parse)
+        self._notices = Notices(self._controls)
+        self._gates = Gates(store.pages, calls, self._controls, self._notices)
         self._streaks: OrderedDict[int, _Streak] = OrderedDict()
-        self._network = _Control()
+        self._network = SharedCheck()
         self._answered: OrderedDict[int, str] = OrderedDict()  # a URL of each of the latest hosts
         self.outage: Outage | None = None
 
@@ -143,45 +132,78 @@ class Diagnosis:
             return Failed(
                 lease, FetchError(Reason.INTERRUPTED, "the machine slept", blame=Blame.OURS)
             )
-        streak = self._streak(host, _target(result))
-        streak.identities.add(lease.record.id)
         try:
-            blame = await self._blame(result, error, streak)
+            return await self._diagnose(result, error)
         except FetchError as interruption:
             return Failed(lease, interruption)
-        if blame == Blame.URL:
-            again = FetchError(
-                Reason.INTERRUPTED, "a redirect is to be confirmed", blame=Blame.OURS
-            )
-            return Failed(lease, again) if _needs_a_second_look(result) else result
+
+    async def _diagnose(self, result: FetchResult, error: FetchError) -> FetchResult:
+        lease, notice = result.lease, await self._notices.find(result)
+        streak = self._streak(lease.record.host, _answer(result))
+        streak.identities.add(lease.record.id)
+        if isinstance(result, Parsed) and not lease.stored and streak.answer == _answer(result):
+            streak.pages.add(lease.record.id)
+        streak.identities.update(notice.earlier if notice else ())
+        if (blame := await self._blame(result, error, streak, notice)) == Blame.URL:
+            return await self._as_the_urls_own(result, notice)
+        self._notices.note_closure(lease)
+        retracted, streak.pages = streak.pages.union(notice.earlier if notice else ()), set()
         # Earlier URLs were blamed for what has now proved not to be their fault. This one is
         # named anew: another result may have emptied its streak, too early to refund a leased URL.
         misblamed = {lease.record.id}
         for affected in self._streaks.values() if blame == Blame.OURS else [streak]:
             misblamed |= affected.identities
             affected.identities, affected.suspicious = set(), 1
-        return Failed(lease, FetchError(error.reason, error.detail, error.wait, blame), misblamed)
+        error = FetchError(error.reason, error.detail, error.wait, blame)
+        return Failed(lease, error, misblamed, retracted if isinstance(result, Parsed) else ())
 
-    def _streak(self, host: int, target: str) -> _Streak:
-        streak = self._streaks.setdefault(host, _Streak(target))
-        if target != streak.target and streak.suspicious > 1:
-            streak = self._streaks[host] = _Streak(target)
+    async def _as_the_urls_own(self, result: FetchResult, notice: Notice | None) -> FetchResult:
+        """For a result whose host works."""
+        lease = result.lease
+        if notice and isinstance(result, Parsed):
+            if not notice.is_confirmed and (again := _second_look(lease)):
+                return again
+            self._notices.confirm(result)
+            error = FetchError(Reason.SOFT_404, notice.evidence)
+            return Failed(lease, error, notices=notice.earlier)
+        if threatens_a_page(result):
+            refusal = await self._gates.refusal(result)
+            is_for_now = isinstance(result, Redirected) and not result.is_permanent
+            is_a_loss = refusal.reason == Reason.SOFT_404 if refusal else is_for_now
+            if is_a_loss and (again := _second_look(lease)):
+                return again
+            if refusal:
+                return Failed(lease, refusal)
+        if isinstance(result, Parsed):
+            self._note_answer(lease.record.host, lease.url)
+        return result
+
+    def _streak(self, host: int, answer: str) -> _Streak:
+        streak = self._streaks.setdefault(host, _Streak(answer))
+        if answer != streak.answer and streak.suspicious > 1:
+            streak = self._streaks[host] = _Streak(answer)
         if len(self._streaks) > _CACHE_SIZE:
             self._streaks.popitem(last=False)
         return streak
 
-    async def _blame(self, result: FetchResult, error: FetchError, streak: _Streak) -> Blame:
+    async def _blame(
+        self, result: FetchResult, error: FetchError, streak: _Streak, notice: Notice | None
+    ) -> Blame:
         record, state = result.lease.record, self._latest()
         was_offline = self.outage is not None
         is_hosts = error.blame != Blame.URL or error.reason in failures.ALWAYS_THE_HOSTS
         is_due = len(streak.identities) >= streak.suspicious
-        if not is_hosts and (is_due or _threatens_a_page(result)):
-            # A host that sets a challenge is not asked once more.
-            is_hosts = error.reason == Reason.CHALLENGE or not await streak.control.passes(
-                lambda: self._host_works(result, streak)
-            )
+        is_challenge = error.reason == Reason.CHALLENGE
+        is_suspect = (notice and not notice.is_confirmed) or (
+            is_challenge and isinstance(result, Parsed)
+        )
+        if not is_hosts and (is_due or is_suspect or threatens_a_page(result)):
+            # A host that refuses with a challenge is not asked once more.
+            is_hosts = (
+                is_challenge and isinstance(result, Failed)
+            ) or not await streak.control.passes(lambda: self._host_works(result, streak, notice))
             if not is_hosts:
-                streak.identities = set()
+                streak.identities, streak.pages = set(), set()
                 streak.suspicious = min(
                     max(_MAX_STREAK, streak.suspicious * (3 if is_due else 1)), _LONGEST_STREAK
                 )
@@ -200,17 +222,14 @@ class Diagnosis:
             self._note_network(None)
         return Blame.HOST if is_hosts else Blame.URL
 
-    async def _host_works(self, result: FetchResult, streak: _Streak) -> bool:
+    async def _host_works(
+        self, result: FetchResult, streak: _Streak, notice: Notice | None
+    ) -> bool:
         earlier = await self._calls(self._store.pages.some_of_host, result.lease.record.host)
         earlier = [url for url in earlier if urls.identity(url) not in streak.identities]
-        earlier = [url for url in earlier if _place(url) != _target(result)]
+        earlier = [url for url in earlier if without_query(url) != redirected_to(result)]
         if not earlier:
-            if isinstance(result, Redirected) and result.lease.stored:
-                return result.is_permanent
-            return (
-                not isinstance(result, Failed)
-                or result.error.reason not in failures.MAYBE_THE_HOSTS
-            )
+            return _seems_to_work(result, notice)
         # A control may truly have gone, so each check draws others to stand behind the oldest.
         oldest, *others = earlier
         for url in (oldest, *random.sample(others, min(len(others), _CONTROLS))):
@@ -220,23 +239,18 @@ class Diagnosis:
 
     async def _page_works(self, url: str, suspect: FetchResult) -> bool | None:
         """None if the page has gone, or has moved, which may be its own affair."""
-        try:
-            reply = await self._download(url)
-        except FetchError as error:
-            if error.reason == Reason.INTERRUPTED:
-                raise
-            return False
-        if target := redirect_target(url, reply):  # a site that moves sends each page to its own
-            return (reply.status in PERMANENT and _place(target) != _target(suspect)) or None
-        if reply.status != 200:
-            return {404: None, 410: True}.get(reply.status, False)
-        content = await self._parse(
-            RawResponse(url, reply.text_headers(), reply.body, templates=suspect.lease.templates)
-        )
-        if isinstance(content, FetchError):
-            return content.reason == Reason.NEEDS_JAVASCRIPT or None
-        is_alike = isinstance(suspect, Parsed) and content.wording == suspect.content.wording
-        return None if is_alike or content.page.forward else True
+        answer = await self._controls.ask(url, suspect.lease.templates)
+        if answer.target:  # a site that moves sends each page to its own
+            return (answer.status in PERMANENT and answer.target != redirected_to(suspect)) or None
+        if answer.error:
+            return answer.error.reason == Reason.NEEDS_JAVASCRIPT or None
+        if (content := answer.content) is None:
+            return {404: None, 410: True}.get(answer.status, False)
+        if isinstance(suspect, Parsed) and content.wording == suspect.content.wording:
+            stored = await self._calls(self._store.pages.stored, [urls.identity(url)])
+            is_as_stored = any(content.page.text.startswith(p.opening) for p in stored.values())
+            return is_as_stored or (False if speaks_of_a_challenge(suspect) else None)
+        return None if content.page.forward else True
 
     async def _network_works(self, but: int | None) -> bool:
         """Whether a host that has worked, other than this one, still answers."""
@@ -264,12 +278,7 @@ class Diagnosis:
                 await self._calls(leases.give_back, policy, host)
 
     async def _answers(self, url: str) -> bool:
-        try:
-            return (await self._download(urls.resolve("/robots.txt", url) or url)).status < 500
-        except FetchError as error:
-            if error.reason == Reason.INTERRUPTED:
-                raise
-            return False
+        return 0 < (await self._controls.ask(f"{urls.origin(url)}/robots.txt")).status < 500
 
     def _note_answer(self, host: int, url: str) -> None:
         self._answered[host] = url

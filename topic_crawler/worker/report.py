@@ -133,6 +133,11 @@ class Report:
                 f"Revisits: {seen['unchanged']:,} unchanged, {seen['changed']:,} changed, "
                 f"{seen[Reason.GONE]:,} gone."
             )
+            if kept := seen[Reason.GATE]:
+                say(
+                    f"Left as stored: {count(kept, 'page')} now behind a login or a consent form. "
+                    "A new cookie in headers may let the crawl in."
+                )
         for seed in [seed for seed in store.queue.failed(3) if seed.kind == Kind.SEED]:
             say(f"The seed {seed.url} failed: {seed.reason}.")
         if lists := store.pages.count(LEFT_OUT_AS_LISTS):

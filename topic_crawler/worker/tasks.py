@@ -81,8 +81,8 @@ class Supervisor:
     def fail(self, error: BaseException) -> None:
         if self.error is None:
             logger.info("The crawl cannot go on", exc_info=error)
-            is_known = isinstance(error, CrawlError)
-            self.error = CrawlError(str(error) if is_known else f"The crawl failed: {error!r}.")
+            unknown = CrawlError(f"The crawl failed: {error!r}.")
+            self.error = error if isinstance(error, CrawlError) else unknown
             self._on_failure()
 
     async def close(self) -> None:

@@ -1,7 +1,7 @@
 // Asking the server, and moving between views.
 
 /** What `api/about` said. */
-export const site = { trusted: false, has_token: false, crawl: "", dewey: {}, title: document.title, description: "", subjects: [] };
+export const site = { trusted: false, crawl: "", dewey: {}, title: document.title, description: "", subjects: [] };
 
 export async function api(route, body) {
   const headers = { "Content-Type": "application/json" };

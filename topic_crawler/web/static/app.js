@@ -28,8 +28,8 @@ function frame(view) {
 
   const other = language === "zh" ? ["en", "English"] : ["zh", "中文"];
   const parts = [h("button.plain", { lang: other[0], click: switchLanguage }, other[1])];
-  if (site.has_token && site.trusted) parts.push(h("button.plain", { click: signOut }, t("Sign out")));
-  if (site.has_token && !site.trusted) parts.push(h("a", { href: "#signin" }, t("Sign in")));
+  if (site.trusted) parts.push(h("button.plain", { click: signOut }, t("Sign out")));
+  if (!site.trusted) parts.push(h("a", { href: "#signin" }, t("Sign in")));
   document.querySelector(".account").replaceChildren(...parts);
 }
 

@@ -29,10 +29,6 @@ export async function signOut() {
 }
 
 export function signin({ show, refusal }) {
-  if (!site.has_token) {
-    show([h("h1", {}, t("Sign in")), notice(t("Only search is open here"), t("Nobody can sign in to this site."))]);
-    return;
-  }
   async function act({ token }) {
     await setSession(token.trim());
     go(location.hash === "#signin" ? "#search" : location.hash, { replace: true });
