@@ -10,6 +10,8 @@ from docx.oxml import parse_xml
 from tests.documents import MAKERS, drawn, excel, pdf, saved, word
 from tests.sites import prose
 from topic_crawler import CrawlError, extract
+from topic_crawler.extraction import word97
+from topic_crawler.extraction.documents import SHIFTS
 
 
 @pytest.mark.parametrize("make", MAKERS)
@@ -116,7 +118,7 @@ def test_merged_cells_and_numbered_steps_in_word():
 
 @pytest.mark.parametrize(
     ("value", "form", "shown"),
-    [(0.125, "0.0%", "12.5%"), (2134, "00000", "02134"), (45356, 31, "2024-03-05")],
+    [(0.125, "0.0%", "12.5%"), (2134, "00000", "02134"), (45356, 31, "2024年3月5日")],
 )
 def test_excel_reads_as_excel_shows_it(value, form, shown):
     book = openpyxl.Workbook()
@@ -163,3 +165,64 @@ def test_pdf_columns_are_read_in_turn():
 def test_pdf_hyphen_at_the_end_of_a_line(end, start, shown):
     lines = [(50, 700, f"The panels stood for two long years through the {end}"), (50, 688, f"{start} and were then taken down.")]  # fmt: skip
     assert f" {shown} " in extract(drawn(lines)).text
+
+
+@pytest.mark.parametrize(
+    ("name", "shown", "unseen"),
+    [
+        ("made/stars-in-cells.pdf", ["10*20*30", "__init__"], []),
+        ("made/one-bad-page.pdf", ["homes and firms"], []),
+        ("made/filled-form.pdf", ["Applicant: FILLED VALUE"], []),
+        ("made/embedded-body.docx", ["THE WHOLE BODY"], []),
+        ("made/ruby-and-styles.docx", ["太陽光で発電します", "Output 6×10⁴"], ["HIDDEN"]),
+        ("made/superscript-and-hidden-slide.pptx", ["6×10⁴ W per m²"], ["HIDDEN"]),
+        (
+            "made/superscript-and-dates.xlsx",
+            ["6×10⁴", "2024年3月", "Mar-24", "01:23.45"],
+            ["2024-"],
+        ),
+        ("office/word-extractor-test14.doc", ["inserted"], ["deleted"]),
+        ("pdf/multicolumn.pdf", ["km²"], []),
+    ],
+)
+def test_documents_give_what_their_programs_show(vectors, name, shown, unseen):
+    text = extract((vectors / name).read_bytes()).text
+    assert [part for part in (*shown, *unseen) if part in text] == shown
+
+
+def test_raised_and_lowered_digits_in_a_pdf():
+    shift = ") Tj /F 7 Tf {} Ts ({}) Tj /F 10 Tf 0 Ts (".format
+    line = f"Of 104 hives, one has 10{shift(4, 4)} bees that drink H{shift(-2, 2)}O all day."
+    assert (
+        extract(drawn([(50, 700, line)])).text
+        == "Of 104 hives, one has 10⁴ bees that drink H₂O all day."
+    )
+
+
+def test_raised_text_in_a_word_97_file(vectors):
+    """The file's mark for deleted text is swapped for the one that raises it."""
+    body = (vectors / "office/word-extractor-test14.doc").read_bytes()
+    raised = body.replace(b"\x00\x08\x81", b"\x48\x2a\x01").replace(
+        b"\x00\x08\x01", b"\x48\x2a\x01"
+    )
+    raised = raised.replace(b"deleted", b"1234567").replace(
+        "deleted".encode("utf-16-le"), "1234567".encode("utf-16-le")
+    )
+    assert word97.mended(raised)[1][0xC0].startswith(SHIFTS["superscript"][0])
+    assert "1234567" in extract(raised).text
+
+
+def test_dates_in_a_workbook_are_as_their_formats_show_them():
+    book = openpyxl.Workbook()
+    formats = {
+        "yyyy": "2024",
+        "d mmmm yyyy, dddd": "5 March 2024, Tuesday",
+        "h:mm AM/PM": "1:30 PM",
+        "[h]:mm": "1088557:30",
+    }
+    for row, code in enumerate(formats, 1):
+        book.active.cell(row, 1, code)
+        book.active.cell(row, 2, 45356.5625).number_format = code
+    assert extract(saved(book)).text.split("\n")[1:] == [
+        f"{code} {shown}" for code, shown in formats.items()
+    ]

@@ -10,6 +10,8 @@ import openpyxl
 import pytest
 
 from tests.documents import drawn, saved
+from tests.sites import prose
+from topic_crawler import extract
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import Rules
 
@@ -98,3 +100,15 @@ def test_every_word_and_number_arrives_once_and_in_order(make, seeds):
             expected = [token for token in expected if token not in titled]
         for output in (page.text, page.markdown):
             assert re.findall(r"\d{4,}", unicodedata.normalize("NFKC", output)) == expected, seed
+
+
+def test_a_small_table_stays_and_an_offer_and_a_forums_junk_go():
+    table = "<table><tr><td>Option<td>Default<tr><td>depth<td>240</table>"
+    offer = (
+        "<div class=paywall-prompt><p>Get all our reports on solar power for a pound a week, and "
+        "cancel at any time.</p><a href=/subscribe>Subscribe</a></div>"
+    )
+    paid = f"<div class=paywall><p>{prose('solar', 2)}<font class=jammer>) j4 k: Q+</font></div>"
+    middle = f"<ul><li>Panel<li>Cable</ul>{table}<pre>mount --depth 240</pre>"
+    text = extract(f"<article><p>{prose('solar', 1)}</p>{middle}{paid}{offer}</article>").text
+    assert "depth 240\nmount" in text and text.endswith(prose("solar", 2))

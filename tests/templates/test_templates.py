@@ -109,6 +109,39 @@ def test_tag_pages_are_lists_and_take_nothing_from_the_posts_they_quote(replay, 
     }
 
 
+def test_lines_that_differ_between_pages_and_a_correction_beside_the_text_are_kept(replay):
+    warnings = "This panel is safe to handle.", "Warning: this panel is live. Wear gloves."
+    correction = "Correction: the array gives 3.5 kilowatts, not 35 as this article first said."
+
+    def review(n):
+        text = "".join(f"<p>{prose('solar', (n, part), 50)}</p>" for part in range(3))
+        update = f"<div class=update><p>{correction}</p></div>" * (n in (1, 13))
+        return (
+            f"<title>Panel {n}</title><main><article><h1>Panel {n}</h1>"
+            f"<div class=body><p>{warnings[n % 2]}</p>{text}</div>{update}</article></main>"
+        )
+
+    _, found = crawled(replay, {f"{A}/p/{n}/": review(n) for n in range(15)})
+    assert all(found[f"/p/{n}/"].text.startswith(warnings[n % 2]) for n in range(15))
+    assert [n for n in range(15) if correction in found[f"/p/{n}/"].text] == [1, 13]
+
+
+@pytest.mark.parametrize("name", ["comment", "reaktion"])
+def test_picture_posts_with_comments_do_not_let_comments_into_other_posts(replay, cli, name):
+    def commented(n):
+        said = "".join(
+            f"<li class={name}><p>Nice post. {prose('cooking', (n, k), 14)}" for k in range(2)
+        )
+        text = "<img src=a.jpg>" if 12 <= n < 24 else body(n)
+        content = f"<h1>Fitting roof {n}</h1><div class=words>{text}</div>"
+        return f"<title>Fitting roof {n}</title><div class=post>{content}{f'<ol class={name}s>{said}</ol>' * (n >= 12)}</div>"
+
+    location, _ = crawled(replay, {f"{A}/p/{n}/": commented(n) for n in range(28)})
+    cli("extract", location)
+    found = stored(location)
+    assert all(found[f"/p/{n}/"].text.split("\n") == lines(n) for n in (0, 24, 27))
+
+
 def test_a_selector_wins(replay):
     _, found = crawled(replay, posts(12), selector=".note")
     assert {each.text for each in found.values()} == {NOTE}

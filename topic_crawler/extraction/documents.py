@@ -21,9 +21,20 @@ from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
 MAX_MARKUP = 10_000_000  # characters of the HTML that a document turns into
+# The readers lack these styles, so such text passes them between private characters.
+SHIFTS = {"superscript": "\U000f0000\U000f0001", "subscript": "\U000f0002\U000f0003"}
+_SHIFT_TAGS = str.maketrans(
+    dict(zip("".join(SHIFTS.values()), ("<sup>", "</sup>", "<sub>", "</sub>"), strict=True))
+)
 _FILE_NAME = re.compile(
     r"^Microsoft \w+ - |\.\w{3,4}$|^untitled|^(?:PowerPoint|Presentation)\b", re.I
 )
+
+
+def shifted(text: str, shift: str) -> str:
+    """`shift` is superscript or subscript; any other leaves the text as it is."""
+    marks = SHIFTS.get(shift)
+    return f"{marks[0]}{text}{marks[1]}" if marks else text
 
 
 @dataclass
@@ -48,7 +59,9 @@ class Converted:
 def read_document(url: str, body: bytes, kind: DocumentType, rules: Rules) -> ExtractedPage:
     # Their libraries are slow to load, and many crawls meet no document.
     converted: Converted = import_module(f"{__package__}.{kind.reader}").convert(body)
-    layout = layout_of(parse_markup("".join(converted.parts), rules.max_nesting))
+    layout = layout_of(
+        parse_markup("".join(converted.parts).translate(_SHIFT_TAGS), rules.max_nesting)
+    )
     numbers, tables = list(range(len(layout.blocks))), data_tables(layout)
     page, resolver = ExtractedPage(url, kind=DOCUMENT), Resolver(url, "utf-8", rules)
     page.text = plain_text(layout, numbers, tables, numbered=True)

@@ -33,7 +33,10 @@ _NAMED_BY_WORDS = frozenset({*HEADINGS, "section", "dt"})
 _LASTING_NAME = re.compile(r"(?<!\S)[A-Za-z_][A-Za-z_-]{0,40}(?:(?<=[a-z])\d)?(?!\S)")
 _FIRST_NAME = Memo(lambda names: found[0] if (found := _LASTING_NAME.search(names)) else "", 5000)
 _NUMBERS = re.compile(r"[\d\s.:|]*")
-_LONGEST_BUTTON = 20
+_LONGEST_BUTTON, _LONGEST_OFFER = 20, 500
+_CALL_TO_ACT = (
+    'button, form, a[class*="btn"], a[class*="button"], a[href*="subscri"], a[href*="login"]'
+)
 _ROMAN = list(
     zip(
         "m cm d cd c xc l xl x ix v iv i".split(),
@@ -47,6 +50,7 @@ class Purpose(Enum):
     """What the class of an element may show it to be."""
 
     CONTROL = auto()  # it is no part of the text
+    OFFER = auto()  # it may ask the reader to pay or sign in
     TYPESET = auto()  # the drawing of a formula, which may follow its source
     GUTTER = auto()
     BUTTON = auto()
@@ -56,7 +60,8 @@ class Purpose(Enum):
 
 
 _PURPOSES = {
-    Purpose.CONTROL: r"editsection|(?<!\S)MathJax(?:_[A-Z]\w+)?(?!\S)",
+    Purpose.CONTROL: r"editsection|(?<!\S)(?:MathJax(?:_[A-Z]\w+)?|jammer)(?!\S)",
+    Purpose.OFFER: r"(?i:(?:pay|reg|login)[-_]?wall|subscri(?:be|ption)|(?<![a-z])(?:piano|meter))",
     Purpose.TYPESET: r"katex-html",
     Purpose.GUTTER: r"(?i:line-?no|line[-_]?num|gutter|blob-num|pre-numbering)|(?<!\S)lnt?(?!\S)",
     Purpose.BUTTON: r"(?i:copy(?!r)|clipboard)",
@@ -101,7 +106,10 @@ def selector(tag: str, attributes: Attributes) -> str:
 
 
 def is_furniture(purpose: Purpose, node: LexborNode, in_code: bool) -> bool:
-    """Whether it is a control, or the line numbers or Copy button of some code."""
+    """Whether it is a control, a paywall's offer, or the line numbers or Copy button of code."""
+    if purpose is Purpose.OFFER:  # the text behind a paywall may have the same name
+        asks = node.tag != "p" and node.css_first(_CALL_TO_ACT) is not None
+        return asks and len(node.text(strip=True)) < _LONGEST_OFFER and not node.css_first("h1")
     if purpose is Purpose.GUTTER:
         return _NUMBERS.fullmatch(node.text()) is not None
     if purpose is Purpose.BUTTON:

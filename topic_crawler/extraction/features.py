@@ -40,7 +40,7 @@ _IS_NOTICE = Memo(lambda text: bool(_NOTICE.search(text.lower())), 20_000)
 _FORUM = re.compile("[fF]orum|[tT]hread|[cC]ommunity|topic|论坛")
 _BOXES_SAMPLED = 300
 _DIGITS = "0123456789"
-_COMMENTS = re.compile("[cC]omment(?!ary)|disqus")
+COMMENTS = re.compile("[cC]omment(?!ary)|disqus")
 _ARTICLE = 200  # of prose
 _THREAD = "discussion|qapage"
 _DECLARED = ("article", "posting", _THREAD, "product|offer", "itemlist|collection")
@@ -124,16 +124,19 @@ class Blocks:
     def in_comments(self) -> NDArray[np.bool_]:
         flags = np.zeros(self.count, dtype=bool)
         for box in self.layout.boxes:
-            if box.start and box.tag != "article" and _COMMENTS.search(box.names):
+            if box.start and box.tag != "article" and COMMENTS.search(box.names):
                 flags[box.start : box.end] = True
         return flags
 
     @cached_property
+    def is_thread(self) -> bool:
+        return self.forum_signs > 1 or bool(declared_types(self.head)[_DECLARED.index(_THREAD)])
+
+    @cached_property
     def follows_article(self) -> NDArray[np.bool_]:
         """Readers' comments under an article, as against the replies in a thread."""
-        is_thread = self.forum_signs > 1 or declared_types(self.head)[_DECLARED.index(_THREAD)]
         has_begun = (self.prose * ~self.in_comments).cumsum() > _ARTICLE
-        return np.asarray(self.in_comments & has_begun & (not is_thread))
+        return np.asarray(self.in_comments & has_begun & (not self.is_thread))
 
     def _levels(self) -> Places:
         """For each block, the boxes round it, from the inside. Mere wrappers are passed over."""

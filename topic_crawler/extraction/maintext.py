@@ -100,6 +100,11 @@ def choose(blocks: Blocks, probabilities: Table, tables: list[DataTable]) -> lis
         if 1 < after - before <= _MOST_TABS + 1:
             between = (layout.boxes[block.box] for block in layout.blocks[before + 1 : after])
             is_chosen[before + 1 : after] = all(box.tag in _CAPTIONS for box in between)
+    for table in tables:  # so does a table of values, however small
+        cells = slice(table.start, table.end)
+        is_within = table.start > 0 and table.end < blocks.count
+        if is_within and is_chosen[table.start - 1] and is_chosen[table.end]:
+            is_chosen[cells] |= blocks.link_share[cells] @ sizes[cells] < sizes[cells].sum() / 2
     numbers = np.flatnonzero(is_chosen).tolist()
     while len(numbers) > 1 and layout.boxes[layout.blocks[numbers[-1]].box].tag in HEADINGS:
         numbers.pop()

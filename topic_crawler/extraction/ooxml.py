@@ -1,31 +1,33 @@
 """An Office Open XML package: its limit, its properties, and mending what anydoc would misread."""
 
 import io
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any
 from zipfile import ZipFile
 
 from lxml import etree
 
+from topic_crawler.extraction import cell_dates
+from topic_crawler.extraction.documents import shifted
+from topic_crawler.extraction.word_runs import Styles, mend_runs, styles_of
 from topic_crawler.reasons import FetchError, Reason
 
 MAX_XML = 30_000_000  # bytes, once unpacked
-# anydoc has no such styles, so raised and lowered runs pass it between private characters.
-SHIFTS = {"superscript": "\U000f0000\U000f0001", "subscript": "\U000f0002\U000f0003"}
-# Excel's own formats for dates and times in Chinese, Japanese and Korean, and their Western kin
-EASTERN_FORMATS = dict.fromkeys([*range(27, 37), *range(50, 59)], 14) | {32: 20, 33: 21}
+# Private characters that pass anydoc: round a date's number of days, and for an embedded body
+_DATE, _BODY = "\U000f0004", "\U000f0005"
+_DATE_CELL = re.compile(rf"{_DATE}(\d+\.\d+){_DATE}(\d+){_DATE}")
+EMBEDDED_BODY = re.compile(rf"{_BODY}(\d+){_BODY}")
+_FIRST_FREE_FORMAT = 1000
 _MEDIA = re.compile(r"/(?:media|embeddings|fonts)/[^/]+$")
 _DRAWING = re.compile(r"xl/drawings/drawing\d{1,2}\.xml")
-_MISREAD_IN_WORD = re.compile(rb":(?:noBreakHyphen|vanish|vertAlign|sym|sdt)\b")
-_FORMAT_USE = re.compile(rb'(<(?:\w+:)?xf [^>]*?numFmtId=")(\d{1,3})"')
-_SYMBOL_FONT = dict(
-    zip(
-        "abgdezhqiklmnxprstufcywDSW\xa3\xb3\xb1\xb4\xb8\xb9\xbb\xb0\xae\xac\xa5\xb7",
-        "αβγδεζηθικλμνξπρστυφχψωΔΣΩ≤≥±×÷≠≈°→←∞•",
-        strict=True,
-    )
+_MISREAD_IN_WORD = re.compile(
+    rb":(?:noBreakHyphen|vanish|vertAlign|sym|sdt|ruby|altChunk|[rp]Style)\b"
 )
+_SHIFTED = re.compile(rb'vertAlign |baseline="-?[1-9]')
+_HIDDEN_SLIDE = re.compile(rb'<(?:\w+:)?sld [^>]*\bshow="(?:0|false)"')
 _PARSER = etree.XMLParser(resolve_entities=False)
 
 
@@ -39,6 +41,8 @@ class Package:
             raise FetchError(Reason.TOO_LARGE, f"over {MAX_XML:,} bytes of XML")
         self.has_images = len(entries) < len(archive.infolist())
         self._parts = {entry.filename: archive.read(entry) for entry in entries}
+        self._date_formats: list[str] = []
+        self.embedded_bodies: list[bytes] = []
 
     def _elements(self, ending: str, tag: str) -> Iterator[Any]:
         for name, content in self._parts.items():
@@ -65,41 +69,108 @@ class Package:
         relations = self._elements(".rels", "Relationship")
         return [r.get("Target", "") for r in relations if r.get("Type", "").endswith("/hyperlink")]
 
+    def _targets(self, part: str) -> dict[str, str]:
+        """The names of the parts that a part refers to, by the ids of its relationships."""
+        folder, _, name = part.rpartition("/")
+        relations = self._elements(f"{folder}/_rels/{name}.rels", "Relationship")
+        return {
+            r.get("Id"): posixpath.normpath(posixpath.join(folder, r.get("Target", ""))).lstrip("/")
+            for r in relations
+        }
+
     def mended(self) -> bytes:
+        styles = styles_of(self._elements("word/styles.xml", "style"))
         with ZipFile(file := io.BytesIO(), "w") as archive:
             for name, content in self._parts.items():
-                if name == "xl/styles.xml" and b"<" in content:
-                    content = _with_western_dates(content)
-                elif name.startswith("word/") and _MISREAD_IN_WORD.search(content):
-                    content = _mended_word(content)
-                archive.writestr(name, content)
+                archive.writestr(name, self._mended_part(name, content, styles))
         return file.getvalue()
 
+    def _mended_part(self, name: str, content: bytes, styles: Styles) -> bytes:
+        mend: Callable[[Any], None]
+        if not name.endswith(".xml") or b"<" not in content:
+            return content
+        if name == "xl/styles.xml":
+            mend = self._mark_dates
+        elif name == "ppt/presentation.xml":
+            mend = self._drop_hidden_slides
+        elif name.startswith("word/") and _MISREAD_IN_WORD.search(content):
+            mend = partial(self._mend_word, name, styles)
+        elif name.startswith(("xl/", "ppt/slides/")) and _SHIFTED.search(content):
+            mend = _mark_shifts
+        else:
+            return content
+        mend(root := etree.fromstring(content, _PARSER))
+        return bytes(etree.tostring(root))
 
-def _with_western_dates(styles: bytes) -> bytes:
-    defined = set(map(int, re.findall(rb'numFmt [^>]*?numFmtId="(\d{1,3})"', styles)))
-    swaps = {old: new for old, new in EASTERN_FORMATS.items() if old not in defined}
-    return _FORMAT_USE.sub(lambda use: b'%b%d"' % (use[1], swaps.get(n := int(use[2]), n)), styles)
+    def _mark_dates(self, styles: Any) -> None:
+        """Gives date cells a format that shows their bare number, for `with_dates` to find."""
+        space = styles.tag.removesuffix("styleSheet")
+        if (formats := styles.find(f"{space}numFmts")) is None:
+            styles.insert(0, formats := etree.Element(f"{space}numFmts"))
+        codes = {str(number): code for number, code in cell_dates.BUILT_IN.items()}
+        codes |= {own.get("numFmtId"): own.get("formatCode", "") for own in formats}
+        replacements: dict[str, str] = {}
+        for cell_format in styles.iter(f"{space}xf"):
+            number = cell_format.get("numFmtId")
+            if number not in replacements and cell_dates.is_date_format(codes.get(number, "")):
+                place = len(self._date_formats)
+                self._date_formats.append(codes[number])
+                replacements[number] = str(_FIRST_FREE_FORMAT + place)
+                marked = f'"{_DATE}"0.000000000"{_DATE}{place}{_DATE}";General'
+                etree.SubElement(
+                    formats, f"{space}numFmt", numFmtId=replacements[number], formatCode=marked
+                )
+            if number in replacements:
+                cell_format.set("numFmtId", replacements[number])
+
+    def with_dates(self, text: str) -> str:
+        """For a text that anydoc has read from the mended package."""
+
+        def as_shown(cell: re.Match[str]) -> str:
+            try:
+                code = self._date_formats[int(cell[2])]
+                return cell_dates.shown(float(cell[1]), code, self._is_from_1904)
+            except (OverflowError, IndexError):
+                return cell[1]
+
+        return _DATE_CELL.sub(as_shown, text) if _DATE in text else text
+
+    @cached_property
+    def _is_from_1904(self) -> bool:
+        books = self._elements("xl/workbook.xml", "workbookPr")
+        return any(book.get("date1904") in ("1", "true") for book in books)
+
+    def _drop_hidden_slides(self, presentation: Any) -> None:
+        targets = self._targets("ppt/presentation.xml")
+        for slide in list(presentation.iter("{*}sldId")):
+            content = self._parts.get(targets.get(_relationship(slide), ""), b"")
+            if _HIDDEN_SLIDE.search(content):
+                slide.getparent().remove(slide)
+
+    def _mend_word(self, name: str, styles: Styles, root: Any) -> None:
+        w = f"{{{etree.QName(root).namespace}}}"
+        for chunk in list(root.iter(f"{w}altChunk")):
+            part = self._targets(name).get(_relationship(chunk), "")
+            chunk.clear()
+            chunk.tag = f"{w}p"
+            text = etree.SubElement(etree.SubElement(chunk, f"{w}r"), f"{w}t")
+            text.text = f"{_BODY}{len(self.embedded_bodies)}{_BODY}"
+            self.embedded_bodies.append(self._parts.get(part, b""))
+        mend_runs(root, styles)
 
 
-def _mended_word(content: bytes) -> bytes:
-    root = etree.fromstring(content, _PARSER)
-    w = f"{{{etree.QName(root).namespace}}}"
-    for node in list(root.iter(f"{w}noBreakHyphen", f"{w}sym")):
-        sign = "-"
-        if node.tag == f"{w}sym":
-            code = chr(int(node.get(f"{w}char", "20"), 16) & 0xFF)
-            sign = _SYMBOL_FONT.get(code, " ") if node.get(f"{w}font") == "Symbol" else " "
-        node.tag, node.text = f"{w}t", sign
-        node.attrib.clear()
-    for run in list(root.iter(f"{w}r")):
-        hidden, shift = (run.find(f"{w}rPr/{w}{name}") for name in ("vanish", "vertAlign"))
-        if hidden is not None and hidden.get(f"{w}val") not in ("0", "false", "off"):
-            etree.strip_elements(run, f"{w}t")
-        elif shift is not None and (marks := SHIFTS.get(shift.get(f"{w}val"))):
-            for text in run.iter(f"{w}t"):
-                text.text = f"{marks[0]}{text.text or ''}{marks[1]}"
-    # Content controls may stand round rows and cells too.
-    etree.strip_elements(root, f"{w}sdtPr", f"{w}sdtEndPr")
-    etree.strip_tags(root, f"{w}sdt", f"{w}sdtContent")
-    return bytes(etree.tostring(root))
+def _relationship(element: Any) -> str:
+    return next((str(value) for name, value in element.items() if name.endswith("}id")), "")
+
+
+def _mark_shifts(root: Any) -> None:
+    """In the runs of a workbook's rich text, or of a slide."""
+    for run in root.iter("{*}r"):
+        if (properties := run.find("{*}rPr")) is None:
+            continue
+        alignment, baseline = properties.find("{*}vertAlign"), properties.get("baseline", "0")
+        shift = "" if alignment is None else alignment.get("val")
+        if baseline.strip("0.%"):
+            shift = "subscript" if baseline.startswith("-") else "superscript"
+        for text in run.iter("{*}t"):
+            text.text = shifted(text.text or "", shift)

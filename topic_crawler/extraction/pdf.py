@@ -3,22 +3,24 @@
 import re
 import threading
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from html import escape
 from itertools import pairwise
 from typing import Any
 
 from liteparse import LiteParse, ParseError
-from liteparse.types import LayoutBlock, ParsedPage
+from liteparse.types import AnnotationRect, LayoutBlock, ParsedPage
 from markdown_it import MarkdownIt
 from wordfreq import zipf_frequency
 
 from topic_crawler.extraction.documents import Converted
+from topic_crawler.extraction.pdf_shifts import mark_shifts
 from topic_crawler.language.characters import CHINESE_TEXT
 from topic_crawler.reasons import FetchError, Reason
 
 MAX_PAGES = 2000
+_PASSWORD_FIELD = 1 << 13
 _STAMP = 25  # characters, which a scanner or a watermark may put on each page
 _MARGIN = 0.1  # of a page's height
 _APART = 1.8  # times its height, from a running head to the nearest line of the text
@@ -30,13 +32,19 @@ _COMMON, _RARE = 3.8, 1.6  # on the Zipf scale
 _PAGE_NUMBER = re.compile(r"\W*(?:page |p\. ?|第)?\s*0(?:\s*(?:of|/|页\W*共)\s*0)?\s*页?\W*", re.I)
 _ADDRESS = re.compile(r"https?://[!#-;=?-~]+[\w/]", re.A)
 _STYLES = MarkdownIt("zero").enable(["emphasis", "escape", "backticks", "link"])
+_ALWAYS: dict[str, Any] = {
+    "ocr_enabled": False,
+    "quiet": True,
+    "num_workers": 1,
+    "continue_on_page_error": True,
+}
 _ONE_AT_A_TIME = threading.Lock()  # PDFium is not thread-safe
 
 
 def _parse(body: bytes, **options: Any) -> Any:
     try:
         with _ONE_AT_A_TIME:
-            return LiteParse(ocr_enabled=False, quiet=True, num_workers=1, **options).parse(body)
+            return LiteParse(**_ALWAYS, **options).parse(body)
     except ParseError as error:
         if "password" in str(error).lower():
             raise FetchError(Reason.LOCKED, "it needs a password") from error
@@ -55,8 +63,13 @@ def convert(body: bytes) -> Converted:
         output_format="markdown",
         extract_blocks=True,
         extract_annotations=True,
+        extract_form_fields=True,
         keep_headers_footers=True,
     ).pages
+    if not pages:
+        raise FetchError(Reason.DAMAGED, "none of its pages can be read")
+    with _ONE_AT_A_TIME:
+        mark_shifts(body, pages)
     if all(len(page.text.strip()) < _STAMP for page in pages) and b"/Image" in body:
         raise FetchError(Reason.SCANNED, "it has images and no text")
     converted = Converted(created=(opening.doc_meta and opening.doc_meta.creation_date) or "")
@@ -144,12 +157,39 @@ def _joined(pages: list[ParsedPage]) -> list[LayoutBlock]:
     for page, heads in zip(pages, _running_heads(pages), strict=True):
         blocks = [block for block in page.blocks or () if block.kind not in ("rule", "figure")]
         _restore_hyphens(page, blocks)
+        _fill_in(page, blocks)
         for head in heads:
             _without(head, blocks)
         if joined and blocks and _run_on(joined[-1], blocks[0]):
             del blocks[0]
         joined += blocks
     return joined
+
+
+def _fill_in(page: ParsedPage, blocks: list[LayoutBlock]) -> None:
+    """Puts each answer in a form after the block that its label is likeliest to end."""
+    fields = [(field.rect, field) for field in page.form_fields or () if field.rect]
+    fields.sort(key=lambda pair: (round(pair[0].y), pair[0].x))
+    answers: defaultdict[int, list[str]] = defaultdict(list)  # by the place of the block before
+    for rect, field in fields:
+        answer = "☑" * bool(field.checked) if field.checked is not None else field.value or ""
+        if not answer or field.field_flags & _PASSWORD_FIELD or _is_drawn(answer, rect, page):
+            continue
+        middle = rect.y + rect.height / 2
+        tops = ((block.bbox.y, place) for place, block in enumerate(blocks) if block.bbox)
+        _, place = max((top for top in tops if top[0] < middle), default=(0, -1))
+        answers[place].append(re.sub(r"[\\*_`\[]", r"\\\g<0>", answer))
+    for place in sorted(answers, reverse=True):
+        if place >= 0 and blocks[place].kind == "paragraph":
+            blocks[place].text = " ".join([blocks[place].text or "", *answers[place]])
+        else:
+            blocks.insert(place + 1, LayoutBlock("paragraph", " ".join(answers[place])))
+
+
+def _is_drawn(answer: str, rect: AnnotationRect, page: ParsedPage) -> bool:
+    """Whether the page's own text has it there already."""
+    level = (item for item in page.text_items if abs(item.y - rect.y) < rect.height)
+    return any(answer.split("\n")[0].strip()[:20] in item.text for item in level)
 
 
 def _restore_hyphens(page: ParsedPage, blocks: list[LayoutBlock]) -> None:
@@ -186,14 +226,19 @@ def _run_on(last: LayoutBlock, following: LayoutBlock) -> bool:
     return False
 
 
-def _inline(text: str | None) -> str:
+def _tidy(text: str | None) -> str:
     text = _LIGATURES.sub(lambda sign: unicodedata.normalize("NFKC", sign[0]), text or "")
-    return str(_STYLES.renderInline(_BROKEN_COMPOUND.sub("", _SPACE_IN_CHINESE.sub("", text))))
+    return _BROKEN_COMPOUND.sub("", _SPACE_IN_CHINESE.sub("", text))
+
+
+def _inline(text: str | None) -> str:
+    """A block's text is Markdown, whereas a cell's is plain."""
+    return str(_STYLES.renderInline(_tidy(text)))
 
 
 def _markup(block: LayoutBlock) -> str:
     if rows := _rows(block):
-        cells = ("".join(f"<td>{_inline(cell.text)}" for cell in row) for row in rows)
+        cells = ("".join(f"<td>{escape(_tidy(cell.text))}" for cell in row) for row in rows)
         return f"<table><tr>{'<tr>'.join(cells)}</table>"
     if block.lines:
         return "<pre>" + escape("\n".join(block.lines)) + "</pre>"

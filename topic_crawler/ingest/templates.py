@@ -40,7 +40,7 @@ def learn_template(batch: Batch, row: PageRow, use: TemplateUse) -> None:
     known = templates_of(batch.site(row.host).templates)
     template = match_of(known, sample)
     # All the lines of a copy repeat, and so does the headline of an article in parts.
-    may_vote = not row.is_duplicate and row.withheld != Reason.PART
+    may_vote = not (row.is_duplicate or row.withheld == Reason.PART or sample.is_comments)
     if may_vote and not (template and template.is_final):
         template = _add_sample(batch, row, sample, known, template)
     batch.save_part(Part.TEMPLATE, row.number, template.id if template else None)

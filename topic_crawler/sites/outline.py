@@ -7,6 +7,7 @@ import mmh3
 
 from topic_crawler import urls
 from topic_crawler.extraction import dates, titles
+from topic_crawler.extraction.features import COMMENTS
 from topic_crawler.extraction.layout import HEADINGS
 from topic_crawler.extraction.reading import Source
 from topic_crawler.extraction.result import line_hash
@@ -17,6 +18,8 @@ _LINKED = 0.8  # of a heading
 _ENTRY_OPENING = 4  # blocks, among which an entry has its heading
 _OPENING = 8  # blocks, among which a box would have the page's own headline
 _DATE_LINE = 200
+_NEAR = 6  # blocks on each side of a text
+_SENTENCE = 60
 BODY = 1  # the path of the root
 _WRAPPERS = frozenset("div section main article nav aside header footer form center".split())
 
@@ -71,6 +74,29 @@ class Outline:
             chain.append(box)
             box = self.boxes[box].parent
         return chain
+
+    def neighbours(self, box: int) -> dict[int, list[int]]:
+        """By path, the blocks of prose beside a box, but for comments and other records."""
+        boxes, found = self.boxes, dict[int, list[int]]()
+        while box and self.span(boxes[box].parent) == self.span(box):  # a mere wrapper
+            box = boxes[box].parent
+        if not box:
+            return found
+        parent, own = boxes[box].parent, self.span(box)
+        around = self.span(parent)
+        before = range(max(around.start, own.start - _NEAR), own.start)
+        for block in (*before, *range(own.stop, min(around.stop, own.stop + _NEAR))):
+            if self.unlinked[block] < _SENTENCE or self.in_entries[block] or self.is_heading(block):
+                continue
+            chain = [outer for outer in self.ancestors(self.blocks[block].box) if outer > parent]
+            if not any(map(self._is_a_record, chain)):
+                found.setdefault(self.paths[chain[-1] if chain else parent], []).append(block)
+        return found
+
+    def _is_a_record(self, number: int) -> bool:
+        box = self.boxes[number]
+        is_one_of_several = box.tag != "p" and self.paths[number] in self._repeated
+        return box.tag == "li" or is_one_of_several or bool(COMMENTS.search(box.names))
 
     def line(self, block: int) -> int:
         return line_hash(self.blocks[block].text)

@@ -72,6 +72,8 @@ def _is_usual(outline: Outline, template: Template) -> bool:
     times, more = _OUTSIDE_MARGIN
     if outline.size_outside(box) > times * template.max_size_outside + more:
         return False
+    if _beside(outline, box, template):
+        return False
     share, (least, most) = outline.borrowed_share(box), template.borrowed_shares
     return share >= min(least, 0.8) if template.kind == LIST else share <= max(most, _HALF)
 
@@ -83,7 +85,18 @@ def _read(outline: Outline, template: Template, alone: Reading) -> Reading:
     numbers = alone.main if box is None else _shown(outline, box)
     day = outline.dates(template.date).get(template.date) if template.date else None
     published = None if template.kind == LIST else day or alone.published
-    return Reading(_trimmed(outline, numbers, template, title), title, template.kind, published)
+    main = _trimmed(outline, numbers, template, title)
+    if box is not None:
+        main = sorted({*main, *set(alone.main).intersection(_beside(outline, box, template))})
+    return Reading(main, title, template.kind, published)
+
+
+def _beside(outline: Outline, box: int, template: Template) -> list[int]:
+    """The prose beside an article's text that may belong to it, such as a correction."""
+    if template.kind == LIST:
+        return []
+    neighbours = outline.neighbours(box).items()
+    return [n for path, blocks in neighbours if path not in template.asides for n in blocks]
 
 
 def _shown(outline: Outline, box: int) -> list[int]:

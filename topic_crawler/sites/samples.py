@@ -1,6 +1,6 @@
 """A page's vote on its template: what the page model made of it, in terms of paths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from topic_crawler import urls
 from topic_crawler.extraction.reading import Judgement
@@ -30,6 +30,8 @@ class Place:
     borrowed_share: float
     lines: list[int]  # hashes of the page's `lines` that it holds, and of those at its ends
     fringes: list[tuple[int, int, int]]  # boxes at its ends: path, size, and how much was taken
+    # Boxes of prose beside it: path, size, how much was taken, and the hash of the first line
+    neighbours: list[tuple[int, int, int, int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Sample:
     places: list[Place]  # outer before inner
     headlines: list[tuple[str, str, float]]  # place, letters and log-odds
     date_places: list[str]  # those that have the page model's date
+    is_comments: bool = False  # whether the page model found nothing better than readers' comments
 
     @property
     def pattern(self) -> str:
@@ -69,6 +72,7 @@ def sample_of(outline: Outline, judgement: Judgement) -> Sample:
         sure_kind = ARTICLE
     longest = sorted(main, key=lambda n: -sizes[n])[:_MAX_LINES]
     noted = {*longest, *main[:EDGE], *main[-EDGE:]}
+    in_comments = sum(sizes[n] for n in main if judgement.blocks.in_comments[n])
     days = outline.dates() if reading.published else {}
     return Sample(
         url=outline.source.url,
@@ -82,6 +86,7 @@ def sample_of(outline: Outline, judgement: Judgement) -> Sample:
         places=_places(outline, main, noted),
         headlines=_headlines(outline, judgement),
         date_places=[place for place, day in days.items() if day == reading.published],
+        is_comments=2 * in_comments > chosen and not judgement.blocks.is_thread,
     )
 
 
@@ -91,7 +96,7 @@ def _places(outline: Outline, main: list[int], noted: set[int]) -> list[Place]:
         taken[outline.blocks[number].box] += outline.sizes[number]
     for number in reversed(range(1, len(boxes))):
         taken[boxes[number].parent] += taken[number]
-    places = []
+    places, is_main = [], set(main)
     for number, box in enumerate(boxes):
         is_container = box.tag not in _NO_PLACE or bool(box.selector and box.tag == "p")
         if taken[number] <= _MIN_SHARE * taken[0] or not is_container:
@@ -115,6 +120,15 @@ def _places(outline: Outline, main: list[int], noted: set[int]) -> list[Place]:
             borrowed_share=round(outline.borrowed_share(number), 2),
             lines=sorted({outline.line(n) for n in noted | ends if n in span}),
             fringes=fringes,
+            neighbours=[
+                (
+                    path,
+                    sum(outline.sizes[n] for n in blocks),
+                    sum(outline.sizes[n] for n in blocks if n in is_main),
+                    outline.line(blocks[0]),
+                )
+                for path, blocks in outline.neighbours(number).items()
+            ],
         )
         places.append(place)
     return places

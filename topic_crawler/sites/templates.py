@@ -12,9 +12,10 @@ from topic_crawler.extraction.result import ARTICLE, LIST
 from topic_crawler.packing import compress, decompress
 from topic_crawler.sites.samples import Place, Sample
 
-VERSION = 1
+VERSION = 2  # the first lacks some fields, which have defaults
 MIN_SAMPLES, MAX_SAMPLES = 3, 10  # pages, from which a template is used, and is final
 _SAME_PATTERN, _OTHER_PATTERN = 0.45, 0.8  # how alike two skeletons must be
+_OTHER_DESIGN = 0.25  # by how much a younger template must be the more alike, to overrule an older
 _NEAR = 0.5  # of the longer of two texts, which the other must share
 
 
@@ -32,6 +33,7 @@ class Template:
     selector: str = ""
     fringes: list[int] = field(default_factory=list)  # paths of boxes at its ends that are no text
     repeated: list[int] = field(default_factory=list)  # hashes of lines that most pages have
+    asides: list[int] = field(default_factory=list)  # paths of boxes that are no text, if beside it
     headline: str = ""  # places, as in `Outline`
     date: str = ""
     # What its samples had, beyond which a page is checked by the page model
@@ -55,10 +57,12 @@ def outcome(template: Template | None, sample: Sample) -> int:
         return mmh3.hash(repr((sample.kind, title, sample.chosen, [], [], "")))
     place = next((place for place in sample.places if place.path == template.path), None)
     lines = place.lines if place else [line for line, _ in sample.lines]
+    neighbours = place.neighbours if place else []
+    beside = sum(taken for path, _, taken, _ in neighbours if path not in template.asides)
     facts = (
         template.kind,
         headlines.get(template.headline, title),
-        place.size if place else sample.chosen,
+        place.size + beside if place else sample.chosen,
         sorted(set(lines).intersection(template.repeated)),
         [path for path, _, _ in place.fringes if path in template.fringes] if place else [],
         "" if template.date in sample.date_places else template.date,
@@ -83,7 +87,7 @@ def best_match(
     sure_kind: str = "",
 ) -> Template | None:
     """The template that a page belongs to. `paths` says whether its text can be at a path."""
-    best, most = None, 0.0
+    matches: list[tuple[Template, float]] = []
     for template in templates:
         if sure_kind not in ("", template.kind) or (template.path and not paths(template.path)):
             continue
@@ -94,10 +98,20 @@ def best_match(
             margin = likeness - _SAME_PATTERN
         else:
             margin = likeness - _OTHER_PATTERN if shared else 0.0
-        merit = margin + template.samples / (10 * MAX_SAMPLES)
-        if margin > 0 and merit > most:
-            best, most = template, merit
-    return best
+        if margin > 0:
+            matches.append((template, margin))
+    if not matches:
+        return None
+    best, most = max(matches, key=lambda match: match[1] + match[0].samples / (10 * MAX_SAMPLES))
+    # A template that began with the pages which another did not fit must not take those that it
+    # does. Final templates are listed in the order in which they became so.
+    rivals = [
+        template
+        for template, margin in matches
+        if template.kind == best.kind and template.path and margin > most - _OTHER_DESIGN
+    ]
+    eldest = max(rivals, key=lambda template: template.samples, default=best)
+    return eldest if eldest.path != best.path and eldest.samples >= best.samples else best
 
 
 def match_of(templates: Collection[Template], sample: Sample) -> Template | None:
@@ -106,6 +120,8 @@ def match_of(templates: Collection[Template], sample: Sample) -> Template | None
     if not sample.own_text:  # on a list of one or two entries, the page model finds no text
         paths |= {t.path for t in templates if t.kind == LIST and sample.pattern in t.patterns}
     skeleton = frozenset(sample.skeleton)
+    if sample.is_comments:  # then it is enough to have the place
+        paths |= skeleton
     return best_match(templates, sample.pattern, skeleton, paths.__contains__, sample.sure_kind)
 
 
@@ -115,14 +131,15 @@ def pack(record: object) -> bytes:
 
 
 def _unpack(packed: bytes) -> Any:
-    """What another version wrote is learnt anew."""
+    """What a later version wrote is learnt anew."""
     version, record = json.loads(decompress(packed)) if packed else (VERSION, None)
-    return record if version == VERSION else None
+    return record if version <= VERSION else None
 
 
 @lru_cache(maxsize=200)
 def templates_of(packed: bytes) -> tuple[Template, ...]:
-    return tuple(Template(**record) for record in _unpack(packed) or ())
+    records = _unpack(packed) or ()
+    return tuple(Template(**{"asides": record["skeleton"]} | record) for record in records)
 
 
 def unpack_sample(packed: bytes) -> Sample:

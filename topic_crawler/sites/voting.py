@@ -1,7 +1,7 @@
 """From a template's samples to its kind, and its places for the text, headline and date."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ _UNCHOSEN_COST = 0.25  # the page model leaves holes, so what it left out counts
 _AS_GOOD = 0.02  # of two places whose scores are this close, the smaller wins
 _MIN_SCORE = 0.6
 _WHOLE = 0.9
+_NEARLY_ALL = 0.75  # of the samples
 _MAX_TAKEN = 0.3  # of a box that is no part of the text
 _OWN_TEXT = 300  # pages that mostly have this much prose of their own are no lists
 _REPEATED_HEADLINE = 7.5  # log-odds against one that is the site's, and half if it has those words
@@ -40,24 +41,65 @@ def fit(identity: int, samples: Sequence[Sample]) -> Template:
     kind, places = _kind(samples, repeated), _best_place(samples, repeated)
     if places:
         repeated &= {line for place in places for line in place.lines}
+    skeleton = _common((sample.skeleton for sample in samples), count / 2)
     shares = [place.borrowed_share for place in places]
     days = Counter(place for sample in samples for place in sample.date_places).most_common(1)
     return Template(
         id=identity,
         example=samples[0].url,
         patterns=list(dict.fromkeys(sample.pattern for sample in samples))[:_MAX_PATTERNS],
-        skeleton=_common((sample.skeleton for sample in samples), count / 2),
+        skeleton=skeleton,
         samples=count,
         kind=kind,
         path=places[0].path if places else 0,
         selector=max((place.selector for place in places), key=len, default=""),
         fringes=_fringes(places),
-        repeated=sorted(repeated),
+        repeated=sorted(repeated - _varying(samples)),
+        asides=_asides(places, skeleton),
         headline=_headline(samples),
         date=days[0][0] if days and days[0][1] >= count / 3 and kind != LIST else "",
         max_size_outside=max((place.size_outside for place in places), default=0),
         borrowed_shares=(min(shares, default=0.0), max(shares, default=1.0)),
     )
+
+
+def _varying(samples: Sequence[Sample]) -> set[int]:
+    """Lines of the text that some pages have and others lack, such as a warning or a verdict."""
+    taken = Counter(line for sample in samples for line, _ in sample.lines)
+    present = Counter(
+        line
+        for sample in samples
+        for line in {line for place in sample.places for line in place.lines}.union(
+            line for line, _ in sample.lines
+        )
+    )
+    return {
+        line
+        for line, count in present.items()
+        if count < _NEARLY_ALL * len(samples) and 2 * taken[line] > count
+    }
+
+
+def _neighbours(places: Sequence[Place]) -> Iterator[tuple[int, int, bool]]:
+    """The boxes of prose beside the text: path, on how many pages, and whether it is the page's."""
+    by_path: defaultdict[int, list[tuple[int, int, int]]] = defaultdict(list)
+    for path, size, taken, line in (found for place in places for found in place.neighbours):
+        by_path[path].append((size, taken, line))
+    for path, seen in by_path.items():
+        sizes, taken_sizes, lines = zip(*seen, strict=True)
+        is_the_sites = max(Counter(lines).values()) >= _NEARLY_ALL * len(places)
+        yield path, len(seen), 2 * sum(taken_sizes) >= sum(sizes) and not is_the_sites
+
+
+def _asides(places: Sequence[Place], skeleton: list[int]) -> list[int]:
+    """What is known to be no text: the template's own boxes, unless they mostly hold a lead."""
+    asides = set(skeleton)
+    for path, pages, is_text in _neighbours(places):
+        if is_text and pages >= _NEARLY_ALL * len(places):
+            asides.discard(path)
+        elif not is_text and pages >= MIN_SAMPLES:
+            asides.add(path)
+    return sorted(asides)
 
 
 def _repeated_size(sample: Sample, repeated: Iterable[int]) -> int:
