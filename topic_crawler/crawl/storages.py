@@ -32,7 +32,7 @@ class _FeedFile(io.FileIO):
                 self._has_failed, name = True, self.name if self.closefd else "on standard output"
                 error = CrawlError(
                     f"Cannot write the feed {name} ({cause.strerror}), so it is cut short: "
-                    "`topic-crawler export` has all its pages."
+                    "the next run completes it."
                 )
                 self._fail(error)
                 setattr(self._spider, "error", error)  # noqa: B010 - the crawl may have closed by now
