@@ -48,7 +48,7 @@ def measure(web, task):
 
 
 def main(folder, name):
-    web = LabelledWeb(Path(folder, name))
+    web = LabelledWeb(folder, name)
     rows = {
         task.name: measure(web, task)
         for task in read_tasks(Path(folder, "tasks.toml"))

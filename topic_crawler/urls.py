@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 _PARTS = re.compile(r"(https?)://(?:[^/]*@)?([^/]*)([^?]*)\??(.*)", re.S)
+_HOME = re.compile(r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/)?(?:(?:index|default|home|main)\.\w+)?", re.I)
 _LOGIN = re.compile(r"""(https?://)([^/?#\s"]*)@""", re.I)
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
 _TRACKING = re.compile(
@@ -233,3 +234,8 @@ def without_page(url: str) -> str:
     ('a.test/tag/sun', 'a.test/x')
     """
     return _INDEX.sub("", _PAGE_NUMBER.sub("", key(url))).rstrip("/?&")
+
+
+def is_home(url: str) -> bool:
+    """A site's first page, or a later page of it. Its title names the site, and no section."""
+    return bool(_HOME.fullmatch(f"/{without_page(url).partition('/')[2]}"))

@@ -3,7 +3,6 @@
 import os
 import sys
 from argparse import Namespace
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +15,12 @@ from topic_crawler.arguments import phrases
 from topic_crawler.cli.parser import EVALUATED_ARGUMENTS, TOPIC_ARGUMENTS, stated
 from topic_crawler.demo import web as demo
 from topic_crawler.errors import CrawlError
-from topic_crawler.evaluate.measuring import Experiment, Variant, compare, mean_of
+from topic_crawler.evaluate.measuring import Experiment, Variant, compare, mean_of, reads_contexts
+from topic_crawler.evaluate.parsed import ParsedWeb, parsed_file, parsed_web
 from topic_crawler.evaluate.provenance import provenance
 from topic_crawler.evaluate.report import Report
 from topic_crawler.evaluate.tasks import POINTS, ROUNDS, Plan, read_tasks
-from topic_crawler.evaluate.webs import FrozenWeb, Response, is_crawl, open_web
+from topic_crawler.evaluate.webs import FrozenWeb, Response, is_crawl
 from topic_crawler.inputs.job import Job, read_job, read_topic_file
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
@@ -45,17 +45,21 @@ def _own_topic(location: str, job: Job) -> None:
             job.topic = replace(given, positives=positives, negatives=negatives)
 
 
-def _experiment(options: Namespace, job: Job, notes: list[str]) -> Experiment:
+def _experiment(
+    options: Namespace, job: Job, variants: list[Variant], notes: list[str]
+) -> Experiment:
     on_topic, advisor = None, load_advisor(job.arguments)
     advisor = advisor and Remembering(advisor)
+    with_contexts = reads_contexts(job, variants)
     if options.web:
-        web = open_web(options.web)
         if is_crawl(options.web):
             _own_topic(options.web, job)
+        web = parsed_web([options.web], job, with_contexts)
     else:
-        web = FrozenWeb(
+        pages = [
             Response(url, 200, [], html.encode()) for url, (html, _) in demo.articles().items()
-        )
+        ]
+        web = ParsedWeb([parsed_file(repr(pages), lambda: FrozenWeb(pages), job)], with_contexts)
         on_topic = {urls.key(url) for url, (_, wanted) in demo.articles().items() if wanted}
         job.seeds = job.seeds or demo.SEEDS
         job.topic.keywords = job.topic.keywords if job.topic.has_words else demo.KEYWORDS
@@ -125,11 +129,10 @@ def _on_one_web(options: Namespace, variants: list[Variant], progress: Progress)
     job = read_job(stated(options, (*TOPIC_ARGUMENTS, *EVALUATED_ARGUMENTS)), say)
     notes: list[str] = []
     bar = progress.add_task("Reading the web", total=None)
-    experiment = _experiment(options, job, notes)
-    with closing(experiment.web):
-        budget, repeats = experiment.pages(), experiment.repeats
-        progress.update(bar, description="Crawling", total=budget * len(variants) * repeats)
-        results = compare(experiment, variants, lambda pages: progress.advance(bar, pages))
+    experiment = _experiment(options, job, variants, notes)
+    budget, repeats = experiment.pages(), experiment.repeats
+    progress.update(bar, description="Crawling", total=budget * len(variants) * repeats)
+    results = compare(experiment, variants, lambda pages: progress.advance(bar, pages))
     topic = options.label or ", ".join(job.topic.keywords) or job.topic.about or "the seeds' topic"
     is_labelled = experiment.on_topic is not None
     return Report(topic, budget, repeats, is_labelled, notes, results, _provenance(options))
@@ -144,18 +147,17 @@ def _on_tasks(options: Namespace, variants: list[Variant], progress: Progress) -
     common = stated(options, ("threshold", *EVALUATED_ARGUMENTS))
     tasks = read_tasks(Path(options.tasks), options.given, phrases(options.webs or ""), common, say)
     plan = Plan(variants, options.budget, max(1, options.repeats))
-    bar = progress.add_task("Crawling", total=len(tasks))
-    by_task = plan.run(tasks, lambda done: progress.advance(bar, done))
-    results = [
-        mean_of(str(variant), runs)
-        for variant, runs in zip(variants, zip(*by_task, strict=True), strict=True)
-    ]
+    experiments = list(map(plan.experiment, progress.track(tasks, description="Reading the webs")))
+    pages = sum(experiment.pages() for experiment in experiments)
+    bar = progress.add_task("Crawling", total=pages * len(variants) * plan.repeats)
+    outcomes = plan.run(experiments, lambda done: progress.advance(bar, done))
+    results = [mean_of(str(v), runs) for v, runs in zip(variants, outcomes, strict=True)]
     size = f"{options.budget:,} pages" if options.budget else "how many on-topic pages a task has"
     notes = [
         f"R is {size}. Harvest is over the first R pages, and the others over the first {ROUNDS}R.",
         f"These are means of {count(len(tasks), 'task')}; ± is their 95% confidence interval.",
     ]
-    made_by = _provenance(options, *(path for task in tasks for path in (task.web, task.labels)))
+    made_by = _provenance(options, *(path for task in tasks for path in (*task.webs, *task.labels)))
     names = [task.name for task in tasks]
     return Report(
         Path(options.tasks).name,

@@ -22,7 +22,7 @@ TOPIC_ARGUMENTS = (
     "threshold",
     "topic",
 )
-EVALUATED_ARGUMENTS = ("advisor", "advisor_model", "advisor_budget", "lists")
+EVALUATED_ARGUMENTS = ("advisor", "advisor_model", "advisor_budget", "lists", "delay")
 _COMMON = ("seeds", "keywords", "about", "out", "max_pages", "allowed_domains", "delay")
 # By the first argument of each
 _GROUPS = {

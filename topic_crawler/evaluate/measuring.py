@@ -8,8 +8,9 @@ from statistics import fmean, stdev
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
+from topic_crawler.evaluate.parallel import in_parallel
+from topic_crawler.evaluate.parsed import ParsedWeb
 from topic_crawler.evaluate.replay import Replay
-from topic_crawler.evaluate.webs import FrozenWeb
 from topic_crawler.ingest.results import Failed, FetchResult, Parsed
 from topic_crawler.inputs.job import Job
 from topic_crawler.learning.advice import QUESTIONS_A_PAGE
@@ -44,7 +45,7 @@ class Variant:
 class Experiment:
     """Sets hold URL keys. `on_topic` is from full labels, and `targets` is a withheld few."""
 
-    web: FrozenWeb
+    web: ParsedWeb
     job: Job
     on_topic: set[str] | None = None
     targets: set[str] = field(default_factory=set)
@@ -53,6 +54,7 @@ class Experiment:
     repeats: int = 1
     same_seeds: bool = False  # whether repeats differ by the pages hidden, and not by their seeds
     advisor: Advisor | None = None
+    parts: Sequence[set[str]] = ()  # of `on_topic`, one for each label, if it has several
 
     def hidden(self, draw: int) -> set[str]:
         if not self.same_seeds or self.repeats == 1:
@@ -105,33 +107,27 @@ def _costs_a_page(result: FetchResult) -> bool:
     return isinstance(result, Parsed) and result.is_page
 
 
-def crawl_once(
-    experiment: Experiment,
-    variant: Variant,
-    seeds: list[str],
-    tick: Callable[[int], None],
-    draw: int = 0,
-) -> Outcome:
-    web, budget = experiment.web, experiment.pages()
+def _replay(experiment: Experiment, variant: Variant, seeds: list[str], draw: int) -> Replay:
+    budget, hidden = experiment.pages(), experiment.hidden(draw)
     asked_for = experiment.job.arguments.advisor_budget
     arguments = replace(
         experiment.job.arguments,
         strategy=variant.strategy,
         without=variant.without,
-        max_pages=0,
+        max_pages=budget + len(experiment.given) + len(seeds),
         advisor_budget=QUESTIONS_A_PAGE * budget if asked_for is None else asked_for,
     )
     # The other built-in strategies are baselines, which stay as they were published.
     is_advised = variant.strategy == "hybrid" or variant.strategy not in STRATEGIES
     advisor = experiment.advisor if is_advised and "advisor" not in variant.without else None
-    hidden = experiment.hidden(draw)
-    replay = Replay(
-        web,
-        replace(experiment.job, arguments=arguments, seeds=seeds),
-        advisor=advisor,
-        hidden=hidden,
-    )
-    given = experiment.given | set(map(urls.key, seeds)) | hidden
+    job = replace(experiment.job, arguments=arguments, seeds=seeds)
+    return Replay(experiment.web, job, advisor=advisor, hidden=hidden)
+
+
+def crawl_once(experiment: Experiment, variant: Variant, seeds: list[str], draw: int) -> Outcome:
+    web, budget = experiment.web, experiment.pages()
+    replay = _replay(experiment, variant, seeds, draw)
+    given = experiment.given | set(map(urls.key, seeds)) | experiment.hidden(draw)
     fetched: list[str] = []
     for result in replay.results():
         key = urls.key(result.lease.url)
@@ -140,8 +136,6 @@ def crawl_once(
                 replay.close(Stop.BUDGET)
                 break
             fetched.append(key)
-            tick(1)
-    tick(budget - len(fetched))
     with replay.store as store:
         if not store.pages.last():
             raise CrawlError("None of the seeds is a page of that web.")
@@ -166,6 +160,10 @@ def crawl_once(
             figures[f"{name}_precision"] = _ratio(right, len(chosen))
             figures[f"{name}_recall"] = _ratio(right, len(found))
             figures[f"{name}_f1"] = _ratio(2 * right, len(chosen) + len(found))
+    if parts := [part - given for part in experiment.parts]:
+        figures["worst_label"] = min(_ratio(len(part & kept), len(part)) for part in parts)
+    if replay.tracker.latest().arguments.delay:
+        figures["seconds"] = replay.seconds
     if targets := experiment.targets - given:
         reached = [
             count / len(targets) for count in accumulate(int(key in targets) for key in padded)
@@ -221,7 +219,8 @@ def mean_of(name: str, runs: Sequence[Outcome]) -> Result:
     def curve(lines: Iterable[list[float]]) -> list[float]:
         return [round(fmean(point), 4) for point in zip(*lines, strict=False)]
 
-    values = {figure: [run.figures.get(figure, 0.0) for run in runs] for figure in runs[0].figures}
+    shared = [name for name in runs[0].figures if all(name in run.figures for run in runs)]
+    values = {figure: [run.figures[figure] for run in runs] for figure in shared}
     return Result(
         name,
         {figure: round(fmean(series), 4) for figure, series in values.items()},
@@ -232,13 +231,35 @@ def mean_of(name: str, runs: Sequence[Outcome]) -> Result:
     )
 
 
+def crawl_all(
+    crawls: Sequence[tuple[Experiment, Variant]], tick: Callable[[int], None]
+) -> list[list[Outcome]]:
+    """For each, an outcome for every repeat. `tick` is told of the pages that are done."""
+    runs = [
+        (place, (experiment, variant, seeds, draw))
+        for place, (experiment, variant) in enumerate(crawls)
+        for draw, seeds in enumerate(experiment.seed_sets())
+    ]
+    sizes = [experiment.pages() for experiment, _ in crawls]
+    runs.sort(key=lambda run: -sizes[run[0]])  # so that no core is left with a long one at the end
+    # An advisor's answers are remembered in this process, so that no question is paid for twice.
+    is_advised = any(experiment.advisor for experiment, _ in crawls)
+    pages = 0 if is_advised else sum(sizes[place] for place, _ in runs)
+    outcomes: list[list[Outcome]] = [[] for _ in crawls]
+    done = in_parallel(crawl_once, (arguments for _, arguments in runs), pages)
+    for (place, _), outcome in zip(runs, done, strict=True):
+        outcomes[place].append(outcome)
+        tick(sizes[place])
+    return outcomes
+
+
 def compare(
     experiment: Experiment, variants: Sequence[Variant], tick: Callable[[int], None]
 ) -> list[Result]:
-    draws = list(enumerate(experiment.seed_sets()))
-    return [
-        mean_of(
-            str(variant), [crawl_once(experiment, variant, seeds, tick, n) for n, seeds in draws]
-        )
-        for variant in variants
-    ]
+    outcomes = crawl_all([(experiment, variant) for variant in variants], tick)
+    return [mean_of(str(v), runs) for v, runs in zip(variants, outcomes, strict=True)]
+
+
+def reads_contexts(job: Job, variants: Iterable[Variant]) -> bool:
+    """Whether anything may ask for the words round a link."""
+    return bool(job.arguments.advisor) or any(v.strategy not in STRATEGIES for v in variants)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from topic_crawler import urls
+from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.seeds import names_a_file
-from topic_crawler.store.store import Store, is_crawl
+from topic_crawler.store.store import Store, is_crawl, is_url
 
 
 def provenance(arguments: Mapping[str, Any], inputs: Iterable[str]) -> dict[str, Any]:
@@ -29,6 +30,18 @@ def provenance(arguments: Mapping[str, Any], inputs: Iterable[str]) -> dict[str,
         elif names_a_file(given) and (path := Path(given).expanduser()).exists():
             digests[given] = _of_path(path)
     return {"topic_crawler": version("topic-crawler"), "arguments": shown, "sha256": digests}
+
+
+def digest_of_web(location: str) -> str:
+    if is_url(location) or Path(location).expanduser().is_dir():
+        with Store.open(location) as store:
+            return _of_crawl(store)
+    try:
+        return _of_path(Path(location).expanduser())
+    except FileNotFoundError as error:
+        raise CrawlError(f"The web {location} does not exist.") from error
+    except OSError as error:
+        raise CrawlError(f"Cannot read the web {location}: {error.strerror}.") from error
 
 
 def _of_path(path: Path) -> str:

@@ -11,7 +11,7 @@ from topic_crawler.evaluate.chart import chart
 from topic_crawler.evaluate.measuring import Result, differences
 from topic_crawler.outputs import replacing, write_csv
 
-_COUNTS = ("pages", "on_topic_hosts")
+_COUNTS = ("pages", "on_topic_hosts", "seconds")
 _BY_CLASSIFIER = ("harvest", "on_topic_hosts")
 _HEADINGS = {
     "classifier_precision": "clf precision",

@@ -1,22 +1,24 @@
 """A file of tasks, each a topic on a labelled web, and strategies compared over all of them."""
 
-import multiprocessing
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError, unknown
-from topic_crawler.evaluate.measuring import Experiment, Outcome, Variant, crawl_once, mean_of
-from topic_crawler.evaluate.webs import open_web
+from topic_crawler.evaluate.measuring import (
+    Experiment,
+    Outcome,
+    Variant,
+    crawl_all,
+    mean_of,
+    reads_contexts,
+)
+from topic_crawler.evaluate.parsed import parsed_web
 from topic_crawler.inputs.files import Warn, read_toml
 from topic_crawler.inputs.job import Job, read_job
-from topic_crawler.inputs.labels import read_labels, verdicts
-from topic_crawler.processes.cores import usable_cores
+from topic_crawler.inputs.labels import Labels, read_labels, verdicts
 from topic_crawler.services.advisor import Remembering, load_advisor
 
 ROUNDS = 3  # a crawl has so many times R pages, where R is how many on-topic pages there are
@@ -28,18 +30,19 @@ GIVEN = {
     "examples": ("keywords", "positives", "negatives"),
     "seeds": (),
 }
+_AT_THE_END = "kept_f1", "worst_label", "coverage_error", "seconds"
 _TASK_FILE_VERSION = 1
 _KEYS = "name web labels label seeds keywords about positives negatives oracle".split()
 
 
 @dataclass(frozen=True)
 class Task:
-    """One topic on one web."""
+    """One topic, on one web or on several together."""
 
     name: str
-    web: Path
-    labels: Path
-    on_topic: frozenset[str]  # URL keys
+    webs: list[Path]
+    labels: list[Path]
+    parts: list[set[str]]  # for each of its labels, the keys of the URLs that have it
     job: Job
 
 
@@ -57,12 +60,12 @@ def read_tasks(
         raise CrawlError(f"The task file {path} has no [[task]].")
     if strange := values.keys() - {"task"}:
         raise unknown("table", min(strange), ["task"])
-    known = dict.fromkeys(str(entry.get("web")) for entry in entries)
+    known = dict.fromkeys(name for entry in entries for name in _listed(entry.get("web")))
     if strange := set(webs) - known.keys():
         raise unknown("web", min(strange), known)
     tasks = []
     for place, entry in enumerate(entries, 1):
-        if webs and str(entry.get("web")) not in webs:
+        if webs and not set(_listed(entry.get("web"))) <= set(webs):
             continue
         name = str(entry.get("name", place))
         try:
@@ -70,7 +73,13 @@ def read_tasks(
         except CrawlError as error:
             cause = str(error)
             raise CrawlError(f"In the task '{name}', {cause[0].lower()}{cause[1:]}") from error
+    if not tasks:
+        raise CrawlError(f"Every task in {path} needs a web that --webs leaves out.")
     return tasks
+
+
+def _listed(value: object) -> list[str]:
+    return list(map(str, value if isinstance(value, list) else [value]))
 
 
 def _task(
@@ -90,17 +99,24 @@ def _task(
     needed = "web", "seeds", *(key for key in told if key != "negatives")
     if missing := [key for key in needed if not entry.get(key)]:
         raise CrawlError(f"The key {missing[0]} is missing.")
-    place = folder / str(entry["web"])
-    if not place.exists():
-        raise CrawlError(f"The web {place} does not exist.")
-    web = min(place.glob("pages.warc*"), default=place) if place.is_dir() else place
-    labels = folder / str(entry["labels"]) if "labels" in entry else place / "labels.tsv"
-    label = str(entry["label"]) if "label" in entry else None
-    on_topic = frozenset(
-        key for key, is_on in verdicts(read_labels(labels, warn), label).items() if is_on
-    )
+    places = [folder / name for name in _listed(entry["web"])]
+    if absent := [place for place in places if not place.exists()]:
+        raise CrawlError(f"The web {absent[0]} does not exist.")
+    webs = [min(p.glob("pages.warc*"), default=p) if p.is_dir() else p for p in places]
+    files = [place / "labels.tsv" for place in places]
+    if "labels" in entry:
+        files = [folder / name for name in _listed(entry["labels"])]
+    labels = Labels()
+    for file in files:
+        read = read_labels(file, warn)
+        labels.update(read)
+        labels.places |= read.places
+    parts = [
+        {key for key, is_on in verdicts(labels, label).items() if is_on}
+        for label in (_listed(entry["label"]) if entry.get("label") else [None])
+    ]
     job = read_job({key: entry.get(key) for key in ("seeds", *told)} | dict(common), warn)
-    return Task(name, web, labels, on_topic, job)
+    return Task(name, webs, files, parts, job)
 
 
 @dataclass(frozen=True)
@@ -111,55 +127,44 @@ class Plan:
     budget: int | None  # in place of R
     repeats: int  # each hides another tenth of the web
 
-    def run(self, tasks: Sequence[Task], tick: Callable[[int], None]) -> list[list[Outcome]]:
-        """For each task, each variant's outcome. The webs are crawled side by side."""
-        places: dict[Path, list[int]] = {}
-        for place, task in enumerate(tasks):
-            places.setdefault(task.web, []).append(place)
-        groups = [[tasks[place] for place in group] for group in places.values()]
-        outcomes: dict[int, list[Outcome]] = {}
-        count, spawning = min(len(groups), usable_cores()), multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(count, spawning) as pool:
-            done = (pool.map if count > 1 else map)(self._run_on_one_web, groups)
-            for group, found in zip(places.values(), done, strict=True):
-                outcomes |= zip(group, found, strict=True)
-                tick(len(group))
-        return [outcomes[place] for place in range(len(tasks))]
-
-    def _run_on_one_web(self, tasks: Sequence[Task]) -> list[list[Outcome]]:
-        found = []
-        with closing(open_web(str(tasks[0].web))) as web:
-            for task in tasks:
-                if not (on_topic := set(task.on_topic & web.pages.keys())):
-                    raise CrawlError(f"No on-topic URL of the task '{task.name}' is in its web.")
-                advisor = load_advisor(task.job.arguments)
-                experiment = Experiment(
-                    web,
-                    task.job,
-                    on_topic,
-                    given=set(map(urls.key, task.job.example_urls)),
-                    budget=self.budget,
-                    repeats=self.repeats,
-                    same_seeds=True,
-                    advisor=advisor and Remembering(advisor),
-                )
-                found.append([self._outcome(experiment, variant) for variant in self.variants])
-        return found
-
-    def _outcome(self, experiment: Experiment, variant: Variant) -> Outcome:
-        size = experiment.pages()
-        longer = replace(experiment, budget=ROUNDS * size)
-        runs = [
-            crawl_once(longer, variant, seeds, lambda _: None, draw)
-            for draw, seeds in enumerate(longer.seed_sets())
-        ]
-        mean = mean_of(str(variant), runs)
-        figures = {
-            "harvest": mean.precision[size - 1],
-            "recall": mean.recall[-1],
-            "kept_f1": fmean(run.figures["kept_f1"] for run in runs),
-        }
-        points = [(step * size - 1) // POINTS for step in range(1, ROUNDS * POINTS + 1)]
-        return Outcome(
-            figures, [mean.precision[at] for at in points], [mean.recall[at] for at in points]
+    def experiment(self, task: Task) -> Experiment:
+        """It parses the task's webs, unless the cache has them."""
+        job = task.job
+        web = parsed_web(list(map(str, task.webs)), job, reads_contexts(job, self.variants))
+        parts = [part & web.pages.keys() for part in task.parts]
+        if not all(parts):
+            raise CrawlError(f"No on-topic URL of the task '{task.name}' is in its web.")
+        advisor = load_advisor(job.arguments)
+        experiment = Experiment(
+            web,
+            job,
+            on_topic=set().union(*parts),
+            given=set(map(urls.key, job.example_urls)),
+            budget=self.budget,
+            repeats=self.repeats,
+            same_seeds=True,
+            advisor=advisor and Remembering(advisor),
+            parts=parts if len(parts) > 1 else (),
         )
+        return replace(experiment, budget=ROUNDS * experiment.pages())
+
+    def run(
+        self, experiments: Sequence[Experiment], tick: Callable[[int], None]
+    ) -> list[list[Outcome]]:
+        """For each variant, each task's outcome."""
+        crawls = [(experiment, variant) for variant in self.variants for experiment in experiments]
+        outcomes = list(map(_in_rounds, crawl_all(crawls, tick)))
+        size = len(experiments)
+        return [outcomes[start : start + size] for start in range(0, len(outcomes), size)]
+
+
+def _in_rounds(runs: Sequence[Outcome]) -> Outcome:
+    """The mean of a task's repeats, with its pages counted in parts of R."""
+    mean = mean_of("", runs)
+    size = len(mean.precision) // ROUNDS
+    figures = {"harvest": mean.precision[size - 1], "recall": mean.recall[-1]}
+    figures |= {name: mean.figures[name] for name in _AT_THE_END if name in mean.figures}
+    points = [(step * size - 1) // POINTS for step in range(1, ROUNDS * POINTS + 1)]
+    return Outcome(
+        figures, [mean.precision[at] for at in points], [mean.recall[at] for at in points]
+    )

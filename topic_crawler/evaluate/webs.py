@@ -9,15 +9,16 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Protocol
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
 from topic_crawler.reasons import FetchError, Reason
-from topic_crawler.sites.templates import match_of, templates_of
 from topic_crawler.store.store import Store, is_url
+
+NOT_FOUND = Reply(404, [], b"")
 
 
 @dataclass(frozen=True)
@@ -29,56 +30,63 @@ class Response:
     headers: list[tuple[str, str]]
     body: bytes
 
+    def reply(self) -> Reply:
+        headers = [(k.encode(), v.encode("latin-1", "replace")) for k, v in self.headers]
+        return Reply(self.status, headers, self.body)
+
+
+class Web(Protocol):
+    """What a replay crawls."""
+
+    @property
+    def pages(self) -> dict[str, str]:
+        """From key to URL, for those that answer 200."""
+
+    def reply(self, url: str) -> Reply: ...
+
+    def parse(self, url: str, parser: Parser, is_listing: bool, templates: bytes) -> ParseResult:
+        """Raises `FetchError` if the response is no page."""
+
+
+def parse_reply(
+    url: str, reply: Reply, parser: Parser, is_listing: bool, templates: bytes
+) -> ParseResult:
+    raw = RawResponse(url, reply.text_headers(), reply.body, is_listing, templates)
+    (outcome,) = parser.parse_all([raw])
+    if isinstance(outcome, FetchError):
+        raise outcome
+    return outcome
+
 
 class FrozenWeb:
-    """Responses by URL key. They and their parses wait in a private temporary file."""
+    """Responses by URL key, in a private temporary file. Each is parsed when it is fetched."""
 
     def __init__(self, responses: Iterable[Response]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._responses: dict[str, int] = {}
-        self._parsed: dict[str, int] = {}
-        self.pages: dict[str, str] = {}  # from key to URL, for those that answer 200
+        self._places: dict[str, int] = {}
+        self.pages: dict[str, str] = {}
         for response in responses:
             key = urls.key(response.url)
             if key not in self.pages:  # a page outranks a redirect between its own spellings
-                self._responses[key] = self._spool(response)
+                self._places[key] = self._file.tell()
+                pickle.dump(response, self._file)
                 if response.status == 200:
                     self.pages[key] = response.url
 
-    def _spool(self, value: object) -> int:
-        place = self._file.seek(0, io.SEEK_END)
-        pickle.dump(value, self._file)
-        return place
+    def response(self, key: str) -> Response:
+        self._file.seek(self._places[key])
+        response: Response = pickle.load(self._file)
+        return response
 
-    def _load(self, place: int) -> Any:
-        self._file.seek(place)
-        return pickle.load(self._file)
+    def keys(self) -> list[str]:
+        return list(self._places)
 
     def reply(self, url: str) -> Reply:
-        if (place := self._responses.get(urls.key(url))) is None:
-            return Reply(404, [], b"")
-        response: Response = self._load(place)
-        headers = [(k.encode(), v.encode("latin-1", "replace")) for k, v in response.headers]
-        return Reply(response.status, headers, response.body)
+        key = urls.key(url)
+        return self.response(key).reply() if key in self._places else NOT_FOUND
 
     def parse(self, url: str, parser: Parser, is_listing: bool, templates: bytes) -> ParseResult:
-        """Raises `FetchError` if the response is no page. Always give the same parser."""
-
-        def read(known: bytes) -> ParseResult | FetchError:
-            reply = self.reply(url)
-            return parser.parse_all(
-                [RawResponse(url, reply.text_headers(), reply.body, is_listing, known)]
-            )[0]
-
-        if (key := urls.key(url)) not in self._parsed:
-            self._parsed[key] = self._spool(read(b""))
-        outcome: ParseResult | FetchError = self._load(self._parsed[key])
-        if isinstance(outcome, ParseResult) and (sample := outcome.use.sample):
-            template = match_of(templates_of(templates), sample)
-            outcome = read(templates) if template and template.is_usable else outcome
-        if isinstance(outcome, FetchError):
-            raise outcome
-        return outcome
+        return parse_reply(url, self.reply(url), parser, is_listing, templates)
 
     def close(self) -> None:
         self._file.close()
@@ -142,7 +150,5 @@ def _archived(path: Path) -> Iterator[Response]:
                         record.http_headers.headers,
                         body,
                     )
-    except FileNotFoundError as error:
-        raise CrawlError(f"The web {path} does not exist.") from error
     except (ArchiveLoadFailed, OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise CrawlError(f"{path} is not a whole WARC file.") from error

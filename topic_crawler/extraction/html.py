@@ -30,6 +30,7 @@ from topic_crawler.extraction.result import (
     printable,
 )
 from topic_crawler.extraction.tables import data_tables
+from topic_crawler.extraction.titles import site_name
 from topic_crawler.extraction.walker import layout_of
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
@@ -71,6 +72,7 @@ def read_html(
         credited_source(layout, main),
     )
     page.author, page.description = author(head, layout, main), description(head)
+    page.site_name = site_name(url, head, page.title)
     _write_text(page, layout, main, resolver, rules.defers_markdown)
     if other := _selected(tree, rules) or _declared_body(head, page.text, rules):
         page.kind = ARTICLE

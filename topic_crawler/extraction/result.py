@@ -45,6 +45,7 @@ class ExtractedPage(PageFacts):
     markdown: str = ""
     blocks: bytes = b""  # which of them are its text, where its Markdown is yet to be written
     labels: str = ""  # the anchors of its breadcrumbs, categories and tags
+    site_name: str = ""  # what its head says beside its headline; on a home page, all that it says
     has_scripted_links: bool = False  # whether a script writes links that a browser would find
     noindex: bool = False
     scripted: bool = False

@@ -58,6 +58,19 @@ def declared_titles(head: Head) -> list[tuple[str, str]]:
     return declared + [(text, "headline") for text in head.values("headline")[:1]]
 
 
+def site_name(url: str, head: Head, headline: str) -> str:
+    """What a page calls its site and its section. A home page also says what the site is about."""
+    named = head.meta.get("og:site_name", "")
+    if urls.is_home(url):
+        said = [head.title, named, head.meta.get("description", ""), head.meta.get("keywords", "")]
+    else:
+        own = letters(headline)
+        parts = _SEPARATOR.split(head.title[:_LONGEST])[::2]
+        others = [part for part in parts if letters(part) not in own and own not in letters(part)]
+        said = [*others, named]
+    return "\n".join(part[:_LONGEST] for part in said if part)
+
+
 def text_start(blocks: Blocks, probabilities: Table) -> int:
     """The block at which the main text is under way."""
     mass = (np.maximum(probabilities - 0.2, 1e-4) * blocks.sizes).cumsum()

@@ -3,7 +3,6 @@
 import logging
 import math
 import secrets
-import time
 from collections import Counter
 from collections.abc import Collection, Mapping
 
@@ -23,8 +22,16 @@ HEARTBEAT = 2.0  # seconds between calls of `renew`, at most
 # While so many links, each so many times better, wait only for their hosts' delay, a weaker link
 # is not worth a page of the budget.
 _BETTER_LINKS, _TIMES_BETTER = 30, 4
+_NARROWEST, _WIDEST, _PAGES_PER_PLACE = 3, 72, 15
 _WORKER_POLL = 0.1  # seconds to wait while another worker may yet find links
 logger = logging.getLogger(__name__)
+
+
+def most_in_flight(pages: int) -> int:
+    """Each URL in flight was chosen without what the others will show, and that costs harvest most
+    when a crawl is young. So the limit starts low, and rises with the pages fetched.
+    """
+    return min(_NARROWEST + pages // _PAGES_PER_PLACE, _WIDEST)
 
 
 class Frontier:
@@ -84,8 +91,7 @@ class Frontier:
         delay = self.policy.delay
         if not delay or not self.policy.max_pages:
             return 0.0
-        if time.monotonic() - self._least_score[0] > min(delay / 2, 0.5):
-            now = self._store.db.now()
+        if (now := self._store.db.now()) - self._least_score[0] > min(delay / 2, 0.5):
             prompt = [
                 host
                 for host in self._store.hosts.leading(_BETTER_LINKS)
@@ -94,7 +100,7 @@ class Frontier:
             ]
             top = self._store.queue.best(_BETTER_LINKS, prompt)
             enough = len(top) == _BETTER_LINKS and top[-1].tier == Tier.NORMAL
-            self._least_score = time.monotonic(), top[-1].score / _TIMES_BETTER if enough else 0.0
+            self._least_score = now, top[-1].score / _TIMES_BETTER if enough else 0.0
         return self._least_score[1]
 
     def request(self, depths: Mapping[str, int]) -> None:

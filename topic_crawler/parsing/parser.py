@@ -191,11 +191,13 @@ class Parser:
         )
         yield
         labels, link_share = self._numberer(page.labels, page.lang), _link_share(page.text, links)
-        profile = Profile.of(title, words, link_share, labels)
+        site_name = self._numberer(page.site_name, page.lang)
+        profile = Profile.of(title, words, link_share, labels, site_name)
         used = profile.words[~self._is_calendar[profile.words]]
         if page.kind == LIST:  # it is known by its name and its entries, and not by what it quotes
             listed = "\n".join(links[place].anchor for place in _entries(page, links))
-            profile = Profile.of(self._name(page), self._numberer(listed, page.lang), link_share)
+            entries = self._numberer(listed, page.lang)
+            profile = Profile.of(self._name(page), entries, link_share, site_name=site_name)
         parsed.profile, page.dewey = profile.pack(), dewey().classify(profile.vector)
         parsed.wording = urls.number(used.astype("<i4").tobytes().hex())
         yield

@@ -17,7 +17,7 @@ from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.rank.signals import FEATURES
 from topic_crawler.rank.snapshot import ModelSnapshot, page_log_odds
 from topic_crawler.topic.fitting import TrainingTexts, fit
-from topic_crawler.topic.seeds import is_home, is_start
+from topic_crawler.topic.seeds import is_start
 from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 
 THRESHOLD = 0.5
@@ -100,7 +100,7 @@ class PageJudge:
             graph,
             entries=[page.entries for page in pages],
             keys=np.array([_list_key(page) for page in pages]),
-            named=named * [not is_home(page.url) for page in pages],
+            named=named * [not urls.is_home(page.url) for page in pages],
             by_text=by_text.copy(),
         )
         hubs, _ = self.lists.hubs(by_text)

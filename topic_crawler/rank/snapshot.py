@@ -14,7 +14,6 @@ from topic_crawler.rank.neighbours import NeighbourFeatures
 from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Profile, Texts
-from topic_crawler.topic.seeds import is_home
 from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit, weights
 
 _MAX_GRAPH_BONUS = 1.5  # log-odds
@@ -83,7 +82,7 @@ class ModelSnapshot:
         features["list_level"] = np.full(len(pages), graph.list_level)
         text = self.topic.log_odds(texts)
 
-        may_be_named = [len(page.entries) > 0 and not is_home(page.url) for page in pages]
+        may_be_named = [len(page.entries) > 0 and not urls.is_home(page.url) for page in pages]
         named = np.maximum(self.topic.named(texts), led["next_name"]) * may_be_named
         expected = np.maximum(sigmoid(text), led["next_page"])
         hubs = worth(expected, named, *np.array([graph.fetched(page.entries) for page in pages]).T)

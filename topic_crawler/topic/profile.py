@@ -26,6 +26,7 @@ class Profile:
     length: int
     link_share: float = 0.0  # of its anchors, in those and its prose together
     labels: Ids = field(default_factory=lambda: np.zeros(0, np.int32))  # what it is filed under
+    site_name: Ids = field(default_factory=lambda: np.zeros(0, np.int32))
 
     @classmethod
     def of(
@@ -34,6 +35,7 @@ class Profile:
         text: Sequence[int] | Ids,
         link_share: float = 0.0,
         labels: Sequence[int] | Ids = (),
+        site_name: Sequence[int] | Ids = (),
     ) -> Self:
         heading, body = np.asarray(title, dtype=np.int32), np.asarray(text, dtype=np.int32)
         everything = np.concatenate([body, body[:_LEAD], *[heading] * _TITLE_WEIGHT])
@@ -52,6 +54,7 @@ class Profile:
             len(everything),
             round(link_share * 255) / 255,
             np.unique(np.asarray(labels, dtype=np.int32)),
+            np.unique(np.asarray(site_name, dtype=np.int32)),
         )
 
     def pack(self) -> bytes:
@@ -63,11 +66,9 @@ class Profile:
         )
         sizes = struct.pack("<HHI", len(self.words), len(self.title), self.length)
         packed = b"".join(array.astype(kind).tobytes() for array, kind in arrays)
+        names = np.concatenate([self.labels, -self.site_name])  # told apart by their signs
         return (
-            sizes
-            + packed
-            + bytes([round(self.link_share * 255)])
-            + self.labels.astype("<i4").tobytes()
+            sizes + packed + bytes([round(self.link_share * 255)]) + names.astype("<i4").tobytes()
         )
 
     @classmethod
@@ -78,8 +79,17 @@ class Profile:
         start = 8 + numbers.nbytes + 2 * words
         vector = np.frombuffer(packed, "<f2", DIMENSIONS, start).astype(np.float32)
         rest = packed[start + 2 * DIMENSIONS :]  # earlier releases stored less of it, or none
-        link_share, labels = sum(rest[:1]) / 255, np.frombuffer(rest[1:], "<i4")
-        return cls(numbers[:words], counts, numbers[words:], vector, length, link_share, labels)
+        names = np.frombuffer(rest[1:], "<i4")
+        return cls(
+            words=numbers[:words],
+            counts=counts,
+            title=numbers[words:],
+            vector=vector,
+            length=length,
+            link_share=sum(rest[:1]) / 255,
+            labels=names[names > 0],
+            site_name=-names[names < 0],
+        )
 
 
 class Texts:
@@ -97,6 +107,8 @@ class Texts:
         self.title_words = np.concatenate([none, *(p.title for p in profiles)])
         self.label_rows = np.repeat(np.arange(self.size), [len(p.labels) for p in profiles])
         self.label_words = np.concatenate([none, *(p.labels for p in profiles)])
+        self.site_rows = np.repeat(np.arange(self.size), [len(p.site_name) for p in profiles])
+        self.site_words = np.concatenate([none, *(p.site_name for p in profiles)])
         self.vectors = np.array([p.vector for p in profiles], np.float32).reshape(-1, DIMENSIONS)
         self.lengths = np.array([p.length for p in profiles], dtype=np.float32)
         self.link_shares = np.array([p.link_share for p in profiles], dtype=np.float32)

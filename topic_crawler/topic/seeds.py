@@ -1,6 +1,5 @@
 """Tells seeds that are examples of the topic from those that are only where the crawl starts."""
 
-import re
 from collections.abc import Collection
 
 import numpy as np
@@ -12,7 +11,6 @@ from topic_crawler.topic.weights import FeatureMap
 
 # A seed with a larger share of anchors is a portal or a list; at the root of a site, less will do.
 _LIST_SHARE, _HOME_SHARE = 0.55, 0.25
-_HOME = re.compile(r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/)?(?:(?:index|default|home|main)\.\w+)?", re.I)
 _MIN_DENSITY, _MIN_COSINE = (
     0.2,
     0.35,
@@ -22,15 +20,9 @@ _MOST = 0.4  # of the seeds
 _MIN_SEEDS = 3
 
 
-def is_home(url: str) -> bool:
-    """A site's first page, or a later page of it. Its title names the site, and no section."""
-    return bool(_HOME.fullmatch(f"/{urls.without_page(url).partition('/')[2]}"))
-
-
 def is_start(url: str, link_share: float) -> bool:
     """Whether a page is a home page, a portal or a list, which is about no one thing."""
-    _, _, path, query = urls.split(url)
-    return link_share >= (_HOME_SHARE if _HOME.fullmatch(path) and not query else _LIST_SHARE)
+    return link_share >= (_HOME_SHARE if urls.is_home(url) else _LIST_SHARE)
 
 
 def example_seeds(

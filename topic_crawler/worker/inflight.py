@@ -1,8 +1,7 @@
 """The leases that a worker has open, and how many more it may take.
 
-Each URL in flight was chosen without what the others in flight will show, and that costs harvest
-most when a crawl is young. So the limit starts low and rises. A download that is merely waiting
-for its host has a wider limit, which rises faster, so that slow hosts do not hold quick ones back.
+A download that is merely waiting for its host has a wider limit than `most_in_flight`, which rises
+faster, so that slow hosts do not hold quick ones back.
 """
 
 import asyncio
@@ -10,9 +9,8 @@ import time
 from collections import Counter
 
 from topic_crawler.fetch.lease import Lease
+from topic_crawler.frontier.frontier import most_in_flight
 
-_NARROWEST, _WIDEST = 3, 72
-_PAGES_PER_PLACE = 15
 _FIRST_WAITING, _PAGES_PER_WAITING = 32, 4
 PATIENCE = 0.1  # seconds, after which a download is taken to be waiting for its server
 _SLOW = 2.0
@@ -69,7 +67,7 @@ class InFlightLimit:
     def room(self, pages: int) -> int:
         now = time.monotonic()
         waiting = sum(now - since > PATIENCE for since in self._downloading.values())
-        limit = min(_NARROWEST + pages // _PAGES_PER_PLACE, _WIDEST)
+        limit = most_in_flight(pages)
         waiting = min(waiting, _FIRST_WAITING + pages // _PAGES_PER_WAITING)
         room = min(limit - len(self) + waiting, self._free_downloads())
         return room if room >= min(self._ahead, int(limit * _MIN_FREE_SHARE)) else 0
