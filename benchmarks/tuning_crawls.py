@@ -107,7 +107,7 @@ def crawls(folder, draw):
             found.append(Crawl("part", _from_examples(web, task, chance), _FROM_SEEDS))
         else:
             task = _from_hub(web, task)
-            found += [Crawl(kind, task, (*_BY_WORDS, "seeds")) for kind in ("part", "alone")]
+            found += [Crawl(kind, task, by_words) for kind in ("part", "alone")]
     for kind in ("whole", "absent", "many"):
         for place, row in enumerate(_TOPICS[kind]):
             task = _task(*row) if kind == "many" else _task(row[0], "", *row[1:])

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from functools import cache, lru_cache
+from itertools import accumulate
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 _PARTS = re.compile(r"(https?)://(?:[^/]*@)?([^/]*)([^?]*)\??(.*)", re.S)
 _HOME = re.compile(r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/)?(?:(?:index|default|home|main)\.\w+)?", re.I)
+_FILE = re.compile(r"\.[a-z]\w{1,4}$", re.I)
+_DEEPEST_FOLDER = 20
 _LOGIN = re.compile(r"""(https?://)([^/?#\s"]*)@""", re.I)
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
 _TRACKING = re.compile(
@@ -172,6 +175,24 @@ def folder(url: str) -> str:
     _, name, path, _ = split(url)
     first, slash, _ = path[1:].partition("/")
     return f"{name}/{re.sub(r'[0-9]+', '0', first) if slash else ''}"
+
+
+def folders_above(url: str) -> list[str]:
+    """From its site down to its own folder. A last part with no ending may be a folder too.
+
+    >>> folders_above("https://www.a.test/docs/api?x=1"), folders_above("http://a.test/b.html")
+    (['a.test/', 'a.test/docs/', 'a.test/docs/api/'], ['a.test/'])
+    """
+    parts = key(url).partition("?")[0].removeprefix("www.").split("/")
+    if not parts[-1] or _FILE.search(parts[-1]):
+        parts.pop()
+    return list(accumulate(f"{part}/" for part in parts[:_DEEPEST_FOLDER]))
+
+
+def is_folder_index(url: str) -> bool:
+    """Whether it is the first page of its folder, as a home page is."""
+    _, _, path, query = split(url)
+    return not query and bool(path.endswith("/") or _INDEX.search(path) or _HOME.fullmatch(path))
 
 
 def template(url: str) -> str:

@@ -102,11 +102,11 @@ def _from_crawl(options: Namespace) -> tuple[CrawlState, ExtractedPage, float | 
 
 
 def score(options: Namespace) -> None:
-    relevance, cut = None, 0.0
+    relevance = None
     if options.crawl:
         state, page, relevance = _from_crawl(options)
         assert state.snapshot is not None
-        model, cut, threshold = state.snapshot.topic, state.snapshot.cut, state.threshold
+        model, threshold = state.snapshot.topic, state.threshold
         segmenter = state.setup.segmenter()
     else:
         job, training = _given(options)
@@ -116,7 +116,7 @@ def score(options: Namespace) -> None:
     profile, spelt = profile_of(words), [f"{words['title']} {words['text']}".split()]
     if relevance is None:
         texts = Texts([profile])
-        relevance = float(sigmoid(model.log_odds(texts) + model.corrections(texts) - cut)[0])
+        relevance = float(sigmoid(model.log_odds(texts) + model.corrections(texts))[0])
     place = dewey().classify(profile.vector)
     good, bad = telling_words(model, spelt), telling_words(model, spelt, against=True)
     if options.json:

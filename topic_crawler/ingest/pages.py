@@ -110,7 +110,8 @@ class PageWriter:
                 batch.save_markdown(old.number, page)
                 learn_template(batch, old, content.use)
             batch.save_features(features)
-            self._admit(content, record, old, Verdict(siblings=old.relevance), True, old_links)
+            verdict = Verdict(promise=old.relevance, siblings=old.relevance)
+            self._admit(content, record, old, verdict, True, old_links)
             return False
         was_notice = old.withheld == Reason.SOFT_404
         difference = None if is_same or was_notice else self._difference(old, text, result)
@@ -278,7 +279,7 @@ class PageWriter:
             evidence,
             parent=row.number,
             of_parent=unpack([record.evidence]),
-            relevance=row.relevance,
+            relevance=verdict.promise,
             relevant=relevant,
             siblings=verdict.siblings,
             named=verdict.named,

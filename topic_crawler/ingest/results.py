@@ -17,6 +17,7 @@ class Verdict:
 
     relevance: float = 1.0
     relevant: bool = True
+    promise: float = 1.0  # its relevance, for ranking its links
     siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
     named: float = 0.0  # how well the topic names it, as a list
     may_be_kept: bool = True  # by this model, or by a later one

@@ -9,6 +9,7 @@ from topic_crawler.extraction.result import LIST
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.ingest.results import Parsed, Verdict
 from topic_crawler.rank.ranker import feature_table
+from topic_crawler.rank.relevance import logit
 from topic_crawler.rank.snapshot import Fetched
 from topic_crawler.rank.trust import page_shifts
 from topic_crawler.state.current import CrawlState
@@ -38,13 +39,16 @@ def judge(state: CrawlState, results: Sequence[Parsed]) -> None:
         for page in pages
     ]
     scores = snapshot.score(fetched, state.uses_lists)
-    log_odds = scores.log_odds + advice(state, [page.lease.record for page in pages])
-    relevances = sigmoid(log_odds + snapshot.topic.corrections(scores.texts)).round(4).tolist()
+    shifts = advice(state, [page.lease.record for page in pages])
+    shifts += snapshot.topic.corrections(scores.texts)
+    relevances = sigmoid(scores.log_odds + shifts).round(4).tolist()
+    promises = sigmoid(logit(scores.promise) + shifts)
     clearly_off, _ = doubtful_range(state)
     for place, (page, relevance) in enumerate(zip(pages, relevances, strict=True)):
         page.verdict = Verdict(
             relevance=relevance,
             relevant=relevance >= state.threshold,
+            promise=float(promises[place]),
             siblings=float(scores.siblings[place]),
             named=float(scores.named[place]),
             may_be_kept=relevance >= clearly_off or page.content.multipage.has_pager,

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 
-import numpy as np
-
 from topic_crawler.frontier.queueing import queue_chosen
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.ingest.verdicts import SETTLED
@@ -22,7 +20,6 @@ from topic_crawler.store.counters import Counters
 from topic_crawler.store.database import LOWEST_ID
 from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.store.store import Store
-from topic_crawler.topic.weights import sigmoid
 
 
 @dataclass(frozen=True)
@@ -160,10 +157,9 @@ class Learner:
         if not self._publish(snapshot, 0 if is_first else None, training_set.given):
             return
         logger.info(
-            "Cycle %d learnt from %d pages, and keeps those with a probability over %.2f",
+            "Cycle %d learnt from %d pages",
             self._tracker.latest().counters.cycles,
             len(training_set.pages),
-            sigmoid(np.array(snapshot.cut)),
         )
         while is_first and self.step():  # until now, links had no scores at all
             pass

@@ -7,13 +7,13 @@ import numpy as np
 
 from topic_crawler.extraction.result import LIST
 from topic_crawler.ingest.verdicts import stored_advice
-from topic_crawler.rank.neighbourhood import find
 from topic_crawler.rank.snapshot import Fetched, ModelSnapshot
 from topic_crawler.reasons import BY_CHOICE
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
+from topic_crawler.topic.arrays import find
 from topic_crawler.topic.kernel import fit_correction
 from topic_crawler.topic.profile import Profile, Texts
 from topic_crawler.topic.weights import Values, sigmoid

@@ -6,7 +6,8 @@ import numpy as np
 
 from topic_crawler.extraction.result import LIST
 from topic_crawler.ingest.verdicts import stored_advice
-from topic_crawler.rank.learning import GraphNode, learn
+from topic_crawler.rank.learning import learn
+from topic_crawler.rank.page_judge import GraphNode
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.state.current import CrawlState
@@ -20,7 +21,7 @@ class SampleSizes:
     """How many pages of each sort a cycle looks at, so that its cost does not grow."""
 
     recent: int = 300
-    spread: int = 300  # evenly over the earlier ones, which keeps the threshold steady
+    spread: int = 300  # evenly over the earlier ones, which keeps the verdicts steady
     confident: int = 120  # the most relevant of the last cycle's,
     hubs: int = 50  # and its best hubs
     seeds: int = 200
@@ -42,12 +43,20 @@ class TrainingSet:
     given: int  # the store's count of changes to the topic
     with_pagerank: bool = False
     uses_lists: bool = True
+    whole: tuple[str, ...] = ()
 
     def unpacked(self) -> TrainingTexts:
         return replace(self.texts, crawled=list(map(Profile.unpack, self.profiles)))
 
     def learn(self) -> ModelSnapshot:
-        return learn(self.unpacked(), self.pages, self.edition, self.with_pagerank, self.uses_lists)
+        return learn(
+            self.unpacked(),
+            self.pages,
+            self.edition,
+            self.with_pagerank,
+            self.uses_lists,
+            self.whole,
+        )
 
 
 class Sampler:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.rank.neighbourhood import find
+from topic_crawler.topic.arrays import find
 
 Numbers = NDArray[np.int64]
 Scores = NDArray[np.float64]

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from topic_crawler.rank.evidence import ENTRY, NEXT_PAGE, Evidence
 from topic_crawler.rank.hits import Graph, Numbers
-from topic_crawler.rank.neighbourhood import Neighbourhood, find
+from topic_crawler.rank.neighbourhood import Neighbourhood
+from topic_crawler.topic.arrays import find
 from topic_crawler.topic.weights import FeatureMap, Values
 
 _PRIOR_ENTRIES = 3  # what a list itself says counts as so many entries

@@ -6,16 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from topic_crawler.topic.arrays import find
 from topic_crawler.topic.weights import FeatureMap, Values, soft_logit
 
 _PRIOR_RELEVANCE = 0.25  # what is expected of a page about which nothing is known
 _HOST_PRIOR, _FOLDER_PRIOR = 2, 3  # in pages
-
-
-def find(keys: NDArray[Any], wanted: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Where each wanted value is in the sorted, non-empty `keys`, and whether it is there."""
-    places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
-    return places, keys[places] == wanted
 
 
 def shrunk(total: NDArray[Any] | float, count: NDArray[Any] | float) -> Values:
@@ -68,16 +63,16 @@ class Neighbourhood:
     # By page number, sorted
     numbers: NDArray[np.int64]
     log_odds: Values  # before the user's marks, and as if the model had not learnt from the page
-    relevance: Values
+    relevance: Values  # for ranking links: it still tells near misses from far ones
     siblings: Values  # the mean relevance of the fetched pages that it links to
     hubs: Values
     worth: Values  # as a list
     named: Values  # how well the topic names it, as a list
-    list_level: float  # what lists pass on to a usual page
     # By URL id, sorted
     identities: NDArray[np.int64]
     by_text: Values  # relevance by the text alone
     hosts: SiteRecord
+    host_articles: SiteRecord  # without their lists
     folders: SiteRecord
     patterns: SiteRecord  # what their pages have yielded
     list_patterns: SiteRecord  # how many of those are lists

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.rank.hits import Graph
-from topic_crawler.rank.neighbourhood import find
+from topic_crawler.topic.arrays import find
 from topic_crawler.topic.weights import Values
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.rank.evidence import Evidence
 from topic_crawler.rank.linkmodel import starting_weights
+from topic_crawler.rank.neighbours import sums_of
+from topic_crawler.rank.relevance import surroundings
 from topic_crawler.rank.signals import FEATURES, SIGNALS, Links, graph_features, text_features
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.rank.strategies import BreadthFirst, Strategy, load_strategy
@@ -50,7 +52,8 @@ class Ranker:
             evidence, snapshot.graph
         )
         identities, found, depths = np.array(order, dtype=np.int64).T
-        features["neighbours"] = snapshot.neighbours.look_up(identities)["neighbours"]
+        sums = sums_of(snapshot.neighbours.look_up(identities))
+        features["neighbours"] = surroundings(sums, features["host_mean"])["neighbours"]
         features["to_named_list"] = features["to_list"] * features["anchor_name"]
         features["advice"], features["pagerank"] = advice, snapshot.pagerank.look_up(identities)
         features |= dict.fromkeys(self._off, np.zeros(len(order)))

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from topic_crawler.language.lexicon import lexicon
 from topic_crawler.rank.evidence import ENTRY, Evidence
 from topic_crawler.rank.lists import list_features
-from topic_crawler.rank.neighbourhood import Neighbourhood, find
+from topic_crawler.rank.neighbourhood import Neighbourhood
+from topic_crawler.topic.arrays import find
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.embedding import embed, unit
 from topic_crawler.topic.model import TopicModel
@@ -110,11 +111,12 @@ def _mean(values: NDArray[Any], weights: Values, prior: float = 0.0) -> Values:
     return np.asarray((values * weights).sum(axis=1) / (weights.sum(axis=1) + prior + 1e-9))
 
 
-def _terms(rows: NDArray[Any], topic: TopicModel) -> Values:
+def _terms(rows: NDArray[Any], hosts: NDArray[np.int32], topic: TopicModel) -> Values:
     """How much of the user's words each short text has. A whole phrase counts most."""
     if not len(topic.query):
         return np.zeros(len(rows))
-    return np.asarray(np.minimum((topic.query.in_rows(rows) * topic.local_weights).sum(axis=1), 2))
+    telling = topic.sites.telling(topic.query, hosts)
+    return np.asarray(np.minimum((topic.query.in_rows(rows) * telling).sum(axis=1), 2))
 
 
 def _best_term(rows: NDArray[Any], topic: TopicModel) -> Values:
@@ -137,9 +139,9 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     middle = unit(topic.centred(examples).mean(axis=0))
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
     return {
-        "anchor_terms": _terms(anchor, topic),
+        "anchor_terms": _terms(anchor, evidence["host"], topic),
         "anchor_name": _best_term(evidence["anchor"], topic) * keyword_share**2,
-        "context_terms": _terms(context, topic),
+        "context_terms": _terms(context, evidence["host"], topic),
         "anchor_bayes": _mean(strength, anchor_idf, 2),
         "anchor_as_title": _mean(topic.titles[topic.column[anchor]], anchor_idf, 2),
         "anchor_keyword": topic.is_keyword[anchor].any(axis=1).astype(float),

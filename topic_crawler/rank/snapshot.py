@@ -7,27 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler import urls
+from topic_crawler.rank import relevance
 from topic_crawler.rank.evidence import site_numbers, unpack
 from topic_crawler.rank.lists import borne_out, list_features, worth
 from topic_crawler.rank.neighbourhood import Neighbourhood, shrunk
-from topic_crawler.rank.neighbours import NeighbourFeatures
+from topic_crawler.rank.neighbours import NeighbourFeatures, sums_of
 from topic_crawler.rank.pagerank import PageRank
+from topic_crawler.rank.relevance import SiteTable
+from topic_crawler.rank.whole_sites import WholeFolders
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Profile, Texts
-from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit, weights
-
-_MAX_GRAPH_BONUS = 1.5  # log-odds
-_BY_LISTS = ("listed", "list_name")
-
-
-def page_log_odds(text: Values, features: FeatureMap) -> Values:
-    """Good neighbours can tip a doubtful page, but not one whose text is plainly off topic.
-
-    A list can do more, as its author has filed the page there.
-    """
-    shares = {name: weights()["page"].get(name, 0.0) * values for name, values in features.items()}
-    by_lists = sum(shares.pop(name) for name in (*_BY_LISTS, "list_level", "crawl"))
-    return np.asarray(text + by_lists + np.minimum(sum(shares.values()), _MAX_GRAPH_BONUS))
+from topic_crawler.topic.weights import Values, blend, sigmoid, soft_logit
 
 
 @dataclass(frozen=True)
@@ -47,7 +37,8 @@ class Scores:
     """For each of some pages."""
 
     texts: Texts
-    log_odds: Values  # from the cut, and before the marks
+    log_odds: Values  # before the marks
+    promise: Values  # its relevance, for ranking its links
     siblings: Values  # the mean relevance of the fetched pages that it links to
     named: Values  # how well the topic names it, as a list
 
@@ -61,7 +52,8 @@ class ModelSnapshot:
     neighbours: NeighbourFeatures
     pagerank: PageRank  # empty unless the strategy may use it
     link_weights: Values
-    cut: float  # the log-odds at which a page is worth keeping; relevance is measured from it
+    sites: SiteTable
+    whole: WholeFolders
     threshold: float
     example_seeds: NDArray[np.int64]  # page numbers
     is_guessed: float  # 1 if the topic comes from nothing but home pages or lists
@@ -71,21 +63,43 @@ class ModelSnapshot:
 
     def score(self, pages: Sequence[Fetched], uses_lists: bool) -> Scores:
         """By each page's text, its site's record, its lists, and the pages round it."""
-        graph, texts = self.graph, Texts([page.profile for page in pages])
-        hosts, folders = np.array([site_numbers(page.url) for page in pages], dtype=np.int32).T
-        features = graph.sites(hosts, folders)
-        features |= self.neighbours.look_up(np.array([urls.identity(page.url) for page in pages]))
+        graph, addresses = self.graph, [page.url for page in pages]
+        hosts = np.array([site_numbers(url)[0] for url in addresses], dtype=np.int32)
+        texts = Texts([page.profile for page in pages], hosts.tolist())
+        of_text = self.topic.text_features(texts)
+        text, given = self.topic.by_text(texts, of_text), self.topic.given_features(of_text)
+        site = self.sites.look_up(np.array(list(map(relevance.site_number, addresses)), np.int32))
+        nodes = self.neighbours.look_up(np.array(list(map(urls.identity, addresses))))
         led = list_features(unpack(page.evidence for page in pages), graph)
-        features |= {name: np.maximum(features[name], led[name]) * uses_lists for name in _BY_LISTS}
-        siblings = shrunk(*np.array([graph.fetched(page.links) for page in pages]).T)
-        features["children"] = soft_logit(siblings) - soft_logit(float(graph.by_text.mean()))
-        features["list_level"] = np.full(len(pages), graph.list_level)
-        text = self.topic.log_odds(texts)
+        total, count = np.array([graph.fetched(page.links) for page in pages]).T
+        sums = sums_of(nodes) | {
+            "host": graph.host_articles.look_up(hosts),
+            "children": (total, count),
+        }
+        features = given | relevance.surroundings(sums, site["mean"])
+        features |= {n: np.maximum(nodes[n], led[n]) * uses_lists for n in ("listed", "list_name")}
+        features |= {"text": text, "list_level": site["list_level"]}
 
         may_be_named = [len(page.entries) > 0 and not urls.is_home(page.url) for page in pages]
         named = np.maximum(self.topic.named(texts), led["next_name"]) * may_be_named
         expected = np.maximum(sigmoid(text), led["next_page"])
         hubs = worth(expected, named, *np.array([graph.fetched(page.entries) for page in pages]).T)
-        is_list = [page.is_list for page in pages]
-        log_odds = np.where(is_list, soft_logit(hubs), page_log_odds(text, features))
-        return Scores(texts, log_odds - self.cut, siblings, borne_out(named, hubs))
+        is_list = np.array([page.is_list for page in pages])
+        order = np.where(is_list, soft_logit(hubs), blend("page", features))
+
+        # The page may be the first to show that its site has the topic.
+        own = sigmoid(text) * ~is_list
+        closeness = of_text.get("query_cosine", 0.0)
+        site["closeness"] = np.where(own > site["best"], closeness, site["closeness"])
+        site["best"] = np.maximum(site["best"], own)
+        site["together"] = np.maximum(site["together"], of_text.get("together", 0.0))
+        folder = self.whole.look_up(addresses), self.topic.penalty(texts)
+        return Scores(
+            texts=texts,
+            log_odds=relevance.logit(
+                relevance.either(relevance.by_page(order, site, given), *folder)
+            ),
+            promise=relevance.either(sigmoid(order), *folder),
+            siblings=shrunk(total, count),
+            named=borne_out(named, hubs),
+        )

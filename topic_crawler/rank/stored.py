@@ -10,11 +10,12 @@ import numpy as np
 
 from topic_crawler.rank.linkmodel import starting_weights
 from topic_crawler.rank.neighbours import COLUMNS
+from topic_crawler.rank.relevance import SiteTable
 from topic_crawler.rank.snapshot import ModelSnapshot
-from topic_crawler.topic.model import STANDARDISED
+from topic_crawler.rank.whole_sites import WholeFolders
 from topic_crawler.topic.weights import soft_logit
 
-VERSION = 3
+VERSION = 4
 NOT_CURRENT = -1.0  # as an edition: the next cycle must fit the model anew
 # An array's key is the path of its attribute, but for these, which keep their first keys.
 _FIRST_KEYS = {
@@ -48,6 +49,8 @@ def unpack(packed: bytes) -> ModelSnapshot:
         arrays |= _lacking_in_version_1(arrays)
     if arrays["version"] <= 2:
         arrays |= _lacking_in_version_2(arrays)
+    if arrays["version"] <= 3:
+        arrays |= _lacking_in_version_3(arrays)
     snapshot: ModelSnapshot = _built(ModelSnapshot, {p: arrays[key] for key, p in _KEYS.items()})
     return snapshot
 
@@ -66,30 +69,40 @@ def _lacking_in_version_1(old: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **{f"topic.query.{name}": array for name, array in query.items()},
         **{f"topic.unwanted.{name}": array[:0] for name, array in query.items()},
-        "topic.local_weights": ones,
         "graph.log_odds": soft_logit(old["graph.relevance"]),
         "topic.query.is_sentence": 0.0,
         "topic.unwanted.is_sentence": 0.0,
         "pagerank.identities": np.zeros(1, dtype=np.int64),
         "pagerank.scores": np.zeros(1),
-        "cut": 0.0,
         "is_guessed": 0.0,
     }
 
 
+_NO_RECORD = {"keys": np.zeros(1, np.int32), "totals": np.zeros(1), "counts": np.zeros(1)}
+
+
 def _lacking_in_version_2(old: Mapping[str, Any]) -> dict[str, Any]:
-    """Its topic and graph still rank links, until the next run has fitted it anew."""
-    record = {"keys": np.zeros(1, np.int32), "totals": np.zeros(1), "counts": np.zeros(1)}
     records = ("patterns", "list_patterns", "places")
     return {
-        **{f"graph.{name}.{part}": array for name in records for part, array in record.items()},
+        **{f"graph.{name}.{part}": array for name in records for part, array in _NO_RECORD.items()},
         "graph.worth": old["graph.relevance"],
-        "topic.prevalence": old["topic.levels"][2] if "topic.levels" in old else 0.0,
-        "graph.list_level": 0.0,
         "graph.named": 0 * old["graph.relevance"],
+    }
+
+
+def _lacking_in_version_3(old: Mapping[str, Any]) -> dict[str, Any]:
+    """Its topic and graph still rank links, until the next run has fitted it anew."""
+    no_terms = np.zeros((1, len(old["topic.query.terms"])), dtype=np.float32)
+    return {
+        **{f"graph.host_articles.{part}": array for part, array in _NO_RECORD.items()},
+        **{f"sites.{part}": array for part, array in vars(SiteTable.empty()).items()},
+        **{f"whole.{part}": array for part, array in vars(WholeFolders.of({})).items()},
+        "topic.sites.hosts": np.zeros(1, np.int32),
+        "topic.sites.named": no_terms,
+        "topic.sites.usual": no_terms,
+        "topic.has_crawled": 1.0,
         "neighbours.identities": np.zeros(1, dtype=np.int64),
         "neighbours.table": np.zeros((1, len(COLUMNS)), dtype="<f2"),
-        "topic.scales": np.array(list(STANDARDISED.values()), dtype=np.float32),
         "link_weights": starting_weights(),
         "edition": NOT_CURRENT,
     }

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from topic_crawler.rank.hits import Graph, Numbers, Scores
-from topic_crawler.rank.neighbourhood import find
 from topic_crawler.store.store import Store
+from topic_crawler.topic.arrays import find
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Word vectors: one space for all languages, from a memory-mapped table."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.language.vocabulary import BUCKETS, WITH_VECTORS, model_file
 
 DIMENSIONS = 160
+_AT_ONCE = 8192  # rows of the table
 
 
 @cache
@@ -40,3 +41,15 @@ def embed(words: Ids, weights: Floats | float = 1.0) -> Floats:
     """
     scaled = np.asarray(weights * np.minimum(lexicon().idf[words], 6), dtype=np.float32)
     return unit((scaled[..., None, :] @ _word_vectors(words))[..., 0, :])
+
+
+def nearness_to(vector: Floats) -> Floats:
+    """By word number, its cosine with a unit vector."""
+    return _nearness_to(vector.astype(np.float32).tobytes())
+
+
+@lru_cache(maxsize=4)
+def _nearness_to(packed: bytes) -> Floats:
+    vector, table = np.frombuffer(packed, np.float32), _table()
+    parts = (table[start : start + _AT_ONCE] for start in range(0, len(table), _AT_ONCE))
+    return np.concatenate([unit(part.astype(np.float32)) @ vector for part in parts])[_rows()]

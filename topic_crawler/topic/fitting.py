@@ -1,21 +1,24 @@
 """Fits the page model to what the user gave and to a sample of crawled pages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from topic_crawler.language.lexicon import Floats, lexicon
+from topic_crawler.language.lexicon import lexicon
 from topic_crawler.language.vocabulary import WITH_VECTORS
+from topic_crawler.topic.arrays import Rows
 from topic_crawler.topic.bayes import fit_bayes, tempered, word_weights
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.embedding import DIMENSIONS
-from topic_crawler.topic.kernel import Rows, ridge, sparse_rows
-from topic_crawler.topic.model import STANDARDISED, TopicModel
+from topic_crawler.topic.kernel import ridge, sparse_rows
+from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Profile, Texts
 from topic_crawler.topic.query import Query
 from topic_crawler.topic.seeds import example_seeds
+from topic_crawler.topic.site_terms import SiteTerms
 from topic_crawler.topic.weights import FeatureMap, Values, sigmoid, soft_logit
 
 
@@ -31,7 +34,6 @@ class Tuning:
     guess_penalty: float = 0.7
     best_pages: int = 120  # the regression takes the likeliest pages, and so many of the rest;
     other_pages: int = 200  # its cost grows with the cube of their sum
-    expected_pages: int = 5  # what is expected of a feature counts as so many pages
     lone_example: tuple[float, float] = (0.35, 0.45)  # `typical` bayes and closeness, with no pairs
 
 
@@ -48,9 +50,12 @@ class TrainingTexts:
     positives: Sequence[Profile] = ()
     negatives: Sequence[Profile] = ()
     crawled: Sequence[Profile] = ()
+    hosts: Sequence[int] = ()  # of each of those, as a hash
     seeds: Sequence[int] = ()
     starts: Sequence[int] = ()  # the seeds that are home pages or lists
+    homes: Sequence[int] = ()  # the pages that speak for their sites
     lists: Sequence[int] = ()
+    whole: Sequence[int] = ()  # the pages of the folders that the user takes whole
     marks: dict[int, bool] = field(default_factory=dict)
     advice: Values | float = 0.0  # the log-odds that an advisor adds to each crawled page
 
@@ -79,16 +84,6 @@ def _thinned(rows: Rows, most: int) -> Rows:
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
-def _by_this_site(query: Query, texts: Texts, crawled: int, starts: Sequence[int]) -> Query:
-    """A sentence also names its setting, as "Linux" does on a site that is all about Linux."""
-    share = (query.mentions(texts)[:crawled] >= 1).sum(axis=0) / (crawled + TUNING.expected_pages)
-    at_home = query.mentions(texts)[list(starts)].sum(axis=0) / max(1, len(starts))
-    weights = (query.weights * (1 - 0.8 * share) / (1 + at_home / 2)) ** 1.5
-    return replace(
-        query, weights=(weights * query.weights.max() / weights.max()).astype(np.float32)
-    )
-
-
 class _Fitter:
     """The rows of its matrices are crawled pages, positives, negatives, then the user's words."""
 
@@ -96,11 +91,9 @@ class _Fitter:
         query = training.query
         crawled, positives = len(training.crawled), len(training.positives)
         profiles = [*training.crawled, *training.positives, *training.negatives]
-        self.texts = texts = Texts([*profiles, Profile.of([], query.distinct)])
+        self.texts = texts = Texts([*profiles, Profile.of([], query.distinct)], training.hosts)
         self.crawled = np.arange(crawled)
-        if query.is_sentence and len(query) and crawled:
-            query = _by_this_site(query, texts, crawled, training.starts)
-        self.training = replace(training, query=query)
+        self.training = training
         self.positives = np.arange(crawled, crawled + positives)
         self.negatives = np.arange(crawled + positives, len(profiles))
         self.query_row = len(profiles)
@@ -118,7 +111,7 @@ class _Fitter:
             centre=TUNING.centring * shared,
             query=query,
             query_vector=query.vector(),
-            local_weights=self._local_weights(),
+            sites=SiteTerms.of(query, texts, len(training.hosts), training.homes, training.lists),
             unwanted=training.unwanted,
             examples=texts.vectors[:0],
             dewey_nearness=np.full(len(dewey().numbers), 0.5, dtype=np.float32),
@@ -129,22 +122,12 @@ class _Fitter:
             regression=regression,
             pseudo_bayes=per_word,
             titles=per_word,
-            scales=np.array(list(STANDARDISED.values()), dtype=np.float32),
-            prevalence=0.0,
+            has_crawled=float(crawled > 0),
             correction=regression,
         )
         self.tfidf = self.model.tfidf(texts)
         self.unit_rows = sparse_rows(self.model, texts, self.tfidf)
         self.counts = self._with_general_words(sparse_rows(self.model, texts, texts.shares))
-
-    def _local_weights(self) -> Floats:
-        query = self.training.query
-        if not len(query):
-            return query.weights
-        spread = query.presence(self.texts)[self.crawled].sum(axis=0)
-        share = spread / (len(self.crawled) + TUNING.general_pages)
-        weights = query.weights / (1 + 5 * share)
-        return np.asarray(weights / weights.max(), dtype=np.float32)
 
     def _with_general_words(self, matrix: Any) -> Any:
         """Adds a last row of general word frequencies, which stand in for off-topic pages."""
@@ -155,20 +138,6 @@ class _Fitter:
         row = np.append(general, max(0.0, 1 - general.sum()))
         return vstack([matrix, csr_array(row[None])], format="csr")
 
-    def _standardised(self, features: FeatureMap) -> FeatureMap:
-        """Sets the model's scales from the crawled pages, and measures the features by them."""
-        pages = np.setdiff1d(
-            self.crawled[self.texts.lengths[self.crawled] > 0], self.training.lists
-        )
-        prior = TUNING.expected_pages
-        for place, (name, (expected, spread)) in enumerate(STANDARDISED.items()):
-            if name in features:
-                values = features[name][pages]
-                mean = (values.sum() + prior * expected) / (len(pages) + prior)
-                variance = (((values - mean) ** 2).sum() + prior * spread**2) / (len(pages) + prior)
-                self.model.scales[place] = mean, np.sqrt(variance)
-        return self.model.standardised(features)
-
     def fit(self) -> Fit:
         model, texts, training = self.model, self.texts, self.training
         is_usable = texts.lengths > 0
@@ -177,8 +146,10 @@ class _Fitter:
         by_words = model.word_features(texts)
         seeds = example_seeds(texts, usable_seeds, training.starts, self.positives, by_words)
         examples = np.concatenate([seeds, self.positives])
+        if training.whole and not len(training.query) and not len(self.positives):
+            seeds, examples = self._from_whole(seeds, is_usable)
         self._place_in_dewey(examples)
-        features = self._standardised(model.word_features(texts))
+        features = model.word_features(texts)
         self._supervise(examples, features)
         features |= model.example_features(texts, self.tfidf, features)
         features["supervised"] = model.supervised(features)
@@ -188,11 +159,19 @@ class _Fitter:
         log_odds, advice = model.by_text(texts, features), np.zeros(texts.size)
         advice[self.crawled] = training.advice
         if len(self.crawled):
-            features |= self._regress(_labels(log_odds + advice, known), known)
+            features["regression"] = self._regress(_labels(log_odds + advice, known), known)
             log_odds = model.by_text(texts, features)
         self._learn_words(_labels(log_odds + advice, known))
         of_crawled = {name: values[self.crawled] for name, values in features.items()}
         return Fit(model, of_crawled, log_odds[self.crawled], seeds.tolist())
+
+    def _from_whole(self, seeds: Rows, is_usable: NDArray[np.bool_]) -> tuple[Rows, Rows]:
+        """With nothing else to go by, what is taken whole is the example for pages elsewhere."""
+        training = self.training
+        whole = np.array([row for row in training.whole if is_usable[row]], dtype=np.intp)
+        others = np.setdiff1d(seeds, [*training.whole, *training.starts]).astype(np.intp)
+        articles = np.setdiff1d(whole, np.array(training.lists, dtype=np.intp))
+        return others, np.concatenate([others, articles if len(articles) else whole])
 
     def _place_in_dewey(self, examples: Rows) -> None:
         model, classes = self.model, dewey()
@@ -253,15 +232,14 @@ class _Fitter:
         is_trusted = (np.arange(len(rows)) < len(trusted)) & (rows != self.query_row)
         return rows, np.where(is_trusted, TUNING.given_penalty, TUNING.guess_penalty)
 
-    def _regress(self, labels: Values, known: dict[int, bool]) -> FeatureMap:
+    def _regress(self, labels: Values, known: dict[int, bool]) -> Values:
         model, (rows, penalties) = self.model, self._regression_rows(labels, known)
         model.regression, left_out = ridge(
             self.unit_rows[rows], self.texts.vectors[rows], penalties, labels[rows]
         )
         regression = model.linear(model.regression, self.texts, self.tfidf)
         regression[rows] = left_out
-        model.prevalence = float(labels[self.crawled].mean()) + 1e-6
-        return model.regression_features(regression)
+        return regression
 
     def _learn_words(self, labels: Values) -> None:
         """What each word says in an anchor."""

@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import Floats
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import Values
 
-Rows = NDArray[np.intp]
 _VECTOR_SHARE = 0.35  # of ridge regression's kernel, beside 1 for words
 _BASE_RATE = 0.1
 _MARK_REACH = 0.8, 0.2  # the kernel of the marks: by words, and by vectors

@@ -13,24 +13,19 @@ from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.embedding import unit
+from topic_crawler.topic.embedding import nearness_to, unit
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.query import Query
+from topic_crawler.topic.site_terms import SiteTerms
 from topic_crawler.topic.weights import FeatureMap, Values, blend
 
 NO_TEXT = -6.0  # the log-odds of a page with no words
 _PRIOR_PAGES = 20  # how many crawled pages the general IDF is worth
-_MAX_PREVALENCE = 0.35  # a larger share of on-topic pages is no further reason to keep the others
 _SHORTEST = 90  # words; a still shorter text is no likelier to be on topic
 _ENOUGH_TERMS = 4.0  # a page can use only so many terms, however many the user gives
 _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not wanted
-# Features that are also measured against the crawl's other pages. For each: the mean and the
-# spread that are expected of it, until there are pages to tell.
-STANDARDISED = {
-    "query_closeness": (0.0, 0.2),
-    "label": (0.05, 0.25),
-}
-_BY_WORDS = ("density", "best_term", "query_closeness_z")
+_RELATED = 0.35  # the cosine with the user's words, from which on a word is related to them
+_BY_WORDS = ("density", "density_root", "local_density", "best_term", "related")
 _BESIDE_EXAMPLES = 0.5
 
 
@@ -44,7 +39,7 @@ class TopicModel:
     centre: Floats  # what the vectors of this web's pages have in common
     query: Query
     query_vector: Floats
-    local_weights: Floats  # of the query's terms: less for one that is all over this web
+    sites: SiteTerms
     unwanted: Query
     examples: Floats  # the vectors of on-topic examples; none if there are only words
     dewey_nearness: Floats
@@ -55,8 +50,7 @@ class TopicModel:
     regression: Floats  # over pseudo-labelled pages, laid out as `contrast`
     pseudo_bayes: Floats
     titles: Floats  # how relevant the pages are whose titles hold each word, in log-odds
-    scales: Floats  # a mean and a spread for each of `STANDARDISED`
-    prevalence: float  # the share of the crawled pages that is labelled on topic
+    has_crawled: float  # 1 if there were crawled pages to pseudo-label
     correction: Floats  # what the user's marks add: as `contrast`, then a constant
 
     @cached_property
@@ -91,20 +85,18 @@ class TopicModel:
         """The part of a regression's weights that applies to vectors."""
         return weights[len(self.words) + 1 :][: len(self.centre)]
 
-    def standardised(self, features: FeatureMap) -> FeatureMap:
-        """These features, with a z-score in the crawl for each that is `STANDARDISED`."""
-        scales = dict(zip(STANDARDISED, self.scales, strict=True))
-        return features | {
-            f"{name}_z": np.clip((features[name] - mean) / spread, -3, 4)
-            for name, (mean, spread) in scales.items()
-            if name in features
-        }
-
     def named(self, texts: Texts) -> Values:
         """From 0 to 1: how well the user's words name each text, as they would a category."""
         if not len(self.query):
             return np.zeros(texts.size)
-        return np.asarray((self.query.in_title(texts) * np.sqrt(self.local_weights)).max(axis=1))
+        telling = self.sites.telling(self.query, texts.hosts)
+        return np.asarray((self.query.in_title(texts) * np.sqrt(telling)).max(axis=1))
+
+    def related(self, words: NDArray[Any]) -> Floats:
+        """For each word, how near it is in meaning to the user's, if it is not one of them."""
+        nearness = nearness_to(self.query_vector)[words]
+        rarity = np.minimum(lexicon().idf[words], 5) / 5
+        return np.asarray(np.maximum(nearness - _RELATED, 0) * rarity * ~self.is_keyword[words])
 
     def word_features(self, texts: Texts) -> FeatureMap:
         """What the user's words say of each text."""
@@ -114,19 +106,25 @@ class TopicModel:
             "link_share": texts.link_shares,
             "dewey": self.dewey_fit(nearness, texts.vectors),
         }
-        if not len(self.query):
+        if not len(query := self.query):
             return features
-        presence, weights = self.query.presence(texts), self.query.weights
+        presence = query.presence(texts)
+        own, local = self.sites.weights(query, texts.hosts)
+        telling = local / local.max(axis=1, keepdims=True)
+        most = np.clip(own.sum(axis=1), 0.1, _ENOUGH_TERMS)
+        density = (presence * own).sum(axis=1) / most
         return features | {
-            "density": (presence * weights).sum(axis=1)
-            / np.clip(weights.sum(), 0.1, _ENOUGH_TERMS),
-            # No one word of a sentence was picked as a keyword.
-            "best_term": (presence * self.local_weights).max(axis=1) * (1 - self.query.is_sentence),
-            "sentence": np.full(texts.size, self.query.is_sentence),
-            "label": (self.query.in_labels(texts) * self.local_weights).max(axis=1),
+            "density": density,
+            "density_root": np.sqrt(density),
+            "local_density": (presence * local).sum(axis=1) / most,
+            "best_term": (presence * telling).max(axis=1),
+            "together": np.minimum((presence > 0) @ query.weights / min(query.weights.sum(), 3), 1),
+            "terms": np.full(texts.size, np.log(min(len(query), 2 * _ENOUGH_TERMS))),
+            "sentence": np.full(texts.size, query.is_sentence),
+            "label": (query.in_labels(texts) * telling).max(axis=1),
             "title": self.named(texts),
             "query_cosine": texts.vectors @ self.query_vector,
-            "query_closeness": self.centred(texts.vectors) @ self.query_vector,
+            "related": np.sqrt(texts.total(texts.shares * self.related(texts.words))),
         }
 
     def dewey_fit(self, nearness: Values, vectors: Floats) -> Values:
@@ -166,14 +164,6 @@ class TopicModel:
             return np.zeros(len(features["length"]))
         return blend("supervised", self.given_features(features))
 
-    def regression_features(self, regression: Values) -> FeatureMap:
-        return {
-            "regression": regression,
-            "prevalence": np.full(
-                len(regression), np.log(min(self.prevalence, _MAX_PREVALENCE) + 0.02)
-            ),
-        }
-
     def penalty(self, texts: Texts) -> Values:
         """For what the user does not want. A passing mention costs little."""
         if not len(self.unwanted):
@@ -186,18 +176,20 @@ class TopicModel:
             unwanted *= np.clip(2 * (unwanted + 0.05) / (wanted.max(axis=1) + 0.05) - 1, 0, 1)
         return np.asarray(_UNWANTED_PENALTY * unwanted**1.5)
 
-    def log_odds(self, texts: Texts) -> Values:
-        """By the text alone, and before the user's marks."""
-        tfidf = self.tfidf(texts)
-        features = self.standardised(self.word_features(texts))
+    def text_features(self, texts: Texts) -> FeatureMap:
+        tfidf, features = self.tfidf(texts), self.word_features(texts)
         features |= self.example_features(texts, tfidf, features)
         features["supervised"] = self.supervised(features)
-        features |= self.regression_features(self.linear(self.regression, texts, tfidf))
-        return self.by_text(texts, features)
+        if self.has_crawled:
+            features["regression"] = self.linear(self.regression, texts, tfidf)
+        return features
+
+    def log_odds(self, texts: Texts) -> Values:
+        """By the text alone, and before the user's marks."""
+        return self.by_text(texts, self.text_features(texts))
 
     def by_text(self, texts: Texts, features: FeatureMap) -> Values:
-        # With no crawled pages there is nothing to pseudo-label.
-        log_odds = blend("page", features) if self.prevalence else features["supervised"]
+        log_odds = blend("text", features) if "regression" in features else features["supervised"]
         return np.where(texts.lengths > 0, log_odds - self.penalty(texts), NO_TEXT)
 
     def corrections(self, texts: Texts) -> Values:

@@ -95,8 +95,10 @@ class Profile:
 class Texts:
     """Profiles side by side, as the entries of a sparse matrix whose rows each sum to one."""
 
-    def __init__(self, profiles: Sequence[Profile]) -> None:
+    def __init__(self, profiles: Sequence[Profile], hosts: Sequence[int] = ()) -> None:
+        """`hosts` are the hashes of those of the first texts. The others are from no site."""
         self.size = len(profiles)
+        self.hosts = np.array([*hosts, *[0] * (self.size - len(hosts))], dtype=np.int32)
         none = np.zeros(0, dtype=np.int32)
         self.rows = np.repeat(np.arange(self.size), [len(p.words) for p in profiles])
         self.words = np.concatenate([none, *(p.words for p in profiles)])

@@ -17,7 +17,7 @@ from topic_crawler.language.frequencies import background
 from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.language.stems import LATIN
 from topic_crawler.language.words import Segmenter
-from topic_crawler.topic.embedding import embed
+from topic_crawler.topic.embedding import DIMENSIONS, embed, unit
 from topic_crawler.topic.profile import Texts
 
 _RULES = ("", *LATIN, "ja")
@@ -73,15 +73,15 @@ class Query:
     def distinct(self) -> Ids:
         return np.unique(self.words)
 
-    def vector(self) -> Floats:
+    @cached_property
+    def term_vectors(self) -> Floats:
         ends = np.append(self.variants, len(self.words))
-        of_terms = [self.words[ends[first] : ends[first + 1]] for first in self.terms]
-        weights = (
-            np.repeat(self.weights, list(map(len, of_terms)))
-            if self.is_sentence and of_terms
-            else 1.0
-        )
-        return embed(np.concatenate([self.words[:0], *of_terms]), weights)
+        vectors = [embed(self.words[ends[first] : ends[first + 1]]) for first in self.terms]
+        return np.array(vectors, dtype=np.float32).reshape(-1, DIMENSIONS)
+
+    def vector(self) -> Floats:
+        """Each term counts once, however many words it has."""
+        return unit(self.weights @ self.term_vectors)
 
     @cached_property
     def _matches(self) -> tuple[Ids, NDArray[np.intp]]:
@@ -106,16 +106,9 @@ class Query:
         np.add.at(table, (rows[found], columns[known.searchsorted(words[found])]), entries)
         return table[:, self.distinct.searchsorted(self.words)]
 
-    @cached_property
-    def _sizes(self) -> Ids:
-        """Of the variants."""
-        return np.diff(self.variants, append=len(self.words))
-
     def _by_term(self, by_word: NDArray[Any]) -> Floats:
-        """A phrase is there as often as its scarcest word, with a little for the others."""
-        scarcest = np.minimum.reduceat(by_word, self.variants, axis=1)
-        mean = np.add.reduceat(by_word, self.variants, axis=1) / self._sizes
-        by_variant = 0.75 * scarcest + 0.25 * mean
+        """A phrase is there as often as its scarcest word: a part of it is not the phrase."""
+        by_variant = np.minimum.reduceat(by_word, self.variants, axis=1)
         return np.asarray(np.maximum.reduceat(by_variant, self.terms, axis=1), dtype=np.float32)
 
     def presence(self, texts: Texts) -> Floats:
@@ -134,6 +127,10 @@ class Query:
 
     def in_labels(self, texts: Texts) -> Floats:
         table = self._table(texts.label_rows, texts.label_words, 1.0, texts.size)
+        return self._by_term(table.clip(max=1))
+
+    def in_site_name(self, texts: Texts) -> Floats:
+        table = self._table(texts.site_rows, texts.site_words, 1.0, texts.size)
         return self._by_term(table.clip(max=1))
 
     def in_rows(self, rows: Ids) -> Floats:

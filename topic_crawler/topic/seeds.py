@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from topic_crawler import urls
-from topic_crawler.topic.kernel import Rows
+from topic_crawler.topic.arrays import Rows
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import FeatureMap
 

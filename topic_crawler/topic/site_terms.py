@@ -1,0 +1,63 @@
+"""What each of the user's terms is worth on each site.
+
+On a site about Linux, "Linux" tells no page from another. Each site has its own weights, so a word
+that is all over one site counts as much as ever on the next.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topic_crawler.language.lexicon import Floats
+from topic_crawler.topic.arrays import find, sums_by
+from topic_crawler.topic.profile import Texts
+from topic_crawler.topic.query import Query
+
+Hosts = NDArray[np.int32]
+
+_SETTING = 0.2  # the weight left to a term that names the site, beside one that names a part of it
+_IN_DESCRIPTION = 0.7  # how far a home page's description names its site, beside 1 for its title
+_COMMON = 5  # a term that fills every page counts so many times less, and once more
+_PRIOR_PAGES = 20
+
+
+@dataclass
+class SiteTerms:
+    """Each table has a row for each of `hosts`, and a column for each term."""
+
+    hosts: Hosts  # sorted
+    named: Floats  # from 0 to 1: how far the term is the site's name
+    usual: Floats  # its mean presence in the site's articles
+
+    @classmethod
+    def of(
+        cls, query: Query, texts: Texts, crawled: int, homes: Sequence[int], lists: Sequence[int]
+    ) -> Self:
+        """From the first so many texts, of which the `homes` speak for their sites."""
+        if not len(query) or not crawled:
+            return cls(np.zeros(1, np.int32), *np.zeros((2, 1, len(query)), dtype=np.float32))
+        keys, site = np.unique(texts.hosts[:crawled], return_inverse=True)
+        in_name = query.in_site_name(texts)
+        named = sums_by(site, in_name[:crawled], len(keys)) / (np.bincount(site)[:, None] + 1)
+        at_home = np.maximum(_IN_DESCRIPTION * in_name, query.in_title(texts))
+        np.maximum.at(named, site[list(homes)], at_home[list(homes)])
+        articles = np.setdiff1d(np.arange(crawled), np.array(lists, dtype=np.intp))
+        usual = sums_by(site[articles], query.presence(texts)[articles], len(keys))
+        usual /= np.bincount(site[articles], minlength=len(keys))[:, None] + _PRIOR_PAGES
+        return cls(keys, named.astype(np.float32), usual)
+
+    def weights(self, query: Query, hosts: Hosts) -> tuple[Floats, Floats]:
+        """For each host and term: without the site's own name, and then without what is usual."""
+        places, is_known = find(self.hosts, hosts)
+        named, usual = (table[places] * is_known[:, None] for table in (self.named, self.usual))
+        own = query.weights * (1 - (1 - _SETTING) * named)
+        own *= query.weights.max() / own.max(axis=1, keepdims=True)
+        return own, own / (1 + _COMMON * usual)
+
+    def telling(self, query: Query, hosts: Hosts) -> Floats:
+        """The second of `weights`, with 1 for each host's best term."""
+        _, local = self.weights(query, hosts)
+        return np.asarray(local / local.max(axis=1, keepdims=True))
