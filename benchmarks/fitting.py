@@ -56,6 +56,18 @@ def fit_logistic(names, rows, labels, emphasis, groups=None):
     return table.weights(best[:count], best[count:] @ scale)
 
 
+def fit_median(names, rows, shares, emphasis):
+    """A logistic curve through shares, at the least absolute error."""
+
+    def loss(values):
+        errors = sigmoid(rows @ values[:-1] + values[-1]) - shares
+        smooth = np.sqrt(errors**2 + 0.03**2)
+        return emphasis @ smooth / emphasis.sum() + _SHRINK * values[:-1] @ values[:-1]
+
+    best = minimize(loss, np.zeros(len(names) + 1)).x
+    return dict(zip([*names, "bias"], best.tolist(), strict=True))
+
+
 def _combined(scale, presence, folders, has_words):
     """As in `rank.relevance`. `folders` has two log-odds for each page, and the higher counts."""
     page, site = sigmoid(scale), sigmoid(presence)

@@ -21,14 +21,15 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 
-from benchmarks.fitting import fit_logistic, fit_relevance, relevance_of
+from benchmarks.fitting import fit_logistic, fit_median, fit_relevance, relevance_of
 from benchmarks.reliability import report
 from benchmarks.tuning_crawls import crawls, observe
 from topic_crawler.language.vocabulary import model_file
 from topic_crawler.rank import relevance
 from topic_crawler.rank.page_judge import PageJudge
+from topic_crawler.rank.relevance import logit
 from topic_crawler.rank.signals import FEATURES
-from topic_crawler.topic.weights import weights
+from topic_crawler.topic.weights import sigmoid, weights
 
 # How much a topic of each kind counts
 _KINDS = {"part": 1.0, "many": 3.0, "absent": 1.5, "whole": 0.7, "alone": 0.1}
@@ -40,7 +41,7 @@ _FITTED_ON = {
     "page": ("part", "many"),
 }
 
-SAMPLES, FRONTIERS = [], []
+SAMPLES, FRONTIERS, PROGRESS = [], [], []
 
 
 def _names(blend):
@@ -143,6 +144,22 @@ def fit_links(left_out=None):
     )
 
 
+def fit_coverage(left_out=None):
+    """Returns each estimate's error."""
+    used = [each for each in PROGRESS if each.crawl.kind != "alone"]
+    rows = np.vstack([_table(each.features, "coverage", 1) for each in used])
+    truth = np.array([each.coverage for each in used])
+    is_seen = [left_out not in each.crawl.task.web.split() for each in used]
+    emphasis = np.multiply(_emphasis(used), is_seen)
+    weights()["coverage"] = fit_median(_names("coverage"), rows, truth, emphasis)
+    *slopes, bias = weights()["coverage"].values()
+    log_odds = rows @ slopes + bias
+    errors = logit(np.clip(truth, 0.01, 0.99)) - log_odds
+    low, high = np.quantile(errors, [0.1, 0.9], weights=emphasis, method="inverted_cdf").tolist()
+    weights()["coverage_error"] = {"low": low, "high": high}
+    return sigmoid(log_odds) - truth
+
+
 def save(path):
     rounded = {
         b: {n: round(value, 3) for n, value in blend.items()} for b, blend in weights().items()
@@ -156,17 +173,21 @@ def leave_each_out(folder):
     for web in np.unique(pages.webs):
         unseen[pages.webs == web] = fit_pages(pages, web)[pages.webs == web]
         fit_links(web)
+        fit_coverage(web)
         save(Path(folder, f"{web}.json"))
     report(unseen, pages, Path(folder, "reliability.svg"))
 
 
 def main(folder, rounds=1, folder_for_left_out=None):
     for draw in range(int(rounds)):
-        for samples, frontiers in in_parallel(observe, [(folder, c) for c in crawls(folder, draw)]):
+        observed = in_parallel(observe, [(folder, crawl) for crawl in crawls(folder, draw)])
+        for samples, frontiers, progress in observed:
             SAMPLES.extend(samples)
             FRONTIERS.extend(frontiers)
+            PROGRESS.extend(progress)
         fit_pages(Pages())
         fit_links()
+        fit_coverage()
         save(model_file("weights.json"))
     if folder_for_left_out:
         leave_each_out(folder_for_left_out)

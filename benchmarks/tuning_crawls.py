@@ -16,6 +16,7 @@ from benchmarks.webs import LabelledWeb, Task
 from topic_crawler import urls
 from topic_crawler.arguments import phrases
 from topic_crawler.evaluate.replay import Replay
+from topic_crawler.frontier.coverage import coverage_features
 from topic_crawler.language.words import Segmenter
 from topic_crawler.learning.training import Sampler, TrainingSet
 from topic_crawler.rank.lists import harvest
@@ -60,6 +61,15 @@ class Frontier:
     features: list = field(default_factory=list)
     worth: list = field(default_factory=list)
     webs: list = field(default_factory=list)
+
+
+@dataclass
+class Progress:
+    """What a crawl could tell of its coverage at one moment, and the truth."""
+
+    crawl: Crawl
+    features: dict
+    coverage: float
 
 
 def _task(web, label, homes, keywords, about):
@@ -142,14 +152,19 @@ def _replay(web, crawl):
 
 
 def observe(folder, crawl):
-    """The crawl's samples and frontiers."""
+    """The crawl's samples, its frontiers, and its progress."""
     web = open_web(folder, crawl.task.web)
     replay, wanted, budget = _replay(web, crawl)
     store, cycle, fetched = replay.store, 0, set()
     sizes, sets, frontiers = [_FEW_PAGES + len(crawl.task.seeds), budget // 3], [], []
+    progress, moments = [], [budget * twelfths // 12 for twelfths in (1, 2, 4, 6, 9, 12)]
     for result in replay.results():
         state, record = replay.tracker.latest(), result.lease.record
         pages = state.counters.pages
+        if state.snapshot and wanted and state.counters.relevant and len(fetched) >= moments[0] - 1:
+            moments = [moment for moment in moments if moment - 1 > len(fetched)] or [budget * 2]
+            share = len(wanted & fetched) / len(wanted)
+            progress.append(Progress(crawl, coverage_features(store, state), share))
         if state.snapshot and sizes and pages >= sizes[0]:
             sizes = [size for size in sizes if size > 2 * pages]
             sets.append(Sampler(store).gather(state))
@@ -168,7 +183,7 @@ def observe(folder, crawl):
         fetched.add(urls.key(result.lease.url))
     sets.append(Sampler(store).gather(replay.tracker.latest()))
     samples = [s for each in sets for s in _samples(folder, crawl, each, wanted, each is sets[-1])]
-    return samples, [each for each in frontiers if len(set(each.worth)) > 1]
+    return samples, [each for each in frontiers if len(set(each.worth)) > 1], progress
 
 
 def _tellings(crawl):

@@ -146,7 +146,12 @@ class Arguments:
     seeds: tuple[str, ...] = _argument(
         (), _several, "URLs with commas between, or a file of them", False
     )
-    keywords: tuple[str, ...] = _argument((), phrases, "words or phrases, with commas between")
+    whole: tuple[str, ...] = _argument(
+        (), _several, "seeds whose sites or folders are collected as they are", False
+    )
+    keywords: tuple[str, ...] = _argument(
+        (), phrases, "words or phrases, with commas between; +word is required, -word unwanted"
+    )
     about: str = _argument("", _text, "the topic in a sentence or a paragraph", False)
     not_about: str = _argument("", _text, "what is not wanted, in words or a sentence", False)
     positives: tuple[str, ...] = _argument(
@@ -159,7 +164,7 @@ class Arguments:
     model: str = _argument("", _text, "a topic model saved by `train`", False)
     dictionary: str = _argument("", _text, "a jieba user dictionary", False)
     threshold: float | None = _argument(
-        None, share, "the least relevance that is on topic; by default it sets itself"
+        None, share, "the least relevance that is on topic; by default 0.4"
     )
     topic: str = _argument("", _text, "a TOML file of these arguments", False)
     # The run
@@ -175,6 +180,9 @@ class Arguments:
     )
     max_disk: float = _argument(
         0.0, _size, "stop when the store is this large, such as 2GB; 0 for no limit", False
+    )
+    min_harvest: float = _argument(
+        0.0, share, "stop when the recent harvest rate stays under this; 0 for never"
     )
     strategy: str = _argument(
         "hybrid",

@@ -139,6 +139,7 @@ class Stop(StrEnum):
 
     BUDGET = "max_pages"
     EXHAUSTED = "finished"
+    HARVEST = "min_harvest"
     PAUSED = "hosts_paused"
     NO_SEED = "no_seed"
     TIME = "max_time"

@@ -44,8 +44,13 @@ class Scope:
         named_hosts: frozenset[str],
         seed_origins: frozenset[str],
         blocked: Iterable[str] = (),
+        folders: Iterable[str] = (),
     ) -> None:
-        """`named_hosts` are those of the user's seeds and examples."""
+        """`named_hosts` are those of the user's seeds and examples.
+
+        If there are `folders`, no link is followed out of them.
+        """
+        self._folders = frozenset(folders)
         self._arguments, self.seed_origins = arguments, seed_origins
         self._allowed = list(map(domain, arguments.allowed_domains))
         self._insecure = list(map(domain, arguments.insecure_hosts))
@@ -86,6 +91,8 @@ class Scope:
         if _MEDIA.search(path):
             return Reason.NOT_HTML
         if arguments.allow and not re.search(arguments.allow, url):
+            return Reason.OUT_OF_SCOPE
+        if self._folders and self._folders.isdisjoint(urls.folders_above(url)):
             return Reason.OUT_OF_SCOPE
         if arguments.max_depth is not None and depth > arguments.max_depth:
             return Reason.TOO_DEEP

@@ -1,6 +1,7 @@
 """How a crawl stands, and the story of one URL, as plain data."""
 
 import json
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.admin.activity import activity_of
+from topic_crawler.admin.completeness import completeness
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.language.characters import fold
@@ -20,16 +22,21 @@ from topic_crawler.state.current import CrawlState
 from topic_crawler.store.pages import KEPT, day_of, standing
 from topic_crawler.store.records import UNANSWERED, Kind
 from topic_crawler.store.store import Store
-from topic_crawler.topic.explaining import telling_words
+from topic_crawler.topic.explaining import subject_words
 
 GUESSED = (
-    "That topic is a guess, as the seeds are home pages or lists. To give one, add keywords or "
+    "That topic is a guess, as the seeds are lists of other pages. To give one, add keywords or "
     "about, or run `topic-crawler topic CRAWL --keywords ...`."
 )
 _LISTED = 10
 _TOPIC_WORDS, _TELLING_PAGES = 12, 20
 _SITES, _TEMPLATES = 5, 6
 _CURVE_POINTS = 60
+
+
+def about_whole(folders: Collection[str]) -> str:
+    more = f" and {len(folders) - _SITES:,} more" * (len(folders) > _SITES)
+    return f"Taken whole: {', '.join(sorted(folders)[:_SITES])}{more}"
 
 
 def topic_words(store: Store, state: CrawlState) -> list[str]:
@@ -44,9 +51,9 @@ def topic_words(store: Store, state: CrawlState) -> list[str]:
     texts = [segmenter.words(stored[row.number][:10_000], row.lang) for row in rows]
     texts += [words["text"].split()[:2000] for words in store.metadata.examples(True)[:30]]
     stated = topic.terms(segmenter)[: _TOPIC_WORDS // 2] if topic.keywords or topic.about else []
-    learnt = telling_words(
-        snapshot.topic, texts or [segmenter.words(" ".join(topic.terms(segmenter)))]
-    )
+    texts = texts or [segmenter.words(" ".join(topic.terms(segmenter)))]
+    titles = [segmenter.words(row.title, row.lang) for row in store.pages.shown(rows)]
+    learnt = subject_words(snapshot.topic, texts, titles)
     said = {stem(fold(word)) for term in stated for word in term.split()}
     return [*stated, *(word for word in learnt if stem(fold(word)) not in said)][:_TOPIC_WORDS]
 
@@ -136,9 +143,11 @@ def overview(store: Store, state: CrawlState) -> dict[str, Any]:
         "on_topic": counters.relevant,
         "kept": store.pages.count(KEPT),
         "harvest": round(counters.relevant / pages, 4) if pages else 0.0,
+        **completeness(store, state),
         "pages_per_second": round(store.pages.recent_rate(), 2) * (activity.name == "running"),
         "threshold": round(state.threshold, 3),
         "topic": topic_words(store, state),
+        "whole": sorted(state.setup.whole_folders),
         "topic_is_guessed": bool(state.snapshot and state.snapshot.is_guessed),
         "keywords": state.setup.topic.keywords,
         "about": state.setup.topic.about,

@@ -16,8 +16,13 @@ from topic_crawler.reasons import Reason
 from topic_crawler.scope import domain
 from topic_crawler.state.current import StateTracker
 from topic_crawler.state.setup import WORDS, Setup
+from topic_crawler.store.pages import WITH_TEXT
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
+from topic_crawler.topic.profile import Profile, Texts
+from topic_crawler.topic.query import Query
+from topic_crawler.topic.required import Required
+from topic_crawler.topic.spec import TopicSpec
 
 
 def open_tracker(store: Store) -> StateTracker:
@@ -52,8 +57,11 @@ def add_seeds(store: Store, seeds: list[str]) -> Added:
         hosts = set(map(urls.host, seeds))
         lifted = [name for name in setup.blocked if any(urls.within(h, name) for h in hosts)]
         blocked = tuple(name for name in setup.blocked if name not in lifted)
+        whole = setup.whole.beside(seeds)
+        is_wider = whole != setup.whole
         setup = replace(
             setup,
+            whole=whole,
             named_hosts=setup.named_hosts | hosts,
             seed_origins=setup.seed_origins | set(map(urls.origin, seeds)),
             blocked=blocked,
@@ -62,6 +70,8 @@ def add_seeds(store: Store, seeds: list[str]) -> Added:
         queued = queue_chosen(batch, seeds, Kind.SEED)
         if lifted:
             rescreen(store.queue, batch, setup, only=Reason.BLOCKED)
+        if is_wider:
+            rescreen(store.queue, batch, setup, only=Reason.OUT_OF_SCOPE)
         return Added(queued, lifted, skipped)
 
 
@@ -118,28 +128,55 @@ def mark(store: Store, verdicts: Mapping[int, bool | None]) -> None:
         batch.count(marks=1)
 
 
-def change_topic(
-    store: Store, keywords: Sequence[str] | None, about: str | None, not_about: str | None
-) -> None:
-    """Replaces those of the topic's words that are not None. `relearn` then applies them."""
+def edited_topic(
+    setup: Setup, keywords: Sequence[str] | None, about: str | None, not_about: str | None
+) -> TopicSpec:
+    """With those of its words replaced that are not None."""
+    topic = replace(
+        setup.topic,
+        keywords=setup.topic.keywords if keywords is None else list(keywords),
+        about=setup.topic.about if about is None else about.strip(),
+        not_about=setup.topic.not_about if not_about is None else not_about.strip(),
+    )
+    check_words(topic)
+    if setup.topic.names_a_subject and not topic.names_a_subject:
+        raise CrawlError(
+            "That would leave the topic empty: give keywords, or say what it is about."
+        )
+    return topic
+
+
+def fits_no_page(store: Store, setup: Setup, topic: TopicSpec) -> bool:
+    """Whether no stored page has any of the topic's words, or none has a required one."""
+    segmenter, required = setup.segmenter(), Required(topic.keywords)
+    query = Query.of(topic.terms(segmenter), segmenter)
+    if not len(query) or not store.pages.last():
+        return False
+    for rows in store.pages.batches(WITH_TEXT):
+        numbers = [row.number for row in rows]
+        if required:
+            texts = store.pages.texts(numbers)
+            if any(required.is_met(row.title, texts[row.number]) for row in rows):
+                return False
+        else:
+            stored = store.pages.features(numbers).values()
+            if query.mentions(Texts([Profile.unpack(each.profile) for each in stored])).any():
+                return False
+    return True
+
+
+def change_topic(store: Store, topic: TopicSpec, forgets_marks: bool = False) -> None:
+    """`relearn` then applies it."""
     with store.batch() as batch:
         setup = Setup.load(store)
-        topic = replace(
-            setup.topic,
-            keywords=setup.topic.keywords if keywords is None else list(keywords),
-            about=setup.topic.about if about is None else about.strip(),
-            not_about=setup.topic.not_about if not_about is None else not_about.strip(),
-        )
-        check_words(topic)
-        if setup.topic.has_words and not topic.has_words:
-            raise CrawlError(
-                "That would leave the topic empty: give keywords, or say what it is about."
-            )
         if topic != setup.topic:
             arguments = replace(setup.arguments, keywords=tuple(topic.keywords))
             before = {name: getattr(setup.topic, name) for name in WORDS} | setup.before_edit
             replace(setup, topic=topic, arguments=arguments, before_edit=before).save(store)
             note_new_topic(store, batch)
+        if forgets_marks:
+            store.metadata.forget_marks()
+            batch.count(marks=1)
 
 
 def relearn(store: Store, tracker: StateTracker, occasion: Occasion = Occasion.CORRECTION) -> None:

@@ -18,6 +18,7 @@ from topic_crawler.inputs.seeds import as_url, names_a_file
 from topic_crawler.language.words import Segmenter
 from topic_crawler.learning.training import Sampler
 from topic_crawler.outputs import replacing
+from topic_crawler.rank.relevance import THRESHOLD
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show
@@ -25,10 +26,9 @@ from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.explaining import cross_validate, telling_words
 from topic_crawler.topic.fitting import TrainingTexts, fit
 from topic_crawler.topic.profile import Texts
+from topic_crawler.topic.required import Required
 from topic_crawler.topic.spec import example, profile_of
 from topic_crawler.topic.weights import sigmoid
-
-_THRESHOLD = 0.4  # where there is no crawl to set one from
 
 
 def _given(options: Namespace) -> tuple[Job, TrainingTexts]:
@@ -51,7 +51,7 @@ def _given(options: Namespace) -> tuple[Job, TrainingTexts]:
 
 
 def _threshold(job: Job) -> float:
-    return _THRESHOLD if job.arguments.threshold is None else job.arguments.threshold
+    return THRESHOLD if job.arguments.threshold is None else job.arguments.threshold
 
 
 def train(options: Namespace) -> None:
@@ -107,16 +107,18 @@ def score(options: Namespace) -> None:
         state, page, relevance = _from_crawl(options)
         assert state.snapshot is not None
         model, threshold = state.snapshot.topic, state.threshold
-        segmenter = state.setup.segmenter()
+        segmenter, required = state.setup.segmenter(), state.setup.required
     else:
         job, training = _given(options)
         model, threshold = fit(training).model, _threshold(job)
         page, segmenter = _page(options.page, job), Segmenter(job.topic.dictionary)
+        required = Required(job.topic.keywords)
     words = example(page.title, page.text, segmenter)
     profile, spelt = profile_of(words), [f"{words['title']} {words['text']}".split()]
     if relevance is None:
         texts = Texts([profile])
         relevance = float(sigmoid(model.log_odds(texts) + model.corrections(texts))[0])
+        relevance *= required.is_met(page.title, page.text)
     place = dewey().classify(profile.vector)
     good, bad = telling_words(model, spelt), telling_words(model, spelt, against=True)
     if options.json:

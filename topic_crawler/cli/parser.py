@@ -23,7 +23,7 @@ TOPIC_ARGUMENTS = (
     "topic",
 )
 EVALUATED_ARGUMENTS = ("advisor", "advisor_model", "advisor_budget", "lists", "delay")
-_COMMON = ("seeds", "keywords", "about", "out", "max_pages", "allowed_domains", "delay")
+_COMMON = ("seeds", "whole", "keywords", "about", "out", "max_pages", "allowed_domains", "delay")
 # By the first argument of each
 _GROUPS = {
     "not_about": "more about the topic",
@@ -279,6 +279,9 @@ def build_parser() -> argparse.ArgumentParser:
         "topic", "steering:topic", "show a crawl's topic, or change its words and judge all again"
     )
     _crawl_arguments(sub, ("keywords", "about", "not_about"))
+    sub.add_argument(
+        "--marks", choices=("keep", "forget"), help="whether the marks so far still count"
+    )
 
     sub = command("add", "steering:add", "add seeds to a crawl")
     sub.add_argument("seeds", nargs="+", metavar="SEED", help="URLs, or files of them")

@@ -5,7 +5,8 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from topic_crawler.admin.status import GUESSED, failed_urls, overview, story
+from topic_crawler.admin.completeness import in_sentences
+from topic_crawler.admin.status import GUESSED, about_whole, failed_urls, overview, story
 from topic_crawler.admin.steering import open_tracker
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.formats import json_line
@@ -56,6 +57,8 @@ def _show_overview(found: Mapping[str, Any]) -> None:
     if state["at"]:
         show(f"Last ran: {state['at'][:19].replace('T', ' ')} UTC")
     show(f"Topic: {', '.join(found['topic']) or 'not known yet'}")
+    if found["whole"]:
+        show(about_whole(found["whole"]))
     if found["topic_is_guessed"]:
         show(GUESSED)
     show(
@@ -63,6 +66,8 @@ def _show_overview(found: Mapping[str, Any]) -> None:
         f"{found['harvest']:.0%}, at a threshold of {found['threshold']:.2f}), "
         f"{found['kept']:,} kept"
     )
+    for sentence in in_sentences(found, found["pages"]):
+        show(sentence)
     show("URLs: " + ", ".join(f"{number:,} {state}" for state, number in found["states"].items()))
     if advisor := found["advisor"]:
         show(

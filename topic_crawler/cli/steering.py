@@ -1,6 +1,7 @@
 """The commands that change a crawl without fetching: mark, add, block, retry and more."""
 
 import shlex
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from topic_crawler.admin.status import topic_words
 from topic_crawler.admin.steering import open_tracker
 from topic_crawler.arguments import phrases
 from topic_crawler.errors import CrawlError
+from topic_crawler.frontier.opening import about_old_marks
 from topic_crawler.frontier.queueing import about_blocked
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import read_urls
@@ -61,14 +63,38 @@ def _applied(store: Store, tracker: StateTracker, before: set[int]) -> str:
     )
 
 
+def _agrees(question: str) -> bool:
+    """With nobody at a terminal to ask, the answer is yes."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return True
+    from rich.prompt import Confirm
+
+    return Confirm.ask(question)
+
+
+def _change_topic(store: Store, tracker: StateTracker, options: Namespace) -> None:
+    setup, marks = tracker.latest().setup, len(store.metadata.marks())
+    keywords = None if options.keywords is None else phrases(options.keywords)
+    edited = steering.edited_topic(setup, keywords, options.about, options.not_about)
+    is_new, forgets = edited != setup.topic, options.marks == "forget"
+    if is_new and steering.fits_no_page(store, setup, edited):
+        say("No stored page has these words, so the collection may end up empty.")
+        if not _agrees("Save the topic all the same?"):
+            raise CrawlError("The topic is as it was.")
+    if is_new and marks and not options.marks:
+        forgets = not _agrees(f"Does the new topic go by your {count(marks, 'mark')} too?")
+        if not forgets:
+            say(about_old_marks(marks))
+    before = store.pages.kept_numbers()
+    steering.change_topic(store, edited, forgets)
+    show(_applied(store, tracker, before))
+
+
 def topic(options: Namespace) -> None:
     with Store.open(options.crawl) as store:
         tracker = open_tracker(store)
-        if (options.keywords, options.about, options.not_about) != (None, None, None):
-            before = store.pages.kept_numbers()
-            keywords = None if options.keywords is None else phrases(options.keywords)
-            steering.change_topic(store, keywords, options.about, options.not_about)
-            show(_applied(store, tracker, before))
+        if {options.keywords, options.about, options.not_about, options.marks} != {None}:
+            _change_topic(store, tracker, options)
         spec = tracker.latest().setup.topic
         facts = {
             "Keywords": ", ".join(spec.keywords),

@@ -11,6 +11,7 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.evaluate.parallel import in_parallel
 from topic_crawler.evaluate.parsed import ParsedWeb
 from topic_crawler.evaluate.replay import Replay
+from topic_crawler.frontier.coverage import coverage
 from topic_crawler.ingest.results import Failed, FetchResult, Parsed
 from topic_crawler.inputs.job import Job
 from topic_crawler.learning.advice import QUESTIONS_A_PAGE
@@ -23,6 +24,7 @@ from topic_crawler.store.pages import KEPT, RELEVANT
 _DRAWN_SEEDS = 5
 _HIDDEN_SHARE = 0.1
 _DEFAULT_BUDGET = 1000
+_EARLY = 1 / 6  # of the budget: the estimate of coverage is checked then, and at the end
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,15 @@ def crawl_once(experiment: Experiment, variant: Variant, seeds: list[str], draw:
     replay = _replay(experiment, variant, seeds, draw)
     given = experiment.given | set(map(urls.key, seeds)) | experiment.hidden(draw)
     fetched: list[str] = []
+    estimates: dict[int, float] = {}  # of coverage, by the number of pages fetched
+
+    def estimate() -> None:
+        if said := coverage(replay.store, replay.tracker.latest()):
+            estimates[len(fetched)] = said.estimate
+
     for result in replay.results():
+        if not estimates and len(fetched) >= budget * _EARLY:
+            estimate()
         key = urls.key(result.lease.url)
         if key in web.pages and key not in given and _costs_a_page(result):
             if len(fetched) == budget:
@@ -139,6 +149,7 @@ def crawl_once(experiment: Experiment, variant: Variant, seeds: list[str], draw:
     with replay.store as store:
         if not store.pages.last():
             raise CrawlError("None of the seeds is a page of that web.")
+        estimate()
         accepted, kept = (
             {urls.key(row.url) for batch in store.pages.batches(which) for row in batch}
             & set(fetched)
@@ -155,6 +166,9 @@ def crawl_once(experiment: Experiment, variant: Variant, seeds: list[str], draw:
     if experiment.on_topic is not None:
         recall = [_ratio(count, len(wanted)) for count in so_far]
         figures["recall"] = recall[-1]
+        if estimates:
+            errors = (abs(said - [0, *recall][pages]) for pages, said in estimates.items())
+            figures["coverage_error"] = fmean(errors)
         for name, chosen in (("classifier", accepted), ("kept", kept)):
             right = len(chosen & found)
             figures[f"{name}_precision"] = _ratio(right, len(chosen))

@@ -8,7 +8,7 @@ from typing import Any, Self
 from topic_crawler.errors import CrawlError
 from topic_crawler.page import Page, page_id, timestamp
 from topic_crawler.state.setup import Setup
-from topic_crawler.store.events import Event, Happened
+from topic_crawler.store.events import Event, Happened, without_returns
 from topic_crawler.store.pages import standing
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
@@ -96,7 +96,7 @@ def latest_changes(store: Store, limit: int, among: Collection[int] | None) -> l
     for rows in store.pages.in_order(store.events.latest_pages(limit, among)):
         histories = store.events.of_pages([row.number for row in rows])
         for row in store.pages.shown(rows):
-            events = histories[row.number]
+            events = without_returns(histories[row.number])
             last = [event for event in events if event.revision == events[-1].revision]
             changes.append(_sum(row, events[: -len(last)], last))
     return [change for change in changes if change and change.what in (NEW, CHANGED)]
@@ -104,7 +104,7 @@ def latest_changes(store: Store, limit: int, among: Collection[int] | None) -> l
 
 def _is_kept_after(events: Sequence[Event]) -> bool:
     moves = [event.what for event in events if event.what != Happened.EDITED]
-    return moves[-1:] == [Happened.ENTERED]
+    return bool(moves) and moves[-1] != Happened.LEFT
 
 
 def _sum(row: PageRow, earlier: list[Event], later: list[Event]) -> Change | None:

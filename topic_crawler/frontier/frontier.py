@@ -10,6 +10,7 @@ from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier import listings
 from topic_crawler.frontier.admission import Admission
+from topic_crawler.frontier.coverage import RECENT, stays_under
 from topic_crawler.frontier.patterns import PatternYields
 from topic_crawler.reasons import Reason, Stop
 from topic_crawler.state.current import CrawlState, StateTracker
@@ -23,6 +24,7 @@ HEARTBEAT = 2.0  # seconds between calls of `renew`, at most
 # is not worth a page of the budget.
 _BETTER_LINKS, _TIMES_BETTER = 30, 4
 _NARROWEST, _WIDEST, _PAGES_PER_PLACE = 3, 72, 15
+_PAGES_BETWEEN_CHECKS = 5
 _WORKER_POLL = 0.1  # seconds to wait while another worker may yet find links
 logger = logging.getLogger(__name__)
 
@@ -55,15 +57,25 @@ class Frontier:
         self.admission = Admission(store, arguments)
         self.patterns = PatternYields(store.queue)
         self._least_score = (-math.inf, 0.0)  # with the time at which it was worked out
+        self._next_check, self._has_run_dry = pages + RECENT, False
+
+    def _watch_harvest(self) -> None:
+        """Each run fetches some pages first, as it may have new seeds or a new topic."""
+        state = self._tracker.latest()
+        least, pages = state.arguments.min_harvest, state.counters.pages
+        if least and pages >= self._next_check and state.arguments.refresh is None:
+            self._next_check = pages + _PAGES_BETWEEN_CHECKS
+            self._has_run_dry = stays_under(self._store.pages, least)
 
     def _floor(self) -> float:
         """The least score that this run fetches."""
-        if (state := self._tracker.latest()).snapshot is None:
+        if (state := self._tracker.latest()).snapshot is None or self._has_run_dry:
             return Tier.SEED
         return Tier.NORMAL if state.arguments.refresh is None else Tier.NEW
 
     def lease(self, count: int, busy: Counter[int], slow: Collection[int] = ()) -> list[Lease]:
         """The best URLs of the hosts that are ready. `busy` counts downloads by host."""
+        self._watch_harvest()
         floor = max(self._floor(), self._least_worth_fetching(slow))
         taken = self._store.leases.take(self.policy, count, floor, busy)
         again = [record.id for record, _ in taken if record.tier == Tier.FREE]
@@ -154,6 +166,8 @@ class Frontier:
         wait = ready - store.db.now() if ready is not None and state.counters.waiting else None
         if wait is not None and wait <= max(state.arguments.max_wait, self.policy.delay):
             return max(0.0, wait)
+        if self._has_run_dry and not spent and state.counters.waiting:
+            return Stop.HARVEST
         if not spent and listings.release_one(store.queue, self._tracker):
             return 0.0
         if store.leases.outstanding() or store.metadata.counters().pages != pages:
@@ -175,5 +189,7 @@ class Frontier:
             store.metadata.put("stopped", reason)
             store.leases.recall(self.policy.delay, 0.0, self.policy.worker)
             store.metadata.put("stopped_at", store.db.now())
-            store.metadata.put("left_waiting", store.metadata.counters().waiting)
+            counters = store.metadata.counters()
+            store.metadata.put("left_waiting", counters.waiting)
+            store.metadata.set_counters({"settled": counters.numbers if counters.cycles else 0})
             store.claims.release(self.policy.worker)

@@ -18,6 +18,7 @@ from topic_crawler.state.setup import Setup, new_setup, resumed_setup, stated_wo
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import NoCrawl, Store
+from topic_crawler.terminal import count
 
 
 def _needs_seeds(place: str) -> CrawlError:
@@ -57,6 +58,8 @@ def begin_run(store: Store, job: Job, tell: Warn = lambda _: None) -> StateTrack
         tell(about_gated)
     for remark in _remarks(job, setup, saved):
         tell(remark)
+    if saved and setup.topic != saved.topic and (marks := store.metadata.marks()):
+        tell(about_old_marks(len(marks)))
     if setup.arguments.refresh is not None:
         queue_revisits(store, setup)
     return StateTracker(store, setup)
@@ -74,6 +77,13 @@ def _remarks(job: Job, setup: Setup, saved: Setup | None) -> Iterator[str]:
     scope = setup.scope()
     if blocked := [seed for seed in job.seeds if scope.is_blocked(urls.host(seed))]:
         yield queueing.about_blocked(blocked)
+
+
+def about_old_marks(marks: int) -> str:
+    return (
+        f"Still counting {count(marks, 'mark')} from before the topic was changed. "
+        "To drop them: topic-crawler topic CRAWL --marks forget"
+    )
 
 
 def note_new_topic(store: Store, batch: Batch) -> None:
@@ -105,7 +115,9 @@ def _resume(store: Store, batch: Batch, setup: Setup, saved: Setup) -> None:
         store.pages.await_user_code()
     if not setup.same_scope(saved):
         queueing.rescreen(store.queue, batch, setup)
-    if setup.topic != saved.topic:
+    if (setup.topic, setup.whole) != (saved.topic, saved.whole):
         note_new_topic(store, batch)
     if not setup.same_judgement(saved):
         batch.count(marks=1)
+    if setup.arguments.threshold != saved.arguments.threshold:
+        batch.set_counters(voided=batch.counters.marks)

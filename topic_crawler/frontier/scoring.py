@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from topic_crawler.arguments import Arguments
 from topic_crawler.rank.evidence import unpack
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.rank.signals import Links, Wording
 from topic_crawler.rank.trust import leanings
 from topic_crawler.state.current import CrawlState
+from topic_crawler.state.whole import is_inside
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.records import UrlRecord
 
 _RETRY_DECAY = 0.8
+_WHOLE = 0.8  # the least that is expected of a link into a folder that is taken whole
 _DEFAULT_SCORE = 0.5  # the score of links found before the topic is known
 
 
@@ -28,6 +32,10 @@ class LinkScorer:
         order = [(record.id, record.found, record.depth) for record in records]
         advice = state.trust * leanings([record.link_grade for record in records])
         features = self.ranker.features(state.snapshot, evidence, order, advice)
+
+        if folders := state.setup.whole_folders:
+            is_wanted = np.array([is_inside(record.url, folders) for record in records])
+            features["prediction"] += is_wanted * _WHOLE * (1 - features["prediction"])
 
         def wording() -> Wording:
             parents = evidence["parents"][:, 0].tolist()

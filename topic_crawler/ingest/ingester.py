@@ -1,6 +1,7 @@
 """Ending leases with their results, a batch at a time."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier import listings
@@ -10,13 +11,14 @@ from topic_crawler.frontier.patterns import pattern_id
 from topic_crawler.ingest.duplicates import DuplicateIndex, choose_canonical
 from topic_crawler.ingest.held_edits import HeldEdits
 from topic_crawler.ingest.pages import PageWriter
-from topic_crawler.ingest.results import FetchResult, Parsed
+from topic_crawler.ingest.results import FetchResult, Parsed, Redirected
 from topic_crawler.ingest.templates import load_templates
 from topic_crawler.ingest.updater import StatusUpdater
 from topic_crawler.ingest.verdicts import explain_fetches, judge
 from topic_crawler.state.current import CrawlState, StateTracker
+from topic_crawler.state.setup import Setup
 from topic_crawler.store.batch import Batch
-from topic_crawler.store.records import PageRow
+from topic_crawler.store.records import Kind, PageRow
 from topic_crawler.store.store import Store
 
 _MARKDOWNS_AT_ONCE = 50
@@ -97,6 +99,7 @@ class Ingester:
     ) -> dict[Lease, PageRow | None]:
         store, admission = self._store, self._admission
         batch.rely_on("marks", "setups")  # a verdict or a scope that no longer stands
+        state = self._with_seeds(batch, state, results)
         judge(state, [result for result in results if isinstance(result, Parsed)])
         admission.begin(state)
         self.duplicates.begin()
@@ -121,6 +124,28 @@ class Ingester:
         admission.finish(batch)
         batch.set_counters(active_at=int(batch.now))
         return ended
+
+    def _with_seeds(
+        self, batch: Batch, state: CrawlState, results: Sequence[FetchResult]
+    ) -> CrawlState:
+        """What the seeds turn out to be may change which folders are taken whole."""
+        whole = state.setup.whole
+        for result in results:
+            record = result.lease.record
+            if record.kind != Kind.SEED or not state.setup.whole_folders:
+                continue
+            if isinstance(result, Redirected):
+                whole = whole.moved(record.url, result.target)
+            elif isinstance(result, Parsed) and result.is_page:
+                url, links = result.lease.url, result.content.targets
+                whole = whole.moved(record.url, url).with_seed(url, links, not state.snapshot)
+        if whole == state.setup.whole:
+            return state
+        setup = replace(state.setup, whole=whole)
+        batch.flush()
+        replace(Setup.load(self._store), whole=whole).save(self._store)
+        batch.count(rewrites=1)  # so that the model is fitted again
+        return replace(state, setup=setup, scope=setup.scope())
 
     def choose_copies(self) -> None:
         """Applies the `keep` policy, at the end of a run."""

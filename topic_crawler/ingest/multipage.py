@@ -27,8 +27,7 @@ def rejoin(batch: Batch, article: int | None) -> None:
     if not pages:
         return
     first, best = pages[0], max(pages, key=lambda page: page.relevance)
-    batch.count_relevant(first.host, best.relevant - first.relevant)
-    first.relevance, first.relevant = best.relevance, best.relevant
+    first.relevance, first.relevant, first.unmarked = best.relevance, best.relevant, best.unmarked
     for page in pages:
         if page is first or not page.withheld:
             page.withheld = None if page is first else str(Reason.PART)

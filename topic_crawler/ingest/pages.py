@@ -25,6 +25,7 @@ from topic_crawler.ingest.held_edits import HeldEdits
 from topic_crawler.ingest.results import Parsed, Verdict
 from topic_crawler.ingest.templates import learn_template
 from topic_crawler.ingest.traps import judge_novelty
+from topic_crawler.ingest.verdicts import is_held
 from topic_crawler.parsing.parser import ParseResult
 from topic_crawler.rank.evidence import credit, unpack
 from topic_crawler.reasons import ABSENT, Reason
@@ -118,7 +119,6 @@ class PageWriter:
         is_edited = difference is not None and difference.is_sure
         updated_at = old.updated_at if has_same_standing else batch.now
         self._duplicates.leave(batch, old)
-        batch.count_relevant(old.host, -old.relevant)
         batch.count(rewrites=1)
         row = replace(
             result.row(old.number),
@@ -135,10 +135,9 @@ class PageWriter:
             row.note_new_version()
         features.profile = content.profile
         row.withheld = old.withheld if stays_withheld else row.withheld
-        if (mark := store.metadata.marks().get(row.number)) is not None:
-            row.relevance, row.relevant = float(mark), int(mark)
-        elif not (is_edited or was_notice):
-            row.relevance, row.relevant = old.relevance, old.relevant
+        is_open = was_notice or (is_edited and not is_held(self._state, old, row.relevance))
+        if not is_open or row.number in store.metadata.marks():
+            row.relevance, row.relevant, row.unmarked = old.relevance, old.relevant, old.unmarked
         self._write(result, record, row, features, () if was_notice else old_links)
         if difference:
             self._held_edits.report(batch, self._state, row, content.multipage.article, difference)
@@ -166,7 +165,6 @@ class PageWriter:
     def retract_notice(self, row: PageRow) -> None:
         """For what was stored as a page before its host proved to show it at any URL."""
         if row.withheld not in ABSENT:
-            self._batch.count_relevant(row.host, -row.relevant)
             row.relevant = 0
             self._withhold(row, Reason.SOFT_404)
             self._batch.plan_revisit(row.id, None)
@@ -222,7 +220,6 @@ class PageWriter:
         old_links: Collection[int] = (),
     ) -> None:
         batch, content, verdict = self._batch, result.content, result.verdict
-        batch.count_relevant(row.host, row.relevant)
         repeats_home = result.has_own_text and self._duplicates.place(batch, row, content.sketch)
         batch.save_page(row)
         batch.save_features(features)

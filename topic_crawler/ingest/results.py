@@ -17,6 +17,7 @@ class Verdict:
 
     relevance: float = 1.0
     relevant: bool = True
+    unmarked: float | None = None  # its relevance without the marks, where they change it
     promise: float = 1.0  # its relevance, for ranking its links
     siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
     named: float = 0.0  # how well the topic names it, as a list
@@ -63,6 +64,7 @@ class Parsed:
             depth=record.depth,
             relevance=self.verdict.relevance,
             relevant=int(self.verdict.relevant),
+            unmarked=self.verdict.unmarked,
             withheld=self.withheld and str(self.withheld),
             cluster=number,
             fetched_at=self.fetched_at,

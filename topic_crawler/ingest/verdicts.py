@@ -39,15 +39,19 @@ def judge(state: CrawlState, results: Sequence[Parsed]) -> None:
         for page in pages
     ]
     scores = snapshot.score(fetched, state.uses_lists)
-    shifts = advice(state, [page.lease.record for page in pages])
-    shifts += snapshot.topic.corrections(scores.texts)
-    relevances = sigmoid(scores.log_odds + shifts).round(4).tolist()
-    promises = sigmoid(logit(scores.promise) + shifts)
+    advised = advice(state, [page.lease.record for page in pages])
+    corrections = snapshot.topic.corrections(scores.texts)
+    extracted = (page.content.page for page in pages)
+    may_fit = [state.setup.required.is_met(page.title, page.text) for page in extracted]
+    unmarked = (sigmoid(scores.log_odds + advised) * may_fit).round(4).tolist()
+    relevances = (sigmoid(scores.log_odds + advised + corrections) * may_fit).round(4).tolist()
+    promises = sigmoid(logit(scores.promise) + advised + corrections)
     clearly_off, _ = doubtful_range(state)
     for place, (page, relevance) in enumerate(zip(pages, relevances, strict=True)):
         page.verdict = Verdict(
             relevance=relevance,
             relevant=relevance >= state.threshold,
+            unmarked=None if unmarked[place] == relevance else unmarked[place],
             promise=float(promises[place]),
             siblings=float(scores.siblings[place]),
             named=float(scores.named[place]),
@@ -69,17 +73,35 @@ def stored_advice(queue: Queue, state: CrawlState, rows: Sequence[PageRow]) -> V
     return advice(state, [records[row.id] for row in rows])
 
 
-def doubtful_range(state: CrawlState) -> tuple[float, float]:
-    """Within this range of relevance, a later model may well reverse a page's verdict."""
-    threshold = state.threshold
-    if not threshold:
-        return 0.0, 0.0
-    if state.counters.judged_pages < SETTLED or not state.is_judged:
-        return 0.0, 1.0
+def _near(threshold: float) -> tuple[float, float]:
+    """Beyond this range, a relevance is clear evidence."""
     odds = threshold / max(1 - threshold, 1e-9)
-    return odds / (odds + _CLEAR_ODDS_RATIO), odds * _CLEAR_ODDS_RATIO / (
-        odds * _CLEAR_ODDS_RATIO + 1
-    )
+    low, high = odds / _CLEAR_ODDS_RATIO, odds * _CLEAR_ODDS_RATIO
+    return low / (1 + low), high / (1 + high)
+
+
+def doubtful_range(state: CrawlState) -> tuple[float, float]:
+    """Within this range of relevance, a later model may well reverse a new page's verdict."""
+    is_young = state.counters.judged_pages < SETTLED or not state.is_judged
+    return (0.0, 1.0) if is_young and state.threshold else _near(state.threshold)
+
+
+def was_on_topic(state: CrawlState, row: PageRow) -> bool:
+    """By its stored verdict, without the user's marks."""
+    return bool(row.relevant) if row.unmarked is None else row.unmarked >= state.threshold
+
+
+def is_held(state: CrawlState, row: PageRow, relevance: float) -> bool:
+    """Whether a page keeps its verdict, though the model would now give it this relevance.
+
+    Once anyone may have been told of a verdict, it takes clear evidence to reverse it.
+    """
+    counters = state.counters
+    is_known = row.delivered or row.number <= counters.settled
+    if not is_known or counters.voided > counters.marks_applied:
+        return False
+    low, high = _near(state.threshold)
+    return relevance > low if was_on_topic(state, row) else relevance < high
 
 
 def explain_fetches(

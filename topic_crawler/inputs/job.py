@@ -23,7 +23,7 @@ from topic_crawler.topic.query import Query
 from topic_crawler.topic.spec import Example, TopicSpec, example
 
 _TOPIC_FILE_VERSION = 1
-_PATHS = ("seeds", "positives", "negatives", "model", "dictionary")
+_PATHS = ("seeds", "whole", "positives", "negatives", "model", "dictionary")
 
 
 @dataclass
@@ -38,6 +38,13 @@ class Job:
     logins: dict[str, str] = field(default_factory=dict)  # by origin, as its URLs had them
     default_headers: Mapping[str, str] = field(default_factory=dict)  # from Scrapy's settings
     user_code: tuple[str, ...] = ()  # the classes of the user's that each kept page must pass
+    whole: list[str] = field(default_factory=list)  # those of the seeds that are taken whole
+
+    @property
+    def names_a_subject(self) -> bool:
+        """By words or by examples, other than the seeds."""
+        examples = self.topic.positives or any(self.example_urls.values())
+        return self.topic.names_a_subject or bool(examples)
 
     def take_logins(self, given: Iterable[str]) -> list[str]:
         """The URLs without their passwords, which only this object keeps."""
@@ -110,7 +117,9 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
             if remark := about_a_path(name, text):
                 warn(remark)
     job = Job(arguments, set(raw))
-    job.seeds = job.take_logins(read_urls(arguments.seeds, "seed", warn))
+    job.whole = job.take_logins(read_urls(arguments.whole, "seed", warn))
+    seeds = job.take_logins(read_urls(arguments.seeds, "seed", warn))
+    job.seeds = list(dict.fromkeys(job.whole + seeds))
 
     if arguments.model:
         job.topic = TopicSpec.from_json(read_text(Path(arguments.model), "model"), arguments.model)
@@ -148,7 +157,7 @@ def check_selector(selector: str) -> None:
 
 def check_words(topic: TopicSpec) -> None:
     segmenter = Segmenter(topic.dictionary)
-    has_wanted = topic.about or any(not keyword.startswith("-") for keyword in topic.keywords)
+    has_wanted = topic.about or topic.wanted_keywords
     if has_wanted and not len(Query.of(topic.terms(segmenter), segmenter)):
         raise CrawlError(
             "The keywords are all stop words or numbers: give words that name the subject."

@@ -60,7 +60,7 @@ class Questioner:
         spec, store = state.setup.topic, self._store
         parts = {
             "": spec.about,
-            "Keywords: ": ", ".join(word for word in spec.keywords if not word.startswith("-")),
+            "Keywords: ": ", ".join(spec.wanted_keywords),
             "Not wanted: ": ", ".join(
                 filter(None, [spec.not_about, *(w[1:] for w in spec.keywords if w.startswith("-"))])
             ),

@@ -182,11 +182,13 @@ class Learner:
             if given is not None:
                 batch.set_counters(given_learnt=given)
             if is_new_topic or state.was_fitted_by_an_earlier_release:
-                batch.count(marks=1)  # no stored verdict stands
+                batch.count(marks=1)  # every page is to be judged again
+            if is_new_topic:
+                batch.set_counters(voided=batch.counters.marks)
             if not now.cycles:
                 _plan_next(batch)
             batch.set_counters(stale_scores=int(self._scorer is None))
-            self._tracker.save_snapshot(batch, with_marks(self._store, snapshot, state.uses_lists))
+            self._tracker.save_snapshot(batch, with_marks(self._store, state, snapshot))
             return batch.counters.marks, is_new_topic or bool(now.stale_scores)
 
         if (published := self._tracker.commit(work)) is None:

@@ -126,4 +126,5 @@ class Sampler:
             state.counters.given,
             with_pagerank,
             state.uses_lists,
+            tuple(sorted(state.setup.whole_folders)),
         )

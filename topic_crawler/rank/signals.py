@@ -53,6 +53,8 @@ FEATURES = {
     "to_named_list": "hits",
     "pattern": "site",
     "place": "site",
+    "anchor_related": "meaning",
+    "context_related": "meaning",
 }
 SIGNALS = list(dict.fromkeys(FEATURES.values()))
 _LIST_PRIORS = 0.1, 0.6  # that an untried pattern leads to lists: for an entry, and another link
@@ -149,6 +151,8 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
         "anchor_keyword_meaning": vectors @ (topic.query_vector if len(topic.query) else middle),
         "anchor_grown_meaning": vectors @ unit(topic.direction(topic.regression)),
         "anchor_sentence_meaning": vectors @ topic.query_vector * topic.query.is_sentence,
+        "anchor_related": topic.related(evidence["anchor"]).max(axis=1),
+        "context_related": np.sqrt(topic.related(context).sum(axis=1)),
         "context_meaning": nearby @ middle,
         "dewey": topic.dewey_fit(nearness, vectors + nearby) - 1,
         "anchor_similarity": _mean((strength > 1) | topic.is_keyword[anchor], anchor_idf),

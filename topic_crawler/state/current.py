@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from topic_crawler.arguments import Arguments
 from topic_crawler.rank import stored
+from topic_crawler.rank.relevance import THRESHOLD
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.scope import Scope
 from topic_crawler.state.setup import Setup
@@ -50,7 +51,7 @@ class CrawlState:
     def threshold(self) -> float:
         if self.arguments.threshold is not None:
             return self.arguments.threshold
-        return self.snapshot.threshold if self.snapshot else 0.5
+        return self.snapshot.threshold if self.snapshot else THRESHOLD
 
     @property
     def uses_lists(self) -> bool:

@@ -2,7 +2,8 @@
 
 import json
 import uuid
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 from topic_crawler import urls
@@ -16,7 +17,9 @@ from topic_crawler.language.words import Segmenter
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.rank.strategies import load_strategy
 from topic_crawler.scope import Scope
+from topic_crawler.state.whole import Whole
 from topic_crawler.store.store import Store
+from topic_crawler.topic.required import Required
 from topic_crawler.topic.spec import TopicSpec
 
 _SCOPE = (
@@ -53,11 +56,13 @@ class Setup:
     lexicon: int = lexicon.VERSION  # of the word numbers
     # The topic's words as a run was last given them, if they have been edited since
     before_edit: dict[str, Any] = field(default_factory=dict)
+    whole: Whole = field(default_factory=Whole)
 
     @classmethod
     def load(cls, store: Store) -> Self:
         if not (saved := store.metadata.get("setup")):
             raise CrawlError(f"There is no crawl in {store.db.location}.")
+        named, homes, is_confined = saved.get("whole", astuple(Whole()))
         return cls(
             saved["name"],
             Arguments.read(_AS_FIRST_RELEASED | saved["arguments"]),
@@ -70,6 +75,7 @@ class Setup:
             tuple(saved["blocked"]),
             saved["lexicon"],
             saved.get("before_edit", {}),
+            Whole(tuple(named), tuple(homes), is_confined),
         )
 
     def save(self, store: Store) -> None:
@@ -92,12 +98,23 @@ class Setup:
             "user_code": self.user_code,
             "blocked": self.blocked,
             "before_edit": self.before_edit,
+            "whole": astuple(self.whole),
         }
         store.metadata.put("setup", saved)
         store.metadata.count({"setups": 1})
 
+    @cached_property
+    def required(self) -> Required:
+        return Required(self.topic.keywords)
+
+    @cached_property
+    def whole_folders(self) -> frozenset[str]:
+        """Once the topic has words, home pages are only where the crawl started."""
+        return frozenset(self.whole.named + self.whole.homes * (not self.topic.names_a_subject))
+
     def scope(self) -> Scope:
-        return Scope(self.arguments, self.named_hosts, self.seed_origins, self.blocked)
+        within = self.whole.named if self.whole.is_confined else ()
+        return Scope(self.arguments, self.named_hosts, self.seed_origins, self.blocked, within)
 
     def segmenter(self) -> Segmenter:
         return Segmenter(self.topic.dictionary, multilingual=self.lexicon > 1)
@@ -109,6 +126,8 @@ class Setup:
         return all(getattr(ours, name) == getattr(theirs, name) for name in names)
 
     def same_scope(self, other: "Setup") -> bool:
+        if self.whole != other.whole and other.whole.is_confined:
+            return False
         return all(
             getattr(self.arguments, name) == getattr(other.arguments, name) for name in _SCOPE
         )
@@ -129,6 +148,7 @@ def new_setup(job: Job) -> Setup:
         frozenset(map(urls.host, [*job.seeds, *job.example_urls])),
         frozenset(map(urls.origin, job.seeds)),
         job.user_code,
+        whole=Whole.of(job),
     )
     setup.scope()
     return setup
@@ -173,6 +193,7 @@ def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
         named_hosts=saved.named_hosts | asked.named_hosts,
         seed_origins=saved.seed_origins | asked.seed_origins,
         user_code=job.user_code,
+        whole=saved.whole.resumed(job),
         before_edit={name: value for name, value in saved.before_edit.items() if name not in words},
     )
 

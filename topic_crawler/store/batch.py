@@ -50,6 +50,7 @@ class Batch:
         self._pages_by_id: dict[int, PageRow | None] = {}
         self._pages_by_number: dict[int, PageRow] = {}
         self._page_versions: dict[int, Row] = {}
+        self._on_topic: dict[int, bool] = {}  # by page number, as it is counted
         self._multipage: dict[int, dict[int, MultipageRow]] = {}
         self._sites: dict[int, SiteRow] = {}
         self._samples: dict[int, dict[int, bytes]] = {}
@@ -178,13 +179,6 @@ class Batch:
         self._db.send()
         return self._writes.hosts.setdefault(identity, self._hosts[identity])
 
-    def count_relevant(self, host: int, change: int) -> None:
-        """Of on-topic pages, in the crawl and on that host."""
-        self.count(relevant=change)
-        self._writes.relevant[host] += change
-        if host in self._hosts:
-            self._hosts[host].relevant += change
-
     def load_host_pages(self, identities: set[int]) -> None:
         missing = identities - self._host_pages.keys()
         self._host_pages |= dict.fromkeys(missing, 0)
@@ -245,6 +239,7 @@ class Batch:
         kept = []
         for row in rows:
             self._page_versions.setdefault(row.number, page_version(row))
+            self._on_topic.setdefault(row.number, row.is_on_topic)
             kept.append(self._pages_by_number.setdefault(row.number, row))
         self._pages_by_id |= {row.id: row for row in kept}
         return kept
@@ -273,12 +268,23 @@ class Batch:
         return self.numbered([best]) + self._keep(self._tables.pages.copies(best))
 
     def save_page(self, row: PageRow) -> None:
-        """Saves a new or changed page, so that its URL's reason and search indexes follow."""
+        """Saves a new page, or one that this batch has read. Counters and indexes follow."""
         if version := self._page_versions.get(row.number):
             self._writes.page_versions[row.number] = version
         self._pages_by_id[row.id] = self._pages_by_number[row.number] = row
         self._writes.pages[row.number] = row
         self._writes.reasons[row.id] = standing(row)
+        if change := row.is_on_topic - self._on_topic.get(row.number, False):
+            self.count(relevant=change)
+            self._writes.relevant[row.host] += change
+            if row.host in self._hosts:
+                self._hosts[row.host].relevant += change
+        self._on_topic[row.number] = row.is_on_topic
+
+    def save_return(self, row: PageRow, news_at: float) -> None:
+        """For a page that a mark had taken out of the collection. Its return is no news."""
+        self._writes.returned[row.number] = news_at
+        self.save_page(row)
 
     def save_edit(self, row: PageRow, edit: Edit) -> None:
         row.edited_at = row.updated_at = self.now
@@ -290,7 +296,7 @@ class Batch:
 
     def save_relevance(self, row: PageRow) -> None:
         """Saves a change so small that search indexes need not follow it."""
-        self._writes.relevance[row.number] = row.relevance
+        self._writes.relevance[row.number] = row
 
     def touch_page(self, identity: int) -> None:
         """Has search indexes read a page again, as its incoming anchors have changed."""

@@ -13,7 +13,7 @@ class Counters:
     """Each is a row of the table `counters`, under the same name."""
 
     pages: int = 0
-    relevant: int = 0
+    relevant: int = 0  # without the lists that are left out
     numbers: int = 0  # the last page number that was drawn
     found: int = 0  # URLs
     waiting: int = 0
@@ -34,6 +34,8 @@ class Counters:
     marks_applied: int = 0
     judged_pages: int = 0  # `pages` at the last pass over all of them
     judged_edition: int = 0
+    settled: int = 0  # pages up to this number have been reported by a run that ended
+    voided: int = 0  # no verdict is held until `marks_applied` has reached this
     next_cycle: int = 0  # in pages
     learning_until: int = 0  # the time until which one worker has the right to learn
     signals_after: int = 0  # pages up to this number were fetched by another topic or model

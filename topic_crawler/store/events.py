@@ -20,6 +20,7 @@ class Happened(StrEnum):
     ENTERED = "entered"
     EDITED = "edited"
     LEFT = "left"
+    RETURNED = "returned"  # after a mark had made it leave
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,30 @@ class Event(NamedTuple):
         return Edit(**json.loads(self.detail or "{}"))
 
 
+def without_returns(events: Iterable[Event]) -> list[Event]:
+    """A page's history, as if the marks that were taken back had never been made."""
+    news: list[Event] = []
+    for event in events:
+        if event.what == Happened.RETURNED:
+            del news[max(n for n, earlier in enumerate(news) if earlier.what == Happened.LEFT)]
+        else:
+            news.append(event)
+    return news
+
+
 class Events:
     """They are written in the same transaction as their pages, so none is lost in a crash."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def record(self, rows: Iterable[PageRow], edits: Mapping[int, Edit]) -> None:
-        """For pages that are about to be saved. It brings their `news_at` up to date."""
+    def record(
+        self, rows: Iterable[PageRow], edits: Mapping[int, Edit], returned: Mapping[int, float]
+    ) -> None:
+        """For pages that are about to be saved. It brings their `news_at` up to date.
+
+        The pages that have `returned` get back the time at which they were last news.
+        """
         now, events = self._db.now(), []
         for row in rows:
             is_kept, was_kept = standing(row) == Reason.ON_TOPIC, row.news_at is not None
@@ -57,10 +74,11 @@ class Events:
                 detail = json.dumps(asdict(edit), ensure_ascii=False)
                 events.append((row.number, 0, now, str(Happened.EDITED), detail))
             if is_kept != was_kept:
-                what = Happened.ENTERED if is_kept else Happened.LEFT
+                entered = Happened.RETURNED if row.number in returned else Happened.ENTERED
+                what = entered if is_kept else Happened.LEFT
                 events.append((row.number, 0, now, str(what), ""))
             if edit or is_kept != was_kept:
-                row.news_at = now if is_kept else None
+                row.news_at = returned.get(row.number, now) if is_kept else None
         self._db.insert("events", _COLUMNS, events, computed={"revision": REVISION})
 
     def pages_since(self, time: float) -> list[int]:
@@ -69,8 +87,8 @@ class Events:
 
     def pages_after(self, revision: int) -> list[int]:
         """Those of which anything at all has been saved since."""
-        sql = "SELECT number FROM pages WHERE revision > ? OR rescored > ? ORDER BY number"
-        return [number for (number,) in self._db.rows(sql, revision, revision)]
+        sql = "SELECT number FROM pages WHERE rescored > ? ORDER BY number"
+        return [number for (number,) in self._db.rows(sql, revision)]
 
     def latest_pages(self, limit: int, among: Collection[int] | None) -> list[int]:
         """The kept pages that last entered or were edited."""
@@ -81,6 +99,12 @@ class Events:
         )
         values = () if among is None else (self._db.listed(among),)
         return [number for (number,) in self._db.rows(sql, *values, limit)]
+
+    def last_news(self, number: int) -> float | None:
+        """When a page that has left the collection last entered it or was edited."""
+        events = without_returns(self.of_pages([number])[number])
+        news = [event.at for event in events if event.what != Happened.LEFT]
+        return news[-1] if any(event.what == Happened.LEFT for event in events) else None
 
     def of_pages(self, numbers: Collection[int]) -> dict[int, list[Event]]:
         """Each page's, the oldest first."""

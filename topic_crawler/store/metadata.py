@@ -78,6 +78,9 @@ class Metadata:
         if positive is not None:
             self._db.run("INSERT INTO marks VALUES (?, ?)", number, int(positive))
 
+    def forget_marks(self) -> None:
+        self._db.run("DELETE FROM marks")
+
     def marks(self) -> dict[int, bool]:
         rows = self._db.rows("SELECT number, positive FROM marks ORDER BY number")
         return {number: bool(positive) for number, positive in rows}

@@ -34,6 +34,7 @@ PASSED = f"pending <> {Pending.FIRST_VERSION:d}"
 KEPT = f"{_WANTED} AND {PASSED}"
 AWAITING_CODE = f"{_WANTED} AND NOT ({PASSED})"
 RELEVANT = "relevant = 1"
+_ON_TOPIC = f"CASE WHEN withheld = '{Reason.LIST}' THEN 0 ELSE relevant END"
 LEFT_OUT_AS_LISTS = f"relevant = 1 AND surplus = 0 AND withheld = '{Reason.LIST}'"
 DISTINCT = "surplus = 0 AND withheld IS NULL"
 NOT_WITHHELD = "withheld IS NULL"
@@ -299,10 +300,15 @@ class Pages:
     def harvest_by_step(self, step: int) -> list[tuple[int, int]]:
         """For each `step` pages: the last one's number, and how many were on topic."""
         sql = (
-            "SELECT max(number), sum(relevant) FROM pages "
+            f"SELECT max(number), sum({_ON_TOPIC}) FROM pages "
             f"GROUP BY (number - 1) / {step} ORDER BY 1"
         )
         return [(number, int(relevant)) for number, relevant in self._db.rows(sql)]
+
+    def latest_verdicts(self, limit: int) -> list[int]:
+        """For the latest pages, the last one first: 1 if it is on topic, and else 0."""
+        sql = f"SELECT {_ON_TOPIC} FROM pages ORDER BY number DESC LIMIT ?"
+        return [verdict for (verdict,) in self._db.rows(sql, limit)]
 
     def recent_rate(self) -> float:
         """Pages a second, over the latest hundred."""
@@ -511,14 +517,17 @@ class Pages:
 
     def save(self, rows: Iterable[PageRow], touched: Collection[int]) -> None:
         """They get the latest revision, and so do the pages of the `touched` URLs."""
-        PAGES.save(self._db, rows, revision=REVISION)
+        PAGES.save(self._db, rows, revision=REVISION, rescored=REVISION)
         if touched:
             sql = f"UPDATE pages SET revision = {REVISION} WHERE id {self._db.among}"
             self._db.later(sql, self._db.listed(touched))
 
-    def save_relevance(self, relevance: Mapping[int, float]) -> None:
-        rows, sets = list(relevance.items()), f"relevance = :relevance, rescored = {REVISION}"
-        self._db.update("pages", ("number", "relevance"), rows, sets, "number = :number")
+    def save_relevance(self, pages: Iterable[PageRow]) -> None:
+        rows = [(row.number, row.relevance, row.unmarked) for row in pages]
+        sets = f"relevance = :relevance, unmarked = :unmarked, rescored = {REVISION}"
+        self._db.update(
+            "pages", ("number", "relevance", "unmarked"), rows, sets, "number = :number"
+        )
 
     def save_parts(self, part: Part, values: Mapping[int, str | bytes | int | None]) -> None:
         """By page number; None deletes one."""

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from topic_crawler.page import PageFacts
+from topic_crawler.reasons import Reason
 from topic_crawler.store.database import Database
 
 UNANSWERED = -1.0
@@ -115,6 +116,13 @@ class PageRow(PageFacts):
     revision: int = 0  # rises with every change that a search index must follow
     delivered: int = 0
     pending: int = 0
+    unmarked: float | None = None  # its relevance without the user's marks, where they change it
+    field_revision: int = 0  # the revision at which anything was last saved of the page itself
+
+    @property
+    def is_on_topic(self) -> bool:
+        """Whether it counts in the harvest. A list that only leads to such pages does not."""
+        return bool(self.relevant) and self.withheld != Reason.LIST
 
     def note_new_version(self) -> None:
         if self.delivered and not self.pending:
@@ -216,7 +224,14 @@ class Table:
 
 URLS = Table("urls", UrlRecord, key="id")
 HOSTS = Table("hosts", Host, key="id")
-PAGES = Table("pages", PageRow, key="number", is_duplicate="surplus", updated_at="changed_at")
+PAGES = Table(
+    "pages",
+    PageRow,
+    key="number",
+    is_duplicate="surplus",
+    updated_at="changed_at",
+    field_revision="rescored",
+)
 FEATURES = Table("features", Features, key="number")
 MULTIPAGE = Table("series", MultipageRow, key="number", has_pager="pager")
 PATTERNS = Table("patterns", PatternRow, key="id")

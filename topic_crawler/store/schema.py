@@ -136,6 +136,7 @@ INSERT INTO events SELECT number, 0, coalesce(first_seen, 0), 'entered', '' FROM
 INSERT INTO events SELECT number, revision, changed_at, 'left', '' FROM pages
     WHERE relevant = 1 AND surplus = 0 AND withheld = 'gone'
 """
+# Where an earlier release applied marks, the verdicts without them are unknown, and none is held.
 _FOURTH = """
 ALTER TABLE hosts ADD COLUMN secrets TEXT NOT NULL DEFAULT '';
 ALTER TABLE pages ADD COLUMN pending {INT} NOT NULL DEFAULT 0;
@@ -146,7 +147,17 @@ CREATE INDEX pages_unconfirmed ON pages (number) WHERE delivered = 2;
 CREATE TABLE passed_versions (number {INT} PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE held_edits (number {INT} PRIMARY KEY, json TEXT NOT NULL);
 INSERT INTO revisits SELECT id, changed_at + 86400, 86400, '', '' FROM pages
-    WHERE withheld = 'gone' ON CONFLICT DO NOTHING
+    WHERE withheld = 'gone' ON CONFLICT DO NOTHING;
+ALTER TABLE pages ADD COLUMN unmarked {REAL};
+UPDATE pages SET rescored = revision WHERE rescored < revision;
+INSERT INTO counters SELECT 'settled', value FROM counters WHERE name = 'numbers'
+    AND EXISTS (SELECT 1 FROM counters WHERE name = 'cycles' AND value > 0);
+INSERT INTO counters SELECT 'voided', value + 1 FROM counters WHERE name = 'marks'
+    AND EXISTS (SELECT 1 FROM marks);
+UPDATE hosts SET relevant = relevant - (
+    SELECT count(*) FROM pages WHERE host = hosts.id AND pages.relevant = 1 AND withheld = 'list'
+) WHERE relevant > 0;
+UPDATE counters SET value = (SELECT coalesce(sum(relevant), 0) FROM hosts) WHERE name = 'relevant'
 """
 
 # These are packed already, and PostgreSQL would spend long on trying to compress them.

@@ -66,7 +66,8 @@ class Writes:
         self.pages: dict[int, PageRow] = {}
         self.features: dict[int, Features] = {}
         self.parts: defaultdict[Part, dict[int, str | bytes | int | None]] = defaultdict(dict)
-        self.relevance: dict[int, float] = {}
+        self.relevance: dict[int, PageRow] = {}
+        self.returned: dict[int, float] = {}  # by page number, when it was last news
         self.edits: dict[int, Edit] = {}
         self.touched: set[int] = set()
         self.multipage: dict[int, MultipageRow] = {}
@@ -130,6 +131,6 @@ class Writes:
         tables.metadata.count(self.counters)
         tables.metadata.set_counters(self.levels)
         tables.queue.discount_overtaken(new)
-        tables.pages.save_relevance(self.relevance)
-        tables.events.record(self.pages.values(), self.edits)
+        tables.pages.save_relevance(self.relevance.values())
+        tables.events.record(self.pages.values(), self.edits, self.returned)
         tables.pages.save(self.pages.values(), self.touched)

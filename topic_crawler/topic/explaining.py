@@ -8,18 +8,50 @@ import numpy as np
 
 from topic_crawler.language.lexicon import lexicon
 from topic_crawler.language.stems import spelling
+from topic_crawler.topic.embedding import embed
 from topic_crawler.topic.fitting import TrainingTexts, fit
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
 
 _FOLDS = 5
 _MANY_TEXTS = 4
+_CANDIDATES, _LEADING = 60, 20  # words
+_NEAR = 0.35  # a cosine
+_SEVERAL_TITLES = 3
 
 
 def telling_words(
     model: TopicModel, texts: Sequence[list[str]], count: int = 12, against: bool = False
 ) -> list[str]:
     """The words of these texts that say most for the topic, or against it."""
+    return list(map(spelling, _ranked(model, texts, count, against)))
+
+
+def subject_words(
+    model: TopicModel, texts: Sequence[list[str]], titles: Sequence[list[str]]
+) -> list[str]:
+    """Those of the telling words that a reader would know as the topic's.
+
+    Code, names and menus leave scraps that also tell pages apart. A word of the topic is near to
+    it in meaning, or stands in several titles.
+    """
+    words = _ranked(model, texts, _CANDIDATES, against=False)
+    words = [word for word in words if len(spelling(word)) >= (3 if word.isascii() else 2)]
+    if not words:
+        return []
+    numbers = np.array(list(map(lexicon().number, words)), dtype=np.int32)
+    is_stated = model.query_vector.any()
+    meaning = model.query_vector if is_stated else embed(numbers[:_LEADING])
+    in_titles = Counter(word for title in titles for word in set(title))
+    nearness = (embed(numbers[:, None]) @ meaning).tolist()
+    return [
+        spelling(word)
+        for word, near in zip(words, nearness, strict=True)
+        if near >= _NEAR or in_titles[word] >= _SEVERAL_TITLES
+    ]
+
+
+def _ranked(model: TopicModel, texts: Sequence[list[str]], count: int, against: bool) -> list[str]:
     spellings: dict[int, Counter[str]] = {}
     use: defaultdict[int, float] = defaultdict(float)
     spread: Counter[int] = Counter()
@@ -43,7 +75,7 @@ def telling_words(
         recurs = [spellings[n].total() > 1 or model.is_keyword[n] for n in use]
         worth *= recurs if (worth * recurs > 0).any() else 1
     best = [place for place in np.argsort(-worth, kind="stable")[:count] if worth[place] > 0]
-    return [spelling(spellings[int(numbers[place])].most_common(1)[0][0]) for place in best]
+    return [spellings[int(numbers[place])].most_common(1)[0][0] for place in best]
 
 
 def cross_validate(training: TrainingTexts, threshold: float) -> tuple[float | None, float | None]:

@@ -54,14 +54,17 @@ def ridge(tfidf: Any, vectors: Floats, penalties: Values, labels: Values) -> tup
     return kernel.weights(dual), targets - dual / influence.diagonal()
 
 
-def fit_correction(model: TopicModel, marked: Texts, log_odds: Values, marks: Values) -> Floats:
-    """Regression on how far each marked page must move, so a mark that agrees moves nothing."""
+def fit_correction(model: TopicModel, marked: Texts, margins: Values, marks: Values) -> Floats:
+    """Regression on how far each marked page must move, so a mark that agrees moves nothing.
+
+    `margins` are their log-odds, measured from the threshold.
+    """
     if not marked.size:
         return np.zeros_like(model.regression)
     tfidf = sparse_rows(model, marked, model.tfidf(marked))
     kernel = _Kernel(tfidf, marked.vectors - model.centre, *_MARK_REACH)
     sides = 2 * marks - 1
-    shifts = np.where(sides * log_odds < 0, sides * _MARK_MARGIN - log_odds, 0)
+    shifts = np.where(sides * margins < 0, sides * _MARK_MARGIN - margins, 0)
     weights = kernel.weights(kernel.fit(shifts, np.full(marked.size, _MARK_PENALTY)))
     weights[-1] = -model.direction(weights) @ model.centre
     return weights

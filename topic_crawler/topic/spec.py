@@ -56,10 +56,19 @@ class TopicSpec:
     def has_words(self) -> bool:
         return bool(self.keywords or self.about or self.dewey)
 
+    @property
+    def wanted_keywords(self) -> list[str]:
+        """Without the plus of those that are required."""
+        return [word.removeprefix("+").strip() for word in self.keywords if word[:1] != "-"]
+
+    @property
+    def names_a_subject(self) -> bool:
+        """Words that only say what is not wanted do not."""
+        return bool(self.wanted_keywords or self.about or self.dewey)
+
     def terms(self, segmenter: Segmenter) -> list[str]:
         """The keywords and the words of `about`, or else those of the Dewey class."""
-        keywords = [keyword for keyword in self.keywords if not keyword.startswith("-")]
-        stated = [*keywords, *subject_words(split_sentence(self.about)[0], segmenter)]
+        stated = [*self.wanted_keywords, *subject_words(split_sentence(self.about)[0], segmenter)]
         return list(dict.fromkeys(stated or (dewey().words[self.dewey] if self.dewey else [])))
 
     def unwanted_terms(self, segmenter: Segmenter) -> list[str]:
@@ -71,7 +80,7 @@ class TopicSpec:
 
     def training_texts(self, segmenter: Segmenter) -> TrainingTexts:
         return TrainingTexts(
-            query=Query.of(self.terms(segmenter), segmenter, self.keywords),
+            query=Query.of(self.terms(segmenter), segmenter, self.wanted_keywords),
             unwanted=Query.of(self.unwanted_terms(segmenter), segmenter),
             dewey=self.dewey,
             positives=list(map(profile_of, self.positives)),

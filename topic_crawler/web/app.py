@@ -99,6 +99,7 @@ def create_app(location: str, guard: Guard, masthead: Masthead | None = None) ->
         add("GET", view.__name__, view)
     add("POST", "marks", views.mark)
     add("POST", "topic", views.change_topic)
+    add("POST", "topic/check", views.check_topic)
     add("POST", "seeds", views.add_seeds)
     add("POST", "block", views.block)
     add("POST", "unblock", views.unblock)

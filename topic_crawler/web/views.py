@@ -14,6 +14,7 @@ from topic_crawler.search.searching import Search
 from topic_crawler.state.current import StateTracker
 from topic_crawler.store.pages import KEPT
 from topic_crawler.store.store import Store
+from topic_crawler.topic.spec import TopicSpec
 from topic_crawler.web import reading
 from topic_crawler.web.relearning import Relearner
 from topic_crawler.web.requests import Json, http_url, number, sent_json, sent_text
@@ -112,12 +113,24 @@ class OwnerViews:
             "strongest": topic_words(self._store, state),
         }
 
-    def change_topic(self) -> Json:
+    def _edited_topic(self) -> TopicSpec:
         keywords, about, not_about = map(sent_text, ("keywords", "about", "not_about"))
         listed = None if keywords is None else phrases(keywords)
-        self._relearner.change(
-            self._store, partial(steering.change_topic, self._store, listed, about, not_about)
-        )
+        return steering.edited_topic(self._tracker.read().setup, listed, about, not_about)
+
+    def check_topic(self) -> Json:
+        """What the owner should be asked before these words are saved."""
+        edited, setup = self._edited_topic(), self._tracker.latest().setup
+        is_new = edited != setup.topic
+        return {
+            "fits_no_page": is_new and steering.fits_no_page(self._store, setup, edited),
+            "marks": len(self._store.metadata.marks()) if is_new else 0,
+        }
+
+    def change_topic(self) -> Json:
+        edited, forgets = self._edited_topic(), sent_text("marks") == "forget"
+        change = partial(steering.change_topic, self._store, edited, forgets)
+        self._relearner.change(self._store, change)
         return self.topic()
 
     def add_seeds(self) -> Json:

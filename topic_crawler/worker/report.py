@@ -5,8 +5,10 @@ import shlex
 import sys
 import time
 from collections import Counter
+from dataclasses import replace
 
-from topic_crawler.admin.status import GUESSED, topic_words
+from topic_crawler.admin.completeness import completeness, in_sentences
+from topic_crawler.admin.status import GUESSED, about_whole, topic_words
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.failures import Outage
 from topic_crawler.page import timestamp
@@ -22,6 +24,7 @@ from topic_crawler.worker.writer import Writer
 _WHY = {
     Stop.BUDGET: "it reached its page budget. To go on, run it again with a larger max_pages",
     Stop.EXHAUSTED: "there is nothing left to fetch",
+    Stop.HARVEST: "its harvest rate stayed under min_harvest. To go on, give a lower one",
     Stop.PAUSED: "every host with URLs left is paused. Run it again later to resume",
     Stop.TIME: "it reached max_time. Run the same command to resume",
     Stop.DISK: "it reached max_disk. To go on, run it again with a larger one",
@@ -80,6 +83,10 @@ class Report:
             self._has_told_topic = True
             words = await self._calls(topic_words, self._store, self._latest())
             self._clear()
+            if folders := self._latest().setup.whole_folders:
+                say(about_whole(folders))
+                if not self._latest().setup.topic.names_a_subject:
+                    return
             say(f"Topic: {', '.join(words) or 'unclear, as the seeds have no text'}")
             if not words or snapshot.is_guessed:
                 say(GUESSED)
@@ -116,9 +123,9 @@ class Report:
             why = "the refresh is done"
         say(f"Stopped because {why}.")
         counters, reasons = store.metadata.counters(), Counter[str]()
-        for state, name, number in store.queue.tally():
+        for url_state, name, number in store.queue.tally():
             reasons[name or ""] += number
-            reasons["failed"] += number * (state == State.FAILED)
+            reasons["failed"] += number * (url_state == State.FAILED)
         pages, new = counters.pages, self._writer.new_pages
         say(
             f"{count(pages, 'page')} ({new:,} in this run, {self._elapsed:.0f} s), "
@@ -127,7 +134,11 @@ class Report:
             f"{count(reasons[Reason.DUPLICATE], 'duplicate')}, {store.pages.count(KEPT):,} kept. "
             f"{reasons['failed']:,} failed, {counters.waiting:,} waiting."
         )
-        if self._arguments.refresh is not None:
+        if self._arguments.refresh is None:
+            state = replace(self._latest(), counters=counters)
+            for sentence in in_sentences(completeness(store, state), pages):
+                say(sentence)
+        else:
             seen = store.queue.outcomes_since(store.db.now() - self._elapsed - 0.001)
             say(
                 f"Revisits: {seen['unchanged']:,} unchanged, {seen['changed']:,} changed, "

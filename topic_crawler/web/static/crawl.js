@@ -22,26 +22,37 @@ function curve(points, pages) {
     svg("text", { x: left + width, y: 218, "text-anchor": "end" }, number(pages)));
 }
 
-function heading({ state, topic }) {
+function heading({ state, topic, whole, advice }) {
   const why = state.why && [t(state.explanation), state.until && t("until {}", time(state.until))];
   return h(`div.card.state.${state.name}`, {},
     h("h1", {}, t(`state: ${state.name}`)),
     why && h("p.why", {}, why.filter(Boolean).join(t(", "))),
     state.at && h("p.soft", {}, t("at {}", time(state.at))),
     state.detail && h("p.soft", {}, t(state.detail.split(",")[0])),
+    advice && h("p.why", {}, t(advice)),
+    whole.length > 0 && h("p.soft", {}, t("Taken whole: {}", whole.slice(0, 5).join(", ") + (whole.length > 5 ? " …" : ""))),
     h("div", {}, topic.map((word) => h("span.chip", {}, word))));
+}
+
+const percent = (share) => `${Math.round(share * 100)}%`;
+
+function coverage({ coverage, coverage_range: range, on_topic: found }) {
+  if (coverage === null || !found) return ["–"];
+  return [percent(coverage), range[0] < 1 && t("likely {} to {}", ...range.map(percent))];
 }
 
 function figures(status) {
   const all = [
     [t("Pages"), number(status.pages)],
     [t("Kept"), number(status.kept)],
-    [t("Harvest rate"), `${Math.round(status.harvest * 100)}%`],
+    [t("Harvest rate"), percent(status.harvest), t("lately {}", percent(status.recent_harvest))],
+    [t("Coverage"), ...coverage(status)],
     [t("Waiting"), number(status.states.queued)],
     [t("Failed"), number(status.states.failed)],
     [t("Pages a second"), status.pages_per_second.toFixed(1)],
   ];
-  return h("div.figures", {}, all.map(([name, value]) => h("div.card", {}, h("span.soft", {}, name), h("strong", {}, value))));
+  return h("div.figures", {}, all.map(([name, value, remark]) =>
+    h("div.card", {}, h("span.soft", {}, name), h("strong", {}, value), remark && h("span.soft", {}, remark))));
 }
 
 function panels(status) {

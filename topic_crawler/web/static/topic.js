@@ -10,8 +10,23 @@ export async function topic({ show }) {
   const strongest = h("div");
   const showWords = (words) => strongest.replaceChildren(...words.map((word) => h("span.chip", {}, word)));
 
+  const questions = h("div.stack");
+
+  /** Resolves to the value of the button that the owner presses. */
+  const ask = (question, answers) => new Promise((resolve) => {
+    const button = ([label, value]) => h("button", { type: "button", click: () => resolve(value) }, label);
+    questions.replaceChildren(h("p", { role: "alert" }, question), h("div.answers", {}, answers.map(button)));
+  }).finally(() => questions.replaceChildren());
+
   async function save(words) {
-    await api("topic", words);
+    const found = await api("topic/check", words);
+    const warning = t("No stored page has these words, so the collection may end up empty.");
+    if (found.fits_no_page && !(await ask(warning, [[t("Save all the same"), true], [t("Cancel"), false]]))) {
+      return t("The topic is as it was.");
+    }
+    const answers = [[t("Keep the marks"), "keep"], [t("Forget the marks"), "forget"]];
+    const marks = found.marks ? await ask(t("Marks so far: {}. Do they count for the new topic?", found.marks), answers) : "keep";
+    await api("topic", { ...words, marks });
     await showEffect(effect);
     showWords((await api("topic")).strongest);
   }
@@ -26,6 +41,7 @@ export async function topic({ show }) {
         field(t("The topic in a sentence"), h("textarea", { name: "about", rows: 3 }, now.about)),
         field(t("What is not wanted"), h("input", { name: "not_about", value: now.not_about })),
         h("div", {}, h("button.primary", {}, t("Save, and judge all pages again")))),
+      questions,
       effect),
     panel(t("Its strongest words"), strongest)));
 }
