@@ -114,10 +114,10 @@ class PageRow(PageFacts):
     edited_at: float | None = None  # when what it says last changed
     news_at: float | None = None  # when it last entered the collection or was edited, while kept
     revision: int = 0  # rises with every change that a search index must follow
+    field_revision: int = 0  # the revision at which anything was last saved of the page itself
     delivered: int = 0
     pending: int = 0
     unmarked: float | None = None  # its relevance without the user's marks, where they change it
-    field_revision: int = 0  # the revision at which anything was last saved of the page itself
 
     @property
     def is_on_topic(self) -> bool:
