@@ -9,7 +9,8 @@ from topic_crawler.topic.weights import sigmoid
 _SHRINK = 0.002
 # No other feature may count against a page.
 _AGAINST = {"parent_count", "tunnel", "list_level"}
-_AGAINST |= {"other_terms", "far_term", "selective_term", "singled_out", "is_section"}
+_AGAINST |= {"other_terms", "far_term", "singled_out", "is_section"}
+_AGAINST |= {"rarity", "rare_related", "sentence_density", "articles"}
 _EITHER_WAY = {"length", "link_share", "to_list", "terms"}
 _EITHER_WAY |= {"examples", "negatives", "no_words", "sentence"}
 # The labelled webs have few hosts, and that flatters a host's size. On a web of many, such as the
@@ -68,27 +69,34 @@ def fit_median(names, rows, shares, emphasis):
     return dict(zip([*names, "bias"], best.tolist(), strict=True))
 
 
-def _combined(scale, presence, folders, has_words):
+def _combined(scale, folders, has_topic, has_words):
     """As in `rank.relevance`. `folders` has two log-odds for each page, and the higher counts."""
-    page, site = sigmoid(scale), sigmoid(presence)
-    whole = SUREST * sigmoid(folders.max(axis=1)) * has_words
-    return page, site, whole, np.clip(1 - (1 - page * site) * (1 - whole), 1e-6, 1 - 1e-6)
+    page, whole = sigmoid(scale), SUREST * sigmoid(folders.max(axis=1)) * has_words
+    return page, whole, np.clip(1 - (1 - page * has_topic) * (1 - whole), 1e-6, 1 - 1e-6)
 
 
-def relevance_of(weights, tables):
-    def log_odds(blend):
-        *slopes, bias = weights[blend].values()
-        return np.nan_to_num(tables[blend]) @ slopes + bias
-
-    has_words = ~np.isnan(tables["whole"][:, 0, 0])
-    return _combined(*map(log_odds, ("scale", "presence", "whole")), has_words)[-1]
+def _log_odds(blend, rows):
+    *slopes, bias = blend.values()
+    return np.nan_to_num(rows) @ slopes + bias
 
 
-def fit_relevance(names, rows, labels, emphasis):
-    """The blends `scale`, `presence` and `whole` together, as only their product has a label."""
-    used = emphasis > 0
-    tables = [_Standardised(names[blend], rows[blend][used]) for blend in names]
-    has_words, labels = ~np.isnan(rows["whole"][used, 0, 0]), labels[used]
+def _has_words(rows):
+    return ~np.isnan(rows["whole"][:, 0, 0])
+
+
+def relevance_of(weights, rows):
+    scale, folders, presence = (
+        _log_odds(weights[blend], rows[blend]) for blend in ("scale", "whole", "presence")
+    )
+    return _combined(scale, folders, sigmoid(presence), _has_words(rows))[-1]
+
+
+def fit_relevance(weights, rows, labels, emphasis):
+    """The blends `scale` and `whole` together, as a label does not say which of them it is for."""
+    used, blends = emphasis > 0, ("scale", "whole")
+    tables = [_Standardised(list(weights[blend])[:-1], rows[blend][used]) for blend in blends]
+    has_topic = sigmoid(_log_odds(weights["presence"], rows["presence"][used]))
+    has_words, labels = _has_words(rows)[used], labels[used]
     emphasis = emphasis[used] / emphasis.sum()
     ends = np.cumsum([len(table.bounds) + 1 for table in tables])
     shrink = np.full(ends[-1], _SHRINK / 4)
@@ -96,23 +104,23 @@ def fit_relevance(names, rows, labels, emphasis):
 
     def loss(values):
         parts = zip(tables, np.split(values, ends[:-1]), strict=True)
-        log_odds = [table.rows @ part[:-1] + part[-1] for table, part in parts]
-        page, site, whole, both = _combined(*log_odds, has_words)
+        scale, folders = (table.rows @ part[:-1] + part[-1] for table, part in parts)
+        page, whole, both = _combined(scale, folders, has_topic, has_words)
         error = emphasis * (both - labels) / (both * (1 - both))
-        by_page = error * (1 - whole) * page * site
-        errors = by_page * (1 - page), by_page * (1 - site)
-        errors += (error * (1 - page * site) * whole * (1 - whole / SUREST),)
-        folder = tables[2].rows[np.arange(len(labels)), log_odds[2].argmax(axis=1)]
-        features = tables[0].rows, tables[1].rows, folder
+        errors = (
+            error * (1 - whole) * has_topic * page * (1 - page),
+            error * (1 - page * has_topic) * whole * (1 - whole / SUREST),
+        )
+        features = tables[0].rows, tables[1].rows[np.arange(len(labels)), folders.argmax(axis=1)]
         gradient = [np.append(e @ x, e.sum()) for e, x in zip(errors, features, strict=True)]
         value = -emphasis @ np.log(np.where(labels, both, 1 - both))
         return value + shrink @ values**2 / 2, np.concatenate(gradient) + shrink * values
 
     start = np.zeros(ends[-1])
-    start[0], start[ends[1] - 1], start[-1] = 1, 2, -3
+    start[0], start[-1] = 1, -3
     bounds = [bound for table in tables for bound in (*table.bounds, (None, None))]
     best = np.split(minimize(loss, start, jac=True, bounds=bounds).x, ends[:-1])
     return {
         blend: table.weights(part[:-1], part[-1])
-        for blend, table, part in zip(names, tables, best, strict=True)
+        for blend, table, part in zip(blends, tables, best, strict=True)
     }

@@ -107,6 +107,7 @@ class Pages:
         sizes = [int(sample.counts.sum()) for sample in SAMPLES]
         self.sample = np.repeat(np.arange(len(SAMPLES)), sizes)
         self.labels = np.concatenate([sample.labels[sample.counts] for sample in SAMPLES]) * 1.0
+        self.has_topic = np.concatenate([each.has_topic()[each.counts] for each in SAMPLES]) * 1.0
         self.webs = np.concatenate([sample.webs[sample.counts] for sample in SAMPLES])
         self.kinds = np.array([sample.crawl.kind for sample in SAMPLES])[self.sample]
         self.emphasis = (_emphasis(SAMPLES) / np.maximum(sizes, _SMALLEST))[self.sample]
@@ -124,8 +125,10 @@ def fit_pages(pages, left_out=None):
         own = emphasis * np.isin(pages.kinds, kinds)
         weights()[blend] = fit_logistic(_names(blend), pages.tables()[blend], pages.labels, own)
     found = pages.tables()
-    names = {blend: _names(blend) for blend in ("scale", "presence", "whole")}
-    weights().update(fit_relevance(names, found, pages.labels, emphasis))
+    weights()["presence"] = fit_logistic(
+        _names("presence"), found["presence"], pages.has_topic, emphasis * (pages.kinds != "whole")
+    )
+    weights().update(fit_relevance(weights(), found, pages.labels, emphasis))
     return relevance_of(weights(), found)
 
 

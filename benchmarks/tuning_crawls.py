@@ -4,6 +4,7 @@ A crawl gives its training set at three sizes, under each way of telling its top
 of a sample of its waiting links, all with their true labels.
 """
 
+from topic_crawler.rank.relevance import site_number
 import random
 import tomllib
 from dataclasses import dataclass, field, replace
@@ -51,6 +52,11 @@ class Sample:
     labels: np.ndarray
     counts: np.ndarray  # whether it was not given to the crawl, and is no list or empty
     webs: np.ndarray
+
+    def has_topic(self):
+        """Whether any page of the same site is on topic."""
+        sites = np.array([site_number(page.url) for page in self.training_set.pages])
+        return np.isin(sites, sites[self.labels])
 
 
 @dataclass

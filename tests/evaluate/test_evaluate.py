@@ -8,6 +8,7 @@ from importlib.metadata import version
 import pytest
 
 from tests.sites import solar, tree
+from topic_crawler.demo import web as demo
 
 
 class LastFound:
@@ -158,3 +159,39 @@ def test_tasks_give_one_table_with_intervals_and_say_what_made_them(tasks, cli, 
 def test_a_faulty_task_is_one_sentence(tasks, cli, old, new, cause):
     tasks.write_text(tasks.read_text().replace(old, new))
     assert cause in cli("evaluate", "--tasks", tasks, code=1).err
+
+
+def test_task_may_have_several_webs_and_labels_and_a_delay_costs_no_waiting(
+    tasks, replay, cli, tmp_path
+):
+    pages = tree(12, ("b.test",))
+    replay(pages, ["http://b.test/"], location=tmp_path / "other")
+    labels = (f"{url}\t{'panels' if 'Solar' in html else 'x'}\n" for url, html in pages.items())
+    (tmp_path / "other/labels.tsv").write_text("".join(labels))
+    tasks.write_text(
+        '[[task]]\nweb = ["web", "other"]\nlabel = ["sun", "panels"]\nkeywords = ["solar"]\n'
+        'seeds = ["http://a.test/", "http://b.test/"]\n'
+    )
+    options = "--strategies", "bfs", "--delay", "600", "--report", tmp_path / "report"
+    cli("evaluate", "--tasks", tasks, *options)
+    (result,) = json.loads((tmp_path / "report/results.json").read_text())["results"]
+    assert result["figures"]["recall"] == 1 and result["figures"]["worst_label"] > 0.8
+    # The larger host has 40 pages, with a delay between each two.
+    assert result["figures"]["seconds"] == pytest.approx(39 * 600, rel=0.1)
+
+
+def test_replay_finds_and_keeps_what_a_live_crawl_does(site, crawler, evaluate):
+    articles = demo.articles()
+    site.pages = {url: html for url, (html, _) in articles.items()}
+    budget, wanted = 40, {url for url, (_, is_on) in articles.items() if is_on} - set(demo.SEEDS)
+    crawler.run(
+        seeds=",".join(demo.SEEDS),
+        keywords=",".join(demo.KEYWORDS),
+        max_pages=budget + len(demo.SEEDS),
+    )
+    found = wanted.intersection(site.fetched())
+    kept = {row["url"] for row in crawler.fed()} - set(demo.SEEDS)
+    replayed = evaluate("--strategies", "hybrid", "--budget", budget)[1]["hybrid"]["figures"]
+    assert replayed["harvest"] == pytest.approx(len(found) / budget, abs=0.08)
+    live_f1 = 2 * len(kept & found) / (len(kept) + len(found))
+    assert replayed["kept_f1"] == pytest.approx(live_f1, abs=0.05)

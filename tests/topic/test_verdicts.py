@@ -75,9 +75,10 @@ def test_in_a_mixed_list_of_seeds_only_the_articles_say_what_the_topic_is(replay
     assert "guess" not in cli("status", location).out
 
 
-def test_home_pages_alone_are_told_as_a_guess_with_the_way_to_give_a_topic(site, crawler):
+def test_list_alone_is_told_as_a_guess_with_the_way_to_give_a_topic(site, crawler):
     site.pages = portal(two_subjects(), prose("cooking", "home", 30))
-    said = crawler.run()
+    site.pages[f"{A}/latest"] = site.pages.pop(f"{A}/")
+    said = crawler.run(seeds=f"{A}/latest")
     assert "Topic: " in said and "a guess" in said and "keywords or about" in said
 
 

@@ -145,6 +145,7 @@ class PageJudge:
         ordered, of_articles = sigmoid(self.order)[self._is_article], site_of[self._is_article]
         columns = self._of_sites | {
             "cut": np.array([relevance.otsu_cut(ordered[of_articles == n]) for n in range(size)]),
+            "articles": np.bincount(of_articles, minlength=size) * 1.0,
             "best": highest[:, 0],
             "together": highest[:, 1],
             "closeness": middles @ self.fitted.model.query_vector,

@@ -34,6 +34,7 @@ _COLUMNS = {
     "mean": 0.25,  # relevance by text
     "list_level": 0.0,  # what lists pass on to a usual page
     "cut": _USUAL_CUT,
+    "articles": 0.0,  # how many were looked at
     "best": 0.0,  # the highest relevance by text
     "together": 0.0,  # the most of the user's terms on one page
     "closeness": 0.0,  # of its best pages to the user's words
@@ -91,8 +92,13 @@ def scale_features(order: Values, site: FeatureMap) -> FeatureMap:
 
 
 def presence_features(site: FeatureMap, given: FeatureMap) -> FeatureMap:
-    found = {name: site[name] for name in ("together", "closeness")}
-    return found | {"best": soft_logit(site["best"])} | {name: given[name] for name in GIVEN}
+    """The more pages were looked at, the better the best of them is by chance."""
+    return {name: given[name] for name in GIVEN} | {
+        "best": soft_logit(site["best"]),
+        "together": site["together"],
+        "closeness": site["closeness"],
+        "articles": np.log1p(site["articles"]),
+    }
 
 
 def either(by_page: Values, by_folder: Values, penalty: Values) -> Values:

@@ -55,6 +55,8 @@ FEATURES = {
     "place": "site",
     "anchor_related": "meaning",
     "context_related": "meaning",
+    "anchor_site_meaning": "meaning",
+    "anchor_near_term": "meaning",
 }
 SIGNALS = list(dict.fromkeys(FEATURES.values()))
 _LIST_PRIORS = 0.1, 0.6  # that an untried pattern leads to lists: for an entry, and another link
@@ -128,6 +130,18 @@ def _best_term(rows: NDArray[Any], topic: TopicModel) -> Values:
     return np.asarray((topic.query.in_rows(rows) * topic.query.weights).max(axis=1))
 
 
+def _site_meanings(evidence: Evidence, vectors: Values, topic: TopicModel) -> FeatureMap:
+    """How near each anchor is in meaning to the terms that tell pages apart on its site."""
+    if not len(query := topic.query):
+        return dict.fromkeys(("anchor_site_meaning", "anchor_near_term"), np.zeros(len(vectors)))
+    telling = topic.sites.telling(query, evidence["host"]) ** 2
+    nearness = vectors @ query.term_vectors.T
+    return {
+        "anchor_site_meaning": (vectors * unit(telling @ query.term_vectors)).sum(axis=1),
+        "anchor_near_term": (telling * np.maximum(nearness - 0.15, 0)).max(axis=1),
+    }
+
+
 def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     anchor, context = np.hstack([evidence["anchor"], evidence["path"]]), evidence["context"]
     anchor_idf, context_idf = (np.minimum(lexicon().idf[words], 5) for words in (anchor, context))
@@ -140,7 +154,7 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     examples = topic.examples if len(topic.examples) else topic.query_vector[None]
     middle = unit(topic.centred(examples).mean(axis=0))
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
-    return {
+    return _site_meanings(evidence, vectors, topic) | {
         "anchor_terms": _terms(anchor, evidence["host"], topic),
         "anchor_name": _best_term(evidence["anchor"], topic) * keyword_share**2,
         "context_terms": _terms(context, evidence["host"], topic),

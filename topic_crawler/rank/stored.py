@@ -100,6 +100,7 @@ def _lacking_in_version_3(old: Mapping[str, Any]) -> dict[str, Any]:
         "topic.sites.hosts": np.zeros(1, np.int32),
         "topic.sites.named": no_terms,
         "topic.sites.usual": no_terms,
+        "topic.sites.near": no_terms,
         "topic.has_crawled": 1.0,
         "neighbours.identities": np.zeros(1, dtype=np.int64),
         "neighbours.table": np.zeros((1, len(COLUMNS)), dtype="<f2"),

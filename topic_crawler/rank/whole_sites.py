@@ -90,9 +90,6 @@ class Sections:
         articles = self.pages.multiply(is_article).tocsr()
         count = articles.sum(axis=1)[:, None]
         is_about = np.maximum(np.maximum(in_title, query.in_labels(texts)), presence > _DENSE)
-        about = articles @ is_about / (count + _PRIOR_PAGES)
-        in_passing = articles @ ((1 - is_about) * (presence > 0))
-        in_passing /= articles @ (1 - is_about) + _PRIOR_PAGES
         # The rest are the pages that no term singles out, but for those that name the folder.
         cells = articles.tocoo()
         cells.data *= 1 - (is_about[cells.col] * (1 - named[cells.row])).max(axis=1)
@@ -100,13 +97,9 @@ class Sections:
         rest = unit((cells + self._fronts) @ texts.vectors)
         return {
             "own_name": (own_name * weights).max(axis=1),
-            "name": (named * weights).max(axis=1),
-            "named_share": named @ weights / weights.sum(),
-            "in_passing": np.maximum(named, np.sqrt(in_passing)) @ weights / weights.sum(),
             "rest_cosine": rest @ model.query_vector,
             "other_terms": np.log1p(unnamed.sum(axis=1)),
             "far_term": (unnamed * (1 - rest @ query.term_vectors.T)).max(axis=1),
-            "selective_term": (unnamed * about / (about + in_passing + 0.02)).max(axis=1),
             "singled_out": np.sqrt(np.maximum(singled_out, 0)),
             "is_section": np.array([folder.count("/") > 1 for folder in self.folders]) * 1.0,
         }

@@ -34,7 +34,6 @@ class Tuning:
     guess_penalty: float = 0.7
     best_pages: int = 120  # the regression takes the likeliest pages, and so many of the rest;
     other_pages: int = 200  # its cost grows with the cube of their sum
-    lone_example: tuple[float, float] = (0.35, 0.45)  # `typical` bayes and closeness, with no pairs
 
 
 TUNING = Tuning()
@@ -118,7 +117,6 @@ class _Fitter:
             bayes=per_word,
             contrast=regression,
             negatives=0.0,
-            typical=np.zeros(3, dtype=np.float32),
             regression=regression,
             pseudo_bayes=per_word,
             titles=per_word,
@@ -150,8 +148,8 @@ class _Fitter:
             seeds, examples = self._from_whole(seeds, is_usable)
         self._place_in_dewey(examples)
         features = model.word_features(texts)
-        self._supervise(examples, features)
-        features |= model.example_features(texts, self.tfidf, features)
+        self._supervise(examples)
+        features |= model.example_features(texts, self.tfidf)
         features["supervised"] = model.supervised(features)
 
         known = dict.fromkeys([*examples.tolist(), self.query_row], True)
@@ -183,26 +181,20 @@ class _Fitter:
         elif places:
             model.dewey_nearness = classes.nearness @ np.mean(places, axis=0)
 
-    def _supervise(self, examples: Rows, by_words: FeatureMap) -> None:
+    def _supervise(self, examples: Rows) -> None:
         model, texts = self.model, self.texts
         on, off = np.zeros((2, texts.size + 1), dtype=np.float32)
         on[examples if len(examples) else self.query_row] = 1
         others = np.setdiff1d(self.crawled, examples)
         off[others] = min(1.0, TUNING.crawled_pages / max(1, len(others)))
         off[self.negatives], off[-1] = 1, TUNING.general_pages
-        fitted = fit_bayes(self.counts, on, off)
-        model.bayes = tempered(word_weights(fitted))
+        model.bayes = tempered(word_weights(fit_bayes(self.counts, on, off)))
         model.bayes[-1] = -np.log(2)
         if not len(examples):
             return
 
         examples = _thinned(examples, 100)
         model.examples = texts.vectors[examples]
-        alike = (
-            self._levels(examples, fitted, on.sum()) if len(examples) > 1 else TUNING.lone_example
-        )
-        density = by_words["density"][examples].mean() if len(model.query) else 0.0
-        model.typical = np.array([*alike, density], dtype=np.float32)
         if len(self.negatives):
             rows = np.concatenate([examples, _thinned(self.negatives, 200)])
             positive = np.arange(len(rows)) < len(examples)
@@ -210,16 +202,6 @@ class _Fitter:
             labels = positive.astype(np.float32)
             model.contrast, _ = ridge(self.unit_rows[rows], texts.vectors[rows], penalties, labels)
             model.negatives = min(1.0, len(self.negatives) / TUNING.enough_negatives)
-
-    def _levels(self, examples: Rows, fitted: Any, count: float) -> tuple[float, float]:
-        """How each example scores against the others, by naive Bayes and by its embedding."""
-        off, on = np.exp(fitted.feature_log_prob_)
-        entries = self.counts[examples].tocoo()
-        rest = np.maximum(on[entries.col] * count - entries.data, 0) / (count - 1)
-        bayes = (entries.data * np.log(0.5 + 0.5 * rest / off[entries.col])).sum() / len(examples)
-        centred = self.model.centred(self.model.examples)
-        alike = centred @ centred.T
-        return float(bayes), float((alike.sum() - alike.trace()) / (alike.size - len(alike)))
 
     def _regression_rows(self, labels: Values, known: dict[int, bool]) -> tuple[Rows, Values]:
         """Which texts to regress on, and the penalty of each."""

@@ -25,7 +25,7 @@ _SHORTEST = 90  # words; a still shorter text is no likelier to be on topic
 _ENOUGH_TERMS = 4.0  # a page can use only so many terms, however many the user gives
 _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not wanted
 _RELATED = 0.35  # the cosine with the user's words, from which on a word is related to them
-_BY_WORDS = ("density", "density_root", "local_density", "best_term", "related")
+_BY_WORDS = ("density_root", "local_density", "best_term", "related", "rare_related")
 _BESIDE_EXAMPLES = 0.5
 
 
@@ -46,7 +46,6 @@ class TopicModel:
     bayes: Floats
     contrast: Floats  # ridge regression of positives against negatives: words, then dimensions
     negatives: float  # from 0 to 1: how far there are enough of them for `contrast`
-    typical: Floats  # the examples' mean bayes, closeness and density
     regression: Floats  # over pseudo-labelled pages, laid out as `contrast`
     pseudo_bayes: Floats
     titles: Floats  # how relevant the pages are whose titles hold each word, in log-odds
@@ -113,6 +112,9 @@ class TopicModel:
         telling = local / local.max(axis=1, keepdims=True)
         most = np.clip(own.sum(axis=1), 0.1, _ENOUGH_TERMS)
         density = (presence * own).sum(axis=1) / most
+        related = np.sqrt(texts.total(texts.shares * self.related(texts.words)))
+        # Rare words are jargon, and a site in that trade is near to them on every page.
+        rarity = np.full(texts.size, query.weights.mean())
         return features | {
             "density": density,
             "density_root": np.sqrt(density),
@@ -124,7 +126,11 @@ class TopicModel:
             "label": (query.in_labels(texts) * telling).max(axis=1),
             "title": self.named(texts),
             "query_cosine": texts.vectors @ self.query_vector,
-            "related": np.sqrt(texts.total(texts.shares * self.related(texts.words))),
+            "related": related,
+            "rarity": rarity,
+            "rare_related": rarity * related,
+            "sentence_related": query.is_sentence * related,
+            "sentence_density": query.is_sentence * np.sqrt(density),
         }
 
     def dewey_fit(self, nearness: Values, vectors: Floats) -> Values:
@@ -132,19 +138,12 @@ class TopicModel:
         relative = nearness / max(float(self.dewey_nearness.max()), 1e-3)
         return np.asarray((np.log(relative + 0.1) + 1) * vectors.any(axis=-1))
 
-    def example_features(self, texts: Texts, tfidf: Floats, by_words: FeatureMap) -> FeatureMap:
-        """What the examples say. A `gap` is measured from the examples' own level."""
+    def example_features(self, texts: Texts, tfidf: Floats) -> FeatureMap:
+        """What the examples say of each text."""
         if not len(self.examples):
             return {}
-        alike = self.centred(texts.vectors) @ self.centred(self.examples).T
-        bayes = texts.total(texts.shares * self.bayes[self.column[texts.words]])
-        density = by_words.get("density", np.zeros(texts.size))
         return {
-            "bayes": bayes,
-            "bayes_gap": bayes - self.typical[0],
-            "closeness_gap": alike.mean(axis=1) - self.typical[1],
-            "nearest_example": alike.max(axis=1),
-            "density_gap": np.log((density + 0.03) / (self.typical[2] + 0.03)),
+            "bayes": texts.total(texts.shares * self.bayes[self.column[texts.words]]),
             "contrast": self.negatives * self.linear(self.contrast, texts, tfidf),
         }
 
@@ -178,7 +177,7 @@ class TopicModel:
 
     def text_features(self, texts: Texts) -> FeatureMap:
         tfidf, features = self.tfidf(texts), self.word_features(texts)
-        features |= self.example_features(texts, tfidf, features)
+        features |= self.example_features(texts, tfidf)
         features["supervised"] = self.supervised(features)
         if self.has_crawled:
             features["regression"] = self.linear(self.regression, texts, tfidf)

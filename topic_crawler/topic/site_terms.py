@@ -21,6 +21,9 @@ Hosts = NDArray[np.int32]
 _SETTING = 0.2  # the weight left to a term that names the site, beside one that names a part of it
 _IN_DESCRIPTION = 0.7  # how far a home page's description names its site, beside 1 for its title
 _COMMON = 5  # a term that fills every page counts so many times less, and once more
+# A sentence also names its setting, as "Linux server" in "protect a Linux server from attacks".
+# Such words are near in meaning to the home page, and their weight falls at this rate with that.
+_NEAR_HOME = 4.0
 _PRIOR_PAGES = 20
 
 
@@ -31,6 +34,7 @@ class SiteTerms:
     hosts: Hosts  # sorted
     named: Floats  # from 0 to 1: how far the term is the site's name
     usual: Floats  # its mean presence in the site's articles
+    near: Floats  # its cosine with the site's home page
 
     @classmethod
     def of(
@@ -38,7 +42,7 @@ class SiteTerms:
     ) -> Self:
         """From the first so many texts, of which the `homes` speak for their sites."""
         if not len(query) or not crawled:
-            return cls(np.zeros(1, np.int32), *np.zeros((2, 1, len(query)), dtype=np.float32))
+            return cls(np.zeros(1, np.int32), *np.zeros((3, 1, len(query)), dtype=np.float32))
         keys, site = np.unique(texts.hosts[:crawled], return_inverse=True)
         in_name = query.in_site_name(texts)
         named = sums_by(site, in_name[:crawled], len(keys)) / (np.bincount(site)[:, None] + 1)
@@ -47,13 +51,17 @@ class SiteTerms:
         articles = np.setdiff1d(np.arange(crawled), np.array(lists, dtype=np.intp))
         usual = sums_by(site[articles], query.presence(texts)[articles], len(keys))
         usual /= np.bincount(site[articles], minlength=len(keys))[:, None] + _PRIOR_PAGES
-        return cls(keys, named.astype(np.float32), usual)
+        near = np.zeros_like(usual)
+        np.maximum.at(near, site[list(homes)], texts.vectors[list(homes)] @ query.term_vectors.T)
+        return cls(keys, named.astype(np.float32), usual, near)
 
     def weights(self, query: Query, hosts: Hosts) -> tuple[Floats, Floats]:
         """For each host and term: without the site's own name, and then without what is usual."""
         places, is_known = find(self.hosts, hosts)
-        named, usual = (table[places] * is_known[:, None] for table in (self.named, self.usual))
+        tables = self.named, self.usual, self.near
+        named, usual, near = (table[places] * is_known[:, None] for table in tables)
         own = query.weights * (1 - (1 - _SETTING) * named)
+        own *= np.exp(-_NEAR_HOME * query.is_sentence * near)
         own *= query.weights.max() / own.max(axis=1, keepdims=True)
         return own, own / (1 + _COMMON * usual)
 
