@@ -193,11 +193,12 @@ def observe(folder, crawl):
 
 
 def _tellings(crawl):
-    """Each mode with its task; and the keywords again, with the name of the site among them."""
+    """Each mode with its task; and the user's words again, with the name of the site among them."""
     yield from ((mode, crawl.task) for mode in crawl.modes)
     name = _TOPICS["names"].get(urls.host(crawl.task.seeds[0]))
     if name and crawl.kind == "part":
         yield "keywords", replace(crawl.task, keywords=[name, *crawl.task.keywords])
+        yield "sentence", replace(crawl.task, about=f"{name}: {crawl.task.about}")
 
 
 def _samples(folder, crawl, training_set, wanted, is_final):

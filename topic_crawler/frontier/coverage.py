@@ -1,10 +1,12 @@
 """How complete a crawl is, and whether going on would pay.
 
-Coverage is found / (found + left). What is left shows in what the waiting links promise, and in how
-far the harvest rate has fallen. A blend of those is fitted to crawls of labelled webs, so it also
-allows for the pages that nothing fetched links to yet.
+Coverage is found / (found + left). What is left shows in what the waiting links promise, once that
+is calibrated by how such links have turned out in this crawl, and in how far the harvest rate has
+fallen. A blend of those is fitted to crawls of labelled webs, so it also allows for the pages that
+nothing fetched links to yet.
 """
 
+from topic_crawler.rank.linkmodel import stored_features
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +17,16 @@ from topic_crawler.state.current import CrawlState
 from topic_crawler.store.database import LOWEST_ID
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.store import Store
-from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, weights
+from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, soft_logit, weights
 
 RECENT = 50  # pages
 NO_PAGE_FITS, UNLIKELY_TO_PAY = "no page fits", "unlikely to pay"
 _BEST_LINKS, _SAMPLED_URLS = 400, 1500
 _POOR_HARVEST = 0.05
 _PRIOR_PAGES = 2
+_CALIBRATION_PAGES = 1000
+# The slope and bias of the calibration with no pages to go by, and how firmly each is held there
+_USUAL_LINE, _PULL = np.array([1.5, -1.0]), np.array([2.0, 0.2])
 
 
 @dataclass(frozen=True)
@@ -53,40 +58,57 @@ def outlook(pages: Pages, state: CrawlState) -> str | None:
     return UNLIKELY_TO_PAY if counters.waiting and stays_under(pages, _POOR_HARVEST) else None
 
 
-def _waiting_links(store: Store, state: CrawlState) -> tuple[Values, Values]:
-    """What the best links and a sample of the rest promise, and how many each stands for."""
+def _waiting_links(store: Store, state: CrawlState) -> tuple[Values, Values, Values]:
+    """Of the best links and a sample of the rest: the link model's prediction, the relevance of
+    the best parent, and how many links each stands for.
+    """
     best = store.queue.best(_BEST_LINKS)
     taken = {record.id for record in best}
     sample = store.queue.after(LOWEST_ID, _SAMPLED_URLS)
     rest = [r for r in sample if r.state == State.QUEUED and r.id not in taken]
     share = max(0, state.counters.waiting - len(best)) / max(1, len(rest))
     counts = np.repeat([1.0, share], [len(best), len(rest)])
-    promises = np.full(len(counts), 0.5)  # of a seed, which no page links to
+    predictions, parents = np.full((2, len(counts)), 0.5)  # of a seed, which no page links to
     if linked := [record for record in best + rest if record.evidence]:
         links = LinkScorer(store.pages, state.arguments).links(state, linked)
-        promises[[bool(record.evidence) for record in best + rest]] = links["prediction"]
-    return promises, counts
+        is_linked = [bool(record.evidence) for record in best + rest]
+        predictions[is_linked], parents[is_linked] = links["prediction"], links["parent_relevance"]
+    return predictions, parents, counts
+
+
+def _calibrated(store: Store, state: CrawlState, predictions: Values) -> Values:
+    """The chance of an on-topic page, by Platt scaling on the latest links that were followed."""
+    from scipy.optimize import minimize
+
+    assert state.snapshot is not None
+    last, link_weights = state.counters.numbers, state.snapshot.link_weights
+    first = max(last - _CALIBRATION_PAGES, state.counters.signals_after)
+    rows = store.pages.by_number(range(first + 1, last + 1))
+    signals = {n: each.signals for n, each in store.pages.features(rows).items() if each.signals}
+    said = soft_logit(
+        sigmoid(stored_features(signals.values()) @ link_weights[:-1] + link_weights[-1])
+    )
+    was_on_topic = np.array([rows[number].is_on_topic for number in signals])
+
+    def loss(line: Values) -> float:
+        log_odds = line[0] * said + line[1]
+        misfit = np.logaddexp(0, log_odds) - was_on_topic * log_odds
+        return float(misfit.sum() + (line - _USUAL_LINE) ** 2 @ _PULL)
+
+    slope, bias = minimize(loss, _USUAL_LINE).x
+    return sigmoid(slope * soft_logit(predictions) + bias)
 
 
 def coverage_features(store: Store, state: CrawlState) -> FeatureMap:
     """All are ratios, so that they mean the same for a crawl of any size."""
     pages, found = state.counters.pages, state.counters.relevant + 1
-    promises, counts = _waiting_links(store, state)
-    verdicts = store.pages.latest_verdicts(pages // 2 + 1)
-
-    def fall(latest: list[int]) -> float:
-        usual = found / (pages + 1)
-        return (sum(latest) + _PRIOR_PAGES * usual) / (len(latest) + _PRIOR_PAGES) / usual
-
+    predictions, parents, counts = _waiting_links(store, state)
+    harvest, latest = found / (pages + 1), store.pages.latest_verdicts(pages // 5 + 1)
     ratios = {
-        "promise": (counts @ promises + 0.1) / found,
-        "high_promise": (counts @ promises**3 + 0.1) / found,
-        "highest_promise": (counts @ promises**8 + 0.1) / found,
-        "waiting": (counts.sum() + 1) / (pages + 1),
-        "harvest": found / (pages + 1),
-        "last_half": fall(verdicts),
-        "last_fifth": fall(verdicts[: pages // 5 + 1]),
-        "youth": 1 + RECENT / (pages + 1),
+        "left": (counts @ _calibrated(store, state, predictions) + 0.1) / found,
+        "near_good_pages": (counts @ (parents**3 * predictions) + 0.5) / found,
+        "harvest": harvest,
+        "fall": (sum(latest) / harvest + _PRIOR_PAGES) / (len(latest) + _PRIOR_PAGES),
     }
     return {name: np.log(np.array([ratio])) for name, ratio in ratios.items()}
 

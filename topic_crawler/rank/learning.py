@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from topic_crawler.rank.evidence import pattern_number
-from topic_crawler.rank.linkmodel import learn_weights
+from topic_crawler.rank.linkmodel import learn_weights, stored_features
 from topic_crawler.rank.lists import harvest
 from topic_crawler.rank.neighbourhood import Neighbourhood, SiteRecord
 from topic_crawler.rank.neighbours import NeighbourFeatures
@@ -85,8 +85,6 @@ def learn(
 
 def _link_weights(pages: Sequence[GraphNode], yields: Values) -> Values:
     predicted = [place for place, page in enumerate(pages) if page.features]
-    size = 4 * len(FEATURES)  # a feature that is newer than a stored vector counts as 0
-    packed = b"".join(pages[place].features.ljust(size, b"\0") for place in predicted)
-    features = np.frombuffer(packed, "<f4").reshape(-1, len(FEATURES)).astype(float)
+    features = stored_features(pages[place].features for place in predicted)
     # Near misses lead to on-topic pages, and the root makes them count for more than far ones.
     return learn_weights(features, np.sqrt(yields[predicted]))

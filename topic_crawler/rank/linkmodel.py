@@ -4,6 +4,7 @@ Every fetched page shows how good the prediction for its link was. The weights s
 that do well across many topics, and move away as far as this crawl's own results warrant.
 """
 
+from collections.abc import Iterable
 import numpy as np
 
 from topic_crawler.rank.signals import FEATURES
@@ -21,6 +22,12 @@ def starting_weights() -> Values:
     """One for each feature, then the bias."""
     shipped = weights()["link"] | {"advice": _ADVICE}
     return np.array([shipped.get(name, 0.0) for name in [*FEATURES, "bias"]])
+
+
+def stored_features(packed: Iterable[bytes]) -> Values:
+    """A row for each link. A feature that is newer than a stored vector counts as 0."""
+    padded = b"".join(vector.ljust(4 * len(FEATURES), b"\0") for vector in packed)
+    return np.frombuffer(padded, "<f4").reshape(-1, len(FEATURES)).astype(float)
 
 
 def learn_weights(features: Values, worth: Values) -> Values:

@@ -56,7 +56,6 @@ FEATURES = {
     "anchor_related": "meaning",
     "context_related": "meaning",
     "anchor_site_meaning": "meaning",
-    "anchor_near_term": "meaning",
 }
 SIGNALS = list(dict.fromkeys(FEATURES.values()))
 _LIST_PRIORS = 0.1, 0.6  # that an untried pattern leads to lists: for an entry, and another link
@@ -130,16 +129,12 @@ def _best_term(rows: NDArray[Any], topic: TopicModel) -> Values:
     return np.asarray((topic.query.in_rows(rows) * topic.query.weights).max(axis=1))
 
 
-def _site_meanings(evidence: Evidence, vectors: Values, topic: TopicModel) -> FeatureMap:
-    """How near each anchor is in meaning to the terms that tell pages apart on its site."""
+def _site_meaning(vectors: Values, hosts: NDArray[np.int32], topic: TopicModel) -> Values:
+    """How near each vector is to the terms that tell pages apart on its site."""
     if not len(query := topic.query):
-        return dict.fromkeys(("anchor_site_meaning", "anchor_near_term"), np.zeros(len(vectors)))
-    telling = topic.sites.telling(query, evidence["host"]) ** 2
-    nearness = vectors @ query.term_vectors.T
-    return {
-        "anchor_site_meaning": (vectors * unit(telling @ query.term_vectors)).sum(axis=1),
-        "anchor_near_term": (telling * np.maximum(nearness - 0.15, 0)).max(axis=1),
-    }
+        return np.zeros(len(vectors))
+    meanings = unit(topic.sites.telling(query, hosts) ** 2 @ query.term_vectors)
+    return np.asarray((vectors * meanings).sum(axis=1))
 
 
 def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
@@ -154,7 +149,8 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     examples = topic.examples if len(topic.examples) else topic.query_vector[None]
     middle = unit(topic.centred(examples).mean(axis=0))
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
-    return _site_meanings(evidence, vectors, topic) | {
+    return {
+        "anchor_site_meaning": _site_meaning(vectors, evidence["host"], topic),
         "anchor_terms": _terms(anchor, evidence["host"], topic),
         "anchor_name": _best_term(evidence["anchor"], topic) * keyword_share**2,
         "context_terms": _terms(context, evidence["host"], topic),

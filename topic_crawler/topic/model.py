@@ -88,8 +88,8 @@ class TopicModel:
         """From 0 to 1: how well the user's words name each text, as they would a category."""
         if not len(self.query):
             return np.zeros(texts.size)
-        telling = self.sites.telling(self.query, texts.hosts)
-        return np.asarray((self.query.in_title(texts) * np.sqrt(telling)).max(axis=1))
+        own, _ = self.sites.weights(self.query, texts.hosts)
+        return np.asarray((self.query.in_title(texts) * own / self.query.weights.max()).max(axis=1))
 
     def related(self, words: NDArray[Any]) -> Floats:
         """For each word, how near it is in meaning to the user's, if it is not one of them."""
@@ -123,7 +123,7 @@ class TopicModel:
             "together": np.minimum((presence > 0) @ query.weights / min(query.weights.sum(), 3), 1),
             "terms": np.full(texts.size, np.log(min(len(query), 2 * _ENOUGH_TERMS))),
             "sentence": np.full(texts.size, query.is_sentence),
-            "label": (query.in_labels(texts) * telling).max(axis=1),
+            "label": (query.in_labels(texts) * own / query.weights.max()).max(axis=1),
             "title": self.named(texts),
             "query_cosine": texts.vectors @ self.query_vector,
             "related": related,
