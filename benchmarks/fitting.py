@@ -9,7 +9,7 @@ from topic_crawler.topic.weights import sigmoid
 _SHRINK = 0.002
 # No other feature may count against a page.
 _AGAINST = {"parent_count", "tunnel", "list_level"}
-_AGAINST |= {"other_terms", "far_term", "singled_out", "is_section"}
+_AGAINST |= {"other_terms", "other_words", "singled_out", "is_section"}
 _AGAINST |= {"rarity", "rare_related", "sentence_density", "articles"}
 _EITHER_WAY = {"length", "link_share", "to_list", "terms"}
 _EITHER_WAY |= {"examples", "negatives", "no_words", "sentence"}

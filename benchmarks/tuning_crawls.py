@@ -4,7 +4,6 @@ A crawl gives its training set at three sizes, under each way of telling its top
 of a sample of its waiting links, all with their true labels.
 """
 
-from topic_crawler.rank.relevance import site_number
 import random
 import tomllib
 from dataclasses import dataclass, field, replace
@@ -21,6 +20,7 @@ from topic_crawler.frontier.coverage import coverage_features
 from topic_crawler.language.words import Segmenter
 from topic_crawler.learning.training import Sampler, TrainingSet
 from topic_crawler.rank.lists import harvest
+from topic_crawler.rank.relevance import site_number
 from topic_crawler.rank.signals import FEATURES
 
 _TOPICS = tomllib.loads(Path(__file__).with_name("topics.toml").read_text("utf-8"))

@@ -32,7 +32,7 @@ def test_coverage_rises_as_the_topic_runs_out(web, replay, status, cli):
     location, _ = replay(web, given=SOLAR, max_pages=200)
     late = status(location)
     low, high = late["coverage_range"]
-    assert 0.8 < late["coverage"] and low < late["coverage"] <= high
+    assert late["coverage"] > 0.8 and low < late["coverage"] <= high
     assert late["recent_harvest"] == 0 and "unlikely to pay" in cli("status", location).out
     assert status(replay(web, given=SOLAR, max_pages=0)[0])["coverage"] == 1
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.sites import FILLER, cooking, page, prose, solar
+from tests.sites import FILLER, page, prose, solar
 from tests.topic.test_verdicts import A, kept, portal, two_subjects, under
 from topic_crawler.topic.spec import TopicSpec
 
@@ -101,7 +101,8 @@ def test_required_word_must_be_in_a_kept_page_and_one_of_several_is_enough(repla
 def test_lists_do_not_count_as_on_topic(replay, cli):
     lists = {
         f"{A}/tag/{n}": page(
-            "Solar", links=[(f"/sun/{m}", f"Solar inverter number {m} on test") for m in range(n, 9)]
+            "Solar",
+            links=[(f"/sun/{m}", f"Solar inverter number {m} on test") for m in range(n, 9)],
         )
         for n in range(3)
     }

@@ -6,12 +6,12 @@ fallen. A blend of those is fitted to crawls of labelled webs, so it also allows
 nothing fetched links to yet.
 """
 
-from topic_crawler.rank.linkmodel import stored_features
 from dataclasses import dataclass
 
 import numpy as np
 
 from topic_crawler.frontier.scoring import LinkScorer
+from topic_crawler.rank.linkmodel import stored_features
 from topic_crawler.reasons import State
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.database import LOWEST_ID

@@ -12,7 +12,6 @@ from topic_crawler.rank.neighbours import NeighbourFeatures
 from topic_crawler.rank.page_judge import GraphNode, PageJudge
 from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.rank.relevance import THRESHOLD, logit
-from topic_crawler.rank.signals import FEATURES
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.topic.fitting import TrainingTexts
 from topic_crawler.topic.weights import Values, sigmoid

@@ -5,6 +5,7 @@ that do well across many topics, and move away as far as this crawl's own result
 """
 
 from collections.abc import Iterable
+
 import numpy as np
 
 from topic_crawler.rank.signals import FEATURES

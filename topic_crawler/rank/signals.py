@@ -55,7 +55,6 @@ FEATURES = {
     "place": "site",
     "anchor_related": "meaning",
     "context_related": "meaning",
-    "anchor_site_meaning": "meaning",
 }
 SIGNALS = list(dict.fromkeys(FEATURES.values()))
 _LIST_PRIORS = 0.1, 0.6  # that an untried pattern leads to lists: for an entry, and another link
@@ -129,14 +128,6 @@ def _best_term(rows: NDArray[Any], topic: TopicModel) -> Values:
     return np.asarray((topic.query.in_rows(rows) * topic.query.weights).max(axis=1))
 
 
-def _site_meaning(vectors: Values, hosts: NDArray[np.int32], topic: TopicModel) -> Values:
-    """How near each vector is to the terms that tell pages apart on its site."""
-    if not len(query := topic.query):
-        return np.zeros(len(vectors))
-    meanings = unit(topic.sites.telling(query, hosts) ** 2 @ query.term_vectors)
-    return np.asarray((vectors * meanings).sum(axis=1))
-
-
 def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     anchor, context = np.hstack([evidence["anchor"], evidence["path"]]), evidence["context"]
     anchor_idf, context_idf = (np.minimum(lexicon().idf[words], 5) for words in (anchor, context))
@@ -150,7 +141,6 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     middle = unit(topic.centred(examples).mean(axis=0))
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
     return {
-        "anchor_site_meaning": _site_meaning(vectors, evidence["host"], topic),
         "anchor_terms": _terms(anchor, evidence["host"], topic),
         "anchor_name": _best_term(evidence["anchor"], topic) * keyword_share**2,
         "context_terms": _terms(context, evidence["host"], topic),

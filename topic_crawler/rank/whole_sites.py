@@ -97,9 +97,9 @@ class Sections:
         rest = unit((cells + self._fronts) @ texts.vectors)
         return {
             "own_name": (own_name * weights).max(axis=1),
-            "rest_cosine": rest @ model.query_vector,
+            "rest_cosine": rest @ query.vector(),
             "other_terms": np.log1p(unnamed.sum(axis=1)),
-            "far_term": (unnamed * (1 - rest @ query.term_vectors.T)).max(axis=1),
+            "other_words": np.log1p((1 - named).sum(axis=1)) * query.is_sentence,
             "singled_out": np.sqrt(np.maximum(singled_out, 0)),
             "is_section": np.array([folder.count("/") > 1 for folder in self.folders]) * 1.0,
         }

@@ -103,14 +103,15 @@ class _Fitter:
         per_word = np.zeros(self.width, dtype=np.float32)
         regression = np.zeros(self.width + DIMENSIONS + 1, dtype=np.float32)
         shared = texts.vectors.sum(axis=0) / (texts.size + TUNING.general_pages)
+        sites = SiteTerms.of(query, texts, len(training.hosts), training.homes, training.lists)
         self.model = TopicModel(
             words=words,
             pages_with=np.append(counts[words], 0).astype(np.float32),
             pages=float(texts.size),
             centre=TUNING.centring * shared,
             query=query,
-            query_vector=query.vector(),
-            sites=SiteTerms.of(query, texts, len(training.hosts), training.homes, training.lists),
+            query_vector=sites.meaning(query, texts.hosts[list(training.starts)]),
+            sites=sites,
             unwanted=training.unwanted,
             examples=texts.vectors[:0],
             dewey_nearness=np.full(len(dewey().numbers), 0.5, dtype=np.float32),

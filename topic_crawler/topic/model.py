@@ -25,7 +25,7 @@ _SHORTEST = 90  # words; a still shorter text is no likelier to be on topic
 _ENOUGH_TERMS = 4.0  # a page can use only so many terms, however many the user gives
 _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not wanted
 _RELATED = 0.35  # the cosine with the user's words, from which on a word is related to them
-_BY_WORDS = ("density_root", "local_density", "best_term", "related", "rare_related")
+_BY_WORDS = ("density_root", "local_density", "related", "rare_related")
 _BESIDE_EXAMPLES = 0.5
 
 
@@ -109,7 +109,6 @@ class TopicModel:
             return features
         presence = query.presence(texts)
         own, local = self.sites.weights(query, texts.hosts)
-        telling = local / local.max(axis=1, keepdims=True)
         most = np.clip(own.sum(axis=1), 0.1, _ENOUGH_TERMS)
         density = (presence * own).sum(axis=1) / most
         related = np.sqrt(texts.total(texts.shares * self.related(texts.words)))
@@ -119,7 +118,6 @@ class TopicModel:
             "density": density,
             "density_root": np.sqrt(density),
             "local_density": (presence * local).sum(axis=1) / most,
-            "best_term": (presence * telling).max(axis=1),
             "together": np.minimum((presence > 0) @ query.weights / min(query.weights.sum(), 3), 1),
             "terms": np.full(texts.size, np.log(min(len(query), 2 * _ENOUGH_TERMS))),
             "sentence": np.full(texts.size, query.is_sentence),

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import Floats
 from topic_crawler.topic.arrays import find, sums_by
+from topic_crawler.topic.embedding import unit
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.query import Query
 
@@ -69,3 +70,10 @@ class SiteTerms:
         """The second of `weights`, with 1 for each host's best term."""
         _, local = self.weights(query, hosts)
         return np.asarray(local / local.max(axis=1, keepdims=True))
+
+    def meaning(self, query: Query, hosts: Hosts) -> Floats:
+        """The query's vector. That of a sentence leaves out its setting on these hosts."""
+        if not query.is_sentence or not len(query) or not len(hosts):
+            return query.vector()
+        own, _ = self.weights(query, hosts)
+        return unit(own.mean(axis=0) @ query.term_vectors)
