@@ -23,7 +23,7 @@ import numpy as np
 
 from benchmarks.fitting import fit_logistic, fit_median, fit_relevance, relevance_of
 from benchmarks.reliability import report
-from benchmarks.tuning_crawls import crawls, observe
+from benchmarks.tuning_crawls import Sample, crawls, observe
 from topic_crawler.language.vocabulary import model_file
 from topic_crawler.rank import relevance
 from topic_crawler.rank.page_judge import PageJudge
@@ -33,6 +33,8 @@ from topic_crawler.topic.weights import sigmoid, weights
 
 # How much a topic of each kind counts
 _KINDS = {"part": 1.0, "many": 3.0, "absent": 1.5, "whole": 0.7, "alone": 0.1}
+_KINDS_FOR_COVERAGE = {"part": 1.0, "many": 0.3, "whole": 0.4}  # as factors of those
+_LIKELY = 1 / 6, 5 / 6  # the quantiles of the range that is told with a coverage
 _SMALLEST = 20  # pages; a smaller sample counts for less
 # The kinds of crawl that each blend is fitted on. The order matters only where there is a topic.
 _FITTED_ON = {
@@ -58,7 +60,7 @@ def _emphasis(groups):
     def topic(group):
         return group.crawl.kind, group.crawl.task.web, group.crawl.task.name
 
-    parts = [1 + getattr(group, "is_final", False) for group in groups]
+    parts = [group.importance() if isinstance(group, Sample) else 1 for group in groups]
     of_topic = Counter()
     for group, part in zip(groups, parts, strict=True):
         of_topic[topic(group)] += part
@@ -149,16 +151,17 @@ def fit_links(left_out=None):
 
 def fit_coverage(left_out=None):
     """Returns each estimate's error."""
-    used = [each for each in PROGRESS if each.crawl.kind != "alone"]
+    used = [each for each in PROGRESS if each.crawl.kind in _KINDS_FOR_COVERAGE]
     rows = np.vstack([_table(each.features, "coverage", 1) for each in used])
     truth = np.array([each.coverage for each in used])
     is_seen = [left_out not in each.crawl.task.web.split() for each in used]
-    emphasis = np.multiply(_emphasis(used), is_seen)
+    kinds = [_KINDS_FOR_COVERAGE[each.crawl.kind] for each in used]
+    emphasis = np.multiply(_emphasis(used), is_seen) * kinds
     weights()["coverage"] = fit_median(_names("coverage"), rows, truth, emphasis)
     *slopes, bias = weights()["coverage"].values()
     log_odds = rows @ slopes + bias
-    errors = logit(np.clip(truth, 0.01, 0.99)) - log_odds
-    low, high = np.quantile(errors, [0.1, 0.9], weights=emphasis, method="inverted_cdf").tolist()
+    errors = logit(np.clip(truth, 0.05, 0.95)) - log_odds
+    low, high = np.quantile(errors, _LIKELY, weights=emphasis, method="inverted_cdf").tolist()
     weights()["coverage_error"] = {"low": low, "high": high}
     return sigmoid(log_odds) - truth
 

@@ -53,6 +53,10 @@ class Sample:
     counts: np.ndarray  # whether it was not given to the crawl, and is no list or empty
     webs: np.ndarray
 
+    def importance(self):
+        """A crawl's end matters most, and one word says only roughly what a label means."""
+        return (1 + self.is_final) * (0.25 if len(self.training_set.texts.query) == 1 else 1)
+
     def has_topic(self):
         """Whether any page of the same site is on topic."""
         sites = np.array([site_number(page.url) for page in self.training_set.pages])
@@ -193,12 +197,15 @@ def observe(folder, crawl):
 
 
 def _tellings(crawl):
-    """Each mode with its task; and the user's words again, with the name of the site among them."""
-    yield from ((mode, crawl.task) for mode in crawl.modes)
-    name = _TOPICS["names"].get(urls.host(crawl.task.seeds[0]))
+    """Each mode with its task. Users also give a single keyword, or add the name of the site."""
+    task = crawl.task
+    yield from ((mode, task) for mode in crawl.modes)
+    if crawl.kind != "many" and crawl.modes != _FROM_SEEDS:
+        yield "keywords", replace(task, keywords=task.keywords[:1])
+    name = _TOPICS["names"].get(urls.host(task.seeds[0]))
     if name and crawl.kind == "part":
-        yield "keywords", replace(crawl.task, keywords=[name, *crawl.task.keywords])
-        yield "sentence", replace(crawl.task, about=f"{name}: {crawl.task.about}")
+        yield "keywords", replace(task, keywords=[name, *task.keywords])
+        yield "sentence", replace(task, about=f"{name}: {task.about}")
 
 
 def _samples(folder, crawl, training_set, wanted, is_final):

@@ -34,7 +34,7 @@ class Coverage:
     """The share of the reachable on-topic pages that have been fetched."""
 
     estimate: float
-    low: float  # on the tuning topics, four in five true values lie in this range
+    low: float  # on the tuning topics, two in three true values lie in this range
     high: float
 
 

@@ -138,16 +138,17 @@ class PageJudge:
 
     def _site_table(self) -> relevance.SiteTable:
         size, site_of, best = len(self._sites), self._site_of, self._own * self._is_article
-        highest = np.zeros((size, 2))
-        together = self.fitted.features.get("together", 0 * best)
-        np.maximum.at(highest, site_of, np.column_stack([best, together]))
+        highest = np.zeros((size, 3))
+        together, title = (self.fitted.features.get(n, 0 * best) for n in ("together", "title"))
+        np.maximum.at(highest, site_of, np.column_stack([best, best * title, together]))
         middles = unit(sums_by(site_of, self._texts.vectors * best[:, None] ** 2, size))
         ordered, of_articles = sigmoid(self.order)[self._is_article], site_of[self._is_article]
         columns = self._of_sites | {
             "cut": np.array([relevance.otsu_cut(ordered[of_articles == n]) for n in range(size)]),
             "articles": np.bincount(of_articles, minlength=size) * 1.0,
             "best": highest[:, 0],
-            "together": highest[:, 1],
+            "titled": highest[:, 1],
+            "together": highest[:, 2],
             "closeness": middles @ self.fitted.model.query_vector,
         }
         return relevance.SiteTable.of(self._sites, columns)

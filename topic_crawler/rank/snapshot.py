@@ -92,6 +92,7 @@ class ModelSnapshot:
         closeness = of_text.get("query_cosine", 0.0)
         site["closeness"] = np.where(own > site["best"], closeness, site["closeness"])
         site["best"] = np.maximum(site["best"], own)
+        site["titled"] = np.maximum(site["titled"], own * of_text.get("title", 0.0))
         site["together"] = np.maximum(site["together"], of_text.get("together", 0.0))
         folder = self.whole.look_up(addresses), self.topic.penalty(texts)
         return Scores(

@@ -24,6 +24,7 @@ from topic_crawler.topic.weights import FeatureMap, Values
 SUREST = 0.98  # only the user can say that every page of a folder is on topic
 _DENSE = 0.6  # a page in which a term has this presence is about it
 _PRIOR_PAGES = 5
+_UNLIKE = 0.5  # a cosine distance that hardly any site on one subject has between its pages
 _FEW_SEEDS = 2  # more of them are examples, and not their sites' first pages
 
 
@@ -96,6 +97,7 @@ class Sections:
         singled_out = (count[:, 0] - cells.sum(axis=1)) / (count[:, 0] + _PRIOR_PAGES)
         rest = unit((cells + self._fronts) @ texts.vectors)
         return {
+            "two_subjects": _two_subjects(articles, texts.vectors, is_about.max(axis=1) > 0),
             "own_name": (own_name * weights).max(axis=1),
             "rest_cosine": rest @ query.vector(),
             "other_terms": np.log1p(unnamed.sum(axis=1)),
@@ -120,3 +122,10 @@ def _highest(members: Any, values: Values) -> Values:
     cells, highest = members.tocoo(), np.zeros((members.shape[0], values.shape[1]))
     np.maximum.at(highest, cells.row, values[cells.col])
     return highest
+
+
+def _two_subjects(articles: Any, vectors: Values, is_about: NDArray[np.bool_]) -> Values:
+    """For each folder, how unlike its other pages are to those that are about the user's terms."""
+    some, rest = (unit(articles @ (vectors * side[:, None])) for side in (is_about, ~is_about))
+    unlike = (1 - (some * rest).sum(axis=1)) * (some.any(axis=1) & rest.any(axis=1))
+    return np.asarray(np.maximum(unlike - _UNLIKE, 0))
