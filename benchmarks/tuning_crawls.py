@@ -208,16 +208,31 @@ def _tellings(crawl):
         yield "sentence", replace(task, about=f"{name}: {task.about}")
 
 
+def _topics(folder, crawl):
+    """Each mode, with the topic as it tells it and the keys of the pages that it shows.
+
+    An absent topic is also told by examples alone, where another web has it.
+    """
+    for mode, task in _tellings(crawl):
+        job, shown, _ = open_web(folder, task.web).job(task, mode)
+        yield mode, job.topic, shown
+    for task in (_task(*row) for row in _TOPICS["parts"] if crawl.kind == "absent"):
+        if task.keywords == crawl.task.keywords:
+            web, chance = open_web(folder, task.web), random.Random(task.label)
+            task = _from_examples(web, task, chance)
+            task = replace(task, negatives=task.negatives[: chance.choice([0, 10, 150])])
+            yield "examples alone", web.topic(task, "examples alone"), set()
+
+
 def _samples(folder, crawl, training_set, wanted, is_final):
-    web, pages = open_web(folder, crawl.task.web), training_set.pages
+    pages = training_set.pages
     keys = [urls.key(page.url) for page in pages]
     has_text = np.array([profile.length > 0 for profile in training_set.unpacked().crawled])
     is_article = has_text & [not page.is_list for page in pages]
     labels = np.array([key in wanted for key in keys])
     webs = np.array([_web_of(folder, crawl.task, page.url) for page in pages])
-    for mode, task in _tellings(crawl):
-        job, shown, _ = web.job(task, mode)
-        texts = replace(job.topic.training_texts(Segmenter()), seeds=training_set.texts.seeds)
+    for mode, topic, shown in _topics(folder, crawl):
+        texts = replace(topic.training_texts(Segmenter()), seeds=training_set.texts.seeds)
         counts = is_article & [key not in shown for key in keys]
         if counts.any():
             retold = replace(training_set, texts=texts)

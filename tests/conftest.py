@@ -105,6 +105,12 @@ def replay(tmp_path):
 
 
 @pytest.fixture
+def one_at_a_time(monkeypatch):
+    """A replay then chooses each page by all the pages before it."""
+    monkeypatch.setattr("topic_crawler.evaluate.replay.most_in_flight", lambda _: 1)
+
+
+@pytest.fixture
 def demo_crawl(replay):
     pages = {url: html for url, (html, _) in demo.articles().items()}
     return replay(pages, demo.SEEDS, TopicSpec(demo.KEYWORDS))[0]

@@ -63,7 +63,9 @@ def project(site, crawler):
 def test_subclass_in_a_new_project_adds_fields_and_requests_and_survives_a_resume(
     site, project, cli, tmp_path
 ):
-    said = project.run(spider="shop", seeds=None, colour="red", raw="none", tracebacks=True)
+    said = project.run(
+        spider="shop", seeds=None, keywords="solar", colour="red", raw="none", tracebacks=True
+    )
     assert said.count("ValueError: a slip") == 1
     fed = {row["url"].removeprefix(A): row for row in project.fed()}
     assert fed.pop("/api2") == {"url": f"{A}/api2", "page": f"{A}/", "stock": 3}
@@ -122,7 +124,7 @@ class Titles(TopicSpider):
         await asyncio.sleep(0)
         yield item | {"own": response.css("title::text").get()}
 
-print(len(list(run_crawl(seeds=["http://a.test/"], delay=0).pages())))
+print(len(list(run_crawl(seeds=["http://a.test/"], keywords="solar", delay=0).pages())))
 
 async def as_in_a_notebook():
     print(*(p.fields["own"] for p in run_crawl(spider=Titles, seeds="b.test", delay=0).pages()))

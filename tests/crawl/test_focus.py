@@ -29,7 +29,7 @@ def test_fetch_order_follows_the_scores(site, crawler):
     site.pages = {"http://a.test/": solar(0, links)}
     site.pages |= {f"http://a.test/on{n}": solar(n + 1) for n in range(6)}
     site.pages |= {f"http://a.test/off{n}": cooking(n) for n in range(6)}
-    said = crawler.run(delay=0.01)
+    said = crawler.run(keywords="solar", delay=0.01)
     assert ["/on" in url for url in site.fetched()[1:]] == [True] * 6 + [False] * 6
     assert {row["url"] for row in crawler.fed()} == {url for url in site.pages if "off" not in url}
     assert all(row.keys() >= FIELDS for row in crawler.fed())

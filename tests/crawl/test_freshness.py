@@ -37,7 +37,7 @@ def test_pages_that_only_a_sitemap_or_feed_names_are_found_on_proven_hosts(site,
         "http://off.test/robots.txt": "Sitemap: http://off.test/sitemap.xml",
     }
     site.otherwise = lambda handler: cooking(handler.url)
-    crawler.run(max_pages=12, delay=0.01)
+    crawler.run(keywords="solar", max_pages=12, delay=0.01)
     assert {row["url"] for row in crawler.fed()} == {
         f"{A}/",
         f"{A}/solar-panel-inverter",

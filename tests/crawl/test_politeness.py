@@ -83,7 +83,7 @@ def test_weak_links_wait_while_much_better_ones_wait_only_for_their_delay(site, 
     weak = [(f"http://weak{n}.test/", "garlic butter recipe") for n in range(20)]
     site.pages = host("a.test", 80)
     site.pages["http://a.test/"] = solar("home", [*list(site.pages)[1:], *weak])
-    crawler.run(delay=0.1, max_pages=10)
+    crawler.run(keywords="solar", delay=0.1, max_pages=10)
     assert not site.fetched("http://weak")
 
 

@@ -77,7 +77,13 @@ def test_pipeline_that_adds_drops_raises_or_hangs_works_and_the_crawl_ends(
     site, crawler, mine, cli, place
 ):
     site.pages = tree(8)
-    said = mine({"ITEM_PIPELINES": {"mine.Pipeline": place}}, timeout=0.5, tracebacks=True, code=1)
+    said = mine(
+        {"ITEM_PIPELINES": {"mine.Pipeline": place}},
+        keywords="solar",
+        timeout=0.5,
+        tracebacks=True,
+        code=1,
+    )
     assert said.count("ValueError: a slip") == 1 and "Your code failed on 2 pages" in said
     assert crawler.pages().keys() == site.pages.keys()
     assert paths(crawler.fed()) == ["/", "/5", "/6", "/7"]
@@ -108,7 +114,10 @@ def test_downloader_middleware_joins_ours_and_only_none_removes_one(site, crawle
 
 def test_requests_and_items_that_vanish_without_a_word_still_end_their_leases(site, crawler, mine):
     site.pages = tree(8) | {f"{A}/3": redirect("/moved")}
-    mine({"SPIDER_MIDDLEWARES": {"mine.Spider": 543}, "EXTENSIONS": {"mine.Unscheduler": 0}})
+    mine(
+        {"SPIDER_MIDDLEWARES": {"mine.Spider": 543}, "EXTENSIONS": {"mine.Unscheduler": 0}},
+        keywords="solar",
+    )
     assert crawler.reason(f"{A}/3") == "ignored by middleware"
     assert crawler.pages().keys() == site.pages.keys() - {f"{A}/3"}
     assert paths(crawler.fed()) == ["/", "/2", "/5", "/6", "/7"]
@@ -138,7 +147,7 @@ def test_crawler_process_runs_it(site, crawler, process):
         f"""from scrapy.crawler import {process}
 from topic_crawler import TopicSpider
 process = {process}({{"FEEDS": {{"feed.jsonl": {{"format": "jsonl"}}}}, "LOG_LEVEL": "WARNING"}})
-process.crawl(TopicSpider, seeds=["{A}/"], delay=0, out="crawl")
+process.crawl(TopicSpider, seeds=["{A}/"], keywords="solar", delay=0, out="crawl")
 process.start()""",
     )
     assert paths(crawler.fed()) == ["/", "/1", "/2", "/3", "/5"]
@@ -207,7 +216,7 @@ def test_resume_gives_all_pages_to_a_remote_feed_and_only_new_ones_to_a_local_on
 ):
     site.pages, (address, uploaded) = tree(10), ftp
     for budget in (4, 10):
-        crawler.run("-o", address, "-o", crawler.feed, max_pages=budget)
+        crawler.run("-o", address, "-o", crawler.feed, keywords="solar", max_pages=budget)
     kept = sorted(url.removeprefix(A) for url, html in site.pages.items() if "Solar" in html)
     assert paths(json_lines(uploaded.read_text())) == paths(crawler.fed()) == kept
 
@@ -218,6 +227,6 @@ def test_info_log_says_what_was_decided_and_why(site, crawler):
         f"{A}/soup": cooking(1),
         f"{A}/copy": page("Solar 0", prose("solar", 0)),
     }
-    said = crawler.run("-s", "LOG_LEVEL=INFO")
+    said = crawler.run("-s", "LOG_LEVEL=INFO", keywords="solar")
     wanted = ("/soup: off topic, at relevance", "/copy: duplicate", "/lost: not found", "Cycle 1")
     assert [words for words in wanted if words not in said] == []

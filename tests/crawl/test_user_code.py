@@ -137,7 +137,7 @@ def test_each_of_our_pipelines_keeps_its_pages_from_the_users(
     soup = page("Soup", prose("cooking", 1))
     site.pages = {f"{A}/": solar(0, ["/copy", "/x"]), f"{A}/copy": solar(0), f"{A}/x": soup}
     pipelines = {"theirs.Show": 300, f"topic_crawler.crawl.pipelines.{removed}": None}
-    said = crawler.run(*theirs, "-s", f"ITEM_PIPELINES={json.dumps(pipelines)}")
+    said = crawler.run(*theirs, "-s", f"ITEM_PIPELINES={json.dumps(pipelines)}", keywords="solar")
     lines = sorted(line for line in said.splitlines() if line.startswith("shown"))
     assert lines == [f"shown {A}{path}" for path in shown]
     assert len(crawler.fed()) == len(json_lines(cli("export", crawler.location).out)) == kept

@@ -164,9 +164,9 @@ def test_a_faulty_task_is_one_sentence(tasks, cli, old, new, cause):
 def test_task_may_have_several_webs_and_labels_and_a_delay_costs_no_waiting(
     tasks, replay, cli, tmp_path
 ):
-    pages = tree(12, ("b.test",))
+    pages = {f"http://b.test/{n or ''}": solar(f"b{n}", [f"/{n + 1}"]) for n in range(12)}
     replay(pages, ["http://b.test/"], location=tmp_path / "other")
-    labels = (f"{url}\t{'panels' if 'Solar' in html else 'x'}\n" for url, html in pages.items())
+    labels = (f"{url}\tpanels\n" for url in pages)
     (tmp_path / "other/labels.tsv").write_text("".join(labels))
     tasks.write_text(
         '[[task]]\nweb = ["web", "other"]\nlabel = ["sun", "panels"]\nkeywords = ["solar"]\n'

@@ -43,19 +43,20 @@ def test_pages_per_host_are_limited(replay):
     ("limit", "reached"), [({}, True), ({"max_tunnel": 3}, True), ({"max_tunnel": 2}, False)]
 )
 def test_it_tunnels_through_off_topic_pages(replay, limit, reached):
-    pages = {f"{A}/": solar(0, ["/1"]), f"{A}/4": solar(4)} | {
+    pages = {f"{A}/": page("Home", prose("solar", 0), ["/1"]), f"{A}/4": solar(4)} | {
         f"{A}/{n}": cooking(n, [f"/{n + 1}"]) for n in (1, 2, 3)
     }
     assert (f"{A}/4" in replay(pages, given=TopicSpec(["solar"]), **limit)[1]) is reached
 
 
+@pytest.mark.usefixtures("one_at_a_time")
 def test_waiting_url_rises_when_better_evidence_arrives(replay):
     vague = [(f"/{n}", "this one") for n in range(20)]
     pages = {
         f"{A}/": solar(0, [("/hub", "solar panel"), *vague]),
         f"{A}/hub": solar(1, [("/19", "solar inverter")]),
     }
-    assert replay(pages, max_pages=3)[1][1:3] == [f"{A}/hub", f"{A}/19"]
+    assert replay(pages, given=TopicSpec(["solar"]), max_pages=3)[1][1:3] == [f"{A}/hub", f"{A}/19"]
 
 
 @pytest.mark.slow
@@ -146,7 +147,7 @@ def test_what_was_learnt_survives_a_resume(replay, tmp_path):
 
 
 def test_threshold_can_be_overridden_on_a_finished_crawl(replay, cli):
-    location, _ = replay(tree(10))
+    location, _ = replay(tree(10), given=TopicSpec(["solar"]))
     assert len(cli("export", location).out.splitlines()) == 8
     replay(tree(10), threshold=0)
     assert len(cli("export", location).out.splitlines()) == 10

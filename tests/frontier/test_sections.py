@@ -87,6 +87,7 @@ SUNNY = range(60, 200, 4)
 OTHERS = [n for n in range(200) if n not in SUNNY]
 
 
+@pytest.mark.usefixtures("one_at_a_time")
 def test_the_category_named_after_the_topic_is_drained_before_the_archives(replay, cli):
     pages = blog({"Recipes": OTHERS, "Solar": SUNNY}, sunny_if(SUNNY))
     location, order = replay(pages, given=SOLAR, max_pages=45)
@@ -124,7 +125,7 @@ def test_a_post_inherits_its_verdict_from_its_list_and_the_list_is_not_judged_by
 
 def test_a_posts_own_category_links_and_breadcrumbs_count(replay, cli, tmp_path):
     def filed(name):
-        text = f"{prose('solar', name, 25)} {prose('cooking', name, 65)}"
+        text = f"Solar, photovoltaic. {prose('solar', name, 25)} {prose('cooking', name, 65)}"
         return f"<title>A day</title><div class=crumbs><a href=/>Home</a> > <a href=/{name}/>{name}</a></div><p>{text}</p>"
 
     assert parse(f"{A}/x", filed("Solar").encode()).labels.split() == ["Home", "Solar"]

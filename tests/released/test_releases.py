@@ -164,6 +164,7 @@ def test_topic_file_starts_a_crawl(release, demo_site, crawler):
     assert "http://solar.test/cells" in {row["url"] for row in crawler.fed()}
 
 
+@pytest.mark.usefixtures("one_at_a_time")
 def test_evaluation_results_keep_every_key_and_the_figures_of_breadth_first(release, cli, tmp_path):
     cli("evaluate", "--strategies", "bfs,hybrid", "--report", tmp_path)
     then, now = (

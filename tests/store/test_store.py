@@ -23,6 +23,7 @@ from topic_crawler.store import schema
 from topic_crawler.store.leases import LeasePolicy
 from topic_crawler.store.records import UrlRecord
 from topic_crawler.store.store import Store
+from topic_crawler.topic.spec import TopicSpec
 
 POLICY = LeasePolicy(
     worker=1, lease_time=60, delay=0, max_pages=0, max_host_pages=0, per_domain=10, per_host=8
@@ -147,7 +148,7 @@ def test_newer_format_is_refused_and_an_older_one_is_migrated(store, location, m
 def test_whole_crawl_is_stored_and_read_back(replay, location, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     pages = tree(20) | {"http://a.test/7": tree(20)["http://a.test/1"]}
-    replay(pages, location=location)
+    replay(pages, given=TopicSpec(["solar"]), location=location)
     with open_crawl(location) as crawl:
         assert {page.url for page in crawl.pages(everything=True)} == pages.keys()
         assert len(list(crawl.pages())) == 15

@@ -315,7 +315,7 @@ def test_off_topic_page_is_read_again_only_once_it_is_on_topic(replay, cli, tmp_
         return post(number, text=f"{text}<p>{closing}</p>").replace("Fitting roof", "Baking pie")
 
     pages = {f"{A}/p/{n}/": recipe(n) for n in range(5)}
-    pages[f"{A}/"] = page("Solar power", prose("solar", 0, 300), list(pages))
+    pages[f"{A}/"] = page("Home", prose("solar", 0, 300), list(pages))
     location, _ = replay(pages, given=SOLAR)
     found = stored(location)
     closed = [url for url in found if closing in found[url].text]

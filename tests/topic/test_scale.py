@@ -108,7 +108,7 @@ def test_lists_do_not_count_as_on_topic(replay, cli):
     }
     location, _ = replay(portal(two_subjects(9) | lists), given=SOLAR)
     status = json.loads(cli("status", location, "--json").out)
-    assert status["relevant"] == len(kept(location)) == 9
+    assert status["on_topic"] == len(kept(location)) == 9
 
 
 def test_topic_line_has_words_of_the_topic_and_no_scraps(replay, cli):

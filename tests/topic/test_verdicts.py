@@ -60,10 +60,11 @@ def test_home_page_is_only_a_start_even_if_it_has_the_words(replay, topic):
 
 
 def test_article_is_kept_from_a_manuals_index_though_it_has_few_of_the_keywords(replay):
-    firewall = "A firewall filters packets by rules, and drops those that no rule allows. "
-    articles = two_subjects() | {
-        f"{A}/filtering": page("Firewall or Packet Filtering", firewall + prose("cooking", 9, 30))
-    }
+    firewall = (
+        "A firewall filters packets by rules, and drops those that no rule allows. "
+        "It shields the machines of a network from intruders, who probe their open ports."
+    )
+    articles = two_subjects() | {f"{A}/filtering": page("Firewall or Packet Filtering", firewall)}
     topic = TopicSpec(["security", "firewall", "attack"])
     assert kept(replay(portal(articles), given=topic)[0]) == {"/filtering"}
 

@@ -35,7 +35,7 @@ _COLUMNS = {
     "list_level": 0.0,  # what lists pass on to a usual page
     "cut": _USUAL_CUT,
     "articles": 0.0,  # how many were looked at
-    "best": 0.0,  # the highest relevance by text
+    "best": 0.0,  # the highest relevance by text; 1 for an example or a marked page
     "titled": 0.0,  # the same, among pages whose titles have one of the user's terms
     "together": 0.0,  # the most of the user's terms on one page
     "closeness": 0.0,  # of its best pages to the user's words
@@ -96,6 +96,7 @@ def presence_features(site: FeatureMap, given: FeatureMap) -> FeatureMap:
     """The more pages were looked at, the better the best of them is by chance."""
     return {name: given[name] for name in GIVEN} | {
         "best": soft_logit(site["best"]),
+        "has_example": (site["best"] == 1) * 1.0,
         "titled": site["titled"],
         "together": site["together"],
         "closeness": site["closeness"],

@@ -140,8 +140,10 @@ class TopicModel:
         """What the examples say of each text."""
         if not len(self.examples):
             return {}
+        bayes = texts.total(texts.shares * self.bayes[self.column[texts.words]])
         return {
-            "bayes": texts.total(texts.shares * self.bayes[self.column[texts.words]]),
+            "bayes": bayes,
+            "bayes_root": np.sqrt(np.maximum(bayes, 0)),
             "contrast": self.negatives * self.linear(self.contrast, texts, tfidf),
         }
 

@@ -174,6 +174,10 @@ class Diagnosis:
                 return again
             if refusal:
                 return Failed(lease, refusal)
+        if self._notices.is_unusual(result):
+            if again := _second_look(lease):
+                return again
+            self._notices.note_bare_page(lease)
         if isinstance(result, Parsed):
             self._note_answer(lease.record.host, lease.url)
         return result
@@ -197,6 +201,7 @@ class Diagnosis:
         is_suspect = (notice and not notice.is_confirmed) or (
             is_challenge and isinstance(result, Parsed)
         )
+        is_suspect = is_suspect or self._notices.is_unusual(result)
         if not is_hosts and (is_due or is_suspect or threatens_a_page(result)):
             # A host that refuses with a challenge is not asked once more.
             is_hosts = (

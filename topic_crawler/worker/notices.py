@@ -115,6 +115,21 @@ class Notices:
         self._controls = controls
         self._probes = Memo(lambda _: _Probe(), _CACHE_SIZE)
         self._sightings = Memo(lambda _: _Sightings(), _CACHE_SIZE)
+        self._has_bare_pages = Memo(lambda _: False, _CACHE_SIZE)  # by host
+
+    def is_unusual(self, result: FetchResult) -> bool:
+        """Whether it is a short dead end that no link promised, on a host not known for those.
+
+        A closure may be too brief for any other URL to show it.
+        """
+        if not isinstance(result, Parsed) or result.lease.stored or not may_be_a_notice(result):
+            return False
+        is_bare = is_short(result) and _is_dead_end(result) and not _is_as_promised(result)
+        is_linked = result.lease.record.kind == Kind.PAGE
+        return is_bare and is_linked and not self._has_bare_pages[urls.host(result.lease.url)]
+
+    def note_bare_page(self, lease: Lease) -> None:
+        self._has_bare_pages[urls.host(lease.url)] = True
 
     async def answer_for_nowhere(self, lease: Lease) -> Answer:
         """What the host makes of a URL that cannot exist."""
