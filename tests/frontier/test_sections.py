@@ -125,7 +125,7 @@ def test_a_post_inherits_its_verdict_from_its_list_and_the_list_is_not_judged_by
 
 def test_a_posts_own_category_links_and_breadcrumbs_count(replay, cli, tmp_path):
     def filed(name):
-        text = f"Solar, photovoltaic. {prose('solar', name, 25)} {prose('cooking', name, 65)}"
+        text = f"Solar. {prose('solar', name, 25)} {prose('cooking', name, 65)}"
         return f"<title>A day</title><div class=crumbs><a href=/>Home</a> > <a href=/{name}/>{name}</a></div><p>{text}</p>"
 
     assert parse(f"{A}/x", filed("Solar").encode()).labels.split() == ["Home", "Solar"]
@@ -133,7 +133,9 @@ def test_a_posts_own_category_links_and_breadcrumbs_count(replay, cli, tmp_path)
     relevance = {}
     for url in ("a", "b"):
         alone = {f"{A}/{n}": cooking(n) for n in range(8)} | {f"{A}/x": pages[f"{A}/{url}"]}
-        crawl, _ = replay(alone, list(alone), SOLAR, location=tmp_path / url)
+        crawl, _ = replay(
+            alone | {f"{A}/": page("Home", links=list(alone))}, given=SOLAR, location=tmp_path / url
+        )
         relevance[url] = json.loads(cli("status", crawl, f"{A}/x", "--json").out)["page"][
             "relevance"
         ]

@@ -18,7 +18,7 @@ from topic_crawler.inputs.seeds import as_url, names_a_file
 from topic_crawler.language.words import Segmenter
 from topic_crawler.learning.training import Sampler
 from topic_crawler.outputs import replacing
-from topic_crawler.rank.relevance import THRESHOLD
+from topic_crawler.rank.relevance import THRESHOLD, logit, of_lone_texts
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show
@@ -62,7 +62,9 @@ def train(options: Namespace) -> None:
     segmenter = Segmenter(given.dictionary)
     said = segmenter.words(" ".join(given.terms(segmenter)))
     texts = [*(words["text"].split() for words in given.positives), said]
-    precision, recall = cross_validate(training, _threshold(job))
+    precision, recall = cross_validate(
+        training, lambda model, texts: of_lone_texts(model, texts) >= _threshold(job)
+    )
     show(
         f"Learnt from {count(len(given.positives), 'positive')}, "
         f"{count(len(given.negatives), 'negative')} and {count(len(given.keywords), 'keyword')}."
@@ -117,7 +119,7 @@ def score(options: Namespace) -> None:
     profile, spelt = profile_of(words), [f"{words['title']} {words['text']}".split()]
     if relevance is None:
         texts = Texts([profile])
-        relevance = float(sigmoid(model.log_odds(texts) + model.corrections(texts))[0])
+        relevance = float(sigmoid(logit(of_lone_texts(model, texts)) + model.corrections(texts))[0])
         relevance *= required.is_met(page.title, page.text)
     place = dewey().classify(profile.vector)
     good, bad = telling_words(model, spelt), telling_words(model, spelt, against=True)

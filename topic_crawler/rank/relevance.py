@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 
 from topic_crawler import urls
 from topic_crawler.topic.arrays import find
+from topic_crawler.topic.model import TopicModel
+from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, soft_logit
 
 THRESHOLD = 0.4  # it gives the best F1 on the tuning topics
@@ -112,6 +114,26 @@ def either(by_page: Values, by_folder: Values, penalty: Values) -> Values:
 def by_page(order: Values, site: FeatureMap, given: FeatureMap) -> Values:
     has_topic = sigmoid(blend("presence", presence_features(site, given)))
     return np.asarray(has_topic * sigmoid(blend("scale", scale_features(order, site))))
+
+
+def with_page(site: FeatureMap, by_text: Values, of_text: FeatureMap) -> FeatureMap:
+    """A new page may be the first to show that its site has the topic."""
+    closeness = of_text.get("query_cosine", 0.0)
+    return site | {
+        "closeness": np.where(by_text > site["best"], closeness, site["closeness"]),
+        "best": np.maximum(site["best"], by_text),
+        "titled": np.maximum(site["titled"], by_text * of_text.get("title", 0.0)),
+        "together": np.maximum(site["together"], of_text.get("together", 0.0)),
+    }
+
+
+def of_lone_texts(model: TopicModel, texts: Texts) -> Values:
+    """The relevance of texts that come with no site and no links."""
+    of_text = model.text_features(texts)
+    text, given = model.by_text(texts, of_text), model.given_features(of_text)
+    unknown = SiteTable.empty().look_up(np.zeros(texts.size, np.int32))
+    order = blend("page", given | {"text": text})
+    return by_page(order, with_page(unknown, sigmoid(text), of_text), given)
 
 
 def logit(probability: Values | float) -> Values:

@@ -87,13 +87,7 @@ class ModelSnapshot:
         is_list = np.array([page.is_list for page in pages])
         order = np.where(is_list, soft_logit(hubs), blend("page", features))
 
-        # The page may be the first to show that its site has the topic.
-        own = sigmoid(text) * ~is_list
-        closeness = of_text.get("query_cosine", 0.0)
-        site["closeness"] = np.where(own > site["best"], closeness, site["closeness"])
-        site["best"] = np.maximum(site["best"], own)
-        site["titled"] = np.maximum(site["titled"], own * of_text.get("title", 0.0))
-        site["together"] = np.maximum(site["together"], of_text.get("together", 0.0))
+        site = relevance.with_page(site, sigmoid(text) * ~is_list, of_text)
         folder = self.whole.look_up(addresses), self.topic.penalty(texts)
         return Scores(
             texts=texts,

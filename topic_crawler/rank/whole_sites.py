@@ -90,14 +90,15 @@ class Sections:
         unnamed = (1 - named) * weights
         articles = self.pages.multiply(is_article).tocsr()
         count = articles.sum(axis=1)[:, None]
-        is_about = np.maximum(np.maximum(in_title, query.in_labels(texts)), presence > _DENSE)
+        in_text = np.maximum(in_title, presence > _DENSE)
+        is_about = np.maximum(in_text, query.in_labels(texts))
         # The rest are the pages that no term singles out, but for those that name the folder.
         cells = articles.tocoo()
         cells.data *= 1 - (is_about[cells.col] * (1 - named[cells.row])).max(axis=1)
         singled_out = (count[:, 0] - cells.sum(axis=1)) / (count[:, 0] + _PRIOR_PAGES)
         rest = unit((cells + self._fronts) @ texts.vectors)
         return {
-            "two_subjects": _two_subjects(articles, texts.vectors, is_about.max(axis=1) > 0),
+            "two_subjects": _two_subjects(articles, texts.vectors, in_text.max(axis=1) > 0),
             "own_name": (own_name * weights).max(axis=1),
             "rest_cosine": rest @ query.vector(),
             "other_terms": np.log1p(unnamed.sum(axis=1)),

@@ -1,10 +1,11 @@
 """The words behind a model or a verdict, and how well a model holds up on its own examples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import lexicon
 from topic_crawler.language.stems import spelling
@@ -78,7 +79,9 @@ def _ranked(model: TopicModel, texts: Sequence[list[str]], count: int, against: 
     return [spellings[int(numbers[place])].most_common(1)[0][0] for place in best]
 
 
-def cross_validate(training: TrainingTexts, threshold: float) -> tuple[float | None, float | None]:
+def cross_validate(
+    training: TrainingTexts, accepts: Callable[[TopicModel, Texts], NDArray[np.bool_]]
+) -> tuple[float | None, float | None]:
     """Precision and recall on held-out examples; None where there are too few to tell."""
     sides = list(training.positives), list(training.negatives)
     if len(sides[0]) < 2:
@@ -88,7 +91,6 @@ def cross_validate(training: TrainingTexts, threshold: float) -> tuple[float | N
         rest = [[p for n, p in enumerate(side) if n % _FOLDS != fold] for side in sides]
         model = fit(replace(training, positives=rest[0], negatives=rest[1])).model
         for number, side in enumerate(sides):
-            log_odds = model.log_odds(Texts(side[fold::_FOLDS]))
-            accepted[number] += int(np.count_nonzero(1 / (1 + np.exp(-log_odds)) >= threshold))
+            accepted[number] += int(accepts(model, Texts(side[fold::_FOLDS])).sum())
     precision = accepted[0] / sum(accepted) if sides[1] and sum(accepted) else None
     return precision, accepted[0] / len(sides[0])

@@ -112,6 +112,7 @@ class TopicModel:
         most = np.clip(own.sum(axis=1), 0.1, _ENOUGH_TERMS)
         density = (presence * own).sum(axis=1) / most
         related = np.sqrt(texts.total(texts.shares * self.related(texts.words)))
+        labels = query.in_labels(texts) * self.sites.as_labels(texts.hosts)
         # Rare words are jargon, and a site in that trade is near to them on every page.
         rarity = np.full(texts.size, query.weights.mean())
         return features | {
@@ -121,7 +122,7 @@ class TopicModel:
             "together": np.minimum((presence > 0) @ query.weights / min(query.weights.sum(), 3), 1),
             "terms": np.full(texts.size, np.log(min(len(query), 2 * _ENOUGH_TERMS))),
             "sentence": np.full(texts.size, query.is_sentence),
-            "label": (query.in_labels(texts) * own / query.weights.max()).max(axis=1),
+            "label": (labels * own / query.weights.max()).max(axis=1),
             "title": self.named(texts),
             "query_cosine": texts.vectors @ self.query_vector,
             "related": related,

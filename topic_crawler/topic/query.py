@@ -22,6 +22,7 @@ from topic_crawler.topic.profile import Texts
 
 _RULES = ("", *LATIN, "ja")
 _MAX_IDF = 5.0  # a word's IDF counts up to this
+_ORDINARY = 7.0  # an IDF
 
 
 def _rarity(words: tuple[int, ...]) -> float:
@@ -52,13 +53,16 @@ class Query:
             if not numbered[0] and (not numbered[-1] or is_chinese(phrase)):
                 continue
             terms.append(len(variants))
-            # The language in which a term is commonest is most likely its own, and comes first.
-            by_rarity = sorted(dict.fromkeys(filter(None, numbered)), key=_rarity)
-            for variant in by_rarity:
+            likeliest = sorted(dict.fromkeys(filter(None, numbered)), key=_rarity)
+            # The reading that comes first gives the meaning. That is the commonest one, unless the
+            # term is ordinary English: in Spanish, "solar" has the far commoner stem "sol".
+            if numbered[0] and lexicon().idf[list(numbered[0])].max() < _ORDINARY:
+                likeliest.sort(key=lambda variant: variant != numbered[0])
+            for variant in likeliest:
                 variants.append(len(words))
                 words += variant
             weights.append(
-                (min(_rarity(by_rarity[0]), _MAX_IDF) / _MAX_IDF)
+                (min(_rarity(likeliest[0]), _MAX_IDF) / _MAX_IDF)
                 ** (0.5 if phrase in chosen else 1)
             )
         ids = (np.array(numbers, dtype=np.int32) for numbers in (words, variants, terms))

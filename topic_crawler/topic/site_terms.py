@@ -36,6 +36,7 @@ class SiteTerms:
     named: Floats  # from 0 to 1: how far the term is the site's name
     usual: Floats  # its mean presence in the site's articles
     near: Floats  # its cosine with the site's home page
+    filed: Floats  # the share of its articles that have it in their breadcrumbs or categories
 
     @classmethod
     def of(
@@ -43,7 +44,7 @@ class SiteTerms:
     ) -> Self:
         """From the first so many texts, of which the `homes` speak for their sites."""
         if not len(query) or not crawled:
-            return cls(np.zeros(1, np.int32), *np.zeros((3, 1, len(query)), dtype=np.float32))
+            return cls(np.zeros(1, np.int32), *np.zeros((4, 1, len(query)), dtype=np.float32))
         keys, site = np.unique(texts.hosts[:crawled], return_inverse=True)
         in_name = query.in_site_name(texts)
         named = sums_by(site, in_name[:crawled], len(keys)) / (np.bincount(site)[:, None] + 1)
@@ -52,9 +53,11 @@ class SiteTerms:
         articles = np.setdiff1d(np.arange(crawled), np.array(lists, dtype=np.intp))
         usual = sums_by(site[articles], query.presence(texts)[articles], len(keys))
         usual /= np.bincount(site[articles], minlength=len(keys))[:, None] + _PRIOR_PAGES
+        filed = sums_by(site[articles], query.in_labels(texts)[articles], len(keys))
+        filed /= np.bincount(site[articles], minlength=len(keys))[:, None] + 1
         near = np.zeros_like(usual)
         np.maximum.at(near, site[list(homes)], texts.vectors[list(homes)] @ query.term_vectors.T)
-        return cls(keys, named.astype(np.float32), usual, near)
+        return cls(keys, named.astype(np.float32), usual, near, filed)
 
     def weights(self, query: Query, hosts: Hosts) -> tuple[Floats, Floats]:
         """For each host and term: without the site's own name, and then without what is usual."""
@@ -77,3 +80,8 @@ class SiteTerms:
             return query.vector()
         own, _ = self.weights(query, hosts)
         return unit(own.mean(axis=0) @ query.term_vectors)
+
+    def as_labels(self, hosts: Hosts) -> Floats:
+        """For each host and term, 0 if all the host's articles are filed under it, or up to 1."""
+        places, is_known = find(self.hosts, hosts)
+        return np.asarray(1 - (self.filed[places] * is_known[:, None]) ** 2)

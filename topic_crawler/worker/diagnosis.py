@@ -201,7 +201,6 @@ class Diagnosis:
         is_suspect = (notice and not notice.is_confirmed) or (
             is_challenge and isinstance(result, Parsed)
         )
-        is_suspect = is_suspect or self._notices.is_unusual(result)
         if not is_hosts and (is_due or is_suspect or threatens_a_page(result)):
             # A host that refuses with a challenge is not asked once more.
             is_hosts = (
