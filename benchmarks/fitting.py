@@ -17,7 +17,7 @@ _EITHER_WAY |= {"examples", "negatives", "no_words", "sentence"}
 # generated one, the crawl then sticks to its first hosts, where it needs the anchors.
 _LIMITS = {"host_share": (0, 0.3), "anchor_bayes": (0.25, np.inf), "anchor_as_title": (1.2, np.inf)}
 # No labelled site has a name that fits only some of its pages, so the fit cannot learn this one.
-_LIMITS |= {"two_subjects": (-np.inf, -25)}
+_LIMITS |= {"two_subjects": (-np.inf, -40)}
 _LIMITS |= dict.fromkeys(_EITHER_WAY, (-np.inf, np.inf)) | dict.fromkeys(_AGAINST, (-np.inf, 0))
 
 

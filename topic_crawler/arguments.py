@@ -164,7 +164,7 @@ class Arguments:
     model: str = _argument("", _text, "a topic model saved by `train`", False)
     dictionary: str = _argument("", _text, "a jieba user dictionary", False)
     threshold: float | None = _argument(
-        None, share, "the least relevance that is on topic; by default 0.4"
+        None, share, "the least relevance that is on topic; by default 0.35"
     )
     topic: str = _argument("", _text, "a TOML file of these arguments", False)
     # The run

@@ -133,6 +133,8 @@ class PageJudge:
             "list_level": self._by_site(nodes["listed"] + nodes["list_name"], 0.0),
         }
         mean, list_level = (values[self._site_of] for values in self._of_sites.values())
+        articles = np.bincount(self._site_of, self._is_article)[self._site_of]
+        mean = mean + self._is_article * (mean - by_text) / np.maximum(articles, 1)  # without itself
         self.features: FeatureMap = self.given | nodes | relevance.surroundings(sums, mean)
         self.features |= {"text": self.fitted.log_odds, "list_level": list_level}
 
@@ -149,7 +151,7 @@ class PageJudge:
             "best": highest[:, 0],
             "titled": highest[:, 1],
             "together": highest[:, 2],
-            "closeness": middles @ self.fitted.model.query_vector,
+            "closeness": middles @ self.fitted.model.meaning,
         }
         return relevance.SiteTable.of(self._sites, columns)
 

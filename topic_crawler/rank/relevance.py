@@ -22,7 +22,7 @@ from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, soft_logit
 
-THRESHOLD = 0.4  # it gives the best F1 on the tuning topics
+THRESHOLD = 0.35  # it gives the best F1 on the tuning topics
 GIVEN = "examples", "no_words"  # the features that say what the user gave
 
 Sums = dict[str, tuple[Values, Values]]  # by name: summed relevance, and how many pages gave it
@@ -40,7 +40,7 @@ _COLUMNS = {
     "best": 0.0,  # the highest relevance by text; 1 for an example or a marked page
     "titled": 0.0,  # the same, among pages whose titles have one of the user's terms
     "together": 0.0,  # the most of the user's terms on one page
-    "closeness": 0.0,  # of its best pages to the user's words
+    "closeness": 0.0,  # of its best pages to the topic, in word vectors
 }
 USUAL_MEAN = _COLUMNS["mean"]
 
@@ -118,9 +118,8 @@ def by_page(order: Values, site: FeatureMap, given: FeatureMap) -> Values:
 
 def with_page(site: FeatureMap, by_text: Values, of_text: FeatureMap) -> FeatureMap:
     """A new page may be the first to show that its site has the topic."""
-    closeness = of_text.get("query_cosine", 0.0)
     return site | {
-        "closeness": np.where(by_text > site["best"], closeness, site["closeness"]),
+        "closeness": np.where(by_text > site["best"], of_text["closeness"], site["closeness"]),
         "best": np.maximum(site["best"], by_text),
         "titled": np.maximum(site["titled"], by_text * of_text.get("title", 0.0)),
         "together": np.maximum(site["together"], of_text.get("together", 0.0)),

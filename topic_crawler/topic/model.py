@@ -65,6 +65,11 @@ class TopicModel:
         flags[self.query.words] = True
         return flags
 
+    @property
+    def meaning(self) -> Floats:
+        """That of the user's words, or else of the examples."""
+        return self.query_vector if len(self.query) else unit(self.examples.sum(axis=0))
+
     def tfidf(self, texts: Texts) -> Floats:
         """Unit vectors, in which a word that is all over this web counts for little."""
         general = lexicon().idf[texts.words]
@@ -103,6 +108,7 @@ class TopicModel:
         features = {
             "length": np.log(np.maximum(texts.lengths + 10, _SHORTEST)) - 6,
             "link_share": texts.link_shares,
+            "closeness": texts.vectors @ self.meaning,
             "dewey": self.dewey_fit(nearness, texts.vectors),
         }
         if not len(query := self.query):
