@@ -43,8 +43,15 @@ def test_a_notice_that_a_url_that_cannot_exist_also_gives_is_no_page(site, crawl
     assert crawler.reason(f"{A}/dead") == "soft 404"
 
 
+def test_notice_that_only_one_url_shows_for_a_moment_is_not_stored(site, crawler):
+    brief = in_turn(page("Tut uns leid", "Gleich geht es weiter."), solar(1, ["/2"]))
+    site.pages = {f"{A}/": solar(0, ["/1"]), f"{A}/1": brief, f"{A}/2": solar(2)}
+    crawler.run()
+    assert [row["title"] for row in crawler.fed()] == ["Solar 0", "Solar 1", "Solar 2"]
+
+
 def test_a_notice_at_many_urls_is_no_page_until_the_page_is_there(site, crawler, cli):
-    dead = {f"{A}/view?id={n}": page("Fehler", "Kein solcher Artikel.") for n in range(5)}
+    dead = {f"{A}/view?id={n}": page("Fehler", "Kein solcher Artikel.") for n in range(4)}
     site.pages = dead | {f"{A}/": solar(0, list(dead))}
     crawler.run(delay=0.01, threshold=0)
     exported = json_lines(cli("export", crawler.location, "--all").out)

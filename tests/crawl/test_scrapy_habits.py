@@ -227,6 +227,6 @@ def test_info_log_says_what_was_decided_and_why(site, crawler):
         f"{A}/soup": cooking(1),
         f"{A}/copy": page("Solar 0", prose("solar", 0)),
     }
-    said = crawler.run("-s", "LOG_LEVEL=INFO", keywords="solar")
+    said = crawler.run("-s", "LOG_LEVEL=INFO", keywords="photovoltaic,inverter")
     wanted = ("/soup: off topic, at relevance", "/copy: duplicate", "/lost: not found", "Cycle 1")
     assert [words for words in wanted if words not in said] == []

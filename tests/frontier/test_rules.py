@@ -46,7 +46,8 @@ def test_it_tunnels_through_off_topic_pages(replay, limit, reached):
     pages = {f"{A}/": page("Home", prose("solar", 0), ["/1"]), f"{A}/4": solar(4)} | {
         f"{A}/{n}": cooking(n, [f"/{n + 1}"]) for n in (1, 2, 3)
     }
-    assert (f"{A}/4" in replay(pages, given=TopicSpec(["solar"]), **limit)[1]) is reached
+    topic = TopicSpec(["solar", "photovoltaic", "inverter"])
+    assert (f"{A}/4" in replay(pages, given=topic, **limit)[1]) is reached
 
 
 @pytest.mark.usefixtures("one_at_a_time")

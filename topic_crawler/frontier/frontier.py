@@ -22,7 +22,7 @@ from topic_crawler.store.store import Store
 HEARTBEAT = 2.0  # seconds between calls of `renew`, at most
 # While so many links, each so many times better, wait only for their hosts' delay, a weaker link
 # is not worth a page of the budget.
-_BETTER_LINKS, _TIMES_BETTER = 30, 4
+_BETTER_LINKS, _TIMES_BETTER = 30, 2
 _NARROWEST, _WIDEST, _PAGES_PER_PLACE = 3, 72, 15
 _PAGES_BETWEEN_CHECKS = 5
 _WORKER_POLL = 0.1  # seconds to wait while another worker may yet find links

@@ -125,7 +125,9 @@ class PageJudge:
         self.children = shrunk(*children)
         nodes = {name: values[:size] for name, values in self.of_nodes.items()}
         sums = sums_of(nodes) | {
-            "host": (total - by_text * self._is_article, count - self._is_article),
+            "host": relevance.host_sums(
+                total - by_text * self._is_article, count - self._is_article
+            ),
             "children": (children[0] * 1.0, children[1] * 1.0),
         }
         self._of_sites = {
@@ -134,7 +136,9 @@ class PageJudge:
         }
         mean, list_level = (values[self._site_of] for values in self._of_sites.values())
         articles = np.bincount(self._site_of, self._is_article)[self._site_of]
-        mean = mean + self._is_article * (mean - by_text) / np.maximum(articles, 1)  # without itself
+        mean = mean + self._is_article * (mean - by_text) / np.maximum(
+            articles, 1
+        )  # without itself
         self.features: FeatureMap = self.given | nodes | relevance.surroundings(sums, mean)
         self.features |= {"text": self.fitted.log_odds, "list_level": list_level}
 

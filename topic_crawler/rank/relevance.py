@@ -81,6 +81,11 @@ def otsu_cut(probabilities: Values) -> float:
     return float(np.clip(cut, *_CUT_RANGE))
 
 
+def host_sums(total: Values, count: Values) -> tuple[Values, Values]:
+    """With the prior page that a site's mean has, so that a site's only host is no different."""
+    return total + USUAL_MEAN, count + 1
+
+
 def surroundings(sums: Sums, mean: Values) -> FeatureMap:
     """How much better the pages of each sum do than the site's `mean`, in log-odds."""
     return {

@@ -73,7 +73,7 @@ class ModelSnapshot:
         led = list_features(unpack(page.evidence for page in pages), graph)
         total, count = np.array([graph.fetched(page.links) for page in pages]).T
         sums = sums_of(nodes) | {
-            "host": graph.host_articles.look_up(hosts),
+            "host": relevance.host_sums(*graph.host_articles.look_up(hosts)),
             "children": (total, count),
         }
         features = given | relevance.surroundings(sums, site["mean"])
