@@ -76,7 +76,7 @@ def test_filters(demo_crawl, cli):
     assert (
         len(exported("--min-relevance", "0"))
         > len(exported())
-        > len(exported("--min-relevance", "0.97"))
+        > len(exported("--min-relevance", "0.9"))
         > 0
     )
     assert exported("--before", "2020-01-01") == []

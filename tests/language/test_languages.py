@@ -40,7 +40,7 @@ def test_seeds_alone_give_a_topic_of_telling_words(replay, cli):
 
 def test_languages_limits_what_is_kept_and_can_be_changed_without_fetching(replay, cli, crawler):
     pages = web("de") | {f"http://a.test/off/{n}": solar(n) for n in range(3)}
-    topic = TopicSpec(["Angriff", "solar", "photovoltaic"])
+    topic = TopicSpec(["Angriff", "solar"])
     location, _ = replay(pages, given=topic, languages="en", threshold=0.3, **UNMERGED)
     exported = cli("export", location).out.splitlines()
     assert [json.loads(line)["lang"] for line in exported] == ["en"] * 3

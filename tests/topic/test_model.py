@@ -55,11 +55,12 @@ def test_with_keywords_a_seed_may_be_a_mere_starting_point():
     assert fitted.example_seeds == [2]
 
 
-@pytest.mark.parametrize("word", ["solar", "Sonne", "太阳能"])
-def test_keyword_has_the_meaning_of_its_own_language(word):
+@pytest.mark.parametrize(
+    ("word", "text"), [("solar", "sun sunlight"), ("nest", "bird nesting"), ("Angriff", "attack")]
+)
+def test_keyword_has_the_meaning_of_its_own_language(word, text):
     meaning = training([word]).query.vector()
-    sunny, other = (profile(t).vector @ meaning for t in ("sun sunlight solar", "bank loan"))
-    assert sunny > other + 0.3
+    assert profile(text).vector @ meaning > profile("bank loan").vector @ meaning + 0.3
 
 
 def test_meaning_carries_a_topic_to_words_and_a_language_that_it_never_saw():

@@ -164,8 +164,10 @@ class PageJudge:
             return WholeFolders.of(self._whole)
         self.sections = Sections(self._addresses, self.training.seeds, self.training.starts)
         self.of_sections = self.sections.features(self.fitted.model, self._texts, self._is_article)
-        shares = (SUREST * sigmoid(blend("whole", self.of_sections))).tolist()
-        found = zip(self.sections.folders, shares, strict=True)
+        seen = self.sections.pages @ (self._is_article & ~self._is_home)
+        # A name says nothing until a page has borne it out.
+        shares = SUREST * sigmoid(blend("whole", self.of_sections)) * (seen > 0)
+        found = zip(self.sections.folders, shares.tolist(), strict=True)
         return WholeFolders.of(
             {f: share for f, share in found if share > _NEGLIGIBLE} | self._whole
         )

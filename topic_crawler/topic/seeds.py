@@ -15,7 +15,6 @@ _MIN_DENSITY, _MIN_COSINE = (
     0.2,
     0.35,
 )  # a page agrees with the user's words if it does either so much
-_UNRELATED = 0.12
 _MOST = 0.4  # of the seeds
 _MIN_SEEDS = 3
 
@@ -45,5 +44,5 @@ def example_seeds(
         return articles[(agrees & ((by_words["title"] > 0) | (uses >= 2 * _MIN_DENSITY)))[articles]]
     # Where seeds were plainly chosen for the topic, one that lacks the words still belongs.
     if agrees[articles].mean() >= _MOST:
-        agrees = (uses > 0) | (means >= _UNRELATED)
+        agrees = (uses > 0) | (means >= means[articles[agrees[articles]]].mean() / 2)
     return articles[agrees[articles]]

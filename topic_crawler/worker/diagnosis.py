@@ -120,6 +120,8 @@ class Diagnosis:
         lease, host, error = result.lease, result.lease.record.host, _trouble(result)
         if error is None:
             self._streaks.pop(host, None)
+            if lease.record.reason == Reason.INTERRUPTED:  # a second look has found a page
+                self._notices.note_bare_page(lease, False)
             if not isinstance(result, Failed):
                 self._note_answer(host, lease.url)
             return result
@@ -175,9 +177,9 @@ class Diagnosis:
             if refusal:
                 return Failed(lease, refusal)
         if self._notices.is_unusual(result):
+            self._notices.note_bare_page(lease, True)
             if again := _second_look(lease):
                 return again
-            self._notices.note_bare_page(lease)
         if isinstance(result, Parsed):
             self._note_answer(lease.record.host, lease.url)
         return result

@@ -128,8 +128,8 @@ class Notices:
         is_linked = result.lease.record.kind == Kind.PAGE
         return is_bare and is_linked and not self._has_bare_pages[urls.host(result.lease.url)]
 
-    def note_bare_page(self, lease: Lease) -> None:
-        self._has_bare_pages[urls.host(lease.url)] = True
+    def note_bare_page(self, lease: Lease, is_bare: bool) -> None:
+        self._has_bare_pages[urls.host(lease.url)] = is_bare
 
     async def answer_for_nowhere(self, lease: Lease) -> Answer:
         """What the host makes of a URL that cannot exist."""
