@@ -93,7 +93,7 @@ class Sections:
         in_text = np.maximum(in_title, presence > _DENSE)
         is_about = np.maximum(in_text, query.in_labels(texts))
         # The rest are the pages that no term singles out, but for those that name the folder.
-        cells = articles.tocoo()
+        cells = articles.tocoo(copy=True)
         cells.data *= 1 - (is_about[cells.col] * (1 - named[cells.row])).max(axis=1)
         singled_out = (count[:, 0] - cells.sum(axis=1)) / (count[:, 0] + _PRIOR_PAGES)
         rest = unit((cells + self._fronts) @ texts.vectors)
