@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import pickle
+import re
 import signal
 
 import pytest
@@ -116,7 +117,32 @@ def test_what_a_pipeline_took_out_is_shown_nowhere_even_after_an_edit(site, craw
     site.pages = dict.fromkeys(site.pages, post("Ask hunter2 on Friday.</p><p>Bring a ladder."))
     crawler.run(*words, seeds=None, refresh=1)
     shown = everything_shown()
-    assert "hunter2" not in shown and "Friday" in shown and '"added": ["Bring a ladder."]' in shown
+    assert re.findall(".{0,200}hunter2.{0,50}", shown) == []
+    assert "Friday" in shown and '"added": ["Bring a ladder."]' in shown
+
+
+def test_a_page_that_the_pipeline_never_saw_shows_none_of_its_old_lines(site, crawler, theirs, cli):
+    words = *theirs, "-s", 'ITEM_PIPELINES={"theirs.Redact": 300}'
+    secret = page("Solar", f"The password is hunter2. {prose('solar', 1)}")
+    site.pages = dict.fromkeys([f"{A}/", f"{A}/copy"], secret)
+    crawler.run(*words, seeds=",".join(site.pages), revisit=0.001, delay=0.01)
+    site.pages[f"{A}/copy"] = page("Solar", prose("solar", 2))
+    crawler.run(*words, seeds=None, refresh=1)
+    assert len(json_lines(cli("export", crawler.location).out)) == 2
+    client = owners_client(crawler.location)
+    assert "hunter2" not in client.get("/api/new").text + client.get("/feed.atom").text
+
+
+def test_an_edited_page_does_not_give_way_to_its_outdated_copy(site, crawler, cli):
+    text = " ".join(prose("solar", number) for number in range(4))
+    site.pages = dict.fromkeys([f"{A}/", f"{A}/copy"], page("Solar", text))
+    crawler.run(seeds=",".join(site.pages), revisit=0.001, delay=0.01)
+    cursor = cli("changes", crawler.location).err.split()[-1]
+    site.pages[f"{A}/"] = page("Solar", f"{text}</p><p>Bring a ladder.")
+    crawler.run(seeds=None, refresh=1)
+    (change,) = json_lines(cli("changes", crawler.location, "--json", "--since", cursor).out)
+    assert (change["url"], change["added"]) == (f"{A}/", ["Bring a ladder."])
+    assert crawler.pages()[f"{A}/copy"].duplicate_of == f"{A}/"
 
 
 def test_a_refresh_says_how_to_run_the_spider_that_made_the_crawl(site, crawler, theirs):

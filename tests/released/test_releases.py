@@ -103,9 +103,10 @@ def test_stopped_crawl_resumes_with_its_pages_marks_and_fingerprints(stopped, de
     before = {page["url"]: page for page in then["export"] if not page["gone"]}
     demo_site.pages["http://late.test/"] = demo.html_of("http://solar.test/cells")
     shutil.copy(Path(__file__).with_name("theirs.py"), crawler.folder)
-    crawler.run(seeds=",".join([*demo.SEEDS, "http://late.test/"]))
+    # The calendar's pages are all alike, so its host might be asked for an old page as a control.
+    crawler.run(seeds=",".join([*demo.SEEDS, "http://late.test/"]), deny="/calendar/")
     pages = crawler.pages()
-    assert before.keys().isdisjoint(demo_site.fetched())
+    assert before.keys() & set(demo_site.fetched()) == set()
     assert {url for url, (_, wanted) in demo.articles().items() if wanted} <= pages.keys()
     assert all(pages[url].text == page["text"] for url, page in before.items())
     assert pages["http://late.test/"].duplicate_of == "http://solar.test/cells"

@@ -89,6 +89,16 @@ class DuplicateIndex:
             _arrange(batch, [row, *batch.cluster(best.number)], self._copies)
         return _is_home(best)
 
+    def keeps_place(self, batch: Batch, row: PageRow, sketch: bytes) -> bool:
+        """Whether the new version of a page that has copies still belongs with them.
+
+        Then it stays, as the copies may not have been revisited, and would show the old text.
+        """
+        if row.is_duplicate or len(batch.cluster(row.cluster)) < 2:
+            return False
+        first = self._finder.find(sketch) if sketch else None
+        return first is not None and batch.numbered([first])[0].cluster == row.cluster
+
     def leave(self, batch: Batch, row: PageRow) -> None:
         """Takes a changed or vanished page out of its cluster. The next copy takes its place."""
         rest = [member for member in batch.cluster(row.cluster) if member.number != row.number]

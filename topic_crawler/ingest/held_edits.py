@@ -88,6 +88,9 @@ class HeldEdits:
         batch.save_part(Part.HELD_EDIT, row.number, held.pack())
 
     def _shown_text(self, row: PageRow) -> str:
+        """Nothing is shown of a page that the user's code has never passed."""
+        if row.pending == Pending.FIRST_VERSION:
+            return ""
         (page,) = self._store.pages.publish([row])
         return f"{page.title}\n{page.published}\n{page.text}"
 

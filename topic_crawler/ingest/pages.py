@@ -118,12 +118,15 @@ class PageWriter:
         difference = None if is_same or was_notice else self._difference(old, text, result)
         is_edited = difference is not None and difference.is_sure
         updated_at = old.updated_at if has_same_standing else batch.now
-        self._duplicates.leave(batch, old)
+        stays = result.has_own_text and self._duplicates.keeps_place(batch, old, content.sketch)
+        if not stays:
+            self._duplicates.leave(batch, old)
         batch.count(rewrites=1)
         row = replace(
             result.row(old.number),
             seed=old.seed,
             depth=old.depth,
+            cluster=old.cluster,
             delivered=old.delivered,
             pending=old.pending,
             updated_at=updated_at,
@@ -138,7 +141,7 @@ class PageWriter:
         is_open = was_notice or (is_edited and not is_held(self._state, old, row.relevance))
         if not is_open or row.number in store.metadata.marks():
             row.relevance, row.relevant, row.unmarked = old.relevance, old.relevant, old.unmarked
-        self._write(result, record, row, features, () if was_notice else old_links)
+        self._write(result, record, row, features, () if was_notice else old_links, stays)
         if difference:
             self._held_edits.report(batch, self._state, row, content.multipage.article, difference)
         return is_edited or old.withheld in ABSENT
@@ -218,9 +221,11 @@ class PageWriter:
         row: PageRow,
         features: Features,
         old_links: Collection[int] = (),
+        has_place: bool = False,
     ) -> None:
         batch, content, verdict = self._batch, result.content, result.verdict
-        repeats_home = result.has_own_text and self._duplicates.place(batch, row, content.sketch)
+        needs_place = result.has_own_text and not has_place
+        repeats_home = needs_place and self._duplicates.place(batch, row, content.sketch)
         batch.save_page(row)
         batch.save_features(features)
         batch.save_part(Part.TEXT, row.number, content.page.text)
