@@ -8,16 +8,22 @@ from topic_crawler.topic.weights import sigmoid
 
 _SHRINK = 0.002
 # No other feature may count against a page.
-_AGAINST = {"parent_count", "tunnel", "list_level"}
+_AGAINST = {"parent_count", "tunnel"}
 _AGAINST |= {"other_terms", "other_words", "singled_out", "is_section"}
 _AGAINST |= {"rarity", "rare_related", "sentence_density", "articles"}
-_EITHER_WAY = {"length", "link_share", "to_list", "terms"}
+_EITHER_WAY = {"length", "link_share", "to_list", "from_front", "terms"}
 _EITHER_WAY |= {"examples", "negatives", "no_words", "sentence"}
 # The labelled webs have few hosts, and that flatters a host's size. On a web of many, such as the
 # generated one, the crawl then sticks to its first hosts, where it needs the anchors.
-_LIMITS = {"host_share": (0, 0.3), "anchor_bayes": (0.25, np.inf), "anchor_as_title": (1.2, np.inf)}
+_LIMITS = {"host_share": (0, 0.1), "anchor_bayes": (0.25, np.inf), "anchor_as_title": (1.2, np.inf)}
 # No labelled site has a name that fits only some of its pages, so the fit cannot learn this one.
 _LIMITS |= {"two_subjects": (-np.inf, -40)}
+# A good link is fetched at once and a bad one waits through many cycles, so the frontiers
+# understate the user's words in an anchor, a list's next page, and a site's record.
+_LIMITS |= {"anchor_terms": (1.2, np.inf), "to_named_list": (1, np.inf), "hope": (1, np.inf)}
+_LIMITS |= {"next_page": (2, np.inf)}
+# Few tuning topics are a category by its very name, as users' topics often are.
+_LIMITS |= {"list_name": (2.4, np.inf), "list_level": (-0.3, 0)}
 _LIMITS |= dict.fromkeys(_EITHER_WAY, (-np.inf, np.inf)) | dict.fromkeys(_AGAINST, (-np.inf, 0))
 
 

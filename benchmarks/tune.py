@@ -5,9 +5,9 @@
 A round crawls every topic with the present weights. Each blend is then fitted in turn to the true
 labels, since the later ones take the earlier ones' output as a feature.
 
-Given a folder, it also writes there the weights that are fitted with each web left out, as
-WEB.json. Put one in the place of weights.json to crawl that web unseen. `reliability.svg` and the
-printed table show how often those weights were right on the web that they had not seen.
+Given a folder, it also writes there the weights that are fitted with each group of webs left out,
+for `evaluate --weights`. `reliability.svg` and the printed table show how often those weights were
+right on the webs that they had not seen.
 """
 
 import json
@@ -15,6 +15,7 @@ import multiprocessing
 import os
 import sys
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -42,6 +43,14 @@ _FITTED_ON = {
     "text": ("part", "many", "absent"),
     "page": ("part", "many"),
 }
+
+# Webs are left out in groups, as a task on many sites has its topic in up to three of them.
+_LEFT_OUT = (
+    ("blogs", "sina"),
+    ("boards", "manuals", "mdn-zh"),
+    ("blogs", "campus", "wiki"),
+    ("mdn-zh", "sina", "wiki"),
+)
 
 SAMPLES, FRONTIERS, PROGRESS = [], [], []
 
@@ -119,13 +128,19 @@ class Pages:
         found = in_parallel(tables, [(place,) for place in range(len(SAMPLES))])
         return {blend: np.concatenate([each[blend] for each in found]) for blend in found[0]}
 
+    @cached_property
+    def given(self):
+        """The first blend's features, which depend on no weights."""
+        return self.tables()["supervised"]
 
-def fit_pages(pages, left_out=None):
+
+def fit_pages(pages, left_out=()):
     """Returns each page's relevance by the new weights."""
-    emphasis = pages.emphasis * (pages.webs != left_out)
+    emphasis = pages.emphasis * ~np.isin(pages.webs, left_out)
     for blend, kinds in _FITTED_ON.items():
         own = emphasis * np.isin(pages.kinds, kinds)
-        weights()[blend] = fit_logistic(_names(blend), pages.tables()[blend], pages.labels, own)
+        rows = pages.given if blend == "supervised" else pages.tables()[blend]
+        weights()[blend] = fit_logistic(_names(blend), rows, pages.labels, own)
     found = pages.tables()
     weights()["presence"] = fit_logistic(
         _names("presence"), found["presence"], pages.has_topic, emphasis * (pages.kinds != "whole")
@@ -134,12 +149,12 @@ def fit_pages(pages, left_out=None):
     return relevance_of(weights(), found)
 
 
-def fit_links(left_out=None):
+def fit_links(left_out=()):
     """Only the order within one frontier matters, so each has its own bias."""
     sizes = [len(frontier.worth) for frontier in FRONTIERS]
     columns = [list(FEATURES).index(name) for name in _names("link")]
     rows = np.concatenate([frontier.features for frontier in FRONTIERS])[:, columns]
-    is_seen = np.concatenate([frontier.webs for frontier in FRONTIERS]) != left_out
+    is_seen = ~np.isin(np.concatenate([frontier.webs for frontier in FRONTIERS]), left_out)
     weights()["link"] = fit_logistic(
         _names("link"),
         rows,
@@ -149,12 +164,12 @@ def fit_links(left_out=None):
     )
 
 
-def fit_coverage(left_out=None):
+def fit_coverage(left_out=()):
     """Returns each estimate's error."""
     used = [each for each in PROGRESS if each.crawl.kind in _KINDS_FOR_COVERAGE]
     rows = np.vstack([_table(each.features, "coverage", 1) for each in used])
     truth = np.array([each.coverage for each in used])
-    is_seen = [left_out not in each.crawl.task.web.split() for each in used]
+    is_seen = [set(left_out).isdisjoint(each.crawl.task.web.split()) for each in used]
     kinds = [_KINDS_FOR_COVERAGE[each.crawl.kind] for each in used]
     emphasis = np.multiply(_emphasis(used), is_seen) * kinds
     weights()["coverage"] = fit_median(_names("coverage"), rows, truth, emphasis)
@@ -176,15 +191,15 @@ def save(path):
 def leave_each_out(folder):
     pages = Pages()
     unseen = np.zeros(len(pages.labels))
-    for web in np.unique(pages.webs):
-        unseen[pages.webs == web] = fit_pages(pages, web)[pages.webs == web]
-        fit_links(web)
-        fit_coverage(web)
-        save(Path(folder, f"{web}.json"))
+    for webs in reversed(_LEFT_OUT):  # a web is judged by the first group that has it
+        unseen = np.where(np.isin(pages.webs, webs), fit_pages(pages, webs), unseen)
+        fit_links(webs)
+        fit_coverage(webs)
+        save(Path(folder, f"{'+'.join(webs)}.json"))
     report(unseen, pages, Path(folder, "reliability.svg"))
 
 
-def main(folder, rounds=1, folder_for_left_out=None):
+def main(folder, rounds=1, folder_for_left_out=()):
     for draw in range(int(rounds)):
         observed = in_parallel(observe, [(folder, crawl) for crawl in crawls(folder, draw)])
         for samples, frontiers, progress in observed:

@@ -17,6 +17,7 @@ from topic_crawler import urls
 from topic_crawler.arguments import phrases
 from topic_crawler.evaluate.replay import Replay
 from topic_crawler.frontier.coverage import coverage_features
+from topic_crawler.frontier.seed_sites import seed_sites
 from topic_crawler.language.words import Segmenter
 from topic_crawler.learning.training import Sampler, TrainingSet
 from topic_crawler.rank.lists import harvest
@@ -26,6 +27,7 @@ from topic_crawler.rank.signals import FEATURES
 _TOPICS = tomllib.loads(Path(__file__).with_name("topics.toml").read_text("utf-8"))
 _MOST_PAGES = {"part": 300, "alone": 120, "whole": 160, "absent": 240, "many": 600}
 _FEW_PAGES = 15
+_OF_EACH_SITE = 10  # links, so that a site that the crawl neglects is among the examples too
 _BY_WORDS = "keywords", "sentence"
 _FROM_SEEDS = "keywords", "seeds", "examples", "examples alone"
 
@@ -184,6 +186,8 @@ def observe(folder, crawl):
             if state.counters.cycles != cycle:
                 cycle, top = state.counters.cycles, store.queue.best(900)
                 links += top[:60] + top[60::12]
+                for site in seed_sites(store) if crawl.kind == "many" else ():
+                    links += store.queue.best(_OF_EACH_SITE, site.leading())
                 frontiers.append(Frontier(crawl))
             if links := [r for r in links if r.evidence and urls.key(r.url) in web.pages]:
                 features, frontier = replay.scorer.links(state, links), frontiers[-1]

@@ -58,3 +58,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(40), duration(1000), duration(100_000)
+    ('40 seconds', '17 minutes', '28 hours')
+    """
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= 2 * size:
+            return count(round(seconds / size), unit)
+    return count(round(seconds), "second")

@@ -83,7 +83,7 @@ def test_refresh_yields_exactly_the_new_changed_and_gone_pages(site, crawler, cl
         else Reply(solar("d"), headers={"Last-Modified": stamp})
     )
     site.pages[f"{A}/"] = conditional(solar(0, [*links, ("/leftover", "garlic recipe")]))
-    crawler.run(max_pages=5)
+    crawler.run(max_pages=5, delay=0.01)  # so that requests arrive in their order
     refresh()
     assert not site.fetched()
 

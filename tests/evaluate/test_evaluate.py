@@ -9,6 +9,7 @@ import pytest
 
 from tests.sites import solar, tree
 from topic_crawler.demo import web as demo
+from topic_crawler.language.vocabulary import model_file
 
 
 class LastFound:
@@ -178,6 +179,22 @@ def test_task_may_have_several_webs_and_labels_and_a_delay_costs_no_waiting(
     assert result["figures"]["recall"] == 1 and result["figures"]["worst_label"] > 0.8
     # The larger host has 40 pages, with a delay between each two.
     assert result["figures"]["seconds"] == pytest.approx(39 * 600, rel=0.1)
+
+
+def test_a_task_takes_the_weights_that_were_fitted_without_its_web(tasks, cli, tmp_path):
+    def kept_f1(*options):
+        report = "--strategies", "hybrid", "--report", tmp_path / "report"
+        cli("evaluate", "--tasks", tasks, *report, *options)
+        (result,) = json.loads((tmp_path / "report/results.json").read_text())["results"]
+        return result["figures"]["kept_f1"]
+
+    (folder := tmp_path / "weights").mkdir()
+    shipped = json.loads(model_file("weights.json").read_text())
+    (folder / "other.json").write_text(json.dumps(shipped))
+    assert "without web" in cli("evaluate", "--tasks", tasks, "--weights", folder, code=1).err
+    never = {name: shipped[name] | {"bias": -99} for name in ("presence", "whole")}
+    (folder / "other+web.json").write_text(json.dumps(shipped | never))
+    assert kept_f1("--weights", folder) < 0.1 and kept_f1() > 0.8
 
 
 def test_replay_finds_and_keeps_what_a_live_crawl_does(site, crawler, evaluate):

@@ -18,7 +18,6 @@ from topic_crawler.inputs.job import check_words
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.language.words import Segmenter
 from topic_crawler.rank import evidence
-from topic_crawler.state.setup import Setup
 from topic_crawler.store.store import Store
 from topic_crawler.topic.spec import TopicSpec
 
@@ -317,7 +316,7 @@ def test_a_topic_of_stop_words_or_of_nothing_is_refused(demo_crawl):
     with pytest.raises(CrawlError, match="stop words"):
         check_words(TopicSpec(["的", "了"]))
     with Store.open(demo_crawl) as store, pytest.raises(CrawlError, match="empty"):
-        steering.edited_topic(Setup.load(store), [], "", "")
+        steering.change_topic(store, steering.TopicEdit([], "", ""))
 
 
 def test_the_demos_topic_has_no_word_of_its_recipes(demo_crawl, cli):

@@ -63,7 +63,7 @@ def test_word_numbers_and_frequencies_are_those_of_the_first_release():
 
 
 def test_crawl_of_the_first_release_keeps_its_rules_for_other_languages():
-    assert Segmenter(multilingual=False).words("eine Lücke атаки", "de") == [
+    assert Segmenter(version=1).words("eine Lücke атаки", "de") == [
         "eine",
         "lucke",
         "атаки",

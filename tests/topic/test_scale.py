@@ -7,7 +7,9 @@ import pytest
 
 from tests.sites import FILLER, page, prose, solar
 from tests.topic.test_verdicts import A, kept, portal, two_subjects, under
-from topic_crawler.topic.spec import TopicSpec
+from topic_crawler.language.words import Segmenter
+from topic_crawler.topic.profile import Texts
+from topic_crawler.topic.spec import TopicSpec, example, profile_of
 
 B = "http://b.test"
 SOLAR = TopicSpec(["solar", "photovoltaic", "inverter"])
@@ -119,3 +121,20 @@ def test_topic_line_has_words_of_the_topic_and_no_scraps(replay, cli):
     location, _ = replay(portal(two_subjects() | pages), given=SOLAR)
     words = cli("topic", location).out.partition("Strongest words: ")[2].strip().split(", ")
     assert {"solar", "photovoltaic"} <= set(words) and not {"gr", "item", "埃"} & set(words)
+
+
+@pytest.mark.parametrize("topic", [TopicSpec(["vitamin D"]), TopicSpec(["维生素D", "vitamin D"])])
+def test_a_lone_capital_is_part_of_a_keyword(topic):
+    texts = [example("", f"Vitamin {letter} is good for you", Segmenter()) for letter in "DC"]
+    query = topic.training_texts(Segmenter()).query
+    assert list(query.mentions(Texts(list(map(profile_of, texts)))).any(axis=1)) == [True, False]
+
+
+def test_a_capital_before_a_hyphen_may_be_written_small():
+    query = TopicSpec(["E-commerce"]).training_texts(Segmenter()).query
+    assert query.mentions(Texts([profile_of(example("", "On e-commerce", Segmenter()))])).all()
+
+
+def test_a_side_of_the_subject_weighs_less_than_the_subject():
+    query = TopicSpec(about="Horses and their metabolism").training_texts(Segmenter()).query
+    assert query.weights[0] > 2 * query.weights[1]

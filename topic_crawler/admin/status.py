@@ -10,6 +10,7 @@ import numpy as np
 from topic_crawler import urls
 from topic_crawler.admin.activity import activity_of
 from topic_crawler.admin.completeness import completeness
+from topic_crawler.admin.sites import by_site
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.language.characters import fold
@@ -22,7 +23,7 @@ from topic_crawler.state.current import CrawlState
 from topic_crawler.store.pages import KEPT, day_of, standing
 from topic_crawler.store.records import UNANSWERED, Kind
 from topic_crawler.store.store import Store
-from topic_crawler.topic.explaining import subject_words
+from topic_crawler.topic.explaining import learnt_words
 
 GUESSED = (
     "That topic is a guess, as the seeds are lists of other pages. To give one, add keywords or "
@@ -53,7 +54,7 @@ def topic_words(store: Store, state: CrawlState) -> list[str]:
     stated = topic.terms(segmenter)[: _TOPIC_WORDS // 2] if topic.keywords or topic.about else []
     texts = texts or [segmenter.words(" ".join(topic.terms(segmenter)))]
     titles = [segmenter.words(row.title, row.lang) for row in store.pages.shown(rows)]
-    learnt = subject_words(snapshot.topic, texts, titles)
+    learnt = learnt_words(snapshot.topic, texts, titles)
     said = {stem(fold(word)) for term in stated for word in term.split()}
     return [*stated, *(word for word in learnt if stem(fold(word)) not in said)][:_TOPIC_WORDS]
 
@@ -164,6 +165,7 @@ def overview(store: Store, state: CrawlState) -> dict[str, Any]:
             {"host": h.name, "pages": h.pages, "on_topic": h.relevant}
             for h in store.hosts.richest(_LISTED)
         ],
+        "sites": by_site(store),
         "templates": _templates(store),
         "paused": [
             {"host": h.name, "reason": h.paused, "until": timestamp(h.next_at)}

@@ -1,7 +1,7 @@
 """Changing a crawl's course, whether it is running or stopped."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from topic_crawler import urls
@@ -128,22 +128,27 @@ def mark(store: Store, verdicts: Mapping[int, bool | None]) -> None:
         batch.count(marks=1)
 
 
-def edited_topic(
-    setup: Setup, keywords: Sequence[str] | None, about: str | None, not_about: str | None
-) -> TopicSpec:
-    """With those of its words replaced that are not None."""
-    topic = replace(
-        setup.topic,
-        keywords=setup.topic.keywords if keywords is None else list(keywords),
-        about=setup.topic.about if about is None else about.strip(),
-        not_about=setup.topic.not_about if not_about is None else not_about.strip(),
-    )
-    check_words(topic)
-    if setup.topic.names_a_subject and not topic.names_a_subject:
-        raise CrawlError(
-            "That would leave the topic empty: give keywords, or say what it is about."
+@dataclass(frozen=True)
+class TopicEdit:
+    """New words for a topic. Those that are None stay as they are."""
+
+    keywords: Sequence[str] | None = None
+    about: str | None = None
+    not_about: str | None = None
+
+    def applied_to(self, old: TopicSpec) -> TopicSpec:
+        topic = replace(
+            old,
+            keywords=old.keywords if self.keywords is None else list(self.keywords),
+            about=old.about if self.about is None else self.about.strip(),
+            not_about=old.not_about if self.not_about is None else self.not_about.strip(),
         )
-    return topic
+        check_words(topic)
+        if old.names_a_subject and not topic.names_a_subject:
+            raise CrawlError(
+                "That would leave the topic empty: give keywords, or say what it is about."
+            )
+        return topic
 
 
 def fits_no_page(store: Store, setup: Setup, topic: TopicSpec) -> bool:
@@ -165,10 +170,11 @@ def fits_no_page(store: Store, setup: Setup, topic: TopicSpec) -> bool:
     return True
 
 
-def change_topic(store: Store, topic: TopicSpec, forgets_marks: bool = False) -> None:
+def change_topic(store: Store, edit: TopicEdit, forgets_marks: bool = False) -> None:
     """`relearn` then applies it."""
     with store.batch() as batch:
         setup = Setup.load(store)
+        topic = edit.applied_to(setup.topic)
         if topic != setup.topic:
             arguments = replace(setup.arguments, keywords=tuple(topic.keywords))
             before = {name: getattr(setup.topic, name) for name in WORDS} | setup.before_edit

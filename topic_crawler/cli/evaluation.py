@@ -32,7 +32,9 @@ from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show, table
 
-_INPUTS = "web tasks labels targets topic seeds positives negatives model dictionary".split()
+_INPUTS = (
+    "web tasks weights labels targets topic seeds positives negatives model dictionary".split()
+)
 
 
 def _own_topic(location: str, job: Job) -> None:
@@ -146,7 +148,8 @@ def _on_tasks(options: Namespace, variants: list[Variant], progress: Progress) -
             )
     common = stated(options, ("threshold", *EVALUATED_ARGUMENTS))
     tasks = read_tasks(Path(options.tasks), options.given, phrases(options.webs or ""), common, say)
-    plan = Plan(variants, options.budget, max(1, options.repeats))
+    weights = Path(options.weights).expanduser() if options.weights else None
+    plan = Plan(variants, options.budget, max(1, options.repeats), weights)
     experiments = list(map(plan.experiment, progress.track(tasks, description="Reading the webs")))
     pages = sum(experiment.pages() for experiment in experiments)
     bar = progress.add_task("Crawling", total=pages * len(variants) * plan.repeats)

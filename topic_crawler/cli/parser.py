@@ -378,6 +378,9 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--tasks", metavar="FILE", help="a TOML file of many topics and their webs")
     sub.add_argument("--webs", metavar="NAMES", help="only the tasks on these webs")
     sub.add_argument(
+        "--weights", metavar="FOLDER", help="of weights that were fitted without the tasks' webs"
+    )
+    sub.add_argument(
         "--given",
         choices=("keywords", "sentence", "examples", "seeds"),
         help="what each task's crawl is told beside its seeds; by default, keywords",

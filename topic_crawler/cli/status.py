@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from topic_crawler.admin.completeness import in_sentences
+from topic_crawler.admin.sites import about_unreached
 from topic_crawler.admin.status import GUESSED, about_whole, failed_urls, overview, story
 from topic_crawler.admin.steering import open_tracker
 from topic_crawler.errors import CrawlError
@@ -13,6 +14,8 @@ from topic_crawler.export.formats import json_line
 from topic_crawler.inputs.seeds import as_url
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count, say, show, table
+
+_SITES = 50
 
 
 def status(options: Namespace) -> None:
@@ -68,6 +71,8 @@ def _show_overview(found: Mapping[str, Any]) -> None:
     )
     for sentence in in_sentences(found, found["pages"]):
         show(sentence)
+    for sentence in about_unreached(found["sites"]):
+        show(sentence)
     show("URLs: " + ", ".join(f"{number:,} {state}" for state, number in found["states"].items()))
     if advisor := found["advisor"]:
         show(
@@ -77,6 +82,9 @@ def _show_overview(found: Mapping[str, Any]) -> None:
     if found["blocked"]:
         show(f"Blocked: {', '.join(found['blocked'])}")
     _section("Reasons", found["reasons"], "count", "state", "reason")
+    sites = found["sites"]
+    title = "The seeds' sites" + f" (--json lists all {len(sites):,})" * (len(sites) > _SITES)
+    _section(title, sites[:_SITES], "pages", "kept", "waiting", "state", "site")
     _section("Best hosts", found["hosts"], "on_topic", "pages", "host")
     _section("Templates", found["templates"], "pages", "kind", "selector", "example")
     _section("Failed URLs (--failed lists all)", found["failed"][:5], "reason", "url")

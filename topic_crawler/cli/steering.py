@@ -75,7 +75,8 @@ def _agrees(question: str) -> bool:
 def _change_topic(store: Store, tracker: StateTracker, options: Namespace) -> None:
     setup, marks = tracker.latest().setup, len(store.metadata.marks())
     keywords = None if options.keywords is None else phrases(options.keywords)
-    edited = steering.edited_topic(setup, keywords, options.about, options.not_about)
+    edit = steering.TopicEdit(keywords, options.about, options.not_about)
+    edited = edit.applied_to(setup.topic)
     is_new, forgets = edited != setup.topic, options.marks == "forget"
     if is_new and steering.fits_no_page(store, setup, edited):
         say("No stored page has these words, so the collection may end up empty.")
@@ -86,7 +87,7 @@ def _change_topic(store: Store, tracker: StateTracker, options: Namespace) -> No
         if not forgets:
             say(about_old_marks(marks))
     before = store.pages.kept_numbers()
-    steering.change_topic(store, edited, forgets)
+    steering.change_topic(store, edit, forgets)
     show(_applied(store, tracker, before))
 
 

@@ -139,7 +139,8 @@ class Wiring:
         self.deliverer.note_commit(rows)
 
     def start(self) -> None:
-        self._report.begin()
+        pages = self.tracker.latest().counters.pages
+        self._report.begin(self.frontier.patience.longest_time(pages))
         self._outbox.needs_confirmation = bool(self.feeds.appended())
         loops = self._trainer, self._rereading, self.feeds, self.deliverer, self.consultation
         for loop in (*loops, self._report):

@@ -20,6 +20,7 @@ from topic_crawler.rank.strategies import STRATEGIES, load_strategy
 from topic_crawler.reasons import Reason, Stop
 from topic_crawler.services.advisor import Advisor
 from topic_crawler.store.pages import KEPT, RELEVANT
+from topic_crawler.topic.weights import other_weights
 
 _DRAWN_SEEDS = 5
 _HIDDEN_SHARE = 0.1
@@ -57,6 +58,7 @@ class Experiment:
     same_seeds: bool = False  # whether repeats differ by the pages hidden, and not by their seeds
     advisor: Advisor | None = None
     parts: Sequence[set[str]] = ()  # of `on_topic`, one for each label, if it has several
+    weights: dict[str, dict[str, float]] = field(default_factory=dict)  # if not the shipped ones
 
     def hidden(self, draw: int) -> set[str]:
         if not self.same_seeds or self.repeats == 1:
@@ -127,6 +129,11 @@ def _replay(experiment: Experiment, variant: Variant, seeds: list[str], draw: in
 
 
 def crawl_once(experiment: Experiment, variant: Variant, seeds: list[str], draw: int) -> Outcome:
+    with other_weights(experiment.weights):
+        return _crawl(experiment, variant, seeds, draw)
+
+
+def _crawl(experiment: Experiment, variant: Variant, seeds: list[str], draw: int) -> Outcome:
     web, budget = experiment.web, experiment.pages()
     replay = _replay(experiment, variant, seeds, draw)
     given = experiment.given | set(map(urls.key, seeds)) | experiment.hidden(draw)

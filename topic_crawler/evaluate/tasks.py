@@ -7,6 +7,7 @@ from typing import Any
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError, unknown
+from topic_crawler.evaluate.left_out import left_out_weights
 from topic_crawler.evaluate.measuring import (
     Experiment,
     Outcome,
@@ -44,6 +45,7 @@ class Task:
     labels: list[Path]
     parts: list[set[str]]  # for each of its labels, the keys of the URLs that have it
     job: Job
+    on_topic_webs: list[str]  # the names of the webs that have such URLs
 
 
 def read_tasks(
@@ -106,9 +108,8 @@ def _task(
     files = [place / "labels.tsv" for place in places]
     if "labels" in entry:
         files = [folder / name for name in _listed(entry["labels"])]
-    labels = Labels()
-    for file in files:
-        read = read_labels(file, warn)
+    labels, of_files = Labels(), [read_labels(file, warn) for file in files]
+    for read in of_files:
         labels.update(read)
         labels.places |= read.places
     parts = [
@@ -116,7 +117,10 @@ def _task(
         for label in (_listed(entry["label"]) if entry.get("label") else [None])
     ]
     job = read_job({key: entry.get(key) for key in ("seeds", *told)} | dict(common), warn)
-    return Task(name, webs, files, parts, job)
+    if "labels" not in entry:
+        on_topic = set().union(*parts)
+        places = [p for p, read in zip(places, of_files, strict=True) if on_topic & read.keys()]
+    return Task(name, webs, files, parts, job, [place.name.split(".")[0] for place in places])
 
 
 @dataclass(frozen=True)
@@ -126,10 +130,12 @@ class Plan:
     variants: Sequence[Variant]
     budget: int | None  # in place of R
     repeats: int  # each hides another tenth of the web
+    weights: Path | None = None  # a folder for `left_out_weights`
 
     def experiment(self, task: Task) -> Experiment:
         """It parses the task's webs, unless the cache has them."""
         job = task.job
+        weights = left_out_weights(self.weights, task.on_topic_webs) if self.weights else {}
         web = parsed_web(list(map(str, task.webs)), job, reads_contexts(job, self.variants))
         parts = [part & web.pages.keys() for part in task.parts]
         if not all(parts):
@@ -145,6 +151,7 @@ class Plan:
             same_seeds=True,
             advisor=advisor and Remembering(advisor),
             parts=parts if len(parts) > 1 else (),
+            weights=weights,
         )
         return replace(experiment, budget=ROUNDS * experiment.pages())
 

@@ -9,9 +9,10 @@ nothing fetched links to yet.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topic_crawler.frontier.scoring import LinkScorer
-from topic_crawler.rank.linkmodel import stored_features
+from topic_crawler.rank.linkmodel import predict, stored_features
 from topic_crawler.reasons import State
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.database import LOWEST_ID
@@ -22,6 +23,7 @@ from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, soft
 RECENT = 50  # pages
 NO_PAGE_FITS, UNLIKELY_TO_PAY = "no page fits", "unlikely to pay"
 _BEST_LINKS, _SAMPLED_URLS = 400, 1500
+_OF_A_SEED = {"prediction": 0.5, "parent_relevance": 0.5, "next_name": 0.0}  # no page links to it
 _POOR_HARVEST = 0.05
 _PRIOR_PAGES = 2
 _CALIBRATION_PAGES = 1000
@@ -58,37 +60,40 @@ def outlook(pages: Pages, state: CrawlState) -> str | None:
     return UNLIKELY_TO_PAY if counters.waiting and stays_under(pages, _POOR_HARVEST) else None
 
 
-def _waiting_links(store: Store, state: CrawlState) -> tuple[Values, Values, Values]:
-    """Of the best links and a sample of the rest: the link model's prediction, the relevance of
-    the best parent, and how many links each stands for.
-    """
+def _waiting_links(store: Store, state: CrawlState) -> tuple[FeatureMap, Values]:
+    """The features of the best links and of a sample of the rest, and how many each stands for."""
     best = store.queue.best(_BEST_LINKS)
     taken = {record.id for record in best}
     sample = store.queue.after(LOWEST_ID, _SAMPLED_URLS)
     rest = [r for r in sample if r.state == State.QUEUED and r.id not in taken]
     share = max(0, state.counters.waiting - len(best)) / max(1, len(rest))
     counts = np.repeat([1.0, share], [len(best), len(rest)])
-    predictions, parents = np.full((2, len(counts)), 0.5)  # of a seed, which no page links to
+    features = {name: np.full(len(counts), value) for name, value in _OF_A_SEED.items()}
     if linked := [record for record in best + rest if record.evidence]:
         links = LinkScorer(store.pages, state.arguments).links(state, linked)
         is_linked = [bool(record.evidence) for record in best + rest]
-        predictions[is_linked], parents[is_linked] = links["prediction"], links["parent_relevance"]
-    return predictions, parents, counts
+        for name, values in features.items():
+            values[is_linked] = links[name]
+    return features, counts
 
 
-def _calibrated(store: Store, state: CrawlState, predictions: Values) -> Values:
-    """The chance of an on-topic page, by Platt scaling on the latest links that were followed."""
-    from scipy.optimize import minimize
-
+def _followed_links(store: Store, state: CrawlState) -> tuple[Values, NDArray[np.bool_]]:
+    """For the latest links that were followed: the prediction, and whether it led on topic."""
     assert state.snapshot is not None
     last, link_weights = state.counters.numbers, state.snapshot.link_weights
     first = max(last - _CALIBRATION_PAGES, state.counters.signals_after)
     rows = store.pages.by_number(range(first + 1, last + 1))
-    signals = {n: each.signals for n, each in store.pages.features(rows).items() if each.signals}
-    said = soft_logit(
-        sigmoid(stored_features(signals.values()) @ link_weights[:-1] + link_weights[-1])
-    )
-    was_on_topic = np.array([rows[number].is_on_topic for number in signals])
+    features = sorted(store.pages.features(rows).items())
+    signals = {number: each.signals for number, each in features if each.signals}
+    was_on_topic = np.array([rows[number].is_on_topic for number in signals], dtype=bool)
+    return predict(stored_features(signals.values()), link_weights), was_on_topic
+
+
+def _calibrated(predictions: Values, followed: Values, was_on_topic: NDArray[np.bool_]) -> Values:
+    """The chance of an on-topic page, by Platt scaling on the links that were followed."""
+    from scipy.optimize import minimize
+
+    said = soft_logit(followed)
 
     def loss(line: Values) -> float:
         log_odds = line[0] * said + line[1]
@@ -102,15 +107,23 @@ def _calibrated(store: Store, state: CrawlState, predictions: Values) -> Values:
 def coverage_features(store: Store, state: CrawlState) -> FeatureMap:
     """All are ratios, so that they mean the same for a crawl of any size."""
     pages, found = state.counters.pages, state.counters.relevant + 1
-    predictions, parents, counts = _waiting_links(store, state)
-    harvest, latest = found / (pages + 1), store.pages.latest_verdicts(pages // 5 + 1)
-    ratios = {
-        "left": (counts @ _calibrated(store, state, predictions) + 0.1) / found,
+    waiting, counts = _waiting_links(store, state)
+    predictions, parents = waiting["prediction"], waiting["parent_relevance"]
+    followed, was_on_topic = _followed_links(store, state)
+    harvest, latest = found / (pages + 1), pages // 5 + 1
+    ratios: dict[str, Values | float] = {
+        "left": (counts @ _calibrated(predictions, followed, was_on_topic) + 0.1) / found,
         "near_good_pages": (counts @ (parents**3 * predictions) + 0.5) / found,
         "harvest": harvest,
-        "fall": (sum(latest) / harvest + _PRIOR_PAGES) / (len(latest) + _PRIOR_PAGES),
+        "fall": (store.pages.on_topic_among(latest) / harvest + _PRIOR_PAGES)
+        / (latest + _PRIOR_PAGES),
     }
-    return {name: np.log(np.array([ratio])) for name, ratio in ratios.items()}
+    features = {name: np.log(ratio) for name, ratio in ratios.items()}
+    # How far the latest links fall short of those that paid, and whether a named list goes on
+    paid, last = followed[was_on_topic], followed[-(len(followed) // 4 + 1) :]
+    features["shortfall"] = np.append(paid, 0.5).mean() - np.append(last, 0.5).mean()
+    features["next_name"] = waiting["next_name"].max(initial=0)
+    return {name: np.array([value]) for name, value in features.items()}
 
 
 def coverage(store: Store, state: CrawlState) -> Coverage | None:

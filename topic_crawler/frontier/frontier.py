@@ -1,7 +1,6 @@
 """One worker's frontier. Scrapy drives it in a live crawl, and a loop does in a replay."""
 
 import logging
-import math
 import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -11,6 +10,7 @@ from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier import listings
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.coverage import RECENT, stays_under
+from topic_crawler.frontier.patience import Patience
 from topic_crawler.frontier.patterns import PatternYields
 from topic_crawler.reasons import Reason, Stop
 from topic_crawler.state.current import CrawlState, StateTracker
@@ -20,9 +20,6 @@ from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
 HEARTBEAT = 2.0  # seconds between calls of `renew`, at most
-# While so many links, each so many times better, wait only for their hosts' delay, a weaker link
-# is not worth a page of the budget.
-_BETTER_LINKS, _TIMES_BETTER = 30, 2
 _NARROWEST, _WIDEST, _PAGES_PER_PLACE = 3, 72, 15
 _PAGES_BETWEEN_CHECKS = 5
 _WORKER_POLL = 0.1  # seconds to wait while another worker may yet find links
@@ -56,7 +53,8 @@ class Frontier:
         )
         self.admission = Admission(store, arguments)
         self.patterns = PatternYields(store.queue)
-        self._least_score = (-math.inf, 0.0)  # with the time at which it was worked out
+        self.patience = Patience(store, self.policy, arguments.max_time, pages)
+        self._worth_fetching = 0.0  # the least score at the last lease
         self._next_check, self._has_run_dry = pages + RECENT, False
 
     def _watch_harvest(self) -> None:
@@ -76,7 +74,8 @@ class Frontier:
     def lease(self, count: int, busy: Counter[int], slow: Collection[int] = ()) -> list[Lease]:
         """The best URLs of the hosts that are ready. `busy` counts downloads by host."""
         self._watch_harvest()
-        floor = max(self._floor(), self._least_worth_fetching(slow))
+        self._worth_fetching = self.patience.floor(self._tracker.latest(), slow)
+        floor = max(self._floor(), self._worth_fetching)
         taken = self._store.leases.take(self.policy, count, floor, busy)
         again = [record.id for record, _ in taken if record.tier == Tier.FREE]
         revisits, stored = self._store.queue.revisits(again), self._store.pages.stored(again)
@@ -97,23 +96,6 @@ class Frontier:
             return Reason.BLOCKED
         is_a_link = record.kind == Kind.PAGE and record.tier <= Tier.NEW
         return Reason.TRAP if is_a_link and self.patterns.refuses(record) else None
-
-    def _least_worth_fetching(self, slow: Collection[int]) -> float:
-        """Nobody waits for a host that is slow, failing, or asks for a longer delay."""
-        delay = self.policy.delay
-        if not delay or not self.policy.max_pages:
-            return 0.0
-        if (now := self._store.db.now()) - self._least_score[0] > min(delay / 2, 0.5):
-            prompt = [
-                host
-                for host in self._store.hosts.leading(_BETTER_LINKS)
-                if host.id not in slow and not host.failures and host.delay <= delay
-                if host.holder or host.next_at <= now + delay
-            ]
-            top = self._store.queue.best(_BETTER_LINKS, prompt)
-            enough = len(top) == _BETTER_LINKS and top[-1].tier == Tier.NORMAL
-            self._least_score = now, top[-1].score / _TIMES_BETTER if enough else 0.0
-        return self._least_score[1]
 
     def request(self, depths: Mapping[str, int]) -> None:
         """Queues URLs that the user's code asks for, each at its depth."""
@@ -165,7 +147,7 @@ class Frontier:
         ready = store.hosts.next_ready(Tier.FREE if spent else self._floor())
         wait = ready - store.db.now() if ready is not None and state.counters.waiting else None
         if wait is not None and wait <= max(state.arguments.max_wait, self.policy.delay):
-            return max(0.0, wait)
+            return max(0.0, wait, self._until_a_better_link())
         if self._has_run_dry and not spent and state.counters.waiting:
             return Stop.HARVEST
         if not spent and listings.release_one(store.queue, self._tracker):
@@ -179,6 +161,11 @@ class Frontier:
         # Any large crawl meets hosts that never answer, and is finished all the same.
         is_held_up = wait is not None and store.hosts.any_proven_is_paused()
         return Stop.PAUSED if is_held_up else Stop.BUDGET if spent else Stop.EXHAUSTED
+
+    def _until_a_better_link(self) -> float:
+        """The seconds for which the hosts that are ready will only offer links too weak to take."""
+        ready = self._worth_fetching and self._store.hosts.next_ready(self._worth_fetching)
+        return min(ready - self._store.db.now(), self.policy.delay) if ready else 0.0
 
     def release(self, reason: str) -> None:
         """Ends the run, and gives back unfinished leases."""

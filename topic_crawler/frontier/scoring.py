@@ -31,7 +31,9 @@ class LinkScorer:
         evidence = unpack(record.evidence for record in records)
         order = [(record.id, record.found, record.depth) for record in records]
         advice = state.trust * leanings([record.link_grade for record in records])
-        features = self.ranker.features(state.snapshot, evidence, order, advice)
+        features = self.ranker.features(
+            state.snapshot, evidence, order, advice, [r.url for r in records]
+        )
 
         if folders := state.setup.whole_folders:
             is_wanted = np.array([is_inside(record.url, folders) for record in records])

@@ -1,7 +1,7 @@
 """Words as numbers, with how common each is in general text.
 
 Stored term counts, link evidence and fingerprints depend on this numbering, so a crawl records
-`VERSION`. Version 2 adds the tagged languages, and leaves every number of version 1 as it was.
+`words.VERSION`. Each version adds words, and leaves every number of the earlier ones as it was.
 """
 
 from array import array
@@ -16,7 +16,6 @@ from topic_crawler.language.stems import LATIN, stem
 from topic_crawler.language.vocabulary import vocabulary
 from topic_crawler.language.words import Segmenter
 
-VERSION = 2
 _WORDS_PER_DOCUMENT = 300
 _REMEMBERED = 250_000  # pieces
 

@@ -4,6 +4,7 @@ Segmentation runs on rjieba, jieba's Rust port, which cuts Chinese the same way 
 """
 
 import re
+import string
 import unicodedata
 from collections.abc import Iterable
 
@@ -14,6 +15,8 @@ from topic_crawler.language.stems import LATIN
 from topic_crawler.language.stopwords import STOP_WORDS
 from topic_crawler.language.tagged import OTHER_SCRIPT, split_runs
 
+VERSION = 3  # of the word numbers
+_CAPITALS = frozenset(string.ascii_uppercase) - {"A", "I"}  # names, as in "vitamin D" and "R"
 # A run of Chinese characters, a number such as 3.5, or a word such as C++.
 _CHUNK = re.compile(rf"[{HAN}]+|\d+(?:\.\d+)+|[^\W_{HAN}]+(?:\+\+|#(?!\w))?")
 _TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"+#" else 32 for c in range(256))
@@ -25,15 +28,16 @@ _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 class Segmenter:
     """Cuts text into words. `dictionary` holds lines of a jieba user dictionary.
 
-    Version 1 of the word numbers treated every language as English or Chinese, and a crawl that
-    began so is not `multilingual`.
+    A crawl keeps the `version` of the word numbers that it began with, as its fingerprints depend
+    on it. Version 1 treated every language as English or Chinese, and 2 had no lone capitals.
 
-    >>> Segmenter().words("Solar panels 和太陽能電池")
-    ['solar', 'panels', '太阳能', '电池']
+    >>> Segmenter().words("Solar panels 和太陽能電池, in a C程序")
+    ['solar', 'panels', '太阳能', '电池', 'c', '程序']
     """
 
-    def __init__(self, dictionary: Iterable[str] = (), multilingual: bool = True) -> None:
-        self.dictionary, self._multilingual = tuple(dictionary), multilingual
+    def __init__(self, dictionary: Iterable[str] = (), version: int = VERSION) -> None:
+        self.dictionary = tuple(dictionary)
+        self._multilingual, self._has_capitals = version > 1, version > 2
         self._jieba = rjieba.Jieba() if self.dictionary else rjieba
         for word, frequency in map(_entry, self.dictionary):
             self._jieba.add_word(simplify(word), frequency, None)
@@ -57,6 +61,8 @@ class Segmenter:
         return spaced.split()
 
     def piece_words(self, piece: str, lang: str = "") -> list[str]:
+        if piece in _CAPITALS and self._has_capitals:
+            return [piece.lower()]
         has_own_rules = lang in (*LATIN, "ja") or (
             not piece.isascii() and OTHER_SCRIPT.search(piece)
         )

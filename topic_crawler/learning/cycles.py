@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 
+from topic_crawler.frontier.looks import owed_a_look, score_looks
 from topic_crawler.frontier.queueing import queue_chosen
 from topic_crawler.frontier.scoring import LinkScorer
+from topic_crawler.frontier.seed_sites import SeedSite
 from topic_crawler.ingest.verdicts import SETTLED
 from topic_crawler.learning.judging import judge_again, with_marks
 from topic_crawler.learning.training import SAMPLE, Sampler, TrainingSet
@@ -35,6 +37,7 @@ class Budget:
     first_tour: int = 50_000
     step: int = 500
     judging_step: int = 125
+    look_step: int = 20  # sites
     top_step: int = 200  # these lie scattered, and may each have to come from the disk
 
 
@@ -198,6 +201,7 @@ class Learner:
         if scorer := self._scorer:
             parts = self._rescoring(state.counters.found, thorough=is_new)
             self._steps += [partial(self._rescore, scorer, part) for part in parts]
+            self._steps += self._looks(scorer, state) if scorer.ranker.looks_at_sites else []
         if self._needs_judging(state):
             few = BUDGET.judging_step
             for first in range(1, state.counters.numbers + 1, few):
@@ -244,6 +248,21 @@ class Learner:
             *(top[start : start + few] for start in range(0, len(top), few)),
             *[None] * (tour // step),
         ]
+
+    def _looks(self, scorer: LinkScorer, state: CrawlState) -> list[Callable[[], None]]:
+        """The steps that raise the best links of the sites that are owed a look."""
+        counters, few = state.counters, BUDGET.look_step
+        most = max(few, counters.next_cycle - counters.pages)
+        sites, fair_share = owed_a_look(self._store, counters.pages, most)
+
+        def look(some: list[SeedSite]) -> None:
+            store = self._store
+            with store.db.transaction(deferred=True):
+                links = score_looks(store, scorer, self._tracker.latest(), some, fair_share)
+                store.db.begin(exclusive=False)
+                store.queue.rescore(links)
+
+        return [partial(look, sites[start : start + few]) for start in range(0, len(sites), few)]
 
     def _rescore(self, scorer: LinkScorer, identities: list[int] | None) -> None:
         store = self._store

@@ -86,7 +86,7 @@ class ParserOptions:
     rules: Rules
     detector: Detector
     dictionary: tuple[str, ...]
-    multilingual: bool
+    lexicon: int  # the version of the word numbers
     keeps_responses: bool
     keeps_contexts: bool
     may_defer_markdown: bool  # it needs the stored response, read by the default rules
@@ -107,7 +107,7 @@ class ParserOptions:
             rules=rules,
             detector=setup.detector,
             dictionary=tuple(setup.topic.dictionary),
-            multilingual=setup.lexicon > 1,
+            lexicon=setup.lexicon,
             keeps_responses=arguments.raw != "none" or needs_responses,
             keeps_contexts=bool(arguments.advisor) or arguments.strategy not in STRATEGIES,
             may_defer_markdown=arguments.raw == "all" and has_usual_rules,
@@ -119,7 +119,7 @@ class Parser:
 
     def __init__(self, options: ParserOptions) -> None:
         self._options = options
-        self._numberer = Numberer(Segmenter(options.dictionary, options.multilingual))
+        self._numberer = Numberer(Segmenter(options.dictionary, options.lexicon))
         self._describe = Describer(self._numberer)
         self._identities = Memo(urls.identity, 20_000)
         self._is_calendar = np.zeros(lexicon().size, dtype=bool)

@@ -11,6 +11,7 @@ from topic_crawler.topic.arrays import find
 
 Numbers = NDArray[np.int64]
 Scores = NDArray[np.float64]
+_FANOUT = 0.4  # at 0.5, a page with two good links would be as good a hub as one with fifty
 
 
 def hits(
@@ -77,7 +78,6 @@ class Graph:
         topical = np.bincount(self.targets, of_source, self.size) / (inbound + 1)
         topical[: self.pages] = relevance
         rarity = np.log((self.pages + 1) / np.maximum(inbound, 1)) / np.log(self.pages + 2)
-        weights = (
-            (0.1 + of_source) * (topical * rarity)[self.targets] / np.sqrt(outbound[self.sources])
-        )
+        fanout = outbound[self.sources] ** _FANOUT
+        weights = (0.1 + of_source) * (topical * rarity)[self.targets] / fanout
         return hits(self.sources, self.targets, np.maximum(weights, 0), self.size)

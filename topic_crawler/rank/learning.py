@@ -17,6 +17,7 @@ from topic_crawler.topic.fitting import TrainingTexts
 from topic_crawler.topic.weights import Values, sigmoid
 
 _TOP_AUTHORITIES = 20
+_NEAR_MISS = 0.65
 _OTHER_LANGUAGE = 0.25  # how much of its relevance a page in an unwanted language passes on
 
 
@@ -46,6 +47,7 @@ def learn(
     numbers = np.array([page.number for page in pages])
     names = np.concatenate([judge.identities, judge.aliases])
     by_name = np.argsort(names, kind="stable")
+    by_name = by_name[~judge.is_site_wide[by_name % graph.pages]]
     leaders = np.argsort(-authorities, kind="stable")[:_TOP_AUTHORITIES]
     return ModelSnapshot(
         topic=fitted.model,
@@ -64,6 +66,7 @@ def learn(
             folders=judge.folders,
             patterns=SiteRecord.of(patterns, yields, ones),
             list_patterns=SiteRecord.of(patterns, judge.is_list * 1.0, ones),
+            pattern_news=SiteRecord.of(patterns, judge.lists.news(graph) * judge.is_list, ones),
             places=SiteRecord.of(places, yields, ones),
         ),
         neighbours=NeighbourFeatures.of(graph, judge.of_nodes),
@@ -85,5 +88,5 @@ def learn(
 def _link_weights(pages: Sequence[GraphNode], yields: Values) -> Values:
     predicted = [place for place, page in enumerate(pages) if page.features]
     features = stored_features(pages[place].features for place in predicted)
-    # Near misses lead to on-topic pages, and the root makes them count for more than far ones.
-    return learn_weights(features, np.sqrt(yields[predicted]))
+    # Near misses lead to on-topic pages, and this power makes them count for more than far ones.
+    return learn_weights(features, yields[predicted] ** _NEAR_MISS)

@@ -12,7 +12,7 @@ from topic_crawler.rank.signals import FEATURES
 from topic_crawler.topic.weights import Values, sigmoid, weights
 
 _ADVICE = 2.2  # log-odds for a trusted top grade. Tuning has no advisor, so this one is set here.
-_PRIOR_PAGES = 150  # the shipped weights count for about as much as so many fetched pages
+_PRIOR_PAGES = 200  # the shipped weights count for about as much as so many fetched pages
 _BIAS_PAGES = 5
 # The prior's rows do the regularising, so all rows are made to outweigh scikit-learn's own penalty.
 # Its argument for the penalty's strength has another name from version 1.10 on.
@@ -29,6 +29,10 @@ def stored_features(packed: Iterable[bytes]) -> Values:
     """A row for each link. A feature that is newer than a stored vector counts as 0."""
     padded = b"".join(vector.ljust(4 * len(FEATURES), b"\0") for vector in packed)
     return np.frombuffer(padded, "<f4").reshape(-1, len(FEATURES)).astype(float)
+
+
+def predict(features: Values, link_weights: Values) -> Values:
+    return sigmoid(features @ link_weights[:-1] + link_weights[-1])
 
 
 def learn_weights(features: Values, worth: Values) -> Values:

@@ -19,6 +19,7 @@ from topic_crawler.topic.weights import FeatureMap, Values
 _PRIOR_ENTRIES = 3  # what a list itself says counts as so many entries
 _NAMED = 0.8  # what is expected of the entries of a list that the topic's words name
 _BAD_ENTRIES_FETCHED = 0.3  # of a list's off-topic entries, as their titles betray the rest
+_FULL_LIST = 12  # entries
 _BORNE_OUT = 0.3  # a list that is worth less has not lived up to its name
 
 
@@ -79,6 +80,13 @@ class Lists:
     def fresh_entries(self) -> Values:
         """For each page, how many of its entries had not been fetched before it."""
         return np.bincount(self._sources, self._targets > self._sources, self._pages) * 1.0
+
+    def news(self, graph: Graph) -> Values:
+        """For each page, from 0 to 1: how much it lists that no earlier page had linked to."""
+        first = np.full(graph.size, graph.pages)
+        np.minimum.at(first, graph.targets, graph.sources)
+        new = np.bincount(self._sources, first[self._targets] >= self._sources, self._pages)
+        return np.asarray(np.minimum(new / _FULL_LIST, 1))
 
 
 def harvest(good: Values | float, entries: Values | float) -> Values:

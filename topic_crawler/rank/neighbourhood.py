@@ -76,6 +76,7 @@ class Neighbourhood:
     folders: SiteRecord
     patterns: SiteRecord  # what their pages have yielded
     list_patterns: SiteRecord  # how many of those are lists
+    pattern_news: SiteRecord  # how far they have shown new titles
     places: SiteRecord  # of the links that were followed
 
     def fetched(self, links: NDArray[np.int64]) -> tuple[float, int]:

@@ -22,6 +22,7 @@ from topic_crawler.topic.seeds import is_start
 from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, soft_logit
 
 _KNOWN_WEIGHT = 3  # of a seed or a marked page, in its host's record
+_FEW_LINKS, _SITE_WIDE = 8, 0.6  # links to a page: a count, and a share of its host's pages
 _NEGLIGIBLE = 0.005  # the probability that a folder is all on topic
 
 
@@ -81,6 +82,7 @@ class PageJudge:
         return replace(
             training,
             hosts=self._hosts.tolist(),
+            sites=list(map(relevance.site_number, self._addresses)),
             starts=[n for n in training.seeds if is_start(self._addresses[n], shares[n])],
             homes=np.flatnonzero(self._is_home).tolist(),
             lists=np.flatnonzero(self.is_list).tolist(),
@@ -96,6 +98,13 @@ class PageJudge:
         size = len(self._sites)
         totals = np.bincount(self._site_of, values * self._is_article, size)
         return (totals + prior) / (np.bincount(self._site_of, self._is_article, size) + 1)
+
+    def _site_wide(self) -> NDArray[np.bool_]:
+        """Whether most pages of its host link to it, so that such a link says nothing of them."""
+        inbound = np.bincount(self.graph.targets, minlength=self.graph.size)[: self.graph.pages]
+        _, host_of, pages = np.unique(self._hosts, return_inverse=True, return_counts=True)
+        found = inbound > np.maximum(_FEW_LINKS, _SITE_WIDE * pages[host_of])
+        return np.asarray(found & ~found.all())  # a small site may have all its pages in its menu
 
     def _look_around(self) -> None:
         """What each page's host, lists and neighbours say, by their texts alone."""
@@ -119,7 +128,9 @@ class PageJudge:
         self.folders = SiteRecord.of(self._folders, by_text, weights)
         self.host_articles = SiteRecord.of(self._hosts, by_text, self._is_article * 1.0)
         total, count = self.host_articles.look_up(self._hosts)
-        inner = graph.targets < size
+        self.is_site_wide = self._site_wide()
+        inner = np.flatnonzero(graph.targets < size)
+        inner = inner[~self.is_site_wide[graph.targets[inner]]]
         sources, targets = graph.sources[inner], graph.targets[inner]
         children = np.bincount(sources, by_text[targets], size), np.bincount(sources, None, size)
         self.children = shrunk(*children)
@@ -136,9 +147,8 @@ class PageJudge:
         }
         mean, list_level = (values[self._site_of] for values in self._of_sites.values())
         articles = np.bincount(self._site_of, self._is_article)[self._site_of]
-        mean = mean + self._is_article * (mean - by_text) / np.maximum(
-            articles, 1
-        )  # without itself
+        # A page is left out of its site's mean.
+        mean = mean + self._is_article * (mean - by_text) / np.maximum(articles, 1)
         self.features: FeatureMap = self.given | nodes | relevance.surroundings(sums, mean)
         self.features |= {"text": self.fitted.log_odds, "list_level": list_level}
 

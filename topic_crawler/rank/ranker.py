@@ -7,17 +7,23 @@ import numpy as np
 
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.rank.evidence import Evidence
-from topic_crawler.rank.linkmodel import starting_weights
+from topic_crawler.rank.linkmodel import predict, starting_weights
 from topic_crawler.rank.neighbours import sums_of
+from topic_crawler.rank.overviews import overview
 from topic_crawler.rank.relevance import surroundings
 from topic_crawler.rank.signals import FEATURES, SIGNALS, Links, graph_features, text_features
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.rank.strategies import BreadthFirst, Strategy, load_strategy
-from topic_crawler.topic.weights import FeatureMap, Values, sigmoid
+from topic_crawler.topic.weights import FeatureMap, Values
 
 _NO_NOVELTY_DECAY = 0.7  # for each page with nothing new on the way to a link
-# A URL pattern or a place that has hardly been tried gains this, which tells when all else is poor.
-_EXPLORATION = 0.15
+# What a link gains for what it may show. These tell when all else is poor.
+_EXPLORATION = {
+    "untried": 0.1,  # its URL pattern or its place has hardly been tried
+    "new_titles": 0.3,  # it leads to a list with titles that have not been seen
+    "overview": 0.4,  # it leads to its site's tags, categories or contents
+    "new_name": 0.6,  # it is untried, and its anchor is nothing but the user's words
+}
 _OF_SIGNAL = np.array([[signal == name for name in SIGNALS] for signal in FEATURES.values()])
 
 
@@ -25,13 +31,15 @@ class Ranker:
     """Works out the features of links, and has the strategy score them."""
 
     def __init__(self, strategy: str, without: Sequence[str] = ()) -> None:
-        switches = [*SIGNALS, "learning"]
+        switches = [*SIGNALS, "learning", "exploration"]
         for name in without:
             if name not in switches:
                 raise unknown("signal", name, switches)
         self._name = strategy
         self._off = [feature for feature, signal in FEATURES.items() if signal in without]
         self._learns = "learning" not in without
+        self._explores = "exploration" not in without
+        self.looks_at_sites = self._explores and strategy == "hybrid"
 
     @cached_property
     def strategy(self) -> Strategy:
@@ -46,6 +54,7 @@ class Ranker:
         evidence: Evidence,
         order: Sequence[tuple[int, int, int]],
         advice: Values,
+        addresses: Sequence[str],
     ) -> FeatureMap:
         """`order` holds each link's id, its place in the order of discovery, and its depth."""
         features = text_features(evidence, snapshot.topic) | graph_features(
@@ -55,14 +64,23 @@ class Ranker:
         sums = sums_of(snapshot.neighbours.look_up(identities))
         features["neighbours"] = surroundings(sums, features["host_mean"])["neighbours"]
         features["to_named_list"] = features["to_list"] * features["anchor_name"]
+        features["hope"] = np.log(snapshot.hope(addresses))
+        features["from_front"] = 1 / np.maximum(depths, 1) ** 2
+        features["front_terms"] = features["from_front"] * features["anchor_terms"]
+        features["new_name"] = features["anchor_name"] * features["untried"]
+        features["overview"] = overview(evidence, depths)
         features["advice"], features["pagerank"] = advice, snapshot.pagerank.look_up(identities)
         features |= dict.fromkeys(self._off, np.zeros(len(order)))
         features["found"], features["depth"] = found.astype(float), depths.astype(float)
         features["no_novelty"] = evidence["no_novelty"].astype(float)
-        weights = self._weights(snapshot)
-        expected = sigmoid(feature_table(features) @ weights[:-1] + weights[-1])
-        features["prediction"] = expected + _EXPLORATION * features["untried"] * (1 - expected)
+        expected = predict(feature_table(features), self._weights(snapshot))
+        features["prediction"] = expected + self._exploration(features) * (1 - expected)
         return features
+
+    def _exploration(self, features: FeatureMap) -> Values:
+        """What a link is worth for what it may show. On a site without the topic that is little."""
+        worths = [weight * features[name] for name, weight in _EXPLORATION.items()]
+        return np.asarray(np.max(worths, axis=0) * np.exp(features["hope"]) * self._explores)
 
     def scores(self, links: Links) -> Values:
         strategy = self.strategy

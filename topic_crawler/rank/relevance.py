@@ -10,6 +10,7 @@ A site here is a registered domain, and nothing on one site moves the bar for an
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import mmh3
@@ -46,7 +47,12 @@ USUAL_MEAN = _COLUMNS["mean"]
 
 
 def site_number(url: str) -> int:
-    return mmh3.hash(urls.registered_domain(urls.host(url)))
+    return _site_of_host(urls.host(url))
+
+
+@lru_cache(maxsize=4096)
+def _site_of_host(host: str) -> int:
+    return mmh3.hash(urls.registered_domain(host))
 
 
 @dataclass
@@ -72,7 +78,9 @@ class SiteTable:
 
 def otsu_cut(probabilities: Values) -> float:
     """Where they fall best into two groups. With few of them, it stays near the usual place."""
-    ordered = np.sort(np.append(probabilities, [0, 0][len(probabilities) > 0 :]))
+    if not len(probabilities):
+        return _USUAL_CUT
+    ordered = np.sort(np.append(probabilities, 0))  # so that even one page has a group below it
     below, totals = np.arange(1, len(ordered)), ordered.cumsum()
     low, high = totals[:-1] / below, (totals[-1] - totals[:-1]) / below[::-1]
     split = int((below * below[::-1] * (high - low) ** 2).argmax())
@@ -96,7 +104,7 @@ def surroundings(sums: Sums, mean: Values) -> FeatureMap:
 
 
 def scale_features(order: Values, site: FeatureMap) -> FeatureMap:
-    return {"order": order - np.log(site["cut"] / (1 - site["cut"]))}
+    return {"order": order - logit(site["cut"])}
 
 
 def presence_features(site: FeatureMap, given: FeatureMap) -> FeatureMap:
@@ -116,9 +124,13 @@ def either(by_page: Values, by_folder: Values, penalty: Values) -> Values:
     return np.asarray(1 - (1 - by_page) * (1 - by_folder * np.exp(-penalty / 2)))
 
 
+def has_topic(site: FeatureMap, given: FeatureMap) -> Values:
+    return sigmoid(blend("presence", presence_features(site, given)))
+
+
 def by_page(order: Values, site: FeatureMap, given: FeatureMap) -> Values:
-    has_topic = sigmoid(blend("presence", presence_features(site, given)))
-    return np.asarray(has_topic * sigmoid(blend("scale", scale_features(order, site))))
+    on_site = sigmoid(blend("scale", scale_features(order, site)))
+    return np.asarray(has_topic(site, given) * on_site)
 
 
 def with_page(site: FeatureMap, by_text: Values, of_text: FeatureMap) -> FeatureMap:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import lexicon
-from topic_crawler.rank.evidence import ENTRY, Evidence
+from topic_crawler.rank.evidence import ENTRY, NEXT_PAGE, Evidence
 from topic_crawler.rank.lists import list_features
 from topic_crawler.rank.neighbourhood import Neighbourhood
 from topic_crawler.topic.arrays import find
@@ -55,8 +55,14 @@ FEATURES = {
     "place": "site",
     "anchor_related": "meaning",
     "context_related": "meaning",
+    "hope": "site",
+    "from_front": "parents",
+    "front_terms": "anchor",
 }
 SIGNALS = list(dict.fromkeys(FEATURES.values()))
+_LONGEST_NAME = 3  # words; a longer anchor is a headline
+_HEADLINE = 0.3  # how likely one is to lead to a list, beside 1 for a name
+_NEWS_PRIOR = 0.5  # that an untried pattern leads to new titles
 _LIST_PRIORS = 0.1, 0.6  # that an untried pattern leads to lists: for an entry, and another link
 
 
@@ -140,8 +146,10 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     examples = topic.examples if len(topic.examples) else topic.query_vector[None]
     middle = unit(topic.centred(examples).mean(axis=0))
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
+    # The URL of a list's next page repeats the list's name, which is counted with the list.
+    turns_page = (evidence["roles"] == NEXT_PAGE).any(axis=1)
     return {
-        "anchor_terms": _terms(anchor, evidence["host"], topic),
+        "anchor_terms": _terms(anchor, evidence["host"], topic) * ~turns_page,
         "anchor_name": _best_term(evidence["anchor"], topic) * keyword_share**2,
         "context_terms": _terms(context, evidence["host"], topic),
         "anchor_bayes": _mean(strength, anchor_idf, 2),
@@ -176,11 +184,15 @@ def graph_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
     lists, fetched = graph.list_patterns.look_up(evidence["pattern"])
     followed = graph.places.look_up(evidence["place"])[1]
     is_entry = (evidence["roles"] == ENTRY).any(axis=1)
+    is_headline = evidence["anchor"][:, _LONGEST_NAME] > 0
+    news = graph.pattern_news.look_up(evidence["pattern"])[0]
+    new_titles = (news + _NEWS_PRIOR * ~is_headline) / (fetched + 1)
     return (
         sites
         | list_features(evidence, graph)
         | {
             "to_list": (lists + np.where(is_entry, *_LIST_PRIORS)) / (fetched + 1),
+            "new_titles": new_titles * np.where(is_headline, _HEADLINE, 1),
             "untried": np.maximum(1 / (1 + fetched), (1 + followed) ** -0.5),
             "pattern": graph.patterns.gain(evidence["pattern"], sites["host_mean"]),
             "place": graph.places.gain(evidence["place"], sites["host_mean"]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +16,12 @@ from topic_crawler.rank.neighbours import NeighbourFeatures, sums_of
 from topic_crawler.rank.pagerank import PageRank
 from topic_crawler.rank.relevance import SiteTable
 from topic_crawler.rank.whole_sites import WholeFolders
+from topic_crawler.topic.arrays import find
 from topic_crawler.topic.model import TopicModel
 from topic_crawler.topic.profile import Profile, Texts
 from topic_crawler.topic.weights import Values, blend, sigmoid, soft_logit
+
+_TELLING_ARTICLES = 3  # after so many that are off topic, half of the hope for a site is left
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,23 @@ class ModelSnapshot:
     authorities: NDArray[np.int64]  # the best URLs, fetched or not
     authority_scores: Values
     edition: float  # the store's count of changes to its pages and topic, when this was learnt
+
+    def hope(self, addresses: Sequence[str]) -> Values:
+        """How likely each URL's site is to have the topic, beside 1 for the likeliest site.
+
+        A site has the benefit of the doubt until some of its articles have been seen.
+        """
+        sites = np.array(list(map(relevance.site_number, addresses)), dtype=np.int32)
+        places, found = find(self.sites.keys, sites)
+        return np.where(found, self._hopes[places], 1.0)
+
+    @cached_property
+    def _hopes(self) -> Values:
+        sites = self.sites.look_up(self.sites.keys)
+        likely = relevance.has_topic(sites, self.topic.what_was_given(len(self.sites.keys)))
+        doubt = _TELLING_ARTICLES / (_TELLING_ARTICLES + sites["articles"])
+        hopes = likely + (1 - likely) * doubt
+        return np.asarray(hopes / hopes.max())
 
     def score(self, pages: Sequence[Fetched], uses_lists: bool) -> Scores:
         """By each page's text, its site's record, its lists, and the pages round it."""

@@ -13,6 +13,7 @@ from topic_crawler.rank.neighbours import COLUMNS
 from topic_crawler.rank.relevance import SiteTable
 from topic_crawler.rank.snapshot import ModelSnapshot
 from topic_crawler.rank.whole_sites import WholeFolders
+from topic_crawler.topic.site_terms import SiteTerms
 from topic_crawler.topic.weights import soft_logit
 
 VERSION = 4
@@ -92,13 +93,14 @@ def _lacking_in_version_2(old: Mapping[str, Any]) -> dict[str, Any]:
 
 def _lacking_in_version_3(old: Mapping[str, Any]) -> dict[str, Any]:
     """Its topic and graph still rank links, until the next run has fitted it anew."""
+    records = "host_articles", "pattern_news"
     no_terms = np.zeros((1, len(old["topic.query.terms"])), dtype=np.float32)
     return {
-        **{f"graph.host_articles.{part}": array for part, array in _NO_RECORD.items()},
+        **{f"graph.{name}.{part}": array for name in records for part, array in _NO_RECORD.items()},
         **{f"sites.{part}": array for part, array in vars(SiteTable.empty()).items()},
         **{f"whole.{part}": array for part, array in vars(WholeFolders.of({})).items()},
         "topic.sites.hosts": np.zeros(1, np.int32),
-        **{f"topic.sites.{table}": no_terms for table in ("named", "usual", "near", "filed")},
+        **{f"topic.sites.{table.name}": no_terms for table in fields(SiteTerms)[1:]},
         "topic.has_crawled": 1.0,
         "neighbours.identities": np.zeros(1, dtype=np.int64),
         "neighbours.table": np.zeros((1, len(COLUMNS)), dtype="<f2"),

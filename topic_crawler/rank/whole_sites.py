@@ -87,7 +87,8 @@ class Sections:
         weights, presence, in_title = query.weights, query.presence(texts), query.in_title(texts)
         own_name = np.maximum(self._site_names(model, texts), _highest(self._own_fronts, in_title))
         named = np.maximum(own_name, _highest(self._fronts, in_title))
-        unnamed = (1 - named) * weights
+        others = (1 - named) * model.sites.expected(self._hosts(texts))
+        unnamed = others * weights
         articles = self.pages.multiply(is_article).tocsr()
         count = articles.sum(axis=1)[:, None]
         in_text = np.maximum(in_title, presence > _DENSE)
@@ -102,10 +103,15 @@ class Sections:
             "own_name": (own_name * weights).max(axis=1),
             "rest_cosine": rest @ query.vector(),
             "other_terms": np.log1p(unnamed.sum(axis=1)),
-            "other_words": np.log1p((1 - named).sum(axis=1)) * query.is_sentence,
+            "other_words": np.log1p(others.sum(axis=1)) * query.is_sentence,
             "singled_out": np.sqrt(np.maximum(singled_out, 0)),
             "is_section": np.array([folder.count("/") > 1 for folder in self.folders]) * 1.0,
         }
+
+    def _hosts(self, texts: Texts) -> NDArray[np.int32]:
+        """Of each folder."""
+        first_page: Rows = self.pages.indices[self.pages.indptr[:-1]]
+        return texts.hosts[first_page]
 
     def _site_names(self, model: TopicModel, texts: Texts) -> Values:
         """For each folder and term, how far it is the name of the folder's site, or in its host."""
@@ -113,8 +119,7 @@ class Sections:
         words = np.zeros((len(hosts), max(map(len, hosts)) + 1), dtype=np.int32)
         for row, labels in zip(words, hosts, strict=True):
             row[: len(labels)] = list(map(lexicon().number, labels))
-        first_page: Rows = self.pages.indices[self.pages.indptr[:-1]]
-        sites, _ = find(model.sites.hosts, texts.hosts[first_page])
+        sites, _ = find(model.sites.hosts, self._hosts(texts))
         return np.maximum(model.sites.named[sites], model.query.in_rows(words))
 
 

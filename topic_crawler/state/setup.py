@@ -12,7 +12,7 @@ from topic_crawler.dedup import finder
 from topic_crawler.dedup.detector import Detector
 from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.job import Job
-from topic_crawler.language import lexicon
+from topic_crawler.language import words
 from topic_crawler.language.words import Segmenter
 from topic_crawler.rank.ranker import Ranker
 from topic_crawler.rank.strategies import load_strategy
@@ -53,7 +53,7 @@ class Setup:
     seed_origins: frozenset[str]
     user_code: tuple[str, ...] = ()  # the spider and pipelines that each kept page must pass
     blocked: tuple[str, ...] = ()
-    lexicon: int = lexicon.VERSION  # of the word numbers
+    lexicon: int = words.VERSION  # of the word numbers
     # The topic's words as a run was last given them, if they have been edited since
     before_edit: dict[str, Any] = field(default_factory=dict)
     whole: Whole = field(default_factory=Whole)
@@ -117,7 +117,7 @@ class Setup:
         return Scope(self.arguments, self.named_hosts, self.seed_origins, self.blocked, within)
 
     def segmenter(self) -> Segmenter:
-        return Segmenter(self.topic.dictionary, multilingual=self.lexicon > 1)
+        return Segmenter(self.topic.dictionary, self.lexicon)
 
     def same_judgement(self, other: "Setup") -> bool:
         """Whether the stored verdicts and scores still stand."""

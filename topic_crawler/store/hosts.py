@@ -4,12 +4,17 @@ from collections.abc import Collection, Iterable, Mapping
 from operator import attrgetter
 
 from topic_crawler import urls
+from topic_crawler.reasons import Reason
 from topic_crawler.store.database import Database
 from topic_crawler.store.records import HOSTS, SITES, Host
 
 # What only the worker that has a host's leases may change
 _SAVED = "next_at holder delay failures paused pages listings unread secrets".split()
 _YEAR = 365 * 86400
+# A seed that redirects has handed its place to another.
+_SEED_HOSTS = f"""
+    SELECT host FROM urls
+    WHERE kind > 0 AND kind = 1 AND coalesce(reason, '') <> '{Reason.REDIRECT}'"""
 
 
 def _domain(host: str) -> int:
@@ -28,9 +33,18 @@ class Hosts:
     def all(self) -> list[Host]:
         return self.where("true ORDER BY name")
 
+    def known(self, identities: Collection[int]) -> list[Host]:
+        return self.where(f"id {self._db.among}", self._db.listed(identities)) if identities else []
+
     def leading(self, limit: int) -> list[Host]:
         """The hosts with the best waiting URLs."""
         return self.where("best >= 0 ORDER BY best DESC, id LIMIT ?", limit)
+
+    def of_seeds(self) -> list[Host]:
+        return self.where(f"id IN ({_SEED_HOSTS}) ORDER BY name")
+
+    def in_seed_domains(self) -> list[Host]:
+        return self.where(f"domain IN (SELECT domain FROM hosts WHERE id IN ({_SEED_HOSTS}))")
 
     def richest(self, limit: int) -> list[Host]:
         return self.where("pages > 0 ORDER BY relevant DESC, pages DESC, name LIMIT ?", limit)

@@ -199,6 +199,11 @@ class Leases:
     def outstanding(self) -> int:
         return int(self._db.value(f"SELECT count(*) FROM {_LEASES}"))
 
+    def scores(self) -> list[tuple[int, float]]:
+        """The host and the score of each URL that any worker has leased."""
+        score = "(SELECT score FROM urls WHERE urls.id = leases.id)"
+        return self._db.rows(f"SELECT host, {score} FROM {_LEASES}")
+
     def any_has_expired(self) -> bool:
         return bool(self._db.rows(f"SELECT 1 FROM {_LEASES} AND expires <= ?", self._db.now()))
 

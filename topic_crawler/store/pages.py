@@ -13,7 +13,7 @@ from topic_crawler.extraction.markdown import from_text
 from topic_crawler.packing import decompress
 from topic_crawler.page import STANDARD_FIELDS, Page, page_id, timestamp, with_changes
 from topic_crawler.reasons import ABSENT, Reason
-from topic_crawler.store.database import LOWEST_ID, Database, Then
+from topic_crawler.store.database import LOWEST_ID, Database, Row, Then
 from topic_crawler.store.records import (
     FEATURES,
     PAGES,
@@ -309,6 +309,27 @@ class Pages:
         """For the latest pages, the last one first: 1 if it is on topic, and else 0."""
         sql = f"SELECT {_ON_TOPIC} FROM pages ORDER BY number DESC LIMIT ?"
         return [verdict for (verdict,) in self._db.rows(sql, limit)]
+
+    def on_topic_among(self, latest: int) -> int:
+        """How many of so many latest pages are on topic."""
+        verdicts = f"SELECT {_ON_TOPIC} AS verdict FROM pages ORDER BY number DESC LIMIT ?"
+        return int(self._db.value(f"SELECT sum(verdict) FROM ({verdicts}) AS latest", latest) or 0)
+
+    def yields_by_host(self) -> dict[int, tuple[int, int]]:
+        """For a host with on-topic pages: how many are kept, and the last one's number."""
+        kept = f"count(CASE WHEN {KEPT} THEN 1 END)"
+        sql = f"SELECT host, {kept}, max(number) FROM pages WHERE {_ON_TOPIC} = 1 GROUP BY host"
+        return {host: (kept, last) for host, kept, last in self._db.rows(sql)}
+
+    def count_after(self, groups: Sequence[tuple[Collection[int], int]], most: int) -> list[int]:
+        """For each group of hosts with a number, how many later pages they have, up to `most`."""
+        db, counts = self._db, list[Row]()
+        later = f"SELECT 1 FROM pages WHERE host {db.among} AND number > ? LIMIT ?"
+        with db.together():
+            for hosts, number in groups:
+                values = db.listed(hosts), number, most
+                db.later(f"SELECT count(*) FROM ({later}) AS later", *values, then=counts.extend)
+        return [count for (count,) in counts]
 
     def recent_rate(self) -> float:
         """Pages a second, over the latest hundred."""

@@ -22,6 +22,7 @@ from topic_crawler.store.records import (
 )
 
 _FIRST_HOSTS = 8
+_NO_LIMIT = 100.0  # as a score
 _LONGEST_DETAIL = 4200  # characters, which is room for a URL
 
 
@@ -77,22 +78,27 @@ class Queue:
         return sorted(records, key=lambda record: (-record.score, record.found))
 
     def best_ids(self, limit: int, hosts: Sequence[Host] | None = None) -> list[int]:
-        """The top of the frontier, among these hosts or else a bounded number of the best."""
+        return [identity for _, identity in self.top(limit, hosts)]
+
+    def top(
+        self, limit: int, hosts: Sequence[Host] | None = None, below: float = _NO_LIMIT
+    ) -> list[tuple[float, int]]:
+        """The best scores with their ids, among these hosts or else a bounded number of them."""
         top: list[Any] = []
         left = list(self._hosts.leading(200) if hosts is None else hosts)
         sql = (
-            "SELECT score, id FROM urls WHERE state = 0 AND host = ? AND score > ? "
+            "SELECT score, id FROM urls WHERE state = 0 AND host = ? AND score > ? AND score < ? "
             "ORDER BY score DESC, found LIMIT ?"
         )
         floor, at_once = -1.0, _FIRST_HOSTS if self._db.shared else 1
         while some := [host for host in left[:at_once] if host.best > floor]:
             with self._db.together():
                 for host in some:
-                    self._db.later(sql, host.id, floor, limit, then=top.extend)
+                    self._db.later(sql, host.id, floor, float(below), limit, then=top.extend)
             top[:] = sorted(top, reverse=True)[:limit]
             floor = top[-1][0] if len(top) == limit else floor
             left, at_once = left[at_once:], at_once * (4 if self._db.shared else 1)
-        return [identity for _, identity in top]
+        return top
 
     def _update(self, records: Iterable[UrlRecord], columns: str, where: str = "") -> None:
         names = ["id", *columns.split()]
@@ -172,6 +178,11 @@ class Queue:
         rows.append((State.QUEUED, None, self._metadata.counters().waiting - counted))
         found = [(State(state), reason, count) for state, reason, count in rows if count > 0]
         return sorted(found, key=lambda row: -row[2])
+
+    def waiting_by_host(self, hosts: Collection[int]) -> dict[int, int]:
+        among = f"state = 0 AND host {self._db.among}"
+        sql = f"SELECT host, count(*) FROM urls WHERE {among} GROUP BY host"
+        return dict(self._db.rows(sql, self._db.listed(hosts)))
 
     def log(self, fetches: Iterable[tuple[int, str, str]]) -> None:
         """Each is a URL's id, the outcome and its detail."""

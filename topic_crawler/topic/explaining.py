@@ -28,7 +28,7 @@ def telling_words(
     return list(map(spelling, _ranked(model, texts, count, against)))
 
 
-def subject_words(
+def learnt_words(
     model: TopicModel, texts: Sequence[list[str]], titles: Sequence[list[str]]
 ) -> list[str]:
     """Those of the telling words that a reader would know as the topic's.

@@ -37,6 +37,7 @@ class Tuning:
 
 
 TUNING = Tuning()
+_TINY = 1e-9
 
 
 @dataclass
@@ -50,6 +51,7 @@ class TrainingTexts:
     negatives: Sequence[Profile] = ()
     crawled: Sequence[Profile] = ()
     hosts: Sequence[int] = ()  # of each of those, as a hash
+    sites: Sequence[int] = ()  # the same for its registered domain
     seeds: Sequence[int] = ()
     starts: Sequence[int] = ()  # the seeds that are home pages or lists
     homes: Sequence[int] = ()  # the pages that speak for their sites
@@ -215,6 +217,15 @@ class _Fitter:
         is_trusted = (np.arange(len(rows)) < len(trusted)) & (rows != self.query_row)
         return rows, np.where(is_trusted, TUNING.given_penalty, TUNING.guess_penalty)
 
+    def _by_site(self, labels: Values) -> Values:
+        """For each text, the mean label on its site."""
+        means, crawled = np.full(len(labels), labels.mean()), len(self.training.sites)
+        if crawled:
+            site_of = np.unique(self.training.sites, return_inverse=True)[1]
+            totals = np.bincount(site_of, labels[:crawled]) + labels.mean()
+            means[:crawled] = (totals / (np.bincount(site_of) + 1))[site_of]
+        return means
+
     def _regress(self, labels: Values, known: dict[int, bool]) -> Values:
         model, (rows, penalties) = self.model, self._regression_rows(labels, known)
         model.regression, left_out = ridge(
@@ -225,13 +236,21 @@ class _Fitter:
         return regression
 
     def _learn_words(self, labels: Values) -> None:
-        """What each word says in an anchor."""
+        """What each word says in an anchor.
+
+        Pages are compared within their sites. Or else the language and the jargon of the first
+        site that paid would count for a link, and those of every other site against it.
+        """
         model, texts = self.model, self.texts
-        on, off = np.append(labels**2, 0), np.append(1 - labels, TUNING.general_pages / 2)
+        on, off = labels**2, 1 - labels
+        matched = off * self._by_site(on) / (self._by_site(off) + _TINY)
+        off = matched * off.sum() / (matched.sum() + _TINY)
+        labels = labels - self._by_site(labels) + labels.mean()
+        on, off = np.append(on, 0), np.append(off, TUNING.general_pages / 2)
         model.pseudo_bayes = tempered(word_weights(fit_bayes(self.counts, on, off)))
         model.pseudo_bayes[-1] = 0
         columns, mean = model.column[texts.title_words], float(labels.mean())
         total = np.bincount(columns, labels[texts.title_rows], self.width)
         record = (total + mean) / (np.bincount(columns, minlength=self.width) + 1)
-        model.titles = (soft_logit(record) - soft_logit(mean)).astype(np.float32)
+        model.titles = (soft_logit(record.clip(0, 1)) - soft_logit(mean)).astype(np.float32)
         model.titles[-1] = 0

@@ -23,6 +23,7 @@ NO_TEXT = -6.0  # the log-odds of a page with no words
 _PRIOR_PAGES = 20  # how many crawled pages the general IDF is worth
 _SHORTEST = 90  # words; a still shorter text is no likelier to be on topic
 _ENOUGH_TERMS = 4.0  # a page can use only so many terms, however many the user gives
+_TERMS_TOGETHER = 3.0
 _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not wanted
 _RELATED = 0.35  # the cosine with the user's words, from which on a word is related to them
 _BY_WORDS = ("density_root", "local_density", "related", "rare_related")
@@ -115,17 +116,19 @@ class TopicModel:
             return features
         presence = query.presence(texts)
         own, local = self.sites.weights(query, texts.hosts)
-        most = np.clip(own.sum(axis=1), 0.1, _ENOUGH_TERMS)
+        expected = self.sites.expected(texts.hosts)
+        most = np.clip((own * expected).sum(axis=1), 0.1, _ENOUGH_TERMS)
         density = (presence * own).sum(axis=1) / most
         related = np.sqrt(texts.total(texts.shares * self.related(texts.words)))
         labels = query.in_labels(texts) * self.sites.as_labels(texts.hosts)
+        enough = np.clip(expected @ query.weights, 0.1, _TERMS_TOGETHER)
         # Rare words are jargon, and a site in that trade is near to them on every page.
-        rarity = np.full(texts.size, query.weights.mean())
+        rarity = np.full(texts.size, np.average(query.weights, weights=query.weights))
         return features | {
             "density": density,
             "density_root": np.sqrt(density),
             "local_density": (presence * local).sum(axis=1) / most,
-            "together": np.minimum((presence > 0) @ query.weights / min(query.weights.sum(), 3), 1),
+            "together": np.minimum((presence > 0) @ query.weights / enough, 1),
             "terms": np.full(texts.size, np.log(min(len(query), 2 * _ENOUGH_TERMS))),
             "sentence": np.full(texts.size, query.is_sentence),
             "label": (labels * own / query.weights.max()).max(axis=1),
@@ -154,12 +157,18 @@ class TopicModel:
             "contrast": self.negatives * self.linear(self.contrast, texts, tfidf),
         }
 
+    def what_was_given(self, size: int) -> FeatureMap:
+        ones = np.ones(size)
+        return {
+            "examples": ones * bool(len(self.examples)),
+            "negatives": ones * self.negatives,
+            "no_words": ones * (not len(self.query)),
+        }
+
     def given_features(self, features: FeatureMap) -> FeatureMap:
         """These features, and indicators for what the user gave. What was not given is absent."""
-        ones, has_examples = np.ones(len(features["length"])), bool(len(self.examples))
-        given = features | {"examples": ones * has_examples, "negatives": ones * self.negatives}
-        given["no_words"] = ones * (not len(self.query))
-        if has_examples:  # beside them, the words count for less
+        given = features | self.what_was_given(len(features["length"]))
+        if len(self.examples):  # beside them, the words count for less
             return given | {
                 name: features[name] * _BESIDE_EXAMPLES for name in _BY_WORDS if name in features
             }

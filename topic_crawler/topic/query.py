@@ -4,6 +4,7 @@ A few words do not show their language. So a term, which is a keyword or a word 
 a variant for the rules of each language, and a text holds the term if it holds any one variant.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,10 +24,18 @@ from topic_crawler.topic.profile import Texts
 _RULES = ("", *LATIN, "ja")
 _MAX_IDF = 5.0  # a word's IDF counts up to this
 _ORDINARY = 7.0  # an IDF
+_ASPECT = 0.3
 
 
 def _rarity(words: tuple[int, ...]) -> float:
     return float(lexicon().idf[list(words)].sum())
+
+
+def _with_case(phrase: str) -> str:
+    """A lone letter is a word only as a capital. That of "E-commerce" is often written small."""
+    if len(phrase) == 1:
+        return phrase.upper()
+    return re.sub(r"\b[A-Z](?=-)", lambda letter: letter[0].lower(), phrase)
 
 
 @dataclass
@@ -40,14 +49,23 @@ class Query:
     is_sentence: float = 0.0  # 1 if no term was picked as a keyword
 
     @classmethod
-    def of(cls, phrases: Iterable[str], segmenter: Segmenter, chosen: Collection[str] = ()) -> Self:
-        """`chosen` are the keywords among them. Each was picked, so its rarity matters less."""
+    def of(
+        cls,
+        phrases: Iterable[str],
+        segmenter: Segmenter,
+        chosen: Collection[str] = (),
+        aspects: Collection[str] = (),
+    ) -> Self:
+        """`chosen` are the keywords among them. Each was picked, so its rarity matters less.
+
+        `aspects` tell of a side of the subject, which other subjects have too.
+        """
         words: list[int] = []
         variants: list[int] = []
         terms: list[int] = []
         weights = []
         for phrase in phrases:
-            cuts = (segmenter.words(phrase, lang) for lang in _RULES)
+            cuts = (segmenter.words(_with_case(phrase), lang) for lang in _RULES)
             numbered = [tuple(dict.fromkeys(map(lexicon().number, cut))) for cut in cuts]
             # What Chinese has as a stop word may be a word by the Japanese rules.
             if not numbered[0] and (not numbered[-1] or is_chinese(phrase)):
@@ -61,10 +79,9 @@ class Query:
             for variant in likeliest:
                 variants.append(len(words))
                 words += variant
-            weights.append(
-                (min(_rarity(likeliest[0]), _MAX_IDF) / _MAX_IDF)
-                ** (0.5 if phrase in chosen else 1)
-            )
+            weight = min(_rarity(likeliest[0]), _MAX_IDF) / _MAX_IDF
+            weight = weight**0.5 if phrase in chosen else weight
+            weights.append(weight * (_ASPECT if phrase in aspects else 1))
         ids = (np.array(numbers, dtype=np.int32) for numbers in (words, variants, terms))
         return cls(
             next(ids), next(ids), next(ids), np.array(weights, dtype=np.float32), float(not chosen)

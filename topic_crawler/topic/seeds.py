@@ -11,10 +11,8 @@ from topic_crawler.topic.weights import FeatureMap
 
 # A seed with a larger share of anchors is a portal or a list; at the root of a site, less will do.
 _LIST_SHARE, _HOME_SHARE = 0.55, 0.25
-_MIN_DENSITY, _MIN_COSINE = (
-    0.2,
-    0.35,
-)  # a page agrees with the user's words if it does either so much
+# A page agrees with the user's words if it has either of these.
+_MIN_DENSITY, _MIN_COSINE = 0.2, 0.35
 _MOST = 0.4  # of the seeds
 _MIN_SEEDS = 3
 
@@ -38,11 +36,9 @@ def example_seeds(
         return np.asarray(articles[texts.vectors[articles] @ mean > level / 2])
     uses, means = by_words["density"], by_words["query_cosine"]
     agrees = (uses >= _MIN_DENSITY) | (means >= _MIN_COSINE)
-    if (
-        len(articles) < _MIN_SEEDS
-    ):  # one or two pages would sway the topic too much to be guessed at
-        return articles[(agrees & ((by_words["title"] > 0) | (uses >= 2 * _MIN_DENSITY)))[articles]]
     # Where seeds were plainly chosen for the topic, one that lacks the words still belongs.
-    if agrees[articles].mean() >= _MOST:
+    if len(articles) >= _MIN_SEEDS and agrees[articles].sum() >= _MOST * len(seeds):
         agrees = (uses > 0) | (means >= means[articles[agrees[articles]]].mean() / 2)
+    else:  # one or two pages would sway the topic too much to be guessed at
+        agrees &= (by_words["title"] > 0) | (uses >= 2 * _MIN_DENSITY)
     return articles[agrees[articles]]

@@ -41,6 +41,11 @@ _PAGE_WORDS = (
     "page article document documentation post site website web content information material "
     "topic subject 页面 网页 网站 文章 文档 资料 内容 信息 主题"
 )
+# What follows such a pronoun is a side of the subject, as in "bees and their behaviour".
+_ASPECT = re.compile(
+    r"(?:\b(?:their|its|they|ihre[mnrs]?|leurs?|sus|seus|suas|их)\b|及其|它们)([^,.;，。；]*)", re.I
+)
+_INITIALS = re.compile(r"(?:\b[A-Z]\. ?){2,}|\b[A-Z]-")  # no such letter is a subject by itself
 _PHRASAL_VERB = re.compile(r"\b([a-z]+) (up|out|off|down)\b", re.I)
 
 
@@ -74,7 +79,7 @@ def subject_words(sentence: str, segmenter: Segmenter) -> list[str]:
     of_request = " ".join(_REQUEST_WORDS.get(code, "") for code in ("en", lang))
     ignored = set(map(stem, segmenter.words(of_request, lang)))
     of_pages = set(map(stem, segmenter.words(_PAGE_WORDS, lang)))
-    sentence = _PHRASAL_VERB.sub(_joined, sentence)
+    sentence = _INITIALS.sub(" ", _PHRASAL_VERB.sub(_joined, sentence))
     parts = [part for word in segmenter.words(sentence, lang) for part in _halves(word)]
     spelt, subject = list(map(spelling, parts)), {}
     for place, (key, word) in enumerate(zip(map(stem, parts), spelt, strict=True)):
@@ -87,3 +92,12 @@ def subject_words(sentence: str, segmenter: Segmenter) -> list[str]:
         if key not in ignored and (key not in of_pages or leads_in):
             subject[key] = word
     return list(subject.values()) or list(dict.fromkeys(spelt))
+
+
+def without_aspects(sentence: str) -> str:
+    """What names the subject itself.
+
+    >>> without_aspects("Bees and their behaviour, and honey")
+    'Bees and , and honey'
+    """
+    return _ASPECT.sub("", sentence)

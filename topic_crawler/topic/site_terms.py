@@ -11,8 +11,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.language.lexicon import Floats
-from topic_crawler.topic.arrays import find, sums_by
+from topic_crawler.language.lexicon import Floats, Ids
+from topic_crawler.language.vocabulary import WITH_VECTORS
+from topic_crawler.topic.arrays import Rows, find, sums_by
 from topic_crawler.topic.embedding import unit
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.query import Query
@@ -26,6 +27,11 @@ _COMMON = 5  # a term that fills every page counts so many times less, and once 
 # Such words are near in meaning to the home page, and their weight falls at this rate with that.
 _NEAR_HOME = 4.0
 _PRIOR_PAGES = 20
+# A focused crawl fetches mostly what is filed under the topic, so a label is discounted only when
+# nearly every article has it.
+_FILED = 6
+_FIRST_CHINESE = 64_001  # a word number
+_CHINESE_SHARE = 0.2  # of a site's words
 
 
 @dataclass
@@ -37,6 +43,9 @@ class SiteTerms:
     usual: Floats  # its mean presence in the site's articles
     near: Floats  # its cosine with the site's home page
     filed: Floats  # the share of its articles that have it in their breadcrumbs or categories
+    foreign: (
+        Floats  # 1 if it is there for sites in another language, so that its absence is no sign
+    )
 
     @classmethod
     def of(
@@ -44,7 +53,7 @@ class SiteTerms:
     ) -> Self:
         """From the first so many texts, of which the `homes` speak for their sites."""
         if not len(query) or not crawled:
-            return cls(np.zeros(1, np.int32), *np.zeros((4, 1, len(query)), dtype=np.float32))
+            return cls(np.zeros(1, np.int32), *np.zeros((5, 1, len(query)), dtype=np.float32))
         keys, site = np.unique(texts.hosts[:crawled], return_inverse=True)
         in_name = query.in_site_name(texts)
         named = sums_by(site, in_name[:crawled], len(keys)) / (np.bincount(site)[:, None] + 1)
@@ -57,13 +66,21 @@ class SiteTerms:
         filed /= np.bincount(site[articles], minlength=len(keys))[:, None] + 1
         near = np.zeros_like(usual)
         np.maximum.at(near, site[list(homes)], texts.vectors[list(homes)] @ query.term_vectors.T)
-        return cls(keys, named.astype(np.float32), usual, near, filed)
+        foreign = _foreign(query, texts, site) * (usual == 0) * (named == 0)
+        return cls(keys, named.astype(np.float32), usual, near, filed, foreign)
+
+    def _of(self, hosts: Hosts, table: Floats) -> Floats:
+        """A row for each of these hosts; zeros for one that is not known."""
+        places, is_known = find(self.hosts, hosts)
+        return np.asarray(table[places] * is_known[:, None])
+
+    def expected(self, hosts: Hosts) -> Floats:
+        """For each host and term, 1 if a page there could have it, and else 0."""
+        return 1 - self._of(hosts, self.foreign)
 
     def weights(self, query: Query, hosts: Hosts) -> tuple[Floats, Floats]:
         """For each host and term: without the site's own name, and then without what is usual."""
-        places, is_known = find(self.hosts, hosts)
-        tables = self.named, self.usual, self.near
-        named, usual, near = (table[places] * is_known[:, None] for table in tables)
+        named, usual, near = (self._of(hosts, t) for t in (self.named, self.usual, self.near))
         own = query.weights * (1 - (1 - _SETTING) * named)
         own *= np.exp(-_NEAR_HOME * query.is_sentence * near)
         own *= query.weights.max() / own.max(axis=1, keepdims=True)
@@ -83,5 +100,17 @@ class SiteTerms:
 
     def as_labels(self, hosts: Hosts) -> Floats:
         """For each host and term, 0 if all the host's articles are filed under it, or up to 1."""
-        places, is_known = find(self.hosts, hosts)
-        return np.asarray(1 - (self.filed[places] * is_known[:, None]) ** 2)
+        return np.asarray(1 - self._of(hosts, self.filed) ** _FILED)
+
+
+def _is_chinese(words: Ids) -> NDArray[np.bool_]:
+    return (words >= _FIRST_CHINESE) & (words < WITH_VECTORS)
+
+
+def _foreign(query: Query, texts: Texts, site: Rows) -> Floats:
+    """For each site and term, 1 if the query has both scripts, and the term has not the site's."""
+    is_chinese = _is_chinese(query.words[query.variants[query.terms]])
+    shares = texts.total(texts.shares * _is_chinese(texts.words))[: len(site)]
+    writes_chinese = np.bincount(site, shares) / np.bincount(site) > _CHINESE_SHARE
+    has_both = is_chinese.any() and not is_chinese.all()
+    return np.asarray(has_both * (writes_chinese[:, None] != is_chinese), dtype=np.float32)

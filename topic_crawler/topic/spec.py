@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.fitting import TrainingTexts
 from topic_crawler.topic.profile import Profile
 from topic_crawler.topic.query import Query
-from topic_crawler.topic.sentence import split_sentence, subject_words
+from topic_crawler.topic.sentence import split_sentence, subject_words, without_aspects
 
 _FORMAT, _VERSION = "topic-crawler model", 2
 _EXAMPLE_WORDS = 5000
@@ -79,8 +79,11 @@ class TopicSpec:
         return keywords + [word for word in said if stem(fold(word)) not in wanted]
 
     def training_texts(self, segmenter: Segmenter) -> TrainingTexts:
+        terms = self.terms(segmenter)
+        main = replace(self, about=without_aspects(self.about)).terms(segmenter)
+        aspects = set(terms) - set(main or terms)
         return TrainingTexts(
-            query=Query.of(self.terms(segmenter), segmenter, self.wanted_keywords),
+            query=Query.of(terms, segmenter, self.wanted_keywords, aspects),
             unwanted=Query.of(self.unwanted_terms(segmenter), segmenter),
             dewey=self.dewey,
             positives=list(map(profile_of, self.positives)),

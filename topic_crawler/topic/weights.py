@@ -1,7 +1,8 @@
 """Logistic blends of named features. `benchmarks/tune.py` fits their weights, on tuning topics."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -19,6 +20,17 @@ def weights() -> dict[str, dict[str, float]]:
     """For each blend, a weight for each feature, and a `bias`."""
     found: dict[str, dict[str, float]] = json.loads(model_file("weights.json").read_text("utf-8"))
     return found
+
+
+@contextmanager
+def other_weights(others: Mapping[str, dict[str, float]]) -> Iterator[None]:
+    """These blends take the place of the shipped ones, in all of this process."""
+    shipped = dict(weights())
+    weights().update(others)
+    try:
+        yield
+    finally:
+        weights().update(shipped)
 
 
 def blend(name: str, features: Mapping[str, Values]) -> Values:

@@ -14,7 +14,6 @@ from topic_crawler.search.searching import Search
 from topic_crawler.state.current import StateTracker
 from topic_crawler.store.pages import KEPT
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 from topic_crawler.web import reading
 from topic_crawler.web.relearning import Relearner
 from topic_crawler.web.requests import Json, http_url, number, sent_json, sent_text
@@ -113,14 +112,15 @@ class OwnerViews:
             "strongest": topic_words(self._store, state),
         }
 
-    def _edited_topic(self) -> TopicSpec:
+    def _topic_edit(self) -> steering.TopicEdit:
         keywords, about, not_about = map(sent_text, ("keywords", "about", "not_about"))
         listed = None if keywords is None else phrases(keywords)
-        return steering.edited_topic(self._tracker.read().setup, listed, about, not_about)
+        return steering.TopicEdit(listed, about, not_about)
 
     def check_topic(self) -> Json:
         """What the owner should be asked before these words are saved."""
-        edited, setup = self._edited_topic(), self._tracker.latest().setup
+        setup = self._tracker.read().setup
+        edited = self._topic_edit().applied_to(setup.topic)
         is_new = edited != setup.topic
         return {
             "fits_no_page": is_new and steering.fits_no_page(self._store, setup, edited),
@@ -128,8 +128,8 @@ class OwnerViews:
         }
 
     def change_topic(self) -> Json:
-        edited, forgets = self._edited_topic(), sent_text("marks") == "forget"
-        change = partial(steering.change_topic, self._store, edited, forgets)
+        edit, forgets = self._topic_edit(), sent_text("marks") == "forget"
+        change = partial(steering.change_topic, self._store, edit, forgets)
         self._relearner.change(self._store, change)
         return self.topic()
 

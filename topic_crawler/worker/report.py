@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import replace
 
 from topic_crawler.admin.completeness import completeness, in_sentences
+from topic_crawler.admin.sites import about_unreached, by_site
 from topic_crawler.admin.status import GUESSED, about_whole, topic_words
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.failures import Outage
@@ -17,7 +18,7 @@ from topic_crawler.state.current import Latest
 from topic_crawler.store.pages import KEPT, LEFT_OUT_AS_LISTS
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
-from topic_crawler.terminal import count, say
+from topic_crawler.terminal import count, duration, say
 from topic_crawler.worker.tasks import StoreCalls
 from topic_crawler.worker.writer import Writer
 
@@ -38,6 +39,7 @@ _ADVICE = {
 }
 
 
+_WORTH_TELLING = 60.0  # seconds
 _REDRAW, _LOG_LINE = 0.3, 60.0  # seconds between progress lines: on a terminal, and elsewhere
 
 
@@ -56,7 +58,8 @@ class Report:
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def begin(self) -> None:
+    def begin(self, longest_time: float | None) -> None:
+        """`longest_time` is how many seconds the crawl is ready to wait for its best hosts."""
         earlier = self._latest().counters.pages
         verb = f"Resuming after {count(earlier, 'page')} in" if earlier else "Crawling into"
         say(f"{verb} {self._store.db.location}")
@@ -65,6 +68,11 @@ class Report:
             wanted = ", ".join(setup.topic.terms(setup.segmenter()))
             unwanted = ", ".join(setup.topic.unwanted_terms(setup.segmenter()))
             say(f"Read as: {wanted}{f'; but not {unwanted}' * bool(unwanted)}")
+        if longest_time and longest_time >= _WORTH_TELLING and self._arguments.refresh is None:
+            say(
+                "It waits for the hosts with the best links, so as to waste none of its pages. "
+                f"That takes up to about {duration(longest_time)}."
+            )
 
     async def run(self) -> None:
         """One line that redraws itself on a terminal, and a line a minute in a log."""
@@ -81,12 +89,13 @@ class Report:
     async def tell_topic(self) -> None:
         if (snapshot := self._latest().snapshot) and not self._has_told_topic:
             self._has_told_topic = True
-            words = await self._calls(topic_words, self._store, self._latest())
             self._clear()
             if folders := self._latest().setup.whole_folders:
                 say(about_whole(folders))
                 if not self._latest().setup.topic.names_a_subject:
                     return
+            words = await self._calls(topic_words, self._store, self._latest())
+            self._clear()
             say(f"Topic: {', '.join(words) or 'unclear, as the seeds have no text'}")
             if not words or snapshot.is_guessed:
                 say(GUESSED)
@@ -137,6 +146,8 @@ class Report:
         if self._arguments.refresh is None:
             state = replace(self._latest(), counters=counters)
             for sentence in in_sentences(completeness(store, state), pages):
+                say(sentence)
+            for sentence in about_unreached(by_site(store)):
                 say(sentence)
         else:
             seen = store.queue.outcomes_since(store.db.now() - self._elapsed - 0.001)

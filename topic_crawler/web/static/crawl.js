@@ -55,6 +55,17 @@ function figures(status) {
     h("div.card", {}, h("span.soft", {}, name), h("strong", {}, value), remark && h("span.soft", {}, remark))));
 }
 
+function sites(all) {
+  const row = (site) => [
+    [site.site, h("div.soft", {}, t(`site: ${site.state}`))],
+    [site.kept, site.pages, site.waiting].map((count) => number(count)).join(" / "),
+  ];
+  const shown = all.slice(0, 50);
+  return panel(t("The seeds' sites"), pairs(shown.map(row)),
+    h("div.soft", {}, t("kept / pages / waiting")),
+    all.length > shown.length && h("div.soft", {}, t("and {} more", number(all.length - shown.length))));
+}
+
 function panels(status) {
   const ranked = (rows) => pairs(rows.map((row) => [inside(row.url, row.title), row.score.toFixed(2)]));
   const waiting = (link) => [[inside(link.url, link.anchor), signals(link.signals)], link.score.toFixed(2)];
@@ -68,6 +79,7 @@ function panels(status) {
   const blocked = (name) => [name, h("button.small", { click: unblock(name), "aria-label": t("Unblock {}", name) }, t("Unblock"))];
   const drops = status.reasons.filter((row) => row.reason !== "on topic" && row.state !== "queued");
   return [
+    status.sites.length > 0 && sites(status.sites),
     status.paused.length > 0 && panel(t("Paused hosts"), pairs(status.paused.slice(0, 20).map(paused))),
     status.blocked.length > 0 && panel(t("Blocked domains"), pairs(status.blocked.map(blocked))),
     status.failed.length > 0 && panel(t("Failed URLs"), pairs(status.failed.map((row) => [inside(row.url), t(row.reason)]))),

@@ -11,7 +11,7 @@ export function switchLanguage() {
 
 /** A key such as "kind: list" tells a word from its other uses; in English it is "List". */
 export function t(english, ...values) {
-  const plain = english.replace(/^(?:kind|state): (.)/, (_, first) => first.toUpperCase());
+  const plain = english.replace(/^(?:kind|state|site): (.)/, (_, first) => first.toUpperCase());
   const text = (language === "zh" && chinese[english]) || plain;
   return text.replace(/\{\}/g, () => values.shift().toLocaleString(language));
 }

@@ -1,0 +1,54 @@
+"""Giving every seed's site a look: a bandit over the sites, with a best link within each.
+
+The best few links of a site that has had less than its share of the pages gain a bonus. It is the
+index of MOSS (Audibert and Bubeck, 2009): it falls with each page of that site, and rises as the
+crawl goes on elsewhere.
+"""
+
+import math
+from collections.abc import Sequence
+
+from topic_crawler.frontier.scoring import LinkScorer
+from topic_crawler.frontier.seed_sites import SeedSite, seed_sites
+from topic_crawler.state.current import CrawlState
+from topic_crawler.store.records import Tier, UrlRecord
+from topic_crawler.store.store import Store
+
+_CURIOSITY = 0.3
+# A site's first pages go before all else, as long as they are a small part of its share.
+_A_REAL_LOOK, _AFFORDABLE = 6, 0.06
+_CANDIDATES, _LOOKS = 20, 3  # links of a site, in one cycle
+
+
+def bonus(site_pages: int, fair_share: float) -> float:
+    """`fair_share` is the crawl's pages over its sites."""
+    if site_pages < _A_REAL_LOOK and site_pages <= _AFFORDABLE * fair_share:
+        return 1.0
+    return _CURIOSITY * math.sqrt(max(0.0, math.log(fair_share / site_pages)) / site_pages)
+
+
+def owed_a_look(store: Store, pages: int, most: int) -> tuple[list[SeedSite], float]:
+    """The sites that have had least, and the fair share."""
+    sites = [site for site in seed_sites(store) if site.pages and site.leading()]
+    fair_share = pages / max(1, len(sites))
+    behind = [site for site in sites if site.pages < fair_share]
+    return sorted(behind, key=lambda site: site.pages)[:most], fair_share
+
+
+def score_looks(
+    store: Store,
+    scorer: LinkScorer,
+    state: CrawlState,
+    sites: Sequence[SeedSite],
+    fair_share: float,
+) -> list[UrlRecord]:
+    """The best links of these sites, scored anew."""
+    best = [store.queue.best_ids(_CANDIDATES, site.leading()) for site in sites]
+    known = store.queue.known([identity for identities in best for identity in identities])
+    links = {n: r for n, r in known.items() if r.tier == Tier.NORMAL and r.evidence}
+    scorer.score(state, list(links.values()))
+    for site, identities in zip(sites, best, strict=True):
+        own = sorted((links[n] for n in identities if n in links), key=lambda r: -r.score)
+        for ahead, record in enumerate(own[:_LOOKS]):
+            record.score = min(1.0, record.score + bonus(site.pages + ahead, fair_share))
+    return list(links.values())
