@@ -25,18 +25,19 @@ _LIMITS |= {"next_page": (2, np.inf)}
 # Few tuning topics are a category by its very name, as users' topics often are.
 _LIMITS |= {"list_name": (2.4, np.inf), "list_level": (-0.3, 0)}
 _LIMITS |= dict.fromkeys(_EITHER_WAY, (-np.inf, np.inf)) | dict.fromkeys(_AGAINST, (-np.inf, 0))
+LINK_LIMITS = _LIMITS | {"list_name": (4.6, np.inf)}
 
 
 class _Standardised:
     """A blend's features at mean 0 and spread 1, on which the optimiser does best."""
 
-    def __init__(self, names, rows):
+    def __init__(self, names, rows, limits=_LIMITS):
         self._names, flat = names, rows.reshape(-1, len(names))
         self._centre = np.nanmean(flat, axis=0, dtype=float)
         self._spread = np.nanstd(flat, axis=0, dtype=float) + 1e-6
         self.rows = np.nan_to_num((rows - self._centre) / self._spread)
-        limits = (_LIMITS.get(name, (0, np.inf)) for name in names)
-        self.bounds = list(map(np.multiply, limits, self._spread))
+        ranges = (limits.get(name, (0, np.inf)) for name in names)
+        self.bounds = list(map(np.multiply, ranges, self._spread))
 
     def weights(self, slopes, bias):
         slopes = slopes / self._spread
@@ -44,10 +45,10 @@ class _Standardised:
         return dict(zip([*self._names, "bias"], values, strict=True))
 
 
-def fit_logistic(names, rows, labels, emphasis, groups=None):
+def fit_logistic(names, rows, labels, emphasis, groups=None, limits=_LIMITS):
     """Each of the `groups` has a bias of its own, and the blend gets their mean."""
     used = emphasis > 0
-    table, labels = _Standardised(names, rows[used]), labels[used]
+    table, labels = _Standardised(names, rows[used], limits), labels[used]
     emphasis, count = emphasis[used] / emphasis.sum(), len(names)
     group = np.unique((0 * used if groups is None else groups)[used], return_inverse=True)[1]
     scale = np.sqrt(np.bincount(group, emphasis))

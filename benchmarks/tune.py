@@ -22,7 +22,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import numpy as np
 
-from benchmarks.fitting import fit_logistic, fit_median, fit_relevance, relevance_of
+from benchmarks.fitting import LINK_LIMITS, fit_logistic, fit_median, fit_relevance, relevance_of
 from benchmarks.reliability import report
 from benchmarks.tuning_crawls import Sample, crawls, observe
 from topic_crawler.language.vocabulary import model_file
@@ -161,6 +161,7 @@ def fit_links(left_out=()):
         np.concatenate([frontier.worth for frontier in FRONTIERS]),
         np.repeat(np.divide(_emphasis(FRONTIERS), sizes), sizes) * is_seen,
         groups=np.repeat(np.arange(len(sizes)), sizes),
+        limits=LINK_LIMITS,
     )
 
 

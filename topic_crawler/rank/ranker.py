@@ -22,7 +22,7 @@ _EXPLORATION = {
     "untried": 0.1,  # its URL pattern or its place has hardly been tried
     "new_titles": 0.3,  # it leads to a list with titles that have not been seen
     "overview": 0.4,  # it leads to its site's tags, categories or contents
-    "new_name": 0.6,  # it is untried, and its anchor is nothing but the user's words
+    "new_name": 0.4,  # it is untried, and its anchor is nothing but the user's words
 }
 _OF_SIGNAL = np.array([[signal == name for name in SIGNALS] for signal in FEATURES.values()])
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import lexicon
-from topic_crawler.rank.evidence import ENTRY, NEXT_PAGE, Evidence
+from topic_crawler.rank.evidence import ENTRY, Evidence
 from topic_crawler.rank.lists import list_features
 from topic_crawler.rank.neighbourhood import Neighbourhood
 from topic_crawler.topic.arrays import find
@@ -146,10 +146,8 @@ def text_features(evidence: Evidence, topic: TopicModel) -> FeatureMap:
     examples = topic.examples if len(topic.examples) else topic.query_vector[None]
     middle = unit(topic.centred(examples).mean(axis=0))
     nearness = dewey().shares(unit(vectors + 0.5 * nearby)) @ topic.dewey_nearness
-    # The URL of a list's next page repeats the list's name, which is counted with the list.
-    turns_page = (evidence["roles"] == NEXT_PAGE).any(axis=1)
     return {
-        "anchor_terms": _terms(anchor, evidence["host"], topic) * ~turns_page,
+        "anchor_terms": _terms(anchor, evidence["host"], topic),
         "anchor_name": _best_term(evidence["anchor"], topic) * keyword_share**2,
         "context_terms": _terms(context, evidence["host"], topic),
         "anchor_bayes": _mean(strength, anchor_idf, 2),
