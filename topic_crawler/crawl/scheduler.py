@@ -28,9 +28,11 @@ from topic_crawler.worker.advising import Consultation
 from topic_crawler.worker.diagnosis import Diagnosis
 from topic_crawler.worker.inflight import PATIENCE, InFlightLimit
 from topic_crawler.worker.tasks import StoreCalls, Supervisor, wait_for_event
+from topic_crawler.worker.trainer import Trainer
 from topic_crawler.worker.writer import Writer
 
 _MOST_IN_A_ROW = 8  # requests; many more would hold up the event loop
+_FIRST_PAGES = 60
 _IDLE_POLL = 0.005, 0.25  # seconds, at least and at most
 
 
@@ -55,12 +57,13 @@ class FrontierScheduler(BaseScheduler):
         catch_up: Callable[[], Awaitable[bool]],
         diagnosis: Diagnosis,
         consultation: Consultation,
+        trainer: Trainer,
     ) -> None:
         """`catch_up` does what may yet lead to more URLs, and says whether there was any to do."""
         self._crawler, self._frontier, self._latest = crawler, frontier, latest
         self._calls, self._supervisor, self._in_flight = calls, supervisor, in_flight
         self._writer, self._dupefilter, self._catch_up = writer, dupefilter, catch_up
-        self._diagnosis = diagnosis
+        self._diagnosis, self._trainer = diagnosis, trainer
         self._consultation, self._disk_use = consultation, disk_use
         self._leased: deque[Request] = deque()
         self._user_requests: list[tuple[int, int, Request]] = []  # a heap
@@ -88,6 +91,7 @@ class FrontierScheduler(BaseScheduler):
             catch_up=wiring.catch_up,
             diagnosis=wiring.diagnosis,
             consultation=wiring.consultation,
+            trainer=wiring.trainer,
         )
         crawler.signals.connect(scheduler._start, signals.engine_started)
         crawler.signals.connect(scheduler._give_reason, signals.spider_idle)
@@ -189,12 +193,18 @@ class FrontierScheduler(BaseScheduler):
             requested, self._requested = self._requested, {}
             await self._calls(self._frontier.request, requested)
 
+    def _awaits_learning(self) -> bool:
+        """On a quick site, a young crawl would spend many pages while it learns from its first."""
+        state = self._latest()
+        is_young = state.snapshot is not None and state.counters.pages < _FIRST_PAGES
+        return is_young and bool(state.arguments.max_pages) and self._trainer.is_behind()
+
     async def _lease(self) -> float:
         """Fills the free places. Returns how long to wait if nothing happens meanwhile."""
         in_flight, spider = self._in_flight, self._crawler.spider
         assert spider is not None
         room = in_flight.room(self._latest().counters.pages)
-        if self._consultation.is_worth_waiting_for():
+        if self._consultation.is_worth_waiting_for() or self._awaits_learning():
             return _IDLE_POLL[0]
         if outage := self._diagnosis.outage:
             if in_flight or time.monotonic() < outage.next_probe:

@@ -116,7 +116,7 @@ class Wiring:
             pool, self._renderer, arguments.render, in_flight, interrupter, self._prospects
         )
         learner = Learner(store, tracker, scorer, policy.max_pages)
-        self._trainer = Trainer(learner, pool, calls, on_model=in_flight.changed.set)
+        self.trainer = Trainer(learner, pool, calls, on_model=in_flight.changed.set)
         self.writer = Writer(
             self.ingester, calls, supervisor, in_flight, self.throttle, self._note_commit
         )
@@ -135,14 +135,14 @@ class Wiring:
 
     def _note_commit(self, results: list[FetchResult], rows: list[PageRow]) -> None:
         self._prospects.note(results)
-        self._trainer.note_commit()
+        self.trainer.note_commit()
         self.deliverer.note_commit(rows)
 
     def start(self) -> None:
         pages = self.tracker.latest().counters.pages
         self._report.begin(self.frontier.patience.longest_time(pages))
         self._outbox.needs_confirmation = bool(self.feeds.appended())
-        loops = self._trainer, self._rereading, self.feeds, self.deliverer, self.consultation
+        loops = self.trainer, self._rereading, self.feeds, self.deliverer, self.consultation
         for loop in (*loops, self._report):
             self.supervisor.spawn(loop.run())
         self.supervisor.spawn(self._seeder.start())
@@ -163,7 +163,7 @@ class Wiring:
 
     async def catch_up(self) -> bool:
         """When there is nothing to fetch: learns and delivers, and says whether it had to."""
-        if await self._trainer.cycle():
+        if await self.trainer.cycle():
             return True
         # Seeds may yet stand in for sitemaps, or examples arrive; else these verdicts are final.
         if not isinstance(outlook := await self.calls(self.frontier.outlook), Stop):
@@ -173,7 +173,7 @@ class Wiring:
         if await self.calls(self.ingester.held_edits.ask_for_evidence):
             return True
         await self._rereading.catch_up()
-        has_learnt = await self._trainer.cycle(Occasion.CLOSE)
+        has_learnt = await self.trainer.cycle(Occasion.CLOSE)
         return await self.deliverer.deliver(at_close=True) or has_learnt
 
     async def finish(self) -> None:
@@ -183,7 +183,7 @@ class Wiring:
             await self.writer.flush()
             seconds = math.inf if self._crawler.crawling else _SHUTDOWN_SECONDS
             await self._rereading.catch_up(seconds)
-            await self._trainer.cycle(Occasion.CLOSE, seconds)
+            await self.trainer.cycle(Occasion.CLOSE, seconds)
             await self.calls(self.ingester.choose_copies)
             await self.deliverer.finish(seconds)
             await self.calls(self.ingester.held_edits.release)

@@ -22,14 +22,23 @@ class Trainer:
         self._learner, self._pool, self._calls, self._on_model = learner, pool, calls, on_model
         self._news = asyncio.Event()
         self._one_at_a_time = asyncio.Lock()
+        self._commits = self._commits_seen = 0
 
     def note_commit(self) -> None:
+        self._commits += 1
         self._news.set()
+
+    def is_behind(self) -> bool:
+        """Whether pages have been committed that may yet change the order of the links."""
+        return self._commits_seen < self._commits
 
     async def run(self) -> None:
         while True:
             await asyncio.sleep(_BETWEEN_STEPS)
-            if not await self.cycle():
+            commits = self._commits
+            has_worked = await self.cycle()
+            self._commits_seen = commits
+            if not has_worked:
                 await wait_for_event(self._news, _POLL)
 
     async def cycle(
