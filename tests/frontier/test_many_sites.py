@@ -112,3 +112,13 @@ def test_a_home_page_among_others_is_no_example_for_one_mention_of_the_words(rep
     others["http://other9.test/start"] = page("Notes", f"{cooking(9)} solar solar photovoltaic")
     location, _ = replay(pages | others, [*homes(pages), *others], SOLAR, max_pages=40)
     assert "other9" not in cli("export", location).out
+
+
+def test_a_host_that_the_crawl_finds_gets_a_look_once_it_has_paid(replay):
+    pages = flat_site("rich", 400, solar, SUNNY)
+    seeds, found = homes(pages), site_with_tags("found")
+    pages["http://rich.test/post/0"] += '<a href="http://found.test/first">Solar, photovoltaic</a>'
+    links = [("http://found.test/tags/", "Tags"), ("http://found.test/", "Start")]
+    found["http://found.test/first"] = solar("first") + page("", links=links)
+    _, order = replay(pages | found, seeds, SOLAR, max_pages=250)
+    assert "http://found.test/tag/solar/" in order

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from topic_crawler.frontier.seed_sites import SeedSite, seed_sites
+from topic_crawler.frontier.seed_sites import Site, seed_sites
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count
 
@@ -14,7 +14,7 @@ _LATELY = 20  # pages
 _NAMED = 5  # sites, in a sentence
 
 
-def _state(site: SeedSite, waiting: int, since_on_topic: int | None) -> str:
+def _state(site: Site, waiting: int, since_on_topic: int | None) -> str:
     """`since_on_topic` counts its pages after the last that was; it is None if none was."""
     if not waiting:
         return DRY if site.pages else FAILED

@@ -32,7 +32,6 @@ from topic_crawler.worker.trainer import Trainer
 from topic_crawler.worker.writer import Writer
 
 _MOST_IN_A_ROW = 8  # requests; many more would hold up the event loop
-_FIRST_PAGES = 60
 _IDLE_POLL = 0.005, 0.25  # seconds, at least and at most
 
 
@@ -196,8 +195,8 @@ class FrontierScheduler(BaseScheduler):
     def _awaits_learning(self) -> bool:
         """On a quick site, a young crawl would spend many pages while it learns from its first."""
         state = self._latest()
-        is_young = state.snapshot is not None and state.counters.pages < _FIRST_PAGES
-        return is_young and bool(state.arguments.max_pages) and self._trainer.is_behind()
+        is_young = self._frontier.patience.awaits_each_page(state.counters.pages)
+        return state.snapshot is not None and is_young and self._trainer.is_behind()
 
     async def _lease(self) -> float:
         """Fills the free places. Returns how long to wait if nothing happens meanwhile."""

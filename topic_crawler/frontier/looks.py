@@ -2,14 +2,14 @@
 
 The best few links of a site that has had less than its share of the pages gain a bonus. It is the
 index of MOSS (Audibert and Bubeck, 2009): it falls with each page of that site, and rises as the
-crawl goes on elsewhere.
+crawl goes on elsewhere. A host that the crawl finds gets a look once it has given an on-topic page.
 """
 
 import math
 from collections.abc import Sequence
 
 from topic_crawler.frontier.scoring import LinkScorer
-from topic_crawler.frontier.seed_sites import SeedSite, seed_sites
+from topic_crawler.frontier.seed_sites import Site, seed_sites
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.records import Tier, UrlRecord
 from topic_crawler.store.store import Store
@@ -18,6 +18,7 @@ _CURIOSITY = 0.3
 # A site's first pages go before all else, as long as they are a small part of its share.
 _A_REAL_LOOK, _AFFORDABLE = 6, 0.06
 _CANDIDATES, _LOOKS = 20, 3  # links of a site, in one cycle
+_MOST_FOUND = 200  # hosts beyond the seeds' sites, in one cycle
 
 
 def bonus(site_pages: int, fair_share: float) -> float:
@@ -27,9 +28,12 @@ def bonus(site_pages: int, fair_share: float) -> float:
     return _CURIOSITY * math.sqrt(max(0.0, math.log(fair_share / site_pages)) / site_pages)
 
 
-def owed_a_look(store: Store, pages: int, most: int) -> tuple[list[SeedSite], float]:
+def owed_a_look(store: Store, pages: int, most: int) -> tuple[list[Site], float]:
     """The sites that have had least, and the fair share."""
     sites = [site for site in seed_sites(store) if site.pages and site.leading()]
+    of_seeds = {host.id for site in sites for host in site.hosts}
+    found = store.hosts.promising(_A_REAL_LOOK, _MOST_FOUND)
+    sites += [Site(host.name, [host]) for host in found if host.id not in of_seeds]
     fair_share = pages / max(1, len(sites))
     behind = [site for site in sites if site.pages < fair_share]
     return sorted(behind, key=lambda site: site.pages)[:most], fair_share
@@ -39,7 +43,7 @@ def score_looks(
     store: Store,
     scorer: LinkScorer,
     state: CrawlState,
-    sites: Sequence[SeedSite],
+    sites: Sequence[Site],
     fair_share: float,
 ) -> list[UrlRecord]:
     """The best links of these sites, scored anew."""

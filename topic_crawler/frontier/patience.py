@@ -15,9 +15,9 @@ from topic_crawler.store.store import Store
 _NEARLY, _NEARLY_WITH_DELAY = 0.8, 0.9  # of a score
 # The few best are one link, and one more for each so many pages: those fetched, or those left.
 _PAGES_PER_LINK, _MOST_LINKS = 100, 200
-# Each of a run's first pages tells so much that it is awaited even with no delay. A shared store
-# would take too many round trips for that.
-_YOUNG = 100
+# Each of a run's first pages tells so much that it is awaited even with no delay, and so is each
+# page of a small budget. A shared store would take too many round trips for that.
+_FIRST_PAGES, _SMALL_BUDGET = 100, 500
 _SPARE_HOSTS = 10
 _LONGEST_REST = 10  # times the delay, for a Crawl-delay or after one failure
 _SLOW, _STAYS_SLOW = 2.0, 30.0  # seconds
@@ -29,12 +29,18 @@ class Patience:
 
     def __init__(self, store: Store, policy: LeasePolicy, max_time: float, pages: int) -> None:
         """`pages` are those of earlier runs."""
-        self._young_until = 0 if store.db.shared else pages + _YOUNG
+        left = policy.max_pages - pages
+        awaited = left if left <= _SMALL_BUDGET else _FIRST_PAGES
+        self._awaits_until = 0 if store.db.shared else pages + awaited
         self._store, self._policy = store, policy
         self._ends_at = store.db.now() + max_time if max_time else math.inf
         self._floor, self._until = 0.0, -math.inf
         self._progress: dict[int, tuple[int, float]] = {}  # by host: its pages, and since when
         self._slow_until: dict[int, float] = {}
+
+    def awaits_each_page(self, pages: int) -> bool:
+        """Whether the next links are chosen only once the latest pages have been learnt from."""
+        return pages < self._awaits_until
 
     def longest_time(self, pages: int) -> float | None:
         """The seconds that the rest of the budget takes on one host; None if the crawl won't wait.
@@ -48,7 +54,7 @@ class Patience:
     def floor(self, state: CrawlState, slow: Collection[int] = ()) -> float:
         """`slow` are the hosts that this worker has found so."""
         pages, delay, now = state.counters.pages, self._policy.delay, self._store.db.now()
-        if self.longest_time(pages) is None or not (delay or pages < self._young_until):
+        if self.longest_time(pages) is None or not (delay or self.awaits_each_page(pages)):
             return 0.0
         if now >= self._until:
             self._until = now + min(delay / 4, _LONGEST_MEMORY)
@@ -62,8 +68,9 @@ class Patience:
         store = self._store
         leased = store.leases.scores()
         hosts = {host.id: host for host in store.hosts.leading(few + len(slow) + _SPARE_HOSTS)}
-        hosts |= {host.id: host for host in store.hosts.known({host for host, _ in leased})}
-        self._watch(hosts.values(), {host for host, _ in leased})
+        asked = {host for host, _ in leased}
+        hosts |= {host.id: host for host in store.hosts.known(asked)}
+        self._watch(hosts.values(), asked)
         prompt = {n: host for n, host in hosts.items() if n not in slow and self._is_prompt(host)}
         scores = [score for host, score in leased if host in prompt and score < Tier.NEW]
         leading = sorted(prompt.values(), key=lambda host: -host.best)

@@ -7,7 +7,7 @@ from topic_crawler.store.store import Store
 
 
 @dataclass
-class SeedSite:
+class Site:
     name: str
     hosts: list[Host] = field(default_factory=list)
 
@@ -20,10 +20,10 @@ class SeedSite:
         return sorted((host for host in self.hosts if host.best >= 0), key=lambda host: -host.best)
 
 
-def seed_sites(store: Store) -> list[SeedSite]:
+def seed_sites(store: Store) -> list[Site]:
     """A host under two of them belongs to the nearer one."""
     names = (host.name.removeprefix("www.") for host in store.hosts.of_seeds())
-    sites = {name: SeedSite(name) for name in names}
+    sites = {name: Site(name) for name in names}
     for host in store.hosts.in_seed_domains():
         name = host.name
         while name and name not in sites:

@@ -10,7 +10,7 @@ from functools import partial
 from topic_crawler.frontier.looks import owed_a_look, score_looks
 from topic_crawler.frontier.queueing import queue_chosen
 from topic_crawler.frontier.scoring import LinkScorer
-from topic_crawler.frontier.seed_sites import SeedSite
+from topic_crawler.frontier.seed_sites import Site
 from topic_crawler.ingest.verdicts import SETTLED
 from topic_crawler.learning.judging import judge_again, with_marks
 from topic_crawler.learning.training import SAMPLE, Sampler, TrainingSet
@@ -255,7 +255,7 @@ class Learner:
         most = max(few, counters.next_cycle - counters.pages)
         sites, fair_share = owed_a_look(self._store, counters.pages, most)
 
-        def look(some: list[SeedSite]) -> None:
+        def look(some: list[Site]) -> None:
             store = self._store
             with store.db.transaction(deferred=True):
                 links = score_looks(store, scorer, self._tracker.latest(), some, fair_share)

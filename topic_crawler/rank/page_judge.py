@@ -64,13 +64,14 @@ class PageJudge:
         self.is_list = np.array([page.is_list for page in pages])
         self._hosts, self._folders = np.array(list(map(site_numbers, self._addresses)), "i4").T
         self._is_home = np.array(list(map(urls.is_home, self._addresses)))
+        self._site_numbers = list(map(relevance.site_number, self._addresses))
         self.training = self._described(training)
         self.fitted = fit(self.training)
         self.known = dict.fromkeys(self.fitted.example_seeds, True) | training.marks
         self._texts = Texts(training.crawled, self.training.hosts)
         self._is_article = ~self.is_list & (self._texts.lengths > 0)
         self._sites, self._site_of = np.unique(
-            np.array(list(map(relevance.site_number, self._addresses)), "i4"), return_inverse=True
+            np.array(self._site_numbers, "i4"), return_inverse=True
         )
         self.given = self.fitted.model.given_features(self.fitted.features)
         self._look_around()
@@ -82,7 +83,7 @@ class PageJudge:
         return replace(
             training,
             hosts=self._hosts.tolist(),
-            sites=list(map(relevance.site_number, self._addresses)),
+            sites=self._site_numbers,
             starts=[n for n in training.seeds if is_start(self._addresses[n], shares[n])],
             homes=np.flatnonzero(self._is_home).tolist(),
             lists=np.flatnonzero(self.is_list).tolist(),
@@ -177,7 +178,7 @@ class PageJudge:
         seen = self.sections.pages @ (self._is_article & ~self._is_home)
         # A name says nothing until a page has borne it out.
         shares = SUREST * sigmoid(blend("whole", self.of_sections)) * (seen > 0)
-        found = zip(self.sections.folders, shares.tolist(), strict=True)
+        found = zip(self.sections.folders, self.sections.rivalled(shares).tolist(), strict=True)
         return WholeFolders.of(
             {f: share for f, share in found if share > _NEGLIGIBLE} | self._whole
         )

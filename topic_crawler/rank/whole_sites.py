@@ -25,6 +25,7 @@ SUREST = 0.98  # only the user can say that every page of a folder is on topic
 _DENSE = 0.6  # a page in which a term has this presence is about it
 _PRIOR_PAGES = 5
 _UNLIKE = 0.5  # a cosine distance that hardly any site on one subject has between its pages
+_TINY = 1e-9
 _FEW_SEEDS = 2  # more of them are examples, and not their sites' first pages
 
 
@@ -107,6 +108,14 @@ class Sections:
             "singled_out": np.sqrt(np.maximum(singled_out, 0)),
             "is_section": np.array([folder.count("/") > 1 for folder in self.folders]) * 1.0,
         }
+
+    def rivalled(self, shares: Values) -> Values:
+        """Where another folder of its host fits the topic better, that is likelier to be meant."""
+        hosts = [folder.partition("/")[0] for folder in self.folders]
+        _, host_of = np.unique(hosts, return_inverse=True)
+        best = np.full(len(hosts), _TINY)
+        np.maximum.at(best, host_of, shares)
+        return np.asarray(shares**2 / best[host_of])
 
     def _hosts(self, texts: Texts) -> NDArray[np.int32]:
         """Of each folder."""

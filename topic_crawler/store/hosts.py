@@ -40,6 +40,11 @@ class Hosts:
         """The hosts with the best waiting URLs."""
         return self.where("best >= 0 ORDER BY best DESC, id LIMIT ?", limit)
 
+    def promising(self, pages: int, limit: int) -> list[Host]:
+        """Those with an on-topic page among fewer than so many, and with more URLs waiting."""
+        condition = "best >= 0 AND relevant > 0 AND pages < ? ORDER BY best DESC, id LIMIT ?"
+        return self.where(condition, pages, limit)
+
     def of_seeds(self) -> list[Host]:
         return self.where(f"id IN ({_SEED_HOSTS}) ORDER BY name")
 

@@ -28,6 +28,7 @@ _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not
 _RELATED = 0.35  # the cosine with the user's words, from which on a word is related to them
 _BY_WORDS = ("density_root", "local_density", "related", "rare_related")
 _BESIDE_EXAMPLES = 0.5
+_LETTER_AS_NAME = 0.3  # a letter in a title is often that of an index or an appendix
 
 
 @dataclass
@@ -95,6 +96,7 @@ class TopicModel:
         if not len(self.query):
             return np.zeros(texts.size)
         own, _ = self.sites.weights(self.query, texts.hosts)
+        own *= np.where(self.query.is_letter, _LETTER_AS_NAME, 1)
         return np.asarray((self.query.in_title(texts) * own / self.query.weights.max()).max(axis=1))
 
     def related(self, words: NDArray[Any]) -> Floats:

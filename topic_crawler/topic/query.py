@@ -5,6 +5,7 @@ a variant for the rules of each language, and a text holds the term if it holds 
 """
 
 import re
+import string
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -99,6 +100,12 @@ class Query:
         ends = np.append(self.variants, len(self.words))
         vectors = [embed(self.words[ends[first] : ends[first + 1]]) for first in self.terms]
         return np.array(vectors, dtype=np.float32).reshape(-1, DIMENSIONS)
+
+    @cached_property
+    def is_letter(self) -> NDArray[np.bool_]:
+        """For each term, whether it is a lone letter."""
+        letters = list(map(lexicon().number, string.ascii_lowercase))
+        return np.asarray(self._by_term(np.isin(self.words, letters)[None])[0] > 0)
 
     def vector(self) -> Floats:
         """Each term counts once, however many words it has."""
