@@ -1,5 +1,6 @@
 """Word vectors: one space for all languages, from a memory-mapped table."""
 
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 import numpy as np
@@ -10,6 +11,7 @@ from topic_crawler.language.vocabulary import BUCKETS, WITH_VECTORS, model_file
 
 DIMENSIONS = 160
 _AT_ONCE = 8192  # rows of the table
+_SYNONYM = 0.6  # a cosine
 
 
 @cache
@@ -48,8 +50,29 @@ def nearness_to(vector: Floats) -> Floats:
     return _nearness_to(vector.astype(np.float32).tobytes())
 
 
+def _unit_parts() -> Iterator[Floats]:
+    table = _table()
+    for start in range(0, len(table), _AT_ONCE):
+        yield unit(table[start : start + _AT_ONCE].astype(np.float32))
+
+
 @lru_cache(maxsize=4)
 def _nearness_to(packed: bytes) -> Floats:
-    vector, table = np.frombuffer(packed, np.float32), _table()
-    parts = (table[start : start + _AT_ONCE] for start in range(0, len(table), _AT_ONCE))
-    return np.concatenate([unit(part.astype(np.float32)) @ vector for part in parts])[_rows()]
+    vector = np.frombuffer(packed, np.float32)
+    return np.concatenate([part @ vector for part in _unit_parts()])[_rows()]
+
+
+def synonymy(vectors: Floats, weights: Floats) -> Floats:
+    """By word number, how far its cosine with one of these unit vectors passes that of a synonym.
+
+    It is multiplied by that vector's weight.
+    """
+    return _synonymy(vectors.astype(np.float32).tobytes(), tuple(weights.round(2).tolist()))
+
+
+@lru_cache(maxsize=4)
+def _synonymy(packed: bytes, weights: tuple[float, ...]) -> Floats:
+    vectors = np.frombuffer(packed, np.float32).reshape(-1, DIMENSIONS)
+    scales = np.array(weights, dtype=np.float32)
+    excesses = ((part @ vectors.T - _SYNONYM) * scales for part in _unit_parts())
+    return np.concatenate([excess.max(axis=1, initial=0) for excess in excesses])[_rows()]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from topic_crawler.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.embedding import nearness_to, unit
+from topic_crawler.topic.embedding import nearness_to, synonymy, unit
 from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.query import Query
 from topic_crawler.topic.site_terms import SiteTerms
@@ -26,6 +26,7 @@ _ENOUGH_TERMS = 4.0  # a page can use only so many terms, however many the user 
 _TERMS_TOGETHER = 3.0
 _UNWANTED_PENALTY = 8.0  # log-odds, for a page that is wholly about what is not wanted
 _RELATED = 0.35  # the cosine with the user's words, from which on a word is related to them
+_BY_SYNONYM = 2.0
 _BY_WORDS = ("density_root", "local_density", "related", "rare_related")
 _BESIDE_EXAMPLES = 0.5
 _LETTER_AS_NAME = 0.3  # a letter in a title is often that of an index or an appendix
@@ -103,7 +104,17 @@ class TopicModel:
         """For each word, how near it is in meaning to the user's, if it is not one of them."""
         nearness = nearness_to(self.query_vector)[words]
         rarity = np.minimum(lexicon().idf[words], 5) / 5
-        return np.asarray(np.maximum(nearness - _RELATED, 0) * rarity * ~self.is_keyword[words])
+        related = np.maximum(nearness - _RELATED, 0) * rarity
+        if self.query.is_sentence and len(self.query):
+            related = np.maximum(related, _BY_SYNONYM * self._synonyms[words])
+        return np.asarray(related * ~self.is_keyword[words])
+
+    @cached_property
+    def _synonyms(self) -> Floats:
+        """A sentence says "protect" where a site says "security". Its central words count most."""
+        vectors = self.query.term_vectors
+        centrality = np.maximum(vectors @ self.query_vector, 0)
+        return synonymy(vectors, np.sqrt(centrality / (centrality.max() or 1)))
 
     def word_features(self, texts: Texts) -> FeatureMap:
         """What the user's words say of each text."""
