@@ -74,7 +74,8 @@ class StatusUpdater:
             host.delay = lease.crawl_delay
         held = host.holder == self._worker
         resting = not held and host.next_at > now
-        ready = now - lease.rested + max(self._arguments.delay, host.delay)
+        rest = 0.0 if lease.refusal else max(self._arguments.delay, host.delay)  # nothing was asked
+        ready = now - lease.rested + rest
         host.next_at = ready if held else max(host.next_at, ready)
         host.holder = None if held else host.holder
         back_off(host, error, now, resting)
