@@ -17,7 +17,7 @@ from topic_crawler.store.store import Store
 _CURIOSITY = 0.3
 # A site's first pages go before all else, as long as they are a small part of its share.
 _A_REAL_LOOK, _AFFORDABLE = 6, 0.06
-_CANDIDATES, _LOOKS = 20, 3  # links of a site, in one cycle
+_CANDIDATES, LOOKS = 20, 3  # links of a site, in one cycle
 _MOST_FOUND = 200  # hosts beyond the seeds' sites, in one cycle
 
 
@@ -53,6 +53,6 @@ def score_looks(
     scorer.score(state, list(links.values()))
     for site, identities in zip(sites, best, strict=True):
         own = sorted((links[n] for n in identities if n in links), key=lambda r: -r.score)
-        for ahead, record in enumerate(own[:_LOOKS]):
+        for ahead, record in enumerate(own[:LOOKS]):
             record.score = min(1.0, record.score + bonus(site.pages + ahead, fair_share))
     return list(links.values())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 
-from topic_crawler.frontier.looks import owed_a_look, score_looks
+from topic_crawler.frontier.looks import LOOKS, owed_a_look, score_looks
 from topic_crawler.frontier.queueing import queue_chosen
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.frontier.seed_sites import Site
@@ -252,7 +252,7 @@ class Learner:
     def _looks(self, scorer: LinkScorer, state: CrawlState) -> list[Callable[[], None]]:
         """The steps that raise the best links of the sites that are owed a look."""
         counters, few = state.counters, BUDGET.look_step
-        most = max(few, counters.next_cycle - counters.pages)
+        most = max(few, (counters.next_cycle - counters.pages) // LOOKS)
         sites, fair_share = owed_a_look(self._store, counters.pages, most)
 
         def look(some: list[Site]) -> None:
