@@ -130,13 +130,3 @@ def test_a_url_that_is_not_asked_for_costs_no_delay():
     pages["http://rich.test/post/0"] += page("", links=dead)
     _, seconds = simulated(pages, max_pages=100, delay=1)
     assert seconds < 50
-
-
-def test_a_sentence_finds_a_link_that_has_only_a_synonym_of_its_words(replay):
-    titles = [f"{word} {other}" for word in FILLER[:6] for other in FILLER[6:12]]
-    titles.insert(20, "Automobile")
-    pages = {f"http://a.test/{n}.html": cooking(n) for n in range(len(titles))}
-    home = {"http://a.test/": page("Contents", links=list(zip(pages, titles, strict=True)))}
-    topic = TopicSpec(about="Cars, and the law on taxes in cities")
-    _, order = replay(home | pages, list(home), topic, max_pages=4)
-    assert "http://a.test/20.html" in order

@@ -95,3 +95,10 @@ def test_dewey_has_every_division_and_nearness_follows_the_tree():
     birds = dict(zip(classes.numbers, classes.nearness[classes.numbers.index("598")], strict=True))
     assert birds["598"] > birds["599"] > birds["520"] > birds["332"]
     assert [classes.listed(number) for number in ("598.9", "4", "523")] == ["598", "004", "520"]
+
+
+def test_a_synonym_of_one_word_of_a_sentence_is_related_to_it():
+    spec = TopicSpec(about="如何保护 Linux 服务器不受攻击")
+    model = fit(spec.training_texts(Segmenter())).model
+    security, garlic = (float(model.related(profile(word).words)[0]) for word in ("安全", "大蒜"))
+    assert security > 0.25 and garlic == 0
