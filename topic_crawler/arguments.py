@@ -134,6 +134,28 @@ def _headers(value: Any) -> tuple[tuple[str, str], ...]:
     return tuple((match[1], _header_value(match[2])) for match in matches if match)
 
 
+def split_selector(selector: str) -> tuple[str, str]:
+    """Its CSS, and the attribute that it asks for as Scrapy's selectors do, or else nothing.
+
+    >>> split_selector("a.next::attr(href)"), split_selector("h1::text")
+    (('a.next', 'href'), ('h1', ''))
+    """
+    found = re.fullmatch(r"(.*?)\s*(?:::text|::attr\(\s*([^()\s]+)\s*\))?", selector, re.S)
+    return (found[1], found[2] or "") if found else (selector, "")
+
+
+def _fields(value: Any) -> tuple[tuple[str, str], ...]:
+    if isinstance(value, Mapping):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        value = "|".join(part if isinstance(part, str) else "=".join(part) for part in value)
+    parts = re.split(r"\n|\|(?!=)", str(value))  # `[lang|=en]` is a selector
+    matches = [re.fullmatch(r"\s*([^\W\d][\w-]*)\s*=\s*(\S.*?)\s*", p) for p in parts if p.strip()]
+    if not all(matches):
+        raise ValueError("'name=CSS selector', with | between fields")
+    return tuple({match[1]: match[2] for match in matches if match}.items())
+
+
 def _argument(default: _T, read: Callable[[Any], Any], meaning: str, saved: bool = True) -> _T:
     return field(default=default, metadata={"read": read, "help": meaning, "saved": saved})
 
@@ -236,12 +258,16 @@ class Arguments:
         "'Name: value', with | between headers; for the seeds' sites, and never saved",
         False,
     )
+    cookies: str = _argument("", _text, "a browser's cookies.txt; only its path is saved")
     insecure_hosts: tuple[str, ...] = _argument(
         (), phrases, "hosts whose certificates are not checked"
     )
     render: bool = _argument(False, _flag, "read pages that need JavaScript in Chromium")
     # What is stored
     selector: str = _argument("", _text, "a CSS selector for the main text, used where it matches")
+    fields: tuple[tuple[str, str], ...] = _argument(
+        (), _fields, "fields of your own: 'name=CSS selector', with | between them"
+    )
     documents: bool = _argument(True, _flag, "read PDF, Word, Excel and PowerPoint files")
     lists: bool = _argument(False, _flag, "also keep pages that only list other pages")
     raw: str = _argument(

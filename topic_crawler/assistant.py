@@ -23,7 +23,7 @@ from topic_crawler.store.store import Store
 _T = TypeVar("_T")
 _MOST_HITS = 50
 _AT_ONCE = 20_000  # characters of a page
-_OF_A_HIT = ("id", "url", "title", "snippet", "published", "author", "lang", "kind")
+_OF_A_HIT = ("id", "url", "title", "snippet", "facts", "published", "author", "lang", "kind")
 _READ_ONLY = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
 
 

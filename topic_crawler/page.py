@@ -1,19 +1,21 @@
 """A crawled page as users get it: in a feed, from `export`, and in Python."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from typing import Any
 
 # The user's code may rewrite these. The other fields of a `Page` state what the crawl found.
 REWRITABLE = ("title", "text", "markdown", "kind", "lang", "published", "dewey")
+DETAILS: dict[str, Any] = {"posts": list | None, "facts": dict, "attachments": list}  # their types
 
 
 @dataclass(slots=True)
-class PageFacts:
+class PageMetadata:
     """What is read from a page, beside its text.
 
-    Each fact goes by its name to the column of `pages`, and to the field of `Page` if there is one.
+    Each goes by its name to the column of `pages`, and to the field of `Page` if there is one.
     """
 
     url: str
@@ -26,9 +28,10 @@ class PageFacts:
     dewey: str | None = None
     author: str | None = None
     description: str | None = None
+    details: str | None = None  # as `Details` packs them
 
-    def facts(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in PageFacts.__annotations__}
+    def metadata(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in PageMetadata.__annotations__}
 
 
 @dataclass(frozen=True)
@@ -55,15 +58,24 @@ class Page:
     description: str | None = None
     first_seen: str | None = None
     changed_at: str | None = None
+    posts: list[dict[str, Any]] | None = field(default=None, hash=False)
+    facts: dict[str, str] = field(default_factory=dict, hash=False)
+    attachments: list[str] = field(default_factory=list, hash=False)
 
     def as_dict(self) -> dict[str, Any]:
         """Every field by name, with the user's own after the crawler's."""
-        return {name: getattr(self, name) for name in STANDARD_FIELDS} | dict(self.fields)
+        standard = {name: getattr(self, name) for name in STANDARD_FIELDS}
+        standard |= {
+            "posts": self.posts and list(map(copy, self.posts)),
+            "facts": copy(self.facts),
+            "attachments": copy(self.attachments),
+        }
+        return standard | dict(self.fields)
 
 
 STANDARD_FIELDS = [name for name in Page.__annotations__ if name != "fields"]
 # The user's code may give fields of its own these names, and theirs then come first.
-_OVERRIDABLE = frozenset({"id", "author", "description", "first_seen", "changed_at"})
+_OVERRIDABLE = frozenset({"id", "author", "description", "first_seen", "changed_at", *DETAILS})
 
 
 def is_users(name: str) -> bool:
@@ -73,10 +85,11 @@ def is_users(name: str) -> bool:
 
 def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
     """What the user's code has added to the page's item, or rewritten in it."""
+    given = {name: getattr(page, name) for name in _OVERRIDABLE} | dict(page.fields)
     added = {
         name: value
-        for name, value in item.items()
-        if is_users(name) and (name not in _OVERRIDABLE or value != getattr(page, name))
+        for name, value in (dict.fromkeys(page.fields) | dict(item)).items()
+        if is_users(name) and (name not in given or value != given[name])
     }
     rewritten = {name: item.get(name) for name in REWRITABLE}
     if isinstance(day := rewritten["published"], date):
@@ -89,14 +102,23 @@ def changes(page: Page, item: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_changes(page: Page, changed: Mapping[str, Any]) -> Page:
-    added = {name: value for name, value in changed.items() if is_users(name)}
     rewritten = {name: changed[name] for name in REWRITABLE if name in changed}
+    rewritten |= {
+        name: changed[name]
+        for name, kind in DETAILS.items()
+        if name in changed and isinstance(changed[name], kind)
+    }
+    added = {k: v for k, v in changed.items() if is_users(k) and k not in rewritten}
     credits = {
         name: changed[name]
         for name in ("author", "description")
         if name in changed and isinstance(changed[name], str | None)
     }
-    return replace(page, fields=added, **rewritten, **credits)
+    return replace(page, fields={**page.fields, **added}, **rewritten, **credits)
+
+
+def no_details() -> dict[str, Any]:
+    return {"posts": None, "facts": {}, "attachments": []}
 
 
 def timestamp(seconds: float) -> str:

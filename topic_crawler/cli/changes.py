@@ -35,7 +35,12 @@ _Found = Iterable[tuple[Change, Page]]
 def _details(change: Change) -> list[str]:
     if change.reason and change.reason != GONE:
         return [f"now {change.reason}"]
-    return [*(f"- {line}" for line in change.removed), *(f"+ {line}" for line in change.added)]
+    facts = (f"{label}: {value['old']} -> {value['new']}" for label, value in change.facts.items())
+    return [
+        *facts,
+        *(f"- {line}" for line in change.removed),
+        *(f"+ {line}" for line in change.added),
+    ]
 
 
 def _text(found: _Found) -> Iterator[bytes]:

@@ -36,6 +36,8 @@ _ENDINGS = {
     ".graphml": "graphml",
 }
 
+_FACTS_SHOWN = 6  # of a hit
+
 
 def show_hits(hits: list[Hit], first: int = 1) -> None:
     bold, normal = (
@@ -46,6 +48,8 @@ def show_hits(hits: list[Hit], first: int = 1) -> None:
     for number, hit in enumerate(hits, first):
         copies = f"  (+{count(len(hit.duplicates), 'duplicate')})" if hit.duplicates else ""
         show(f"{number}. {hit.title or hit.url}\n   {hit.url}{copies}")
+        if facts := list(hit.facts.items())[:_FACTS_SHOWN]:
+            show(f"   {' · '.join(f'{label}: {str(value)[:60]}' for label, value in facts)}")
         edges = [0, *(edge for span in hit.highlights for edge in span), len(hit.snippet)]
         parts = [plain(hit.snippet[start:end]) for start, end in itertools.pairwise(edges)]
         print(

@@ -165,7 +165,10 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--exact", action="store_true", help="neither correct nor translate the words")
     sub.add_argument("--lang", default="", help="only this language, such as zh or en")
     sub.add_argument(
-        "--kind", default="", choices=("article", "list", "document"), help="only this kind of page"
+        "--kind",
+        default="",
+        choices=("article", "thread", "list", "document"),
+        help="only this kind of page",
     )
     sub.add_argument(
         "--sort",
@@ -336,7 +339,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="the same as --format json",
     )
     sub.add_argument("--url", help="where a file came from, which makes its links absolute")
-    _crawl_arguments(sub, ("selector",))
+    _crawl_arguments(sub, ("selector", "fields"))
 
     sub = command(
         "train", "models:train", "save a topic model for reuse, and test it on its examples", False

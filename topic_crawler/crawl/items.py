@@ -2,13 +2,14 @@
 
 import json
 from typing import Any
+from urllib.parse import unquote
 
 from itemadapter import ItemAdapter, is_item
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from topic_crawler.extraction.model import text_tokens
 from topic_crawler.ingest.outbox import Delivery, Offer
-from topic_crawler.page import Page, changes
+from topic_crawler.page import DETAILS, Page, changes
 from topic_crawler.store.pages import read_user_fields
 
 
@@ -40,28 +41,37 @@ class PageItem(dict[str, Any]):
         encoded = _Encoder(skipkeys=True).encode(changed)
         stored, as_given = read_user_fields(encoded), json.loads(encoded)
         for name in stored.keys() & fields.keys():
-            if stored[name] is None or stored[name] != as_given.get(name):
+            if stored[name] is None or name in DETAILS or stored[name] != as_given.get(name):
                 fields[name] = stored[name]
         return Delivery(self.offer, json.dumps(stored))
 
 
 def _without_traces(page: Page, changed: dict[str, Any]) -> dict[str, Any]:
-    """A description or an author's name goes if it has a word that was taken out of the text."""
+    """Whatever else has a word that was taken out of the text goes, such as a description."""
     if "text" not in changed:
         return changed
     taken_out = text_tokens(page.text) - text_tokens(changed["text"])
-    traces = {
-        name: None
-        for name in ("author", "description")
-        if taken_out & text_tokens(getattr(page, name) or "")
+
+    def has_trace(*said: str | None) -> bool:
+        return not taken_out.isdisjoint(text_tokens(" ".join(filter(None, said))))
+
+    traces: dict[str, Any] = {
+        n: None for n in ("author", "description") if has_trace(getattr(page, n))
     }
+    if page.posts and not any(has_trace(post["author"], post["text"]) for post in page.posts):
+        traces["posts"] = page.posts
+    if page.facts:
+        traces["facts"] = {k: v for k, v in page.facts.items() if not has_trace(k, v)}
+    if page.attachments:
+        traces["attachments"] = [url for url in page.attachments if not has_trace(unquote(url))]
     return traces | changed
 
 
 def _plain(fields: ItemAdapter) -> dict[str, Any]:
     """`asdict` is slow, and needed only for items within the item."""
     values = dict(fields.item) if isinstance(fields.item, dict) else dict(fields)
-    is_flat = all(isinstance(value, str | int | float | None) for value in values.values())
+    others = (value for name, value in values.items() if name not in DETAILS)
+    is_flat = all(isinstance(value, str | int | float | None) for value in others)
     return values if is_flat else fields.asdict()
 
 

@@ -4,10 +4,11 @@ from contextlib import suppress
 
 from scrapy.http import Response
 
+from topic_crawler.crawl.render_trials import RenderTrials
 from topic_crawler.crawl.rendering import Renderer
 from topic_crawler.crawl.requests import reply_of
 from topic_crawler.fetch.lease import Lease
-from topic_crawler.ingest.results import Failed, FetchResult, NotModified, parsed_or_redirected
+from topic_crawler.ingest.results import Failed, FetchResult, NotModified, result_of_page
 from topic_crawler.parsing.parser import ParseResult, RawResponse
 from topic_crawler.processes.pool import ParserPool
 from topic_crawler.reasons import FetchError, Reason
@@ -31,6 +32,7 @@ class ResponseReader:
     ) -> None:
         self._pool, self._renderer, self._interruptible = pool, renderer, interrupter
         self._renders, self._in_flight, self._prospects = renders, in_flight, prospects
+        self._trials = RenderTrials()
 
     async def read(self, lease: Lease, response: Response) -> FetchResult:
         self._in_flight.downloaded(lease)
@@ -44,12 +46,13 @@ class ResponseReader:
                     raise
                 content = await self._render(lease, response)
             else:
-                if self._renders and content.page.has_scripted_links:
-                    with suppress(FetchError):  # it is a page without them too
-                        content = await self._render(lease, response)
+                if self._renders and self._trials.begin(lease, content):
+                    with suppress(FetchError):  # it is a page without its scripts too
+                        rendered = await self._render(lease, response)
+                        content = self._trials.better(lease, content, rendered)
         except FetchError as error:
             return Failed(lease, error)
-        return parsed_or_redirected(lease, content)
+        return result_of_page(lease, content)
 
     async def _render(self, lease: Lease, response: Response) -> ParseResult:
         self._in_flight.resumed(lease)

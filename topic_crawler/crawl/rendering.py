@@ -148,6 +148,10 @@ class _Load:
         self._one_at_a_time = asyncio.Lock()
 
     async def answer(self, asked: Asked) -> Reply | None:
+        if asked.resource_type == "stylesheet":  # it adds no text, but a script may wait for it
+            return Reply(
+                200, [(b"Content-Type", b"text/css"), (b"Access-Control-Allow-Origin", b"*")], b""
+            )
         response, self._shell = self._shell, None
         if response is None and asked.resource_type in _NEEDED_FOR_TEXT and self._left:
             self._left -= 1

@@ -1,7 +1,7 @@
 """The one interface to all four detectors: name one, sketch texts, and find earlier copies."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -12,6 +12,7 @@ from topic_crawler.dedup.imatch import IMatch
 from topic_crawler.dedup.shingling import Shingling
 from topic_crawler.dedup.simhash import SimHash
 from topic_crawler.dedup.spotsigs import SpotSigs
+from topic_crawler.details import tell_apart
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.extraction.result import LIST, one_line
 
@@ -92,20 +93,17 @@ class Finder:
         ]
         self._index.add([number for number, _ in signed], [signature for _, signature in signed])
 
-    def find(self, wanted: bytes, itself: int | None = None) -> int | None:
-        """The lowest-numbered document that this sketch is a copy of."""
+    def find(self, wanted: bytes, itself: int | None = None) -> Iterator[int]:
+        """The documents that this sketch is a copy of, the lowest-numbered first."""
         if len(wanted) > _DIGEST:
             numbers = self._index.candidates(wanted[_DIGEST:])
         else:
             numbers = [self._short[wanted]] if wanted in self._short else []
         numbers = [number for number in numbers if number != itself]
-        return self.first_match(wanted, sorted(self._load(numbers).items())) if numbers else None
+        return self.among(wanted, sorted(self._load(numbers).items()) if numbers else ())
 
-    def first_match(self, wanted: bytes, sketches: Iterable[tuple[int, bytes]]) -> int | None:
-        for number, other in sketches:
-            if self._matches(wanted, other):
-                return number
-        return None
+    def among(self, wanted: bytes, sketches: Iterable[tuple[int, bytes]]) -> Iterator[int]:
+        return (number for number, other in sketches if self._matches(wanted, other))
 
     def _matches(self, one: bytes, other: bytes) -> bool:
         if min(len(one), len(other)) <= _DIGEST:
@@ -118,15 +116,17 @@ class Clusters:
 
     def __init__(self, detector: Detector) -> None:
         self._sketches: dict[int, bytes] = {}
+        self._details: dict[int, str | None] = {}
         self._finder = Finder(detector, lambda numbers: {n: self._sketches[n] for n in numbers})
 
-    def place(self, number: int, sketch: bytes) -> int:
+    def place(self, number: int, sketch: bytes, details: str | None = None) -> int:
         """The number of the first text in this one's cluster.
 
         Only first texts are indexed, so that small differences cannot add up along a chain.
         """
-        if (first := self._finder.find(sketch)) is not None:
-            return first
-        self._sketches[number] = sketch
+        for first in self._finder.find(sketch):
+            if not tell_apart(details, self._details[first]):
+                return first
+        self._sketches[number], self._details[number] = sketch, details
         self._finder.add([(number, sketch)])
         return number

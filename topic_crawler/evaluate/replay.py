@@ -27,7 +27,7 @@ from topic_crawler.ingest.results import (
     FetchResult,
     Redirected,
     already_fetched,
-    parsed_or_redirected,
+    result_of_page,
 )
 from topic_crawler.inputs.job import Job
 from topic_crawler.learning.advice import Questioner
@@ -158,7 +158,7 @@ class Replay:
                 if is_final(lease, reply := await self._download(lease.url)):
                     is_listing = lease.record.kind == Kind.LISTING
                     content = self._web.parse(lease.url, self._parser, is_listing, lease.templates)
-                    return parsed_or_redirected(lease, content)
+                    return result_of_page(lease, content)
                 self._redirects.follow(lease, reply)
         except Moved as moved:
             return Redirected(lease, moved.target)

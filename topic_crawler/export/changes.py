@@ -47,6 +47,7 @@ class Change:
     at: float
     removed: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
+    facts: dict[str, dict[str, str]] = field(default_factory=dict)  # by label: old and new
 
     @property
     def reason(self) -> str | None:
@@ -63,6 +64,7 @@ class Change:
             "reason": self.reason,
             "removed": self.removed,
             "added": self.added,
+            "facts": self.facts,
             "page": None if self.what == GONE else page.as_dict(),
         }
 
@@ -117,7 +119,11 @@ def _sum(row: PageRow, earlier: list[Event], later: list[Event]) -> Change | Non
         return Change(row, UPDATED, row.updated_at)
     removed: list[str] = []
     added: list[str] = []
+    facts: dict[str, dict[str, str]] = {}
     for edit in map(Event.edit, edits):  # a line that came and went again is left out
         removed += [line for line in edit.removed if line not in added]
         added = [line for line in added if line not in edit.removed] + edit.added
-    return Change(row, CHANGED, edits[-1].at, removed, added)
+        for label, old, new in edit.facts:
+            facts.setdefault(label, {"old": old})["new"] = new
+    facts = {label: values for label, values in facts.items() if values["old"] != values["new"]}
+    return Change(row, CHANGED, edits[-1].at, removed, added, facts)

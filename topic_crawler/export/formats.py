@@ -12,14 +12,15 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from topic_crawler import urls
+from topic_crawler.details import Details
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.chunks import Chunking, chunks_of
-from topic_crawler.export.columns import cell, user_columns
+from topic_crawler.export.columns import cell, fact_column, fact_columns, user_columns
 from topic_crawler.export.markdown import markdown_file
 from topic_crawler.export.selection import Selection
 from topic_crawler.extraction.head import sharable
 from topic_crawler.outputs import write_csv
-from topic_crawler.page import STANDARD_FIELDS, Page, timestamp
+from topic_crawler.page import DETAILS, STANDARD_FIELDS, Page, timestamp
 from topic_crawler.reasons import Reason
 from topic_crawler.scope import domain
 from topic_crawler.state.graph import page_graph
@@ -62,14 +63,15 @@ def markdown(store: Store, selection: Selection, file: BinaryIO) -> int:
 
 def _table(page: Page, columns: dict[str, type]) -> dict[str, Any]:
     standard = {name: getattr(page, name) for name in STANDARD_FIELDS}
+    standard |= {name: cell(standard[name] or None, str) for name in DETAILS}
     # Where the user's field has the name of ours, ours fills its gaps if it can.
     ours = {name: standard.get(name) for name, kind in columns.items() if kind is str}
-    given = ours | dict(page.fields)
+    given = ours | {fact_column(k): v for k, v in page.facts.items()} | dict(page.fields)
     return standard | {name: cell(given.get(name), kind) for name, kind in columns.items()}
 
 
 def csv(store: Store, selection: Selection, file: BinaryIO) -> int:
-    columns = user_columns(store, selection)
+    columns = user_columns(store, selection) | fact_columns(store, selection)
     rows = (_table(page, columns).values() for page in selection.pages(store))
     return write_csv(file, list(dict.fromkeys([*STANDARD_FIELDS, *columns])), rows)
 
@@ -78,7 +80,8 @@ def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
     from arro3.core import Array, DataType, Field, RecordBatch, RecordBatchReader, Schema
     from arro3.io import write_parquet
 
-    columns, text, count = user_columns(store, selection), DataType.string(), 0
+    columns = user_columns(store, selection) | fact_columns(store, selection)
+    text, count = DataType.string(), 0
     kinds = {float: DataType.float64(), bool: DataType.bool(), int: DataType.int64()}
     types = {name: kinds.get(Page.__annotations__[name], text) for name in STANDARD_FIELDS}
     types["depth"] = DataType.int32()
@@ -106,6 +109,7 @@ def parquet(store: Store, selection: Selection, file: BinaryIO) -> int:
 
 def _with_parts(store: Store, rows: list[PageRow]) -> list[PageRow]:
     """An article's later pages go with it, unless the user's code has rewritten its text."""
+    rows = [row for row in rows if row.withheld != Reason.PART]
     rewritten = store.pages.rewritten_texts(rows)
     later = store.pages.continuations(row.number for row in rows if row.number not in rewritten)
     return [*rows, *store.pages.by_number(chain(*later.values())).values()]
@@ -171,6 +175,7 @@ def graphml(store: Store, selection: Selection, file: BinaryIO) -> int:
         fields = store.pages.user_fields(row.number for row in batch)
         for row in (row for row in batch if row.number <= scored.graph.pages):
             node, user_fields = row.number - 1, fields.get(row.number, {})
+            user_fields = Details.unpack(row.details).fields | user_fields
             values = {name: cell(user_fields.get(name), kind) for name, kind in columns.items()}
             values |= {
                 "title": user_fields.get("title", row.title),

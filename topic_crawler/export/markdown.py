@@ -37,5 +37,6 @@ def _file_name(url: str) -> str:
 
 
 def markdown_file(page: Page) -> tuple[str, bytes]:
-    facts = {key: value for key, value in page.as_dict().items() if key not in ("text", "markdown")}
+    in_body = "text", "markdown", "posts"
+    facts = {key: value for key, value in page.as_dict().items() if key not in in_body}
     return _file_name(page.url), with_front_matter(facts, page.title, page.markdown)

@@ -7,7 +7,15 @@ from datetime import date
 from topic_crawler import urls
 from topic_crawler.page import Page
 from topic_crawler.scope import domain
-from topic_crawler.store.pages import DISTINCT, EXPORTABLE, KEPT, PASSED, day_of
+from topic_crawler.state.setup import Setup
+from topic_crawler.store.pages import (
+    DISTINCT,
+    EXPORTABLE,
+    KEPT,
+    LATER_PAGE_OF_A_THREAD,
+    PASSED,
+    day_of,
+)
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
@@ -27,7 +35,9 @@ class Selection:
 
     def batches(self, store: Store) -> Iterator[list[PageRow]]:
         if self.everything:
-            condition = EXPORTABLE
+            # The user's code never sees those, so they would have what it took out of a thread.
+            later_pages = "false" if Setup.load(store).user_code else LATER_PAGE_OF_A_THREAD
+            condition = f"(({EXPORTABLE}) OR ({later_pages}))"
         else:
             condition = KEPT if self.min_relevance is None else f"{DISTINCT} AND {PASSED}"
         site = self.site and domain(self.site)

@@ -5,7 +5,8 @@ from contextlib import suppress
 from topic_crawler.extraction.layout import unpack_numbers
 from topic_crawler.extraction.markdown import from_text
 from topic_crawler.extraction.media import parse
-from topic_crawler.extraction.reading import Reading, Source
+from topic_crawler.extraction.reading import Reading
+from topic_crawler.extraction.source import Source
 from topic_crawler.reasons import FetchError
 
 

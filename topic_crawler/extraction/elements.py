@@ -57,6 +57,7 @@ class Purpose(Enum):
     LINE = auto()
     LISTING = auto()
     DENOMINATOR = auto()
+    SPOKEN = auto()  # it is there for screen readers alone
 
 
 _PURPOSES = {
@@ -68,6 +69,7 @@ _PURPOSES = {
     Purpose.LINE: r"(?<!\S)(?:\w+[-_]){0,2}line(?!\S)",
     Purpose.LISTING: r"(?i:code|fragment|highlight|syntax)",
     Purpose.DENOMINATOR: r"(?<!\S)(?:den|denom|denominator)(?!\S)",
+    Purpose.SPOKEN: r"(?i:sr-only|screen-?reader|visually-?hidden|assistive)",
 }
 
 

@@ -37,6 +37,7 @@ class Head:
     refresh: str = ""
     links: list[tuple[str, str, str]] = field(default_factory=list)  # each rel, type and href
     structured: list[tuple[str, str]] = field(default_factory=list)  # keys and values of JSON-LD
+    data: list[str] = field(default_factory=list)  # each script of JSON-LD
     authors: list[str] = field(default_factory=list)  # from JSON-LD
     scripts: list[str] = field(default_factory=list)  # the short ones
     scripted_dates: list[tuple[str, str]] = field(default_factory=list)
@@ -90,6 +91,7 @@ def _read_script(head: Head, kind: str, source: str) -> None:
         head.scripts += [source] * (len(source) < _SHORT_SCRIPT)
         head.scripted_dates = head.scripted_dates or dates
         return
+    head.data.append(source)
     # Sites often write JSON-LD that is not valid as a whole, so each value is read alone.
     for key, literal in _STRUCTURED.findall(source)[: _MAX_VALUES - len(head.structured)]:
         try:

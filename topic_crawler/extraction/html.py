@@ -1,27 +1,33 @@
 """HTML to an `ExtractedPage`, with one parse."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from topic_crawler import urls
+from topic_crawler.arguments import split_selector
+from topic_crawler.details import Details, PostSpan
 from topic_crawler.extraction.credits import author, credited_source, description
+from topic_crawler.extraction.facts import Labelled, facts_among, labelled
+from topic_crawler.extraction.gates import gate_of
 from topic_crawler.extraction.head import Head, directives, read_head
 from topic_crawler.extraction.layout import Layout, pack_numbers
 from topic_crawler.extraction.links import (
     LinkCollector,
     Resolver,
+    attachments,
+    embedded_documents,
     labels,
+    pager_options,
     refresh_target,
     scripted_redirect,
-    unanchored,
     written_by_scripts,
 )
-from topic_crawler.extraction.markdown import MarkdownWriter, plain_text
+from topic_crawler.extraction.markdown import MarkdownWriter, from_text, plain_text
 from topic_crawler.extraction.markup import parse_markup
-from topic_crawler.extraction.reading import Reader, Reading, Source
+from topic_crawler.extraction.reading import Reader, Reading
 from topic_crawler.extraction.result import (
     ARTICLE,
     LIST,
@@ -29,8 +35,11 @@ from topic_crawler.extraction.result import (
     Rules,
     printable,
 )
+from topic_crawler.extraction.schema_org import declared_facts
+from topic_crawler.extraction.source import Source
 from topic_crawler.extraction.tables import data_tables
-from topic_crawler.extraction.titles import site_name
+from topic_crawler.extraction.threads import Post
+from topic_crawler.extraction.titles import letters, site_name
 from topic_crawler.extraction.walker import layout_of
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
@@ -39,6 +48,7 @@ MAX_BLOCKS = 100_000
 _LONGEST_TITLE = 500
 _STUB = 200  # characters; a page with less text may be there only to redirect
 _FEW_LINKS = 5
+_ENOUGH_PROSE = 20  # bytes
 
 
 def read_html(
@@ -56,12 +66,13 @@ def read_html(
     # Portals keep the markup of their lower sections in text areas, for a script to show later.
     deferred = "".join(text for node in tree.css("textarea") if "href" in (text := node.text()))
     embeds = tree.css_first("script, img, iframe, video, embed, object, canvas") is not None
-    unanchored_links = unanchored(tree) + written_by_scripts(head.writers)
+    embedded = embedded_documents(tree, markup)
+    unanchored_links = embedded + pager_options(tree) + written_by_scripts(head.writers)
     layout = layout_of(tree)
     if len(layout.blocks) > MAX_BLOCKS:
         raise FetchError(Reason.TOO_COMPLEX, f"more than {MAX_BLOCKS} blocks of text")
 
-    page = ExtractedPage(url, scripted=head.scripted)
+    page = ExtractedPage(url, scripted=head.scripted and not _is_a_frame(tree, layout, url))
     resolver = Resolver(urls.resolve(head.base, url, encoding) or url, encoding, rules)
     source = Source(url, head, layout, resolver, embeds)
     reading = reader(source) if layout.blocks else Reading([], head.title)
@@ -73,11 +84,26 @@ def read_html(
     )
     page.author, page.description = author(head, layout, main), description(head)
     page.site_name = site_name(url, head, page.title)
-    _write_text(page, layout, main, resolver, rules.defers_markdown)
-    if other := _selected(tree, rules) or _declared_body(head, page.text, rules):
+    details = Details(fields=_users_fields(tree, rules))
+    if other := _selected(tree, rules):
         page.kind = ARTICLE
         _write_text(page, other, list(range(len(other.blocks))), resolver)
-    page.lang = language(page.text or page.title, head.lang)
+    elif reading.posts:
+        details.posts = _write_posts(page, layout, reading.posts, resolver)
+    else:
+        found = _facts(layout, reading) if page.kind == ARTICLE else []
+        main = sorted({*main, *(n for fact in found for n in fact.blocks)}) if found else main
+        _write_text(page, layout, main, resolver, rules.defers_markdown)
+        details.facts = {fact.label: fact.value for fact in found}
+        if other := _declared_body(head, page.text, rules):
+            page.kind = ARTICLE
+            _write_text(page, other, list(range(len(other.blocks))), resolver)
+    if page.kind == ARTICLE:
+        _add_declared_facts(page, details, declared_facts(head), layout, main, resolver)
+    if page.kind != LIST:
+        details.attachments = attachments(layout, main, resolver, embedded)
+    page.lang = language(_prose(layout, main, page), head.lang)
+    page.details, page.gate = details.pack(), gate_of(tree, page, head, layout)
 
     said = [head.meta.get(name, "") for name in ("robots", "topic-crawler", rules.agent)]
     rights = directives(rules.agent, headers.get("x-robots-tag", ""), *said)
@@ -92,12 +118,22 @@ def read_html(
     for href, words in unanchored_links:
         collector.add(href, printable(words))
     page.has_scripted_links = bool(head.writers) and (page.kind == LIST or len(page.text) < _STUB)
-    page.labels = labels(layout, main) if page.kind == ARTICLE else ""
+    page.labels = labels(layout, main) if page.kind != LIST else ""
     if deferred:
         collector.add_all(_deferred_layout(deferred, rules))
     _read_head_links(page, head, resolver, collector)
-    page.links = [] if "nofollow" in rights else collector.links()
+    page.links = [] if "nofollow" in rights else collector.links(reading.side_patterns)
     return page
+
+
+def _is_a_frame(tree: LexborHTMLParser, layout: Layout, url: str) -> bool:
+    """Whether all that it shows is another page of its site, which no script needs to load."""
+    frames = [] if layout.blocks else tree.css("iframe[src], frame[src]")
+    targets = filter(
+        None, (urls.resolve(node.attributes["src"] or "about:", url) for node in frames)
+    )
+    site = urls.registered_domain(urls.host(url))
+    return any(urls.registered_domain(urls.host(target)) == site for target in targets)
 
 
 def _write_text(
@@ -115,6 +151,77 @@ def _write_text(
     page.blocks = pack_numbers(numbers) if defers else b""
     if not defers:
         page.markdown = MarkdownWriter(layout, resolver.with_fragment).write(numbers, tables)
+
+
+def _write_posts(
+    page: ExtractedPage, layout: Layout, posts: Sequence[Post], resolver: Resolver
+) -> list[PostSpan]:
+    """The text has the posts alone. In the Markdown, each stands under its author and day."""
+    written = {number for post in posts for number in post.blocks}
+    tables = data_tables(layout, within=written)
+    writer = MarkdownWriter(layout, resolver.with_fragment)
+    texts, sections = [], []
+    for post in posts:
+        own = [t for t in tables if post.blocks and post.blocks[0] <= t.start <= post.blocks[-1]]
+        texts.append(plain_text(layout, post.blocks, own))
+        byline = from_text(", ".join(filter(None, (post.author, post.published))))
+        sections += [f"## {byline}" if byline else "---", writer.write(post.blocks, own)]
+    page.text = "\n".join(filter(None, texts))
+    page.markdown, page.author = "\n\n".join(filter(None, sections)), posts[0].author
+    return [
+        PostSpan(post.author, post.published, len(text))
+        for post, text in zip(posts, texts, strict=True)
+    ]
+
+
+def _facts(layout: Layout, reading: Reading) -> list[Labelled]:
+    return facts_among(labelled(layout, reading.main, reading.title), reading.main, reading.labels)
+
+
+def _add_declared_facts(
+    page: ExtractedPage,
+    details: Details,
+    declared: Mapping[str, str],
+    layout: Layout,
+    main: list[int],
+    resolver: Resolver,
+) -> None:
+    """What the page shows comes first. A value that its text lacks is added to that."""
+    stated = {letters(said) for fact in details.facts.items() for said in fact}
+    added = {k: v for k, v in declared.items() if not stated & {letters(k), letters(v)}}
+    details.facts |= added
+    text = letters(page.text) if added else ""
+    if lines := "\n".join(f"{k}: {v}" for k, v in added.items() if letters(v) not in text):
+        if page.blocks:
+            _write_text(page, layout, main, resolver)
+        page.text = f"{page.text}\n{lines}".lstrip("\n")
+        page.markdown = f"{page.markdown}\n\n{from_text(lines)}".lstrip("\n")
+
+
+def _users_fields(tree: LexborHTMLParser, rules: Rules) -> dict[str, str | None]:
+    """Each is the text of its selector's first match, or with `::attr(name)` that attribute."""
+    fields = {}
+    for name, selector in rules.fields:
+        css, attribute = split_selector(selector)
+        value = None
+        if node := tree.css_first(css):
+            value = node.attributes.get(attribute) if attribute else _shown_text(node, rules)
+        fields[name] = value and printable(value).strip()
+    return fields
+
+
+def _shown_text(node: LexborNode, rules: Rules) -> str:
+    layout = layout_of(parse_markup(f"<table><td>{node.html}", rules.max_nesting))
+    return "\n".join(block.text for block in layout.blocks) or node.attributes.get("content") or ""
+
+
+def _prose(layout: Layout, main: list[int], page: ExtractedPage) -> str:
+    """The text without its code, unless it has little else."""
+    if "\n " not in page.text and "{" not in page.text:
+        return page.text or page.title
+    blocks = (layout.blocks[number] for number in main)
+    prose = "\n".join(block.text for block in blocks if layout.boxes[block.box].tag != "pre")
+    return f"{page.title}\n{prose}" if len(prose.encode()) > _ENOUGH_PROSE else page.text
 
 
 def _is_line_numbers(text: str) -> bool:
@@ -162,11 +269,13 @@ def _read_head_links(
             page.canonical = resolver[href]
             if (link := collector.add(href)) and not link.anchor:
                 collector.add(href, page.title)
+        elif "amphtml" in rel:
+            page.short_copy = resolver[href]
         elif "next" in rel.split():
             collector.add(href)
         elif (
             "alternate" in rel
-            and re.search(r"(?:rss|atom)\+xml", kind)
+            and re.search(r"(?:rss|atom)\+xml|feed\+json", kind)
             and (feed := resolver[href])
         ):
             page.feeds.append(feed)

@@ -1,8 +1,10 @@
 """A page's links, each with its anchor and context, and where a page that only redirects leads."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from functools import cache, lru_cache, partial
+from html import unescape
+from itertools import islice
 from urllib.parse import parse_qs
 
 from selectolax.lexbor import LexborHTMLParser
@@ -28,13 +30,21 @@ _LINK_IN_SCRIPT = re.compile(
     r"""<a\b[^<>]{0,200}?\bhref=\\?["']((?:[\w./:?=&%-]|\\/){2,500})\\?["']"""
     r"""[^<>+]{0,200}>([^<>+"']{0,200})<"""
 )
+_MAX_ATTACHMENTS = 200
+_DOCUMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|wps)(?:$|[?#&])", re.I)
+_PDF = re.compile(r"""\.pdf["']""")
+_VIEWERS_FILE = re.compile(r"""\s[\w-]+(?:src|url|file|pdf)=["']([^"'<>\s]+)["']$""", re.I)
 _REFRESH = re.compile(r"\s*[\d.]*\s*[;,]\s*(?:url\s*=\s*)?[\"']?([^\"']+)", re.I)
 _CONDITIONAL = re.compile(r"\bif\s*\(|\bfunction\s+\w|click|\?\s")
 _VIEW = re.compile(r"#(?:/|!/?)[^/]")
-_LOGOUT = re.compile(
-    r"[/=](?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do|action|cgi))?/?(?:$|[?&])", re.I
+# Such a link does something, in the user's name if there is a cookie.
+_ACTION = re.compile(
+    r"[/=](?:log|sign)[-_]?(?:out|off)(?:\.(?:php|aspx?|jsp|do|action|cgi))?/?(?:$|[?&])"
+    r"|[/?&=](?:add|remove)[-_]?(?:to|from)[-_]?(?:cart|basket|bag|wish_?list|compare)"
+    r"(?:$|[=?&/.])|/(?:cart|basket|wishlist)/(?:add|remove)\b|[?&]mark=(?:topics|forums)\b",
+    re.I,
 )
-_IS_LOGOUT = Memo(lambda url: _LOGOUT.search(url) is not None, 20_000)
+_IS_ACTION = Memo(lambda url: _ACTION.search(url) is not None, 20_000)
 _RANDOM = r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16,}(?=&|$)"
 _SESSION = re.compile(
     rf"(?<=[?&])(?:sess(?:ion)?[-_]?(?:id)?|oscsid|zenid|cftoken)={_RANDOM}&?", re.I
@@ -138,9 +148,18 @@ class LinkCollector:
                     link.in_heading |= layout.boxes[layout.blocks[anchor.block].box].tag in HEADINGS
                 link.context = link.context or _context(layout, anchor)
 
-    def links(self) -> list[Link]:
+    def links(self, side_patterns: Collection[str] = ()) -> list[Link]:
+        """Without those on the page's host that have one of these patterns."""
         self._links.pop(self._page.url, None)
-        return [link for url, link in self._links.items() if not _IS_LOGOUT[url]]
+        links = [link for url, link in self._links.items() if not _IS_ACTION[url]]
+        if not side_patterns:
+            return links
+        host = urls.host(self._page.url)
+        return [
+            link
+            for link in links
+            if urls.pattern(link.url) not in side_patterns or urls.host(link.url) != host
+        ]
 
 
 def _place(layout: Layout, number: int) -> str:
@@ -165,19 +184,45 @@ def labels(layout: Layout, main: Sequence[int]) -> str:
     return printable("\n".join(short[-_MAX_LABELS:]))
 
 
-def unanchored(tree: LexborHTMLParser) -> list[tuple[str, str]]:
-    """Each href and its words, for embedded documents and for the options of a pager."""
+def pager_options(tree: LexborHTMLParser) -> list[tuple[str, str]]:
+    """Each href and its words, for the options of a menu that leads to other pages."""
+    options = tree.css("select[onchange] option")
+    found = ((node.attributes.get("value") or "", node.text().strip()) for node in options)
+    return [(href, words) for href, words in found if _LOOKS_LIKE_A_URL.search(href)]
+
+
+def _is_a_document(href: str) -> bool:
+    return type_by_path(href.partition("#")[0].partition("?")[0]) is not None
+
+
+def embedded_documents(tree: LexborHTMLParser, markup: str) -> list[tuple[str, str]]:
+    """The same for documents that are shown in the page, by the browser or by a viewer."""
     found = []
-    for node in tree.css("embed[src], object[data], iframe[src*='file='], select[onchange] option"):
+    for node in tree.css("embed[src], object[data], iframe[src]"):
         get = node.attributes.get
-        href = get("src") or get("data") or get("value") or ""
-        if node.tag == "option":
-            found += [(href, node.text().strip())] * bool(_LOOKS_LIKE_A_URL.search(href))
-            continue
+        href = get("src") or get("data") or ""
         href = parse_qs(href.partition("?")[2].partition("#")[0]).get("file", [href])[0]
-        if type_by_path(href.partition("#")[0].partition("?")[0]) or "pdf" in (get("type") or ""):
+        if _is_a_document(href) or "pdf" in (get("type") or ""):
             found.append((href, get("title") or ""))
+    for ending in islice(_PDF.finditer(markup), _MAX_ATTACHMENTS):  # a viewer's own attribute
+        start = max(0, ending.start() - _LONGEST_REMEMBERED)
+        if named := _VIEWERS_FILE.search(markup, start, ending.end()):
+            found.append((unescape(named[1]), ""))
     return found
+
+
+def attachments(
+    layout: Layout, main: Sequence[int], resolver: Resolver, embedded: Iterable[tuple[str, str]]
+) -> list[str]:
+    """The documents that are embedded, or linked from the text or from just below it."""
+    near = range(main[0], main[-1] + 1 + _BELOW) if main else range(0)
+    hrefs = [href for href, _ in embedded]
+    for anchor in layout.anchors:
+        # A download's URL may have no ending, where its words are the file's name.
+        if anchor.block in near and not anchor.href.startswith("#"):
+            words = layout.runs[anchor.end - 1].strip() if anchor.end > anchor.start else ""
+            hrefs += [anchor.href] * bool(_DOCUMENT.search(anchor.href) or _DOCUMENT.search(words))
+    return list(dict.fromkeys(filter(None, map(resolver.__getitem__, hrefs))))[:_MAX_ATTACHMENTS]
 
 
 def written_by_scripts(scripts: Iterable[str]) -> list[tuple[str, str]]:

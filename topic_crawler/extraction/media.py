@@ -1,5 +1,6 @@
 """Bytes to a page, by the extractor that their content calls for."""
 
+import re
 from collections.abc import Mapping
 
 from topic_crawler.doctypes import type_by_content
@@ -14,6 +15,8 @@ from topic_crawler.extraction.result import ExtractedPage, Rules, printable
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
+_MARKDOWN_FILE = re.compile(r"(?:\.md|/llms(?:-full)?\.txt)$")  # servers call these plain text
+
 
 def parse(
     url: str,
@@ -25,19 +28,22 @@ def parse(
     """`headers` go by lower-case name. Raises `FetchError` for what cannot be read."""
     headers, rules = headers or {}, rules or Rules()
     content_type = headers.get("content-type", "")
+    is_markdown = content_type.lower().startswith(("text/markdown", "text/x-markdown")) or (
+        content_type.lower().startswith("text/plain") and _MARKDOWN_FILE.search(url) is not None
+    )
     if kind := type_by_content(body):
         if not rules.documents:
             raise FetchError(Reason.DOCUMENT, content_type)
         page = read_document(url, body, kind, rules)
     elif is_binary(body):
         raise FetchError(Reason.NOT_HTML, content_type)
-    elif content_type.lower().startswith("text/plain"):
+    elif content_type.lower().startswith("text/plain") and not is_markdown:
         text = printable("\n".join(decode(body, content_type)[0].splitlines())).strip()
         title = text.partition("\n")[0][:LONGEST_ANCHOR]
         page = ExtractedPage(url, title, language(text), text=text, markdown=from_text(text))
     else:
         markup, encoding = decode(body, content_type)
-        if content_type.lower().startswith(("text/markdown", "text/x-markdown")):
+        if is_markdown:
             from markdown_it import MarkdownIt
 
             markup = MarkdownIt("commonmark").enable("table").render(markup)

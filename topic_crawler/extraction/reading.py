@@ -1,32 +1,22 @@
 """What an HTML page is, and which of its blocks are its text, by the page model alone."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 from topic_crawler.extraction import dates, maintext, titles
+from topic_crawler.extraction.facts import Labels
 from topic_crawler.extraction.features import Blocks
-from topic_crawler.extraction.head import Head
 from topic_crawler.extraction.kinds import kind_features
-from topic_crawler.extraction.layout import Layout
-from topic_crawler.extraction.links import Resolver
 from topic_crawler.extraction.model import Model, Table, shipped_model
-from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.extraction.result import ARTICLE, LIST, THREAD
+from topic_crawler.extraction.source import Source
 from topic_crawler.extraction.tables import data_tables
+from topic_crawler.extraction.threads import Post, Thread, find_thread
 
 _LIST_PROBABILITY = 0.65  # to lose an article is worse than to keep a list
 _MIN_PROBABILITY = 0.15
-
-
-@dataclass(frozen=True)
-class Source:
-    """A parsed page that has some text. `embeds` says whether it has scripts, images or frames."""
-
-    url: str
-    head: Head
-    layout: Layout
-    resolver: Resolver
-    embeds: bool
 
 
 @dataclass(frozen=True)
@@ -37,6 +27,21 @@ class Reading:
     title: str
     kind: str = ARTICLE
     published: str | None = None
+    posts: Sequence[Post] = ()
+    labels: Labels = field(default_factory=Labels)
+    side_patterns: Collection[str] = ()  # of the links that are not worth following
+
+    @classmethod
+    def of_thread(cls, thread: Thread) -> Self:
+        main = [number for post in thread.posts for number in post.blocks]
+        return cls(
+            main,
+            thread.title,
+            THREAD,
+            thread.posts[0].published,
+            thread.posts,
+            side_patterns=thread.markup.side_patterns,
+        )
 
 
 Reader = Callable[[Source], Reading]
@@ -75,4 +80,6 @@ class Judgement:
 
 
 def read_alone(source: Source) -> Reading:
+    if thread := find_thread(source):
+        return Reading.of_thread(thread)
     return Judgement(source, shipped_model()).reading

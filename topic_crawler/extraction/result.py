@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import mmh3
 
-from topic_crawler.page import PageFacts
+from topic_crawler.page import PageMetadata
 
-ARTICLE, LIST, DOCUMENT = "article", "list", "document"
+ARTICLE, LIST, DOCUMENT, THREAD = "article", "list", "document", "thread"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\ud800-\udfff\u200b\u2060\ufeff]")
 
 
@@ -16,6 +16,7 @@ class Rules:
     """How to read pages: a CSS selector for the main text, and the limits on one page."""
 
     selector: str = ""
+    fields: tuple[tuple[str, str], ...] = ()  # the user's own, each with its CSS selector
     max_links: int = 20_000
     max_nesting: int = 5_000
     max_url_length: int = 4_096
@@ -38,7 +39,7 @@ class Link:
 
 
 @dataclass(slots=True)
-class ExtractedPage(PageFacts):
+class ExtractedPage(PageMetadata):
     """A page as its extractor gives it."""
 
     text: str = ""
@@ -47,6 +48,8 @@ class ExtractedPage(PageFacts):
     labels: str = ""  # the anchors of its breadcrumbs, categories and tags
     site_name: str = ""  # what its head says beside its headline; on a home page, all that it says
     has_scripted_links: bool = False  # whether a script writes links that a browser would find
+    gate: str = ""  # the kind of gate that it is, such as a login
+    short_copy: str | None = None  # the URL of its AMP version
     noindex: bool = False
     scripted: bool = False
     forward: str | None = None  # where a page that only redirects leads

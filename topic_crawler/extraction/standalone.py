@@ -1,12 +1,14 @@
 """`extract`, which needs no crawl."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from topic_crawler import urls
+from topic_crawler.details import Details
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import decode
 from topic_crawler.extraction.media import parse
@@ -23,7 +25,7 @@ _MARKUP = re.compile(
 
 @dataclass(frozen=True)
 class Extraction:
-    """What `extract` finds. `kind` is article, list or document; `published` is an ISO date."""
+    """What `extract` finds. `kind` is article, thread, list or document."""
 
     title: str
     text: str
@@ -34,13 +36,24 @@ class Extraction:
     links: list[str]
     author: str | None = None
     description: str | None = None
+    posts: list[dict[str, Any]] | None = None
+    facts: dict[str, str] = field(default_factory=dict)
+    attachments: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, page: ExtractedPage) -> "Extraction":
         links = [link.url for link in page.links if not link.url.startswith(NOWHERE)]
         markdown = page.markdown.replace(f"]({NOWHERE}", "](/")
         found = page.title, page.text, markdown, page.kind, page.published, page.lang, links
-        return cls(*found, page.author, page.description)
+        details = Details.unpack(page.details)
+        return cls(
+            *found,
+            author=page.author,
+            description=page.description,
+            posts=list(details.posts_of(page.text)) or None,
+            facts=details.facts,
+            attachments=[url.replace(NOWHERE, "/") for url in details.attachments],
+        )
 
 
 @cache
@@ -52,12 +65,12 @@ def is_markup(body: bytes) -> bool:
     return bool(_MARKUP.search(decode(body[:100_000])[0]))
 
 
-def read_body(body: bytes, url: str, selector: str = "") -> ExtractedPage:
+def read_body(body: bytes, url: str, rules: Rules | None = None) -> ExtractedPage:
     """For bytes that came with no headers. Raises `FetchError`."""
     if (address := urls.resolve(url or NOWHERE)) is None:
         raise CrawlError(f"'{url}' is not an http or https URL.")
     headers = {"content-type": "text/html" if is_markup(body) else "text/plain"}
-    return parse(address, body, headers, Rules(selector))
+    return parse(address, body, headers, rules)
 
 
 def extract(body: bytes | str, url: str = "") -> Extraction:

@@ -1,5 +1,6 @@
 """Tells tables of data from tables that only lay a page out, and reads their grids."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from topic_crawler.extraction.layout import CELLS, HEADINGS, Box, Layout
@@ -37,11 +38,17 @@ def _span(value: str | None, most: int) -> int:
     return min(max(int(value[:4]), 1), most) if value and value.isdecimal() else 1
 
 
-def data_tables(layout: Layout) -> list[DataTable]:
-    """A table within a cell of one of them is a part of that cell."""
+def data_tables(layout: Layout, within: Set[int] | None = None) -> list[DataTable]:
+    """A table within a cell of one of them is a part of that cell.
+
+    With `within`, it is only those that have no other blocks than these.
+    """
     boxes, found = layout.boxes, list[DataTable]()
     for number in [number for number, box in enumerate(boxes) if box.tag == "table"]:
         if found and boxes[number].start < found[-1].end:
+            continue
+        span = range(boxes[number].start, boxes[number].end)
+        if within is not None and not all(block in within for block in span):
             continue
         rows = _rows(boxes, number)
         if any(sum(cell.end > cell.start for cell in row) > 1 for row in rows):

@@ -10,6 +10,7 @@ from topic_crawler.extraction.layout import (
     CELLS,
     CODE,
     EMPHASIS,
+    HEADINGS,
     LOWERED,
     PLAIN,
     RAISED,
@@ -42,6 +43,7 @@ _STYLES |= {"del": STRUCK, "s": STRUCK, "strike": STRUCK, "sup": RAISED, "sub": 
 _NAMED_INLINE = frozenset({"span", "font", "time", "abbr", "small", *_STYLES})
 _PERMALINKS = frozenset("¶§#🔗\u200b\uf0c1")
 _BREAK_IN_CHINESE = re.compile(rf"\n(?<=[{CHINESE_TEXT}]\n)\s*(?=[{CHINESE_TEXT}])")
+_TIME_IN_A_TITLE = re.compile(r"\d{4}-\d\d?-\d\d? \d")  # beside words such as "3 days ago"
 _MAX_PICTURES = 500
 
 
@@ -206,7 +208,9 @@ class _Walker:
         if tex := get("data-tex") or get("data-latex") or get("data-formula"):
             self._add_formula(formulas.delimited(tex))
             self.is_muted = True
-        if when := get("datetime") or (get("title") if tag == "abbr" else get("content")):
+        title = get("title") or ""
+        is_a_time = tag == "abbr" or _TIME_IN_A_TITLE.match(title)
+        if when := get("datetime") or (title if is_a_time else get("content")):
             names = elements.names(tag, attributes)
             if tag != "del":
                 self.layout.times.append((len(self.layout.blocks), names, when))
@@ -222,6 +226,8 @@ class _Walker:
         runs = self.layout.runs
         if purpose is Purpose.LINE and self.in_pre:
             self._end_line()
+        elif purpose is Purpose.SPOKEN:  # elsewhere they may be all the words that a link has
+            self.is_muted |= self.layout.boxes[self.box].tag in HEADINGS
         elif purpose is Purpose.TYPESET:
             self.is_muted |= self._follows_formula()
         elif purpose is Purpose.DENOMINATOR:
@@ -298,6 +304,17 @@ class _Walker:
                 picture.box = box.parent
         self.box, self.in_pre = box.parent, False
 
+    def _without_breaks_in_chinese(self, raw: str) -> str:
+        """Those between two elements. Where these are links or have names, a space is meant."""
+        if "\n" not in raw.strip():
+            return raw
+        runs = self.layout.runs
+        for place in range(self.start + 1, len(runs) - 1):
+            around = f"{runs[place - 1][-1:]}\n{runs[place + 1][:1]}"
+            if runs[place].isspace() and "\n" in runs[place] and _BREAK_IN_CHINESE.search(around):
+                runs[place] = ""
+        return "".join(runs[self.start :])
+
     def _end_block(self) -> None:
         runs = self.layout.runs
         if self.start < len(runs):
@@ -305,6 +322,8 @@ class _Walker:
                 notation.rewrite(self.layout, self.start)
                 self.has_notation = self.mark[1] >= STRUCK
             raw = "".join(runs[self.start :])
+            if not (self.in_pre or self.linked or self.names or raw.isascii()):
+                raw = self._without_breaks_in_chinese(raw)
             text = _code_text(raw) if self.in_pre else one_line(raw)
             if text := text if text.isprintable() else printable(text).rstrip(" "):
                 text = text if self.in_pre else text.lstrip(" ")

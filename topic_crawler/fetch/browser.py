@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 from typing import Any, TypeVar
 
 from topic_crawler.fetch.reply import Reply
@@ -15,6 +16,9 @@ from topic_crawler.fetch.reply import Reply
 _T = TypeVar("_T")
 _PASSED_ON = ("content-type", "access-control-allow-origin")
 _TO_CLOSE = 2.0  # seconds
+_BATCHES, _TO_LOAD_MORE = 10, 15.0  # of a list that goes on; the second in seconds
+_TO_REACT = 0.2  # seconds
+_IN_PAGE = Path(__file__).with_name("in_page.js")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,26 @@ class Asked:
 
 
 Answer = Callable[[Asked], Coroutine[Any, Any, Reply | None]]
+
+
+async def _in_page(page: Any, step: str) -> Any:
+    return await page.evaluate(_IN_PAGE.read_text("utf-8"), step)
+
+
+async def _load_more(page: Any, answers: list[Future[Reply | None]]) -> None:
+    """Scrolls down and presses Load more, for as long as the page grows, within bounds."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_TO_LOAD_MORE):
+            for _ in range(_BATCHES):
+                size, asked = await _in_page(page, "size"), len(answers)
+                await _in_page(page, "askForMore")
+                await asyncio.sleep(_TO_REACT)
+                while asked < len(answers):
+                    asked, waiting = len(answers), answers[asked:]
+                    await asyncio.wait(list(map(asyncio.wrap_future, waiting)))
+                    await asyncio.sleep(_TO_REACT)
+                if await _in_page(page, "size") <= size:
+                    return
 
 
 class Browser:
@@ -95,6 +119,8 @@ class Browser:
         async def at_rest() -> str:
             await page.goto(url, timeout=0, wait_until="commit")
             await page.wait_for_load_state("networkidle", timeout=0)
+            await _load_more(page, answers)
+            await _in_page(page, "openShadowRoots")
             return str(await page.content())
 
         try:

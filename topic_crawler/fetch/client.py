@@ -3,9 +3,12 @@
 import asyncio
 import errno
 import ipaddress
+import re
 import socket
 import ssl
 from collections.abc import Mapping
+from functools import partial
+from http.cookies import Morsel
 from typing import Any, ClassVar
 from weakref import WeakSet
 
@@ -26,6 +29,7 @@ from topic_crawler.reasons import Blame, FetchError, Reason
 
 _MAX_HEADERS = 2000
 _COOKIES = 20_000
+_LANGUAGE = re.compile(r"(?!ok|no)[a-z]{2}(?:[-_][a-z]{2,4})?", re.I)
 _SOCKS_PORT = 1080
 _STALE_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
 # A proxy with "fake-IP" DNS answers every name from this range, and routes by the answer.
@@ -151,6 +155,7 @@ class Client:
                 ) as response,
             ):
                 answered = True
+                self._forget_language_switch(url, response)
                 if via and response.status == 407:
                     raise _proxy_fault(response.status)
                 body = await read_body(response, url, limits)
@@ -166,9 +171,22 @@ class Client:
         ]
         return Reply(response.status, [*raw_headers, (b"Content-Length", b"%d" % len(body))], body)
 
+    def _forget_language_switch(self, url: str, response: aiohttp.ClientResponse) -> None:
+        """A link to another language may set a cookie, which would turn all later pages into it."""
+        if "Set-Cookie" not in response.headers:
+            return
+        in_url = re.split(r"[/?&=]", url.lower())
+        for name, morsel in response.cookies.items():
+            if _LANGUAGE.fullmatch(value := morsel.value) and value.lower() in in_url:
+                self._cookies.clear(partial(_is_cookie, name, value))
+
     async def close(self) -> None:
         for session in self._sessions.values():
             await session.close()
+
+
+def _is_cookie(name: str, value: str, morsel: Morsel[str]) -> bool:
+    return (morsel.key, morsel.value) == (name, value)
 
 
 def _proxy_fault(status: int) -> FetchError:

@@ -86,7 +86,7 @@ def fetch_pages(wanted: Sequence[str], job: Job) -> dict[str, ExtractedPage | st
         url, reply = outcome
         try:
             headers = {name.lower(): value for name, value in reply.text_headers()}
-            page = parse(url, reply.body, headers, Rules(arguments.selector))
+            page = parse(url, reply.body, headers, Rules(arguments.selector, arguments.fields))
         except FetchError as error:
             return str(error)
         return page if page.text else str(Reason.EMPTY)

@@ -7,7 +7,7 @@ import shlex
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
-from topic_crawler.fetch.headers import PASSWORD, RequestHeaders
+from topic_crawler.fetch.headers import COOKIE_FILE, PASSWORD, RequestHeaders
 from topic_crawler.inputs.job import Job
 from topic_crawler.state.setup import Setup
 from topic_crawler.store.records import Host
@@ -39,6 +39,12 @@ def check_code(store: Store, saved: Setup, job: Job) -> None:
     )
 
 
+def _lacking(host: Host, given: set[str]) -> set[str]:
+    """A cookie file and a Cookie header stand in for each other."""
+    cookies = {COOKIE_FILE, "Cookie"}
+    return set(host.secrets.split()) - given - (cookies if given & cookies else set())
+
+
 def hosts_without_secrets(store: Store, setup: Setup, job: Job) -> tuple[list[Host], str]:
     """Those whose pages came with a secret that this run lacks, and a sentence on them.
 
@@ -51,7 +57,7 @@ def hosts_without_secrets(store: Store, setup: Setup, job: Job) -> tuple[list[Ho
     lacking = [
         (host, sorted(missing))
         for host in store.hosts.with_secrets()
-        if (missing := set(host.secrets.split()) - headers.secret_names(f"https://{host.name}/"))
+        if (missing := _lacking(host, headers.secret_names(f"https://{host.name}/")))
     ]
     if not lacking:
         return [], ""
@@ -65,6 +71,12 @@ def hosts_without_secrets(store: Store, setup: Setup, job: Job) -> tuple[list[Ho
         f"give {option} again, or from cron put it in a private topic file and give --topic FILE; "
         "to go on without it, give --forget secrets."
     )
+    if names[0] == COOKIE_FILE:
+        remark = (
+            f"Pages of {first.name}{others} were fetched with cookies that have expired or left "
+            f"{setup.arguments.cookies or 'the file'}: export them again; "
+            "to go on without them, give --forget secrets."
+        )
     seeded = {urls.host(origin) for origin in setup.seed_origins}
     left = seeded & store.hosts.names_with_pages() - {host.name for host in hosts}
     if not left or (store.db.shared and store.is_running()):  # a pause would stop other workers

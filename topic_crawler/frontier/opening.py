@@ -113,6 +113,8 @@ def _resume(store: Store, batch: Batch, setup: Setup, saved: Setup) -> None:
     store.hosts.unpause(but=Reason.RATE_LIMITED)
     if setup.user_code and not saved.user_code:
         store.pages.await_user_code()
+    if setup.arguments.fields != saved.arguments.fields:
+        store.pages.ask_to_reread_all()
     if not setup.same_scope(saved):
         queueing.rescreen(store.queue, batch, setup)
     if (setup.topic, setup.whole) != (saved.topic, saved.whole):

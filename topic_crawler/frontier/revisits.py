@@ -9,12 +9,13 @@ import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
-from topic_crawler.extraction.result import LIST
+from topic_crawler.details import Details
+from topic_crawler.extraction.result import LIST, THREAD
 from topic_crawler.reasons import Reason, State
 from topic_crawler.state.graph import page_graph
 from topic_crawler.state.setup import Setup
 from topic_crawler.store.batch import Batch
-from topic_crawler.store.pages import WITH_TEXT
+from topic_crawler.store.pages import WITH_TEXT, Pages
 from topic_crawler.store.records import Kind, PageRow, Revisit, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
@@ -30,6 +31,11 @@ _FEEDS_A_HOST = 3
 _WATCHED_SHARE, _FEWEST_WATCHED = 0.05, 10  # lists, against pages
 
 
+def _last_written(row: PageRow) -> str | None:
+    posts = Details.unpack(row.details).posts if row.kind == THREAD else []
+    return posts[-1].published if posts else row.published
+
+
 def first_pause(row: PageRow, arguments: Arguments) -> float:
     """Unless the user has set `revisit`, an old page waits longer, as it is seldom edited."""
     units: float = 1 if row.relevant or row.seed else _OFF_TOPIC_PAUSE
@@ -37,8 +43,8 @@ def first_pause(row: PageRow, arguments: Arguments) -> float:
         return units * arguments.revisit
     if row.kind == LIST:
         units = _LIST
-    elif row.published:
-        published = datetime.fromisoformat(row.published).replace(tzinfo=UTC).timestamp()
+    elif day := _last_written(row):
+        published = datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp()
         units *= max(1, _PAUSE_PER_AGE * (row.fetched_at - published) / _DAY)
     elif arguments.refresh is None:  # what a refresh finds is new
         units *= _UNDATED
@@ -97,6 +103,24 @@ def queue_next_page(batch: Batch, url: str, links: list[str]) -> None:
         batch.update_url(record)
     elif record.reason != Reason.REDIRECT:
         queue_again(batch, record, 1.0)
+
+
+def queue_answered_threads(pages: Pages, batch: Batch, before: list[int], now: list[int]) -> None:
+    """A board puts a thread with a new reply ahead of others. Its last page is then revisited.
+
+    `before` and `now` are the board's links.
+    """
+    batch.load_pages(now)
+    threads = [row for row in map(batch.page, now) if row and row.kind == THREAD]
+    places, lowest, answered = {identity: n for n, identity in enumerate(before)}, len(before), []
+    for row in reversed(threads):
+        place = places.get(row.id, len(before) + 1)
+        answered += [row] * (place > lowest and bool(row.relevant))
+        lowest = min(lowest, place)
+    later = pages.continuations(row.number for row in answered) if answered else {}
+    for last in batch.numbered(later.get(row.number, [row.number])[-1] for row in answered):
+        if record := batch.url(last.id):
+            queue_again(batch, record, 1.0)
 
 
 def _order(url: str) -> tuple[int, str]:

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from topic_crawler import urls
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import Clusters, Finder, is_exact_copy, sketch_of
 from topic_crawler.dedup.keep import Copy, in_order
+from topic_crawler.details import tell_apart
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.state.setup import Setup
 from topic_crawler.store.batch import Batch
@@ -59,20 +61,21 @@ class DuplicateIndex:
             return False
         sketch, worker = self._coming[number]
         earlier = [(n, its) for n, (its, by) in self._coming.items() if n < number and by != worker]
-        return self._finder.first_match(sketch, earlier) is not None
+        return any(self._finder.among(sketch, earlier))
 
-    def _original(self, number: int, sketch: bytes) -> tuple[int, bytes] | None:
+    def _original(self, batch: Batch, row: PageRow, sketch: bytes) -> tuple[int, bytes] | None:
         """The number and sketch of the earlier page that this one repeats."""
         if not sketch or not self.is_enabled:
             return None
-        if first := self._finder.find(sketch, itself=number):
-            return first, self._pages.sketches([first])[first]
-        first = self._finder.first_match(sketch, self._in_batch.items())
-        return (first, self._in_batch[first]) if first else None
+        stored = self._finder.find(sketch, itself=row.number)
+        for first in chain(stored, self._finder.among(sketch, self._in_batch.items())):
+            if not tell_apart(row.details, batch.numbered([first])[0].details):
+                return first, self._in_batch.get(first) or self._pages.sketches([first])[first]
+        return None
 
     def place(self, batch: Batch, row: PageRow, sketch: bytes) -> bool:
         """Puts a page in its cluster. Says whether it merely repeats its site's home page."""
-        if (found := self._original(row.number, sketch)) is None:
+        if (found := self._original(batch, row, sketch)) is None:
             batch.save_part(Part.SKETCH, row.number, sketch or None)
             self._in_batch[row.number] = sketch
             if sketch and row.number <= self._last and row.number not in self._coming:
@@ -96,8 +99,15 @@ class DuplicateIndex:
         """
         if row.is_duplicate or len(batch.cluster(row.cluster)) < 2:
             return False
-        first = self._finder.find(sketch) if sketch else None
+        first = next(self._finder.find(sketch), None) if sketch else None
         return first is not None and batch.numbered([first])[0].cluster == row.cluster
+
+    def give_way(self, batch: Batch, short: PageRow, whole: PageRow) -> None:
+        """Makes a shortened version of a page one of its copies."""
+        if self.is_enabled and short.cluster != whole.cluster:
+            batch.save_page(short)
+            self.leave(batch, short)
+            _arrange(batch, [*batch.cluster(whole.cluster), short], self._copies)
 
     def leave(self, batch: Batch, row: PageRow) -> None:
         """Takes a changed or vanished page out of its cluster. The next copy takes its place."""
@@ -153,7 +163,7 @@ def recluster(store: Store, batch: Batch, setup: Setup, detector: Detector) -> S
     clusters = Clusters(detector)
     for row, document in documents(store, setup):
         sketch = sketch_of(detector, document)
-        first = clusters.place(row.number, sketch)
+        first = clusters.place(row.number, sketch, row.details)
         batch.save_part(Part.SKETCH, row.number, sketch if sketch and first == row.number else None)
         if first != row.cluster:
             row.cluster, row.is_duplicate = first, int(first != row.number)

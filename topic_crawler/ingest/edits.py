@@ -3,7 +3,7 @@
 import calendar
 import re
 from collections import defaultdict, deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel
 
 from topic_crawler import urls
+from topic_crawler.details import changed_facts
 from topic_crawler.doctypes import type_by_path
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import ARTICLE, DOCUMENT, ExtractedPage, Rules
@@ -97,6 +98,7 @@ class Difference:
     removed: list[str]
     added: list[str]
     doubts: list[Doubt]
+    facts: list[list[str]] = field(default_factory=list)  # each label, old value and new value
 
     @property
     def is_sure(self) -> bool:
@@ -124,7 +126,25 @@ def difference_between(old: Version, new: Version) -> Difference | None:
             removed, added = [was, *removed], [now, *added]
     for anchor, was, now in moved_links(old, new):
         removed, added = [*removed, f"{anchor} <{was}>"], [*added, f"{anchor} <{now}>"]
-    return Difference(removed, added, doubts) if removed or added or doubts else None
+    return (
+        _with_facts(Difference(removed, added, doubts), old, new)
+        if removed or added or doubts
+        else None
+    )
+
+
+def _with_facts(found: Difference, old: Version, new: Version) -> Difference:
+    """A fact that has risen, such as a price, is no counter unless it is a bare number."""
+    changed = changed_facts(old.page.details, new.page.details)
+    values = [now for _, now in changed.values() if not now.replace(",", "").isdigit()]
+    sure = [doubt for doubt in found.doubts if any(value in doubt.after for value in values)]
+    added = found.added + [doubt.after for doubt in sure]
+    return Difference(
+        found.removed + [doubt.before for doubt in sure],
+        added,
+        [doubt for doubt in found.doubts if doubt not in sure],
+        [[k, was, now] for k, (was, now) in changed.items() if any(now in line for line in added)],
+    )
 
 
 def _has_changed(

@@ -41,7 +41,7 @@ class _Held:
     def unpack(cls, packed: str) -> Self:
         host, run, found = json.loads(packed)
         doubts = [Doubt(*doubt) for doubt in found["doubts"]]
-        return cls(host, run, Difference(found["removed"], found["added"], doubts))
+        return cls(host, run, Difference(found["removed"], found["added"], doubts, found["facts"]))
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,15 @@ class HeldEdits:
     ) -> None:
         """Call it once the page's new version is saved in the batch."""
         if not found.doubts and not state.setup.user_code:
-            edit = Edit(_shown(found.removed), _shown(found.added))
+            edit = Edit(_shown(found.removed), _shown(found.added), found.facts)
             batch.save_edit(multipage.first_page(batch, row, article), edit)
             return
         if state.setup.user_code:  # what it took out of the last version stays out
             shown = self._shown_text(multipage.first_page(batch, row, article))
             doubts = [d if d.before in shown else d._replace(before="") for d in found.doubts]
             removed = [line if line in shown else "" for line in found.removed]
-            found = Difference(removed, found.added, doubts)
+            facts = [fact for fact in found.facts if fact[1] in shown]
+            found = Difference(removed, found.added, doubts, facts)
         held = _Held(row.host, self._began, found)
         if packed := self._store.pages.held_edits([row.number]).get(row.number):
             earlier = _Held.unpack(packed).difference
@@ -183,10 +184,12 @@ class HeldEdits:
             return
         removed = [*found.removed, *(doubt.before for doubt in real)]
         added = [*found.added, *(doubt.after for doubt in real)]
+        facts = found.facts
         if state.setup.user_code:
             shown = self._shown_text(first)
+            facts = [fact for fact in facts if fact[2] in shown]
             added = [line for line in added if line in shown]
-        batch.save_edit(first, Edit(_shown(removed), _shown(added)))
+        batch.save_edit(first, Edit(_shown(removed), _shown(added), facts))
         if not found.is_sure:
             self._note_change(batch, state, row, held.run)
 

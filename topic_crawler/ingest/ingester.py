@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier import listings
 from topic_crawler.frontier.fetched_pages import FetchedPages
@@ -80,7 +81,9 @@ class Ingester:
         ends = leased | {identity(result.lease.url, result.lease.record.kind) for result in results}
         batch.load_leases(leased, self._worker)
         batch.load_urls(ends)
-        batch.load_pages(ends)
+        pages = [result.content.page for result in parsed]
+        versions = (url for page in pages for url in (page.canonical, page.short_copy))
+        batch.load_pages(ends.union(map(urls.identity, filter(None, versions))))
         batch.load_hosts({result.lease.record.host for result in results})
         batch.load_patterns({pattern_id(result.lease.record.url) for result in results})
         batch.load_wordings([result.content.wording for result in parsed])

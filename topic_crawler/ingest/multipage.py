@@ -12,6 +12,11 @@ def join(batch: Batch, row: PageRow, multipage: Multipage) -> None:
     rejoin(batch, multipage.article)
 
 
+def join_if_new(batch: Batch, row: PageRow, multipage: Multipage) -> None:
+    if all(part.number != row.number for part in batch.multipage(multipage.article)):
+        join(batch, row, multipage)
+
+
 def rejoin(batch: Batch, article: int | None) -> None:
     """Withholds all but an article's first live page, which is given out with their text.
 

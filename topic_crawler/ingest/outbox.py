@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from topic_crawler.ingest.verdicts import doubtful_range
-from topic_crawler.page import Page
+from topic_crawler.page import DETAILS, Page
 from topic_crawler.reasons import Reason
 from topic_crawler.state.current import CrawlState, StateTracker
 from topic_crawler.store.batch import Batch
@@ -15,7 +15,7 @@ from topic_crawler.store.records import Delivered, PageRow, Pending
 from topic_crawler.store.store import Store
 
 _BATCH_SIZE = 25
-_PASSED_FIELDS = "title", "text", "markdown"
+_PASSED_FIELDS = "title", "text", "markdown", *DETAILS
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,13 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from topic_crawler import urls
-from topic_crawler.extraction.result import LIST, ExtractedPage
+from topic_crawler.extraction.result import LIST, THREAD, ExtractedPage
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.admission import Admission, Origin
 from topic_crawler.frontier.listings import ENTRIES_AS_A_REQUEST, LEAF
 from topic_crawler.frontier.patterns import PatternYields
-from topic_crawler.frontier.revisits import first_pause, next_revisit, queue_next_page
-from topic_crawler.ingest import multipage
+from topic_crawler.frontier.revisits import (
+    first_pause,
+    next_revisit,
+    queue_answered_threads,
+    queue_next_page,
+)
+from topic_crawler.ingest import multipage, views
 from topic_crawler.ingest.duplicates import DuplicateIndex
 from topic_crawler.ingest.edits import (
     Difference,
@@ -29,6 +34,7 @@ from topic_crawler.ingest.verdicts import is_held
 from topic_crawler.parsing.parser import ParseResult
 from topic_crawler.rank.evidence import credit, unpack
 from topic_crawler.reasons import ABSENT, Reason
+from topic_crawler.sites.templates import forum_of, templates_of
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import Part, standing, unpack_response
@@ -39,6 +45,7 @@ _PINNED_SHARE = 0.2  # of a list's entries, which may stay on top when all the r
 _LISTED_RELEVANCE = 0.3  # a sitemap's entry is taken as a link from a page so relevant
 _TOO_SHORT_TO_JUDGE = 600  # characters, for a part of an article
 _PAGES_TO_PROVE_A_HOST = 3
+_WASTE_OF_A_VIEW = 1 / 3  # see `PatternYields`
 logger = logging.getLogger(__name__)
 
 
@@ -75,6 +82,9 @@ class PageWriter:
         features.entries = _packed(content.entries)
         features.place = int(unpack([record.evidence])["place"][0])
         self._write(result, record, row, features)
+        for short, whole in views.shortened_versions(self._store.pages, batch, row, content.page):
+            self._duplicates.give_way(batch, short, whole)
+        self._report_replies(row, content)
         batch.host(record.host).pages += 1
         batch.count(scripted_lists=content.page.has_scripted_links)
         pause = first_pause(row, self._arguments)
@@ -90,13 +100,24 @@ class PageWriter:
             logger.info("%s: stored, to be judged once the topic is known", row.url)
         return row
 
+    def _report_replies(self, row: PageRow, content: ParseResult) -> None:
+        """A thread that an earlier run had has changed, if it has a new page."""
+        article, state = content.multipage.article, self._state
+        if row.kind != THREAD or row.withheld != Reason.PART:
+            return
+        if multipage.first_page(self._batch, row, article).number <= state.counters.settled:
+            added = Difference([], content.page.text.splitlines(), [])
+            self._held_edits.report(self._batch, state, row, article, added)
+
     def revisited_page(self, result: Parsed, record: UrlRecord, old: PageRow) -> bool:
         """Says whether the page has changed. Either way, its new links are admitted."""
         batch, store, content = self._batch, self._store, result.content
         if batch.has_unwritten(old.number):
             batch.flush()
         features = store.pages.features([old.number])[old.number]
-        old_links = set(np.frombuffer(features.links, "<i8").tolist())
+        old_links = set(old_order := np.frombuffer(features.links, "<i8").tolist())
+        if old.kind == LIST and forum_of(templates_of(result.lease.templates)):
+            queue_answered_threads(store.pages, batch, old_order, content.identities)
         features.links, features.entries = _packed(content.identities), _packed(content.entries)
         stays_withheld = old.withheld in (Reason.DROPPED, Reason.PART)
         text = store.pages.texts([old.number])[old.number]
@@ -113,6 +134,9 @@ class PageWriter:
             batch.save_features(features)
             verdict = Verdict(promise=old.relevance, siblings=old.relevance)
             self._admit(content, record, old, verdict, True, old_links)
+            if old.kind == THREAD and content.multipage.has_pager:  # it may have a new page
+                multipage.join_if_new(batch, old, content.multipage)
+                self._request_parts(old, content)
             return False
         was_notice = old.withheld == Reason.SOFT_404
         difference = None if is_same or was_notice else self._difference(old, text, result)
@@ -148,7 +172,9 @@ class PageWriter:
 
     def _stored(self, row: PageRow, text: str) -> Version:
         markdown = self._store.pages.markdowns({row.number: text})[row.number]
-        return Version(ExtractedPage(**row.facts(), text=text, markdown=markdown), row.fetched_at)
+        return Version(
+            ExtractedPage(**row.metadata(), text=text, markdown=markdown), row.fetched_at
+        )
 
     def _difference(self, old: PageRow, text: str, result: Parsed) -> Difference | None:
         content = result.content
@@ -245,10 +271,16 @@ class PageWriter:
             self._patterns.note(batch, record.url, 1 / self._arguments.trap_budget)
         else:
             self._admit(content, record, row, verdict, is_novel, old_links)
-        is_open = row.relevant or len(content.page.text) < _TOO_SHORT_TO_JUDGE
-        for url in content.multipage.others if is_open else ():
-            self._admission.request(batch, url, row.depth)
+        self._request_parts(row, content)
         self._note_listings(result.lease, content.page.feeds)
+
+    def _request_parts(self, row: PageRow, content: ParseResult) -> None:
+        parts = content.multipage
+        first = multipage.first_page(self._batch, row, parts.article) if parts.others else row
+        is_short = row.kind != THREAD and len(content.page.text) < _TOO_SHORT_TO_JUDGE
+        for url in parts.others if first.relevant or is_short else ():
+            if not self._patterns.is_spent(url):
+                self._admission.request(self._batch, url, row.depth)
 
     def _origin(self, record: UrlRecord, parent: int | None, promising: bool) -> Origin:
         """A refresh crawls only what it finds itself, and goes on only from on-topic pages."""
@@ -271,7 +303,9 @@ class PageWriter:
         budget = self._arguments.trap_budget
         no_novelty, trapped = judge_novelty(batch, budget, row.url, is_novel, new)
         if not old_links:
-            self._patterns.note(batch, record.url, 1 / budget if no_novelty else 0)
+            is_a_view = views.is_another_address(batch, row) or views.is_another_order(batch, row)
+            waste = _WASTE_OF_A_VIEW if is_a_view else no_novelty / budget
+            self._patterns.note(batch, record.url, waste)
         if trapped:
             logger.info(
                 "%s: %d links not followed, as they yield nothing new", row.url, len(trapped)

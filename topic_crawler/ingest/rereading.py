@@ -75,10 +75,10 @@ class Rereader:
     def _rewrite(self, batch: Batch, row: PageRow, content: ParseResult) -> bool:
         pages, page, number = self._store.pages, content.page, row.number
         batch.save_markdown(number, page)
-        is_changed = (row.facts(), pages.texts([number])[number]) != (page.facts(), page.text)
+        is_changed = (row.metadata(), pages.texts([number])[number]) != (page.metadata(), page.text)
         if is_changed:
             self._duplicates.leave(batch, row)
-            for name, value in page.facts().items():
+            for name, value in page.metadata().items():
                 setattr(row, name, value)
             row.updated_at = batch.now
             row.note_new_version()

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from topic_crawler import urls
+from topic_crawler.extraction.gates import mentions_login
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.parsing.parser import ParseResult
 from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
@@ -56,7 +57,7 @@ class Parsed:
         """The page as it is to be stored."""
         record, page = self.lease.record, self.content.page
         return PageRow(
-            **page.facts(),
+            **page.metadata(),
             number=number,
             id=urls.identity(page.url),
             host=record.host,
@@ -104,10 +105,15 @@ class Failed:
 FetchResult = Parsed | Redirected | NotModified | Failed
 
 
-def parsed_or_redirected(lease: Lease, content: ParseResult) -> Parsed | Redirected:
-    """A page may itself forward to another, by a meta refresh."""
-    target = content.page.forward
-    return Redirected(lease, target) if target else Parsed(lease, content)
+def result_of_page(lease: Lease, content: ParseResult) -> Parsed | Redirected | Failed:
+    """A page may itself forward to another, by a meta refresh, or be a gate before another."""
+    page, record = content.page, lease.record
+    if page.forward:
+        return Redirected(lease, page.forward)
+    is_asked_for = not (lease.hops or record.hops or lease.stored or record.kind == Kind.SEED)
+    if page.gate and not (is_asked_for and mentions_login(f"{lease.url} {record.anchors}")):
+        return Failed(lease, FetchError(Reason.GATE, page.gate))
+    return Parsed(lease, content)
 
 
 def already_fetched(lease: Lease) -> Redirected:

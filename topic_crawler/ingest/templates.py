@@ -40,7 +40,8 @@ def learn_template(batch: Batch, row: PageRow, use: TemplateUse) -> None:
     known = templates_of(batch.site(row.host).templates)
     template = match_of(known, sample)
     # All the lines of a copy repeat, and so does the headline of an article in parts.
-    may_vote = not (row.is_duplicate or row.withheld == Reason.PART or sample.is_comments)
+    is_a_part = row.withheld == Reason.PART and not sample.markup
+    may_vote = not (row.is_duplicate or is_a_part or sample.is_comments)
     if may_vote and not (template and template.is_final):
         template = _add_sample(batch, row, sample, known, template)
     batch.save_part(Part.TEMPLATE, row.number, template.id if template else None)
@@ -73,6 +74,8 @@ def _add_sample(
     ]
     for sampled in batch.numbered(outdated):
         _ask_to_reread(batch, sampled, earlier[sampled.number], old, template)
+    if template.markup and template.is_usable:
+        _reread_forum(batch, row, old if old and old.is_usable else None, template)
     batch.save_sample(identity, row.number, pack(sample))
     others = [other for other in known if other.id != identity]
     if template.samples in (MIN_SAMPLES, MAX_SAMPLES):
@@ -86,9 +89,21 @@ def _add_sample(
     return template
 
 
+def _reread_forum(batch: Batch, sampled: PageRow, old: Template | None, new: Template) -> None:
+    """Threads of one post, and members' pages, can only be told once the forum is known."""
+
+    def patterns(forum: Template | None) -> set[str]:
+        return {*forum.patterns, *forum.markup.side_patterns} if forum and forum.markup else set()
+
+    if added := patterns(new) - patterns(old):
+        for number, url in batch.articles_and_lists(sampled.host):
+            if urls.pattern(url) in added:
+                batch.save_part(Part.REREAD, number, 1)
+
+
 def _absorb(batch: Batch, template: Template, other: Template) -> bool:
     """Pages that began a template of their own may fit this one, now that it is better known."""
-    if other.is_usable:
+    if other.is_usable or other.markup or template.markup:
         return False
     samples = batch.samples(other.id)
     if not all(match_of([template], unpack_sample(packed)) for packed in samples.values()):

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from topic_crawler import urls
+from topic_crawler.extraction.listings import USUAL_SITEMAP
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.failures import back_off, may_retry
@@ -105,6 +106,9 @@ class StatusUpdater:
                 outcome = "still gone" if row.withheld == Reason.GONE else Reason.GONE
                 self._pages.vanished_page(row, lease.revisit)
             self._restore(record, outcome, error.detail)
+        elif record.kind == Kind.LISTING and urls.split(record.url)[2] == USUAL_SITEMAP:
+            self._batch.log_fetch(record.id, reason, error.detail)
+            self._batch.move_url(record, State.SKIPPED, reason)  # it was only a guess
         else:
             logger.info("%s: %s %r", record.url, reason, error.detail)
             self._end(record, reason, error.detail)

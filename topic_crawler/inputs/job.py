@@ -9,21 +9,23 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from topic_crawler import urls
-from topic_crawler.arguments import Arguments
+from topic_crawler.arguments import Arguments, split_selector
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
+from topic_crawler.inputs.cookies import read_cookies
 from topic_crawler.inputs.documents import read_document, read_folder
 from topic_crawler.inputs.files import Warn, read_bytes, read_text, read_toml
 from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
 from topic_crawler.language.detection import language_code
 from topic_crawler.language.words import Segmenter
+from topic_crawler.page import DETAILS, is_users
 from topic_crawler.scope import about_a_path
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.query import Query
 from topic_crawler.topic.spec import Example, TopicSpec, example
 
 _TOPIC_FILE_VERSION = 1
-_PATHS = ("seeds", "whole", "positives", "negatives", "model", "dictionary")
+_PATHS = ("seeds", "whole", "positives", "negatives", "model", "dictionary", "cookies")
 
 
 @dataclass
@@ -79,7 +81,7 @@ def read_topic_file(path: Path) -> dict[str, Any]:
     values = read_toml(path, "topic file", _TOPIC_FILE_VERSION)
     for name, value in values.items():
         entries = value if isinstance(value, list) else [value]
-        if name != "headers" and any(isinstance(entry, dict) for entry in entries):
+        if name not in ("headers", "fields") and any(isinstance(entry, dict) for entry in entries):
             raise CrawlError(
                 f"The topic file {path} has a table '{name}', and takes none: "
                 "write each argument as name = value, with no [heading] above it."
@@ -112,6 +114,10 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
             "The store must be a URL that starts with postgresql://; for a folder, use out."
         )
     check_selector(arguments.selector)
+    check_fields(arguments.fields)
+    if arguments.cookies:  # a later run may start in another folder
+        read_cookies(arguments.cookies)
+        arguments = replace(arguments, cookies=str(Path(arguments.cookies).expanduser().absolute()))
     for name in ("allowed_domains", "blocked_domains"):
         for text in getattr(arguments, name):
             if remark := about_a_path(name, text):
@@ -153,6 +159,13 @@ def check_selector(selector: str) -> None:
         LexborHTMLParser("<p>").css(selector or "p")
     except SelectolaxError as error:
         raise CrawlError(f"'{selector}' is not a CSS selector.") from error
+
+
+def check_fields(fields: Iterable[tuple[str, str]]) -> None:
+    for name, selector in fields:
+        check_selector(split_selector(selector)[0] or selector)
+        if not is_users(name) or name in DETAILS:
+            raise CrawlError(f"Every page has a field '{name}' already: give yours another name.")
 
 
 def check_words(topic: TopicSpec) -> None:

@@ -96,13 +96,16 @@ class ParserOptions:
         arguments = setup.arguments
         rules = Rules(
             selector=arguments.selector,
+            fields=arguments.fields,
             max_links=arguments.max_links,
             max_nesting=arguments.max_nesting,
             max_url_length=arguments.max_url_length,
             documents=arguments.documents,
             agent=product_token(arguments.user_agent),
         )
-        has_usual_rules = rules == Rules(documents=rules.documents, agent=rules.agent)
+        has_usual_rules = rules == Rules(
+            fields=rules.fields, documents=rules.documents, agent=rules.agent
+        )
         return cls(
             rules=rules,
             detector=setup.detector,
@@ -156,7 +159,7 @@ class Parser:
         if not response.body and not response.header("refresh"):
             raise FetchError(Reason.BLANK)
         plain_list = response.listing and response.body.lstrip(b"\xef\xbb\xbf \r\n")[:4] == b"http"
-        if plain_list or is_listing(response.body):
+        if plain_list or is_listing(response.body, content_type):
             listing = parse_listing(
                 response.url, response.body, content_type, self._options.rules.max_url_length
             )
@@ -180,7 +183,9 @@ class Parser:
         page = parse(response.url, response.body, headers, rules, reader)
         if page.forward and urls.key(page.forward) == urls.key(page.url):
             page.forward = None
-        if not page.forward and page.kind != DOCUMENT and needs_javascript(page):
+        if page.gate:
+            page.text, page.markdown, page.blocks, page.details = "", "", b"", None
+        elif not page.forward and page.kind != DOCUMENT and needs_javascript(page):
             raise FetchError(Reason.NEEDS_JAVASCRIPT)
         yield
         links, page.links = page.links, []

@@ -15,7 +15,7 @@ from topic_crawler.scope import domain
 UNDATED = "undated"
 NAMES = ("site", "lang", "dewey", "kind", "date", "published", "after", "before")
 EXCLUDABLE = NAMES[:-2]
-_KINDS = {"文章": "article", "列表": "list", "文档": "document"}
+_KINDS = {"文章": "article", "列表": "list", "文档": "document", "帖子": "thread"}
 _PERIOD = re.compile(r"([12]\d{3})(?:-(0[1-9]|1[0-2]))?", re.A)
 _MOST_VALUES = 50
 

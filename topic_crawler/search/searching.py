@@ -49,6 +49,7 @@ class Hit:
     author: str | None = None
     description: str | None = None
     title_highlights: list[Span] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -215,7 +216,7 @@ class Search(Index):
         pages = self._store.pages
         stored = pages.by_number(scores).values()
         rows, texts = {row.number: row for row in pages.shown(stored)}, pages.shown_texts(stored)
-        copies = pages.urls_of_copies(scores)
+        copies, facts = pages.urls_of_copies(scores), pages.shown_facts(stored)
         return [
             Hit(
                 row.url,
@@ -233,6 +234,7 @@ class Search(Index):
                 author=row.author,
                 description=row.description,
                 title_highlights=marked_spans(row.title, wanted, row.lang),
+                facts=facts[number],
             )
             for number, score in scores.items()
             if is_searchable(row := rows[number])

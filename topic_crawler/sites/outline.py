@@ -9,8 +9,8 @@ from topic_crawler import urls
 from topic_crawler.extraction import dates, titles
 from topic_crawler.extraction.features import COMMENTS
 from topic_crawler.extraction.layout import HEADINGS
-from topic_crawler.extraction.reading import Source
 from topic_crawler.extraction.result import line_hash
+from topic_crawler.extraction.source import Source
 
 _MAX_SKELETON = 150  # paths
 _PARAGRAPHS = 200  # the size of its own paragraphs from which a box holds text, and not layout

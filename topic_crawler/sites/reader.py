@@ -4,12 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from topic_crawler import urls
+from topic_crawler.extraction.facts import Labels
 from topic_crawler.extraction.model import shipped_model
-from topic_crawler.extraction.reading import Judgement, Reading, Source
-from topic_crawler.extraction.result import LIST
+from topic_crawler.extraction.reading import Judgement, Reading
+from topic_crawler.extraction.result import LIST, THREAD
+from topic_crawler.extraction.source import Source
+from topic_crawler.extraction.threads import Markup, find_thread
 from topic_crawler.sites.outline import BODY, Outline
-from topic_crawler.sites.samples import Sample, sample_of
-from topic_crawler.sites.templates import Template, best_match, match_of, outcome
+from topic_crawler.sites.samples import Sample, sample_of, sample_of_thread
+from topic_crawler.sites.templates import Template, best_match, forum_of, match_of, outcome
 
 _NEVER_TEXT = ("nav", "button", "dialog", "noscript")
 _OUTSIDE_MARGIN = 1.5, 200  # a page may have so many times its samples' text outside, and so much
@@ -35,11 +38,34 @@ class SiteReader:
         self.use = TemplateUse()
 
     def __call__(self, source: Source) -> Reading:
-        outline, pattern = Outline(source), urls.pattern(source.url)
+        forum, pattern = forum_of(self._templates), urls.pattern(source.url)
+        markup = forum.markup if forum and forum.is_usable else None
+        if not forum or not markup:
+            return self._by_template(source, pattern)
+        known = markup if pattern in forum.patterns else None
+        reading = self._as_thread(source, known) or self._by_template(source, pattern, False)
+        if pattern in markup.side_patterns and reading.kind != THREAD:  # such as a member's page
+            reading = replace(reading, kind=LIST, published=None)
+        return replace(reading, side_patterns={*reading.side_patterns, *markup.side_patterns})
+
+    def _as_thread(self, source: Source, known: Markup | None = None) -> Reading | None:
+        if (thread := find_thread(source, known)) is None:
+            return None
+        forum, sample = forum_of(self._templates), sample_of_thread(source.url, thread)
+        is_settled = forum is not None and forum.is_final
+        self.use = TemplateUse(
+            forum.id if forum else 0, None if is_settled else sample, outcome(forum, sample)
+        )
+        return Reading.of_thread(thread)
+
+    def _by_template(self, source: Source, pattern: str, may_be_a_thread: bool = True) -> Reading:
+        outline = Outline(source)
         template = best_match(self._templates, pattern, outline.skeleton, outline.has)
         if template and template.is_final and _is_usual(outline, template):
             self.use = TemplateUse(template.id)
             return _read(outline, template, Reading([], ""))
+        if may_be_a_thread and (thread := self._as_thread(source)):
+            return thread
 
         judgement = Judgement(source, shipped_model())
         sample = sample_of(outline, judgement)
@@ -88,7 +114,8 @@ def _read(outline: Outline, template: Template, alone: Reading) -> Reading:
     main = _trimmed(outline, numbers, template, title)
     if box is not None:
         main = sorted({*main, *set(alone.main).intersection(_beside(outline, box, template))})
-    return Reading(main, title, template.kind, published)
+    labels = Labels(template.labels, template.fixed_labels)
+    return Reading(main, title, template.kind, published, labels=labels)
 
 
 def _beside(outline: Outline, box: int, template: Template) -> list[int]:

@@ -1,11 +1,15 @@
 """A page's vote on its template: what the page model made of it, in terms of paths."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from topic_crawler import urls
-from topic_crawler.extraction.reading import Judgement
-from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.extraction.facts import labelled
+from topic_crawler.extraction.reading import Judgement, Reading
+from topic_crawler.extraction.result import ARTICLE, LIST, THREAD, line_hash
+from topic_crawler.extraction.threads import Markup, Thread
 from topic_crawler.extraction.titles import letters
+from topic_crawler.sites.catalogues import is_catalogue
 from topic_crawler.sites.outline import Outline
 
 EDGE = 12  # blocks at each end of a text
@@ -50,6 +54,8 @@ class Sample:
     headlines: list[tuple[str, str, float]]  # place, letters and log-odds
     date_places: list[str]  # those that have the page model's date
     is_comments: bool = False  # whether the page model found nothing better than readers' comments
+    labelled: list[tuple[int, int, bool]] = field(default_factory=list)  # see `_labelled`
+    markup: Markup | None = None  # if it is a thread
 
     @property
     def pattern(self) -> str:
@@ -62,7 +68,7 @@ def sample_of(outline: Outline, judgement: Judgement) -> Sample:
     chosen = sum(sizes[n] for n in main)
     quoted = sum(sizes[n] for n in main if outline.in_entries[n])
     own_text = int(sum(judgement.blocks.prose[n] for n in main if not outline.in_entries[n]))
-    is_index = quoted > _QUOTED * chosen
+    is_index = quoted > _QUOTED * chosen or is_catalogue(outline)
     kind, sure_kind = LIST if is_index else reading.kind, ""
     # A post may be nothing but links too, though to other sites.
     is_inward = 2 * sum(map(outline.leads_away, main[:_MAX_LINES])) > len(main[:_MAX_LINES])
@@ -87,7 +93,20 @@ def sample_of(outline: Outline, judgement: Judgement) -> Sample:
         headlines=_headlines(outline, judgement),
         date_places=[place for place, day in days.items() if day == reading.published],
         is_comments=2 * in_comments > chosen and not judgement.blocks.is_thread,
+        labelled=_labelled(outline, reading) if kind != LIST else [],
     )
+
+
+def sample_of_thread(url: str, thread: Thread) -> Sample:
+    return Sample(url, [], THREAD, THREAD, 0, 0, 0, [], [], [], [], markup=thread.markup)
+
+
+def _labelled(outline: Outline, reading: Reading) -> list[tuple[int, int, bool]]:
+    """The hashes of each label that comes once and of its value, and whether it is in the text."""
+    pairs, main = labelled(outline.source.layout, reading.main, reading.title), set(reading.main)
+    counts = Counter(pair.label for pair in pairs)
+    once = [pair for pair in pairs if counts[pair.label] == 1][:_MAX_LINES]
+    return [(pair.key, line_hash(pair.value), pair.blocks.start in main) for pair in once]
 
 
 def _places(outline: Outline, main: list[int], noted: set[int]) -> list[Place]:

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 import mmh3
 
 from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.extraction.threads import Markup
 from topic_crawler.packing import compress, decompress
 from topic_crawler.sites.samples import Place, Sample
 
@@ -39,6 +40,9 @@ class Template:
     # What its samples had, beyond which a page is checked by the page model
     max_size_outside: int = 0
     borrowed_shares: tuple[float, float] = (0.0, 1.0)
+    labels: list[int] = field(default_factory=list)  # hashes of those whose values vary
+    fixed_labels: list[int] = field(default_factory=list)  # and of those that are the site's own
+    markup: Markup | None = None  # for a forum's threads, which have one template on a host
 
     @property
     def is_usable(self) -> bool:
@@ -51,6 +55,9 @@ class Template:
 
 def outcome(template: Template | None, sample: Sample) -> int:
     """A hash of what a template, or else the page model, makes of a sampled page."""
+    if sample.markup:
+        markup = template.markup if template and template.is_usable else None
+        return mmh3.hash(repr(replace(markup or sample.markup, side_patterns=[])))
     headlines = {place: text for place, text, _ in sample.headlines}
     title = max(sample.headlines, key=lambda headline: headline[2], default=("", ""))[1]
     if template is None or not template.is_usable:
@@ -59,7 +66,8 @@ def outcome(template: Template | None, sample: Sample) -> int:
     lines = place.lines if place else [line for line, _ in sample.lines]
     neighbours = place.neighbours if place else []
     beside = sum(taken for path, _, taken, _ in neighbours if path not in template.asides)
-    facts = (
+    keys = {key for key, _, _ in sample.labelled}
+    read = (
         template.kind,
         headlines.get(template.headline, title),
         place.size + beside if place else sample.chosen,
@@ -67,12 +75,13 @@ def outcome(template: Template | None, sample: Sample) -> int:
         [path for path, _, _ in place.fringes if path in template.fringes] if place else [],
         "" if template.date in sample.date_places else template.date,
     )
-    return mmh3.hash(repr(facts))
+    labels = sorted(keys.intersection([*template.labels, *template.fixed_labels]))
+    return mmh3.hash(repr((*read, labels) if labels else read))
 
 
 def is_near_page_model(template: Template | None, sample: Sample) -> bool:
     """Whether a template reads a sampled page much as the page model did."""
-    if template is None or not template.is_usable:
+    if template is None or not template.is_usable or sample.markup:
         return True
     place = next((place for place in sample.places if place.path == template.path), None)
     overlap = place.chosen / max(sample.chosen, place.size) if place else 1
@@ -89,7 +98,9 @@ def best_match(
     """The template that a page belongs to. `paths` says whether its text can be at a path."""
     matches: list[tuple[Template, float]] = []
     for template in templates:
-        if sure_kind not in ("", template.kind) or (template.path and not paths(template.path)):
+        if template.markup or sure_kind not in ("", template.kind):
+            continue
+        if template.path and not paths(template.path):
             continue
         shared = len(skeleton.intersection(template.skeleton))
         likeness = (shared + 1) / (len(skeleton) + len(template.skeleton) - shared + 1)
@@ -114,8 +125,14 @@ def best_match(
     return eldest if eldest.path != best.path and eldest.samples >= best.samples else best
 
 
+def forum_of(templates: Collection[Template]) -> Template | None:
+    return next((template for template in templates if template.markup), None)
+
+
 def match_of(templates: Collection[Template], sample: Sample) -> Template | None:
     """For a page that the page model has read: a fair share of its text must be in the place."""
+    if sample.markup:
+        return forum_of(templates)
     paths = {place.path for place in sample.places}
     if not sample.own_text:  # on a list of one or two entries, the page model finds no text
         paths |= {t.path for t in templates if t.kind == LIST and sample.pattern in t.patterns}
@@ -136,12 +153,17 @@ def _unpack(packed: bytes) -> Any:
     return record if version <= VERSION else None
 
 
+def _with_markup(record: dict[str, Any]) -> dict[str, Any]:
+    return record | {"markup": Markup(**record["markup"])} if record.get("markup") else record
+
+
 @lru_cache(maxsize=200)
 def templates_of(packed: bytes) -> tuple[Template, ...]:
-    records = _unpack(packed) or ()
+    records = map(_with_markup, _unpack(packed) or ())
     return tuple(Template(**{"asides": record["skeleton"]} | record) for record in records)
 
 
 def unpack_sample(packed: bytes) -> Sample:
-    record = _unpack(packed)
-    return Sample(**record | {"places": [Place(**place) for place in record["places"]]})
+    record = _with_markup(_unpack(packed))
+    record["places"] = [Place(**place) for place in record["places"]]
+    return Sample(**record)

@@ -6,7 +6,8 @@ from statistics import median
 from typing import TypeVar
 
 from topic_crawler import urls
-from topic_crawler.extraction.result import ARTICLE, LIST
+from topic_crawler.extraction.result import ARTICLE, LIST, THREAD
+from topic_crawler.extraction.threads import Markup
 from topic_crawler.sites.outline import BODY
 from topic_crawler.sites.samples import Place, Sample
 from topic_crawler.sites.templates import MIN_SAMPLES, Template
@@ -32,6 +33,20 @@ def _common(groups: Iterable[Iterable[_T]], least: float) -> list[_T]:
 
 def fit(identity: int, samples: Sequence[Sample]) -> Template:
     count = len(samples)
+    patterns = list(dict.fromkeys(sample.pattern for sample in samples))[:_MAX_PATTERNS]
+    if markups := [sample.markup for sample in samples if sample.markup]:
+        markup = _markup(markups, patterns)
+        return Template(
+            identity,
+            samples[0].url,
+            patterns,
+            [],
+            count,
+            THREAD,
+            selector=markup.text,
+            markup=markup,
+        )
+    labels, fixed_labels = _labels(samples)
     most = max(MIN_SAMPLES, 0.4 * count)
     lines = [
         [*(line for line, _ in sample.lines), *(line for p in sample.places for line in p.lines)]
@@ -47,7 +62,7 @@ def fit(identity: int, samples: Sequence[Sample]) -> Template:
     return Template(
         id=identity,
         example=samples[0].url,
-        patterns=list(dict.fromkeys(sample.pattern for sample in samples))[:_MAX_PATTERNS],
+        patterns=patterns,
         skeleton=skeleton,
         samples=count,
         kind=kind,
@@ -60,7 +75,32 @@ def fit(identity: int, samples: Sequence[Sample]) -> Template:
         date=days[0][0] if days and days[0][1] >= count / 3 and kind != LIST else "",
         max_size_outside=max((place.size_outside for place in places), default=0),
         borrowed_shares=(min(shares, default=0.0), max(shares, default=1.0)),
+        labels=labels,
+        fixed_labels=fixed_labels,
     )
+
+
+def _markup(markups: Sequence[Markup], patterns: list[str]) -> Markup:
+    text = Counter(markup.text for markup in markups).most_common(1)[0][0]
+    alike = [markup for markup in markups if markup.text == text]
+    side_patterns = _common((markup.side_patterns for markup in alike), 2)
+    return Markup(
+        text,
+        sorted({place for markup in alike for place in markup.signatures}),
+        sorted(set(side_patterns).difference(patterns)),
+    )
+
+
+def _labels(samples: Sequence[Sample]) -> tuple[list[int], list[int]]:
+    """Those that stay while their values vary; and those beside the text whose values stay too."""
+    values: defaultdict[int, list[int]] = defaultdict(list)
+    in_text = set()
+    for label, value, is_inside in (found for sample in samples for found in sample.labelled):
+        values[label].append(value)
+        in_text |= {label} if is_inside else set()
+    usual = {k: set(v) for k, v in values.items() if len(v) >= max(MIN_SAMPLES, len(samples) / 2)}
+    fixed = (label for label, distinct in usual.items() if len(distinct) == 1)
+    return sorted(k for k, v in usual.items() if len(v) > 1), sorted(set(fixed) - in_text)
 
 
 def _varying(samples: Sequence[Sample]) -> set[int]:

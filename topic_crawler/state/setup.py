@@ -184,6 +184,8 @@ def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
         words |= {name: value for name, value in stated.items() if not value}
     topic = replace(saved.topic, **words)
     arguments = replace(job.arguments, **remembered)
+    if "secrets" in arguments.forget and "cookies" not in job.stated:
+        arguments = replace(arguments, cookies="")
     if "keywords" not in words:
         arguments = replace(arguments, keywords=saved.arguments.keywords)
     return replace(

@@ -267,6 +267,12 @@ class Batch:
         self.flush()
         return self.numbered([best]) + self._keep(self._tables.pages.copies(best))
 
+    def articles_and_lists(self, host: int) -> list[tuple[int, str]]:
+        """The numbers and URLs of a host's pages of those kinds."""
+        self.flush()
+        sql = "SELECT number, url FROM pages WHERE host = ? AND kind IN ('article', 'list')"
+        return self._db.rows(sql, host)
+
     def save_page(self, row: PageRow) -> None:
         """Saves a new page, or one that this batch has read. Counters and indexes follow."""
         if version := self._page_versions.get(row.number):

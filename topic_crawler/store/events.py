@@ -25,10 +25,11 @@ class Happened(StrEnum):
 
 @dataclass(frozen=True)
 class Edit:
-    """The lines that a page has lost and gained."""
+    """The lines that a page has lost and gained, and its facts that have changed."""
 
     removed: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
+    facts: list[list[str]] = field(default_factory=list)  # each label, old value and new value
 
 
 class Event(NamedTuple):

@@ -5,13 +5,24 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from enum import Enum
-from itertools import chain
+from itertools import chain, takewhile
+from operator import eq
 from typing import Any
 
+from topic_crawler.details import Details
 from topic_crawler.extraction.head import header_value
 from topic_crawler.extraction.markdown import from_text
+from topic_crawler.extraction.result import THREAD
 from topic_crawler.packing import decompress
-from topic_crawler.page import STANDARD_FIELDS, Page, page_id, timestamp, with_changes
+from topic_crawler.page import (
+    DETAILS,
+    STANDARD_FIELDS,
+    Page,
+    no_details,
+    page_id,
+    timestamp,
+    with_changes,
+)
 from topic_crawler.reasons import ABSENT, Reason
 from topic_crawler.store.database import LOWEST_ID, Database, Row, Then
 from topic_crawler.store.records import (
@@ -44,8 +55,9 @@ _NEVER_SHOWN = Reason.NOINDEX, Reason.PART, Reason.DROPPED, Reason.SOFT_404
 EXPORTABLE = (
     f"coalesce(withheld, '') NOT IN {tuple(map(str, _NEVER_SHOWN))} AND NOT ({AWAITING_CODE})"
 )
+LATER_PAGE_OF_A_THREAD = f"withheld = '{Reason.PART}' AND kind = '{THREAD}'"
 # What the user's code may have taken words out of
-WORDED_FIELDS = "title", "text", "markdown", "author", "description"
+WORDED_FIELDS = "title", "text", "markdown", "author", "description", *DETAILS
 
 
 class Part(Enum):
@@ -68,9 +80,24 @@ def day_of(row: PageRow) -> date:
     return date.fromisoformat(row.published or timestamp(row.fetched_at)[:10])
 
 
-def _as_page(row: PageRow, text: str, markdown: str, duplicate_of: str | None) -> Page:
+def _as_page(
+    row: PageRow,
+    text: str,
+    markdown: str,
+    duplicate_of: str | None,
+    parts: Sequence[tuple[Details, str]],
+) -> Page:
+    """`parts` are the details and the text of the page, and of each of its later pages."""
+    posts: list[dict[str, Any]] = []
+    for details, its_text in parts:  # a forum may show the first post on each page
+        posts += [post for post in details.posts_of(its_text) if post not in posts[:1]]
+    attachments = chain.from_iterable(details.attachments for details, _ in parts)
     return Page(
-        **{name: value for name, value in row.facts().items() if name in STANDARD_FIELDS},
+        posts=posts or None,
+        facts=parts[0][0].facts,
+        attachments=list(dict.fromkeys(attachments)),
+        fields=parts[0][0].fields,
+        **{name: value for name, value in row.metadata().items() if name in STANDARD_FIELDS},
         id=page_id(row.id),
         text=text,
         markdown=markdown,
@@ -97,10 +124,10 @@ def standing(row: PageRow) -> Reason:
 
 
 def read_user_fields(saved: str) -> dict[str, Any]:
-    """NaN and infinity become None, and a rewritten text leaves none of the old in the Markdown."""
+    """NaN and infinity become None, and a rewritten text leaves none of the old in other fields."""
     changed: dict[str, Any] = json.loads(saved, parse_constant=lambda _: None)
     if "text" in changed:
-        changed.setdefault("markdown", from_text(changed["text"]))
+        return {"markdown": from_text(changed["text"]), **no_details(), **changed}
     return changed
 
 
@@ -117,9 +144,22 @@ def _deferred_markdown(url: str, response: bytes, blocks: bytes, text: str) -> s
     return markdown_of(url, header_value(headers, "content-type"), body, blocks, text)
 
 
+def _without_repeat(first: str, later: str) -> str:
+    """A later page may open as the first does, with the lead or the first post."""
+    lines = later.split("\n")
+    same = [
+        line
+        for line, _ in takewhile(
+            lambda pair: eq(*pair), zip(lines, first.split("\n"), strict=False)
+        )
+    ]
+    return "\n".join(lines[len(same) :]) if sum(map(len, same)) > _OPENING else later
+
+
 def _joined(texts: dict[int, str], later: dict[int, list[int]], gap: str) -> dict[int, str]:
     return texts | {
-        first: gap.join(texts[n] for n in (first, *rest)) for first, rest in later.items()
+        first: gap.join([texts[first], *(_without_repeat(texts[first], texts[n]) for n in rest)])
+        for first, rest in later.items()
     }
 
 
@@ -399,6 +439,13 @@ class Pages:
         sql = "SELECT number FROM rereads WHERE wanted = 1 ORDER BY number LIMIT ?"
         return [number for (number,) in self._db.rows(sql, limit)]
 
+    def ask_to_reread_all(self) -> None:
+        """Those that are off topic wait until they are on topic, if ever."""
+        self._db.run(
+            "INSERT INTO rereads SELECT number, relevant FROM pages WHERE true "
+            "ON CONFLICT (number) DO UPDATE SET wanted = 1"
+        )
+
     def want_rereads(self, numbers: Collection[int]) -> None:
         """For those of these pages whose rereading was put off."""
         if numbers:
@@ -465,7 +512,9 @@ class Pages:
         outdated = [row.number for row in rows if row.pending == Pending.NEW_VERSION]
         passed = self._column("passed_versions", "json", outdated) if outdated else {}
         for number, saved in passed.items():
-            changed[number] = json.loads(saved) | {"description": None} | changed.get(number, {})
+            changed[number] = (
+                no_details() | json.loads(saved) | {"description": None} | changed.get(number, {})
+            )
         for number, original in originals.items():  # a copy has the words that were taken out
             fields = changed.get(original, {})
             if "text" in fields:
@@ -499,20 +548,50 @@ class Pages:
     def as_crawled(self, rows: Collection[PageRow]) -> list[Page]:
         """The pages as the user's code gets them."""
         numbers = [row.number for row in rows]
-        later = self.continuations(numbers)
-        texts = self.texts([*numbers, *chain(*later.values())])
-        markdowns = self.markdowns(texts)
-        texts, markdowns = _joined(texts, later, "\n"), _joined(markdowns, later, "\n\n")
-        best = self._column("pages", "url", {row.cluster for row in rows if row.is_duplicate})
+        later = self.continuations(row.number for row in rows if row.withheld != Reason.PART)
+        own_texts = self.texts([*numbers, *chain(*later.values())])
+        texts = _joined(own_texts, later, "\n")
+        markdowns = _joined(self.markdowns(own_texts), later, "\n\n")
+        details = {row.number: row.details for row in rows}
+        details |= self._column("pages", "details", chain(*later.values())) if later else {}
+        originals = self._originals(rows)
         return [
             _as_page(
                 row,
                 texts[row.number],
                 markdowns[row.number],
-                duplicate_of=best[row.cluster] if row.is_duplicate else None,
+                duplicate_of=originals.get(row.number),
+                parts=[
+                    (Details.unpack(details[n]), own_texts[n])
+                    for n in (row.number, *later.get(row.number, ()))
+                ],
             )
             for row in rows
         ]
+
+    def _originals(self, rows: Collection[PageRow]) -> dict[int, str]:
+        """For copies and later pages, the URL of the page that is given out with their text."""
+        best = self._column("pages", "url", {row.cluster for row in rows if row.is_duplicate})
+        found = {row.number: best[row.cluster] for row in rows if row.is_duplicate}
+        if parts := [row.number for row in rows if row.withheld == Reason.PART]:
+            sql = (
+                "SELECT part.number, url FROM series part "
+                "JOIN series head ON head.article = part.article "
+                "JOIN pages ON pages.number = head.number "
+                f"WHERE part.number {self._db.among} AND withheld IS NULL AND surplus = 0"
+            )
+            found |= dict(self._db.rows(sql, self._db.listed(parts)))
+        return found
+
+    def shown_facts(self, rows: Collection[PageRow]) -> dict[int, dict[str, str]]:
+        overrides = self._overrides(rows)
+        given = {number: changed.get("facts") for number, changed in overrides.items()}
+        return {
+            row.number: facts
+            if isinstance(facts := given.get(row.number), dict)
+            else Details.unpack(row.details).facts
+            for row in rows
+        }
 
     def publish(self, rows: Collection[PageRow]) -> list[Page]:
         """The pages as the user's code has left them."""

@@ -170,6 +170,15 @@ class Queue:
             )
         )
 
+    def gated(self) -> list[tuple[str, int, int]]:
+        """Each host with URLs behind a gate: its name, their number, and the id of one."""
+        return self._db.rows(
+            "SELECT name, count(*), min(urls.id) FROM urls JOIN hosts ON hosts.id = urls.host "
+            "WHERE (state > 0 OR reason IS NOT NULL) AND state IN (0, 3) AND reason = ? "
+            "GROUP BY name ORDER BY 2 DESC, name",
+            str(Reason.GATE),
+        )
+
     def tally(self) -> list[tuple[State, str | None, int]]:
         """The commonest first. URLs that simply wait may be many millions, and are not read."""
         sql = "SELECT state, reason, count(*) FROM urls WHERE state > 0 OR reason IS NOT NULL"

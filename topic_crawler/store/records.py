@@ -6,7 +6,7 @@ from enum import IntEnum
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from topic_crawler.page import PageFacts
+from topic_crawler.page import PageMetadata
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import Database
 
@@ -95,7 +95,7 @@ class Host:
 
 
 @dataclass(slots=True)
-class PageRow(PageFacts):
+class PageRow(PageMetadata):
     """A stored page, without its text."""
 
     number: int = 0

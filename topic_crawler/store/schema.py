@@ -149,6 +149,7 @@ CREATE TABLE held_edits (number {INT} PRIMARY KEY, json TEXT NOT NULL);
 INSERT INTO revisits SELECT id, changed_at + 86400, 86400, '', '' FROM pages
     WHERE withheld = 'gone' ON CONFLICT DO NOTHING;
 ALTER TABLE pages ADD COLUMN unmarked {REAL};
+ALTER TABLE pages ADD COLUMN details TEXT;
 UPDATE pages SET rescored = revision WHERE rescored < revision;
 INSERT INTO counters SELECT 'settled', value FROM counters WHERE name = 'numbers'
     AND EXISTS (SELECT 1 FROM counters WHERE name = 'cycles' AND value > 0);

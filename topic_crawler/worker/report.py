@@ -11,6 +11,7 @@ from topic_crawler.admin.completeness import completeness, in_sentences
 from topic_crawler.admin.sites import about_unreached, by_site
 from topic_crawler.admin.status import GUESSED, about_whole, topic_words
 from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.gates import GATES
 from topic_crawler.frontier.failures import Outage
 from topic_crawler.page import timestamp
 from topic_crawler.reasons import Reason, State, Stop
@@ -33,7 +34,10 @@ _WHY = {
     "put it right, then run the same command to resume",
     "shutdown": "it was interrupted. Run the same command to resume",
 }
+_NAMED_HOSTS = 5
+_WITH_COOKIES = "pass the gate in your browser, give its cookies.txt as cookies"
 _ADVICE = {
+    Reason.GATE: f" (to crawl it, {_WITH_COOKIES})",
     Reason.CERTIFICATE: " (to crawl it all the same, name it in insecure_hosts)",
     Reason.PRIVATE: " (to crawl it all the same, give allow_private)",
 }
@@ -158,7 +162,7 @@ class Report:
             if kept := seen[Reason.GATE]:
                 say(
                     f"Left as stored: {count(kept, 'page')} now behind a login or a consent form. "
-                    "A new cookie in headers may let the crawl in."
+                    "New cookies may let the crawl in."
                 )
         for seed in [seed for seed in store.queue.failed(3) if seed.kind == Kind.SEED]:
             say(f"The seed {seed.url} failed: {seed.reason}.")
@@ -182,12 +186,23 @@ class Report:
             f"  topic-crawler serve {place}\n  topic-crawler export {place} > pages.jsonl"
         )
 
+    def _name_gates(self) -> None:
+        gated = self._store.queue.gated()
+        for host, pages, example in gated[:_NAMED_HOSTS]:
+            gate = self._store.queue.history(example)[-1][2]
+            say(f"{host} has {count(pages, 'page')} behind {gate if gate in GATES else 'a gate'}.")
+        if len(gated) > _NAMED_HOSTS:
+            say(f"So have {len(gated) - _NAMED_HOSTS:,} more hosts.")
+        if gated:
+            say(f"To read those: {_WITH_COOKIES}, and run again.")
+
     def _remark(self, scripted: int) -> None:
+        self._name_gates()
         paused = self._store.hosts.paused()
-        for host in paused[:5]:
+        for host in paused[:_NAMED_HOSTS]:
             say(f"Paused {host.name}: {host.paused}{_ADVICE.get(Reason(host.paused or ''), '')}.")
-        if len(paused) > 5:
-            say(f"{len(paused) - 5:,} more hosts are paused; `topic-crawler status` lists them.")
+        if (more := len(paused) - _NAMED_HOSTS) > 0:
+            say(f"{more:,} more hosts are paused; `topic-crawler status` lists them.")
         if scripted and not self._arguments.render:
             say(
                 f"{count(scripted, 'page')} could not be read without JavaScript: "

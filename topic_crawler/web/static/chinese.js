@@ -149,6 +149,7 @@ export default {
   "Format": "格式",
   "Download": "下载",
   "kind: article": "文章",
+  "kind: thread": "帖子",
   "kind: list": "列表",
   "kind: document": "文档",
   "It was asked for by name.": "这个网址是直接指定的。",

@@ -5,6 +5,7 @@ import { deweyName, h, outside } from "./parts.js";
 import { t } from "./words.js";
 
 const SHORT = 60; // bytes
+const FACTS = 6; // on a hit
 
 function highlighted(text, spans) {
   const characters = [...text]; // the server counts code points
@@ -39,6 +40,7 @@ export function hitCard(hit, q, marks, ...more) {
     hit.dewey && deweyName(hit.dewey),
     hit.duplicates.length && t("Duplicates: {}", hit.duplicates.length),
   ];
+  const stated = Object.entries(hit.facts).slice(0, FACTS);
   const excerpt = hit.highlights.length || !hit.description ? highlighted(hit.snippet, hit.highlights) : hit.description.slice(0, 300);
   const stored = h("a", { href: route("page", { url: hit.url, q }), "data-key": hit.url }, t("Stored text"));
   const toMatch = jump(hit);
@@ -46,6 +48,7 @@ export function hitCard(hit, q, marks, ...more) {
     h("h2", { lang: hit.lang }, outside(hit.url, hit.title ? highlighted(hit.title, hit.title_highlights) : hit.url)),
     h("div.soft.address", {}, hit.url),
     h("p", { lang: hit.lang }, excerpt),
+    stated.length > 0 && h("div", { lang: hit.lang }, stated.map(([label, value]) => h("span.chip", {}, t("{}: {}", label, String(value).slice(0, SHORT))))),
     h("div.soft", {}, facts.filter(Boolean).join(" · "), toMatch && [" · ", toMatch]),
     more,
     site.trusted && markButtons(hit.url, marks.get(hit.url), stored));

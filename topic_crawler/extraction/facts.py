@@ -1,0 +1,158 @@
+"""The labelled values of a product, a job or a notice: its facts.
+
+A page alone shows them by standing together, or by being a price under the headline. A template
+also knows the labels whose values differ from page to page, and those that are only the site's.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from topic_crawler.extraction.layout import CELLS, HEADINGS, Layout
+from topic_crawler.extraction.result import line_hash
+
+PRICE = "price"
+_LONGEST_VALUE, _LABEL_WORDS, _LABEL_BYTES = 300, 4, 42
+_LONGEST_LOOSE_VALUE = 80  # one that no table or list of definitions ties to its label
+_ABOVE, _BELOW = 20, 8  # blocks round the text
+_MAX_FACTS, _SEARCHED = 60, 400  # the second in blocks
+_LABEL = r"[^\W\d_][\w .&/()（）'’-]{0,40}?"
+_LABELLED = re.compile(
+    rf"[•·*-]?\s?(?:[一二三四五六七八九十\d]{{1,2}}[、.．]\s?)?({_LABEL})\s?[:：](?![:/\\=])\s?(.*)"
+)
+_ONLY_A_LABEL = re.compile(rf"({_LABEL})\s?[:：]?")
+_ANOTHER_LABEL = re.compile(r"\s[^\W\d_]{2,8}：|\|")
+_AMOUNT = r"(?:[A-Z]{0,3}\s?[$€£¥￥₹₽]\s?\d[\d., ]*|\d[\d., ]*\s?(?:[$€£元円₽]|zł|kr|EUR|USD|CHF))"
+_PRICE = re.compile(rf"(?:~~.{{1,20}}~~ ?)?({_AMOUNT}(?:\s?[-–]\s?{_AMOUNT})?)(?: [^\d]{{1,20}})?")
+# These tell of the page itself, and a repost has others.
+_CREDIT = re.compile(
+    r"来源|來源|作者|编辑|編輯|责编|供稿|撰[稿文写]|摄影|记者|审核|点击|浏览|阅读|访问|字[号体]|分享|标签|关键[词字]"
+    r"|[发更]..?[时日]|[上下]一[篇条页]|原标题|位置$|^[文图注问答]$"
+    r"|\b(?:source|authors?|by|photos?|credits?|posted|published|updated|modified|views|hits|share"
+    r"|tag(?:s|ged)?|filed|next|previous|notes?|warning|examples?|see also|edit|update|[qa])\b",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a template knows of labels, by their hashes."""
+
+    varying: Collection[int] = ()
+    fixed: Collection[int] = ()  # beside the text, and with one value on all pages
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    """A label and its value, in `blocks`."""
+
+    label: str
+    value: str
+    blocks: range
+
+    @property
+    def key(self) -> int:
+        return line_hash(self.label)
+
+
+def _tidy(label: str) -> str:
+    """Chinese labels are spaced out to one width."""
+    label = label.strip()
+    return (
+        label
+        if label.isascii() or any(map(str.isascii, label.replace(" ", "")))
+        else label.replace(" ", "")
+    )
+
+
+def _beside(layout: Layout, number: int) -> Labelled | None:
+    """For a label that has a block to itself, before that of its value."""
+    blocks, boxes = layout.blocks, layout.boxes
+    if number + 1 == len(blocks) or not (found := _ONLY_A_LABEL.fullmatch(blocks[number].text)):
+        return None
+    box, after = boxes[blocks[number].box], boxes[blocks[number + 1].box]
+    if box.tag in CELLS or (box.tag == "p" and boxes[box.parent].tag in CELLS):
+        row = boxes[(box if box.tag in CELLS else boxes[box.parent]).parent]
+        is_marked_up = (row.start, row.end) == (number, number + 2) and after.tag != "th"
+    else:
+        is_marked_up = box.tag == "dt" and after.tag == "dd" and after.end == number + 2
+    value = blocks[number + 1].text
+    has_colon = blocks[number].text.endswith((":", "：")) and box.tag not in HEADINGS
+    is_short = len(value) < _LONGEST_LOOSE_VALUE and after.tag not in ("pre", "li")
+    is_pair = is_marked_up or (has_colon and is_short and not _LABELLED.match(value))
+    if not is_pair or value.endswith((":", "：")):
+        return None
+    return Labelled(_tidy(found[1]), value, range(number, number + 2))
+
+
+def _at(layout: Layout, number: int) -> Labelled | None:
+    block = layout.blocks[number]
+    text, tag = block.text, layout.boxes[block.box].tag
+    if ":" in text or "：" in text:
+        is_label = tag != "pre" and block.linked < len(text.replace(" ", ""))
+        if not is_label or not (found := _LABELLED.fullmatch(text)):
+            return None
+        if not found[2]:
+            return _beside(layout, number)
+        if tag not in HEADINGS[:3] and not _ANOTHER_LABEL.search(found[2]):
+            return Labelled(_tidy(found[1]), found[2], range(number, number + 1))
+    elif len(text) < _LABEL_BYTES and tag in ("td", "th", "dt", "p"):
+        return _beside(layout, number)
+    return None
+
+
+def _window(layout: Layout, main: Sequence[int], title: str) -> tuple[range, bool]:
+    """From the headline to a little after the text, and whether the headline was found."""
+    above = range(main[0], max(-1, main[0] - _ABOVE), -1)
+    headline = next((n for n in above if layout.blocks[n].text == title), None)
+    start = main[0] if headline is None else headline + 1
+    end = min(main[-1] + 1 + _BELOW, len(layout.blocks), start + _SEARCHED)
+    return range(start, end), headline is not None
+
+
+def labelled(layout: Layout, main: Sequence[int], title: str) -> list[Labelled]:
+    """All that may be facts, in and round the `main` text."""
+    if not main:
+        return []
+    (window, has_headline), found = _window(layout, main, title), list[Labelled]()
+    for number in window:
+        text = layout.blocks[number].text
+        if len(text) > _LONGEST_VALUE or (found and number in found[-1].blocks):
+            continue
+        if (pair := _at(layout, number)) and _is_a_fact(pair):
+            found.append(pair)
+        elif has_headline and number < window.start + _BELOW and (price := _PRICE.fullmatch(text)):
+            found.append(Labelled(PRICE, price[1].strip(), range(number, number + 1)))
+    return found
+
+
+def _is_a_fact(pair: Labelled) -> bool:
+    label = pair.label
+    is_short = len(label.encode()) <= (_LABEL_BYTES if label.isascii() else 30)
+    is_brief = is_short and label.count(" ") < _LABEL_WORDS and len(pair.value) <= _LONGEST_VALUE
+    return is_brief and not _CREDIT.search(label)
+
+
+def _runs(pairs: Sequence[Labelled]) -> Iterator[list[Labelled]]:
+    """Those that stand together, with at most one other block between two."""
+    run: list[Labelled] = []
+    for pair in pairs:
+        if run and pair.blocks.start > run[-1].blocks.stop + 1:
+            yield run
+            run = []
+        run.append(pair)
+    yield run
+
+
+def facts_among(pairs: Sequence[Labelled], main: Sequence[int], known: Labels) -> list[Labelled]:
+    """A label that comes again is a speaker's, or that of one item among several."""
+    labels, in_main, facts = [pair.label for pair in pairs], set(main), list[Labelled]()
+    for run in _runs(pairs):
+        once = [pair for pair in run if labels.count(pair.label) == 1]
+        for pair in once:
+            is_inside = pair.blocks.start in in_main
+            is_above = pair.blocks.start < main[0] and pair.key not in known.fixed
+            stands_out = (2 * len(once) > len(run) and len(once) > 1) or pair.label == PRICE
+            if pair.key in known.varying or (stands_out and (is_inside or is_above)):
+                facts.append(pair)
+    return facts[:_MAX_FACTS]
