@@ -1,7 +1,8 @@
 """A page's links, each with its anchor and context, and where a page that only redirects leads."""
 
 import re
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from html import unescape
 from itertools import islice
@@ -131,7 +132,7 @@ class LinkCollector:
         return link
 
     def add_all(self, layout: Layout, main: Container[int] = ()) -> None:
-        places = cache(partial(_place, layout))
+        places, under_headings = cache(partial(_place, layout)), dict[str, int]()
         for anchor in layout.anchors:
             runs = layout.runs[anchor.start : min(anchor.end, anchor.start + _RUNS_OF_ANCHOR)]
             words = " ".join("".join(runs).split())
@@ -147,6 +148,21 @@ class LinkCollector:
                     link.in_main = True
                     link.in_heading |= layout.boxes[layout.blocks[anchor.block].box].tag in HEADINGS
                 link.context = link.context or _context(layout, anchor)
+                if in_main and anchor.block - 1 in main:
+                    under_headings[link.url] = anchor.block - 1
+        self._name_by_headings(layout, under_headings)
+
+    def _name_by_headings(self, layout: Layout, before: Mapping[str, int]) -> None:
+        """Links that all say the same, such as "See more", are named by the block before each."""
+        headed = {
+            url: layout.blocks[number].text
+            for url, number in before.items()
+            if layout.boxes[layout.blocks[number].box].tag in HEADINGS
+        }
+        counts = Counter(self._links[url].anchor for url in headed)
+        for url, heading in headed.items():
+            if counts[self._links[url].anchor] > 1:
+                self._links[url].anchor = heading[:LONGEST_ANCHOR]
 
     def links(self, side_patterns: Collection[str] = ()) -> list[Link]:
         """Without those on the page's host that have one of these patterns."""

@@ -18,6 +18,7 @@ _FORUM = re.compile(r"forum|thread|topic|discuss|community|bbs|论坛|社区|贴
 _DECLARED = re.compile("Discussion|QAPage")
 _NAMES_ON_A_FORUM = "forum", "thread", "topic", "discussion", "reply"
 _BOXES_SAMPLED, _LONGEST_FOLDER = 300, 14
+_A_SENTENCE = 30  # bytes
 _OPENING = 120  # bytes of prose before the first record, which is then no first post
 _HEADLINE_WORDS, _HEADLINE_CHARACTERS = 3, 9  # of a link that is no name; the second for Chinese
 _SIGNATURE_RULE = re.compile(r"_{8,}|--")
@@ -112,7 +113,7 @@ class _Candidate:
             weight = 3 if layout.boxes[block.box].tag in HEADINGS else 1
             for text in (block.text, *runs):
                 if (
-                    len(key := letters(text)) > 1
+                    (key := letters(text)).strip("0123456789")
                     and key in title
                     and not self._is_away(number, text)
                 ):
@@ -133,7 +134,7 @@ class _Candidate:
         """A text between the headline and the run, in a markup of its own."""
         headline, end = self._headline[1], self._run[0].frame.start
         held = self._records.held(range(headline + 1, end)).most_common(1)
-        if not held or held[0][1] < (_OPENING if headline < 0 else _OPENING / 4):
+        if not held or held[0][1] < (_OPENING if headline < 0 else _A_SENTENCE):
             return None
         box = self._layout.boxes[number := held[0][0]]
         text = range(max(box.start, headline + 1), min(box.end, end))
@@ -141,17 +142,17 @@ class _Candidate:
         return Record(number, text, record.frame, record.stamp)
 
     def _is_a_headline(self, anchor: Anchor, author: Name | None) -> bool:
-        """Of another page. A post's own links have its thread's title, its time or its author."""
-        words, title = self._bylines.words(anchor), letters(self._headline[0])
+        """Of another page. A post's own links have its time or its author."""
+        words = self._bylines.words(anchor)
         is_long = len(words.split()) >= _HEADLINE_WORDS or (
             len(words) >= _HEADLINE_CHARACTERS and not words.isascii()
         )
-        tag = self._layout.boxes[self._layout.blocks[anchor.block].box].tag
+        blocks = self._layout.blocks
+        tag = self._layout.boxes[blocks[min(anchor.block, len(blocks) - 1)].box].tag
         if not (is_long or tag in HEADINGS) or not any(map(str.isalpha, words)):
             return False
         is_the_author = author is not None and author.is_sure and words == author.text
-        is_own = is_the_author or tells_a_time(words) or (title and title in letters(words))
-        return not is_own and self._is_away(anchor.block, words)
+        return not (is_the_author or tells_a_time(words)) and self._is_away(anchor.block, words)
 
     def _lists_other_pages(self) -> bool:
         """Whether most records have a headline, and each another one."""
@@ -160,7 +161,7 @@ class _Candidate:
             opening = self._bylines.anchors(range(record.frame.start, record.text.start + 1))
             if found := next((a for a in opening if self._is_a_headline(a, name)), None):
                 headlines.add(self._bylines.words(found))
-        return 2 * len(headlines) > len(self._run)
+        return 2 * len(headlines) > len(self._run) and len(headlines) > 1
 
     def is_thread(self, is_expected: bool) -> bool:
         boxes, run = self._layout.boxes, self._run
@@ -168,6 +169,9 @@ class _Candidate:
             return False
         if is_expected:
             return len(run) > 1 or self._headline[1] >= 0
+        own = self._records.own_sizes
+        if max(sum(own[record.text.start : record.text.stop]) for record in run) < _A_SENTENCE:
+            return False
         if len(run) < 2 or 2 * sum(name is not None for name in self._authors) < len(run):
             return False
         if _speaks_of_a_forum(self._source, self._headline[0]):
@@ -215,7 +219,8 @@ class _Candidate:
         counts, host = Counter[str](), urls.host(self._source.url)
         for record in self._run:
             frame = self._bylines.anchors(range(record.frame.start, record.frame.stop + 1))
-            targets = (resolver[a.href] for a in frame if a.block not in record.text[1:])
+            beside = (a for a in frame if a.block not in record.text[1:])
+            targets = (resolver[a.href] for a in beside if not self._is_a_headline(a, None))
             counts.update({urls.pattern(u) for u in targets if u and urls.host(u) == host})
         least = max(3, 0.7 * len(self._run))
         found = {pattern for pattern, count in counts.items() if count >= least}

@@ -85,7 +85,10 @@ def _size_limit(head: bytes, media_type: str, url: str, limits: Limits) -> int:
             raise FetchError(Reason.DOCUMENT, media_type)
         return most
     is_packed = head.startswith(listings.GZIP) and re.search(r"sitemap|\.xml|\.txt", url)
-    if not _PAGE_TYPES.search(media_type) or (is_binary(head) and not is_packed):
+    is_a_page = _PAGE_TYPES.search(media_type) or (
+        "json" in media_type and listings.is_listing(head)
+    )
+    if not is_a_page or (is_binary(head) and not is_packed):
         raise _refusal(media_type)
     return max(most, listings.MAX_BYTES) if listings.is_listing(head) else most
 
@@ -102,7 +105,9 @@ async def read_body(response: aiohttp.ClientResponse, url: str, limits: Limits) 
         :_MAX_CODINGS
     ]
     is_wanted = _PAGE_TYPES.search(media_type) or _MAY_BE_A_DOCUMENT.match(media_type)
-    if sniffing and not is_wanted:
+    if sniffing and not (
+        is_wanted or media_type.endswith(("/json", "feed+json"))
+    ):  # it may be a JSON Feed
         raise _refusal(media_type)
     expected, raw = response.content_length or 0, bytearray()
     if not truncate and expected > max(most, listings.MAX_BYTES):

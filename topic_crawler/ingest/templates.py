@@ -10,6 +10,7 @@ from topic_crawler.sites.templates import (
     MAX_SAMPLES,
     MIN_SAMPLES,
     Template,
+    forum_of,
     is_near_page_model,
     match_of,
     outcome,
@@ -45,7 +46,10 @@ def learn_template(batch: Batch, row: PageRow, use: TemplateUse) -> None:
     if may_vote and not (template and template.is_final):
         template = _add_sample(batch, row, sample, known, template)
     batch.save_part(Part.TEMPLATE, row.number, template.id if template else None)
-    if template and template.is_usable and outcome(template, sample) != use.outcome:
+    forum = None if sample.markup or use.is_known_to_forum else forum_of(known)
+    if forum and sample.pattern in forum.forum_patterns:  # it was under way as that was learnt
+        batch.save_part(Part.REREAD, row.number, 1)
+    elif template and template.is_usable and outcome(template, sample) != use.outcome:
         read_by = next((other for other in known if other.id == use.template), None)
         _ask_to_reread(batch, row, sample, read_by, template)
     else:
@@ -74,8 +78,7 @@ def _add_sample(
     ]
     for sampled in batch.numbered(outdated):
         _ask_to_reread(batch, sampled, earlier[sampled.number], old, template)
-    if template.markup and template.is_usable:
-        _reread_forum(batch, row, old if old and old.is_usable else None, template)
+    _reread_forum(batch, row.host, template.forum_patterns - (old.forum_patterns if old else set()))
     batch.save_sample(identity, row.number, pack(sample))
     others = [other for other in known if other.id != identity]
     if template.samples in (MIN_SAMPLES, MAX_SAMPLES):
@@ -89,16 +92,11 @@ def _add_sample(
     return template
 
 
-def _reread_forum(batch: Batch, sampled: PageRow, old: Template | None, new: Template) -> None:
+def _reread_forum(batch: Batch, host: int, patterns: set[str]) -> None:
     """Threads of one post, and members' pages, can only be told once the forum is known."""
-
-    def patterns(forum: Template | None) -> set[str]:
-        return {*forum.patterns, *forum.markup.side_patterns} if forum and forum.markup else set()
-
-    if added := patterns(new) - patterns(old):
-        for number, url in batch.articles_and_lists(sampled.host):
-            if urls.pattern(url) in added:
-                batch.save_part(Part.REREAD, number, 1)
+    for number, url in batch.articles_and_lists(host) if patterns else ():
+        if urls.pattern(url) in patterns:
+            batch.save_part(Part.REREAD, number, 1)
 
 
 def _absorb(batch: Batch, template: Template, other: Template) -> bool:

@@ -36,7 +36,9 @@ def is_another_order(batch: Batch, row: PageRow) -> bool:
     keys = urls.key(plain), urls.without_page(plain), f"{urls.without_page(plain)}/"
     batch.load_pages(identities := list(map(urls.number, keys)))
     return any(
-        known.kind == LIST and known.title == row.title and not urls.is_home(known.url)
+        known.kind == LIST
+        and not urls.is_home(known.url)
+        and (known.title in row.title or row.title in known.title)
         for known in filter(None, map(batch.page, identities))
     )
 

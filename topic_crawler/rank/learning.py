@@ -38,6 +38,7 @@ def learn(
     hubs, authorities = graph.topical_hits(relevance)
     worth, named = judge.lists.hubs(relevance)
     worth = np.where(judge.lists.is_hub, worth, relevance)
+    worth, named = np.maximum(worth, judge.boards), np.maximum(named, judge.boards)
     # A list has yielded only the entries that were new.
     fresh = judge.lists.fresh_entries()
     yields = np.where(judge.is_list, harvest(worth * fresh, fresh), relevance)

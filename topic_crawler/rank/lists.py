@@ -49,16 +49,16 @@ class Lists:
         nodes, is_known = graph.nodes(np.concatenate([np.zeros(0, np.int64), *entries]))
         sources = np.repeat(np.arange(graph.pages), list(map(len, entries)))
         self.is_hub = np.bincount(sources, minlength=graph.pages) > 0
-        self._list_of = np.unique(keys, return_inverse=True)[1]
+        self.list_of = np.unique(keys, return_inverse=True)[1]
         self._sources, self._targets = sources[is_known], nodes[is_known]
         self._is_fetched = self._targets < graph.pages
-        self._named = _highest(self._list_of, named * self.is_hub, graph.pages)[self._list_of]
+        self._named = _highest(self.list_of, named * self.is_hub, graph.pages)[self.list_of]
         self._by_text = by_text
 
     def _totals(self, relevance: Values) -> tuple[Values, Values]:
-        lists, pages = self._list_of[self._sources[self._is_fetched]], self._pages
+        lists, pages = self.list_of[self._sources[self._is_fetched]], self._pages
         totals = np.bincount(lists, relevance[self._targets[self._is_fetched]], pages)
-        return totals[self._list_of] * 1.0, np.bincount(lists, None, pages)[self._list_of] * 1.0
+        return totals[self.list_of] * 1.0, np.bincount(lists, None, pages)[self.list_of] * 1.0
 
     def hubs(self, relevance: Values) -> tuple[Values, Values]:
         """For each page, its worth as a list, and how well the topic names it."""
@@ -76,6 +76,17 @@ class Lists:
             "listed": _highest(targets, hubs, self._size),
             "list_name": _highest(targets, borne_out(named, hubs), self._size),
         }
+
+    def members(self) -> Any:
+        """A sparse matrix, with a row for each list and a column for each fetched page."""
+        from scipy.sparse import csr_array
+
+        cells = self.list_of[self._sources[self._is_fetched]], self._targets[self._is_fetched]
+        return csr_array((np.ones(len(cells[0])), cells), (self._pages, self._pages)).sign()
+
+    def passed_on(self, values: Values) -> Values:
+        """For each node, the highest value of a page that lists it."""
+        return _highest(self._targets, values[self._sources], self._size)
 
     def fresh_entries(self) -> Values:
         """For each page, how many of its entries had not been fetched before it."""

@@ -10,7 +10,7 @@ from topic_crawler.rank.hits import Graph
 from topic_crawler.topic.arrays import find
 from topic_crawler.topic.weights import FeatureMap, Values
 
-COLUMNS = "neighbours", "neighbour_count", "parents", "parent_count", "listed", "list_name"
+COLUMNS = "neighbours", "neighbour_count", "parents", "parent_count", "listed", "list_name", "board"
 _REACH, _DECAY = 5, 0.65  # places along a page's links, and the weight left after each
 
 

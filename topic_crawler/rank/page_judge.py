@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from topic_crawler import urls
 from topic_crawler.rank import relevance
+from topic_crawler.rank.boards import board_shares
 from topic_crawler.rank.evidence import site_numbers
 from topic_crawler.rank.hits import Graph
 from topic_crawler.rank.lists import Lists
@@ -75,6 +76,7 @@ class PageJudge:
         )
         self.given = self.fitted.model.given_features(self.fitted.features)
         self._look_around()
+        self._find_boards()
         self._judge()
 
     def _described(self, training: TrainingTexts) -> TrainingTexts:
@@ -183,11 +185,27 @@ class PageJudge:
             {f: share for f, share in found if share > _NEGLIGIBLE} | self._whole
         )
 
+    def _find_boards(self) -> None:
+        may_be_one = self.is_list & ~self._is_home & self._uses_lists
+        self.boards = board_shares(
+            query=self.fitted.model.query,
+            texts=self._texts,
+            lists=self.lists,
+            entries=np.array([len(page.entries) for page in self._pages]) * may_be_one,
+            is_article=self._is_article,
+            site_of=self._site_of,
+        )
+        self.of_nodes["board"] = self.lists.passed_on(self.boards)
+
     def _judge(self) -> None:
         self.order = np.where(self.is_list, soft_logit(self._hubs), blend("page", self.features))
         self.sites, self.whole = self._site_table(), self._whole_folders()
         self.of_site = self.sites.look_up(self._sites[self._site_of])
-        folder = self.whole.look_up(self._addresses), self.fitted.model.penalty(self._texts)
+        board = np.maximum(self.boards, self.of_nodes["board"][: self.graph.pages])
+        folder = (
+            np.maximum(self.whole.look_up(self._addresses), board),
+            self.fitted.model.penalty(self._texts),
+        )
         by_page = relevance.by_page(self.order, self.of_site, self.given)
         self.log_odds = relevance.logit(relevance.either(by_page, *folder))
         # Links are ranked by the order too where the topic has yet to be found, as near misses

@@ -190,7 +190,8 @@ def graph_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
         | list_features(evidence, graph)
         | {
             "to_list": (lists + np.where(is_entry, *_LIST_PRIORS)) / (fetched + 1),
-            "new_titles": new_titles * np.where(is_headline, _HEADLINE, 1),
+            "new_titles": new_titles
+            * np.where(is_headline, np.maximum(_HEADLINE, lists / (fetched + 1)), 1),
             "untried": np.maximum(1 / (1 + fetched), (1 + followed) ** -0.5),
             "pattern": graph.patterns.gain(evidence["pattern"], sites["host_mean"]),
             "place": graph.places.gain(evidence["place"], sites["host_mean"]),

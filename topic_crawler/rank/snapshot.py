@@ -109,7 +109,10 @@ class ModelSnapshot:
         order = np.where(is_list, soft_logit(hubs), blend("page", features))
 
         site = relevance.with_page(site, sigmoid(text) * ~is_list, of_text)
-        folder = self.whole.look_up(addresses), self.topic.penalty(texts)
+        folder = (
+            np.maximum(self.whole.look_up(addresses), nodes["board"]),
+            self.topic.penalty(texts),
+        )
         return Scores(
             texts=texts,
             log_odds=relevance.logit(

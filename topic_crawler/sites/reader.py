@@ -10,6 +10,7 @@ from topic_crawler.extraction.reading import Judgement, Reading
 from topic_crawler.extraction.result import LIST, THREAD
 from topic_crawler.extraction.source import Source
 from topic_crawler.extraction.threads import Markup, find_thread
+from topic_crawler.sites.catalogues import board_rows, board_title, catalogue_tiles
 from topic_crawler.sites.outline import BODY, Outline
 from topic_crawler.sites.samples import Sample, sample_of, sample_of_thread
 from topic_crawler.sites.templates import Template, best_match, forum_of, match_of, outcome
@@ -27,6 +28,7 @@ class TemplateUse:
     template: int = 0  # the one that it fits, usable or not
     sample: Sample | None = None
     outcome: int = 0
+    is_known_to_forum: bool = False  # whether its host's forum knew its URL's pattern
 
 
 class SiteReader:
@@ -41,11 +43,16 @@ class SiteReader:
         forum, pattern = forum_of(self._templates), urls.pattern(source.url)
         markup = forum.markup if forum and forum.is_usable else None
         if not forum or not markup:
-            return self._by_template(source, pattern)
+            reading = self._by_template(source, pattern)
+            tiles = catalogue_tiles(source) if reading.kind == LIST else []
+            return replace(reading, main=tiles) if tiles else reading
         known = markup if pattern in forum.patterns else None
         reading = self._as_thread(source, known) or self._by_template(source, pattern, False)
-        if pattern in markup.side_patterns and reading.kind != THREAD:  # such as a member's page
+        self.use = replace(self.use, is_known_to_forum=pattern in forum.forum_patterns)
+        if reading.kind != THREAD and pattern in markup.side_patterns:  # such as a member's page
             reading = replace(reading, kind=LIST, published=None)
+        elif reading.kind != THREAD and (rows := board_rows(source, reading, forum.patterns)):
+            reading = Reading(rows, board_title(source, reading.title), LIST)
         return replace(reading, side_patterns={*reading.side_patterns, *markup.side_patterns})
 
     def _as_thread(self, source: Source, known: Markup | None = None) -> Reading | None:

@@ -68,7 +68,7 @@ def sample_of(outline: Outline, judgement: Judgement) -> Sample:
     chosen = sum(sizes[n] for n in main)
     quoted = sum(sizes[n] for n in main if outline.in_entries[n])
     own_text = int(sum(judgement.blocks.prose[n] for n in main if not outline.in_entries[n]))
-    is_index = quoted > _QUOTED * chosen or is_catalogue(outline)
+    is_index = quoted > _QUOTED * chosen or is_catalogue(outline.source)
     kind, sure_kind = LIST if is_index else reading.kind, ""
     # A post may be nothing but links too, though to other sites.
     is_inward = 2 * sum(map(outline.leads_away, main[:_MAX_LINES])) > len(main[:_MAX_LINES])

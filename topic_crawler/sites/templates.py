@@ -49,6 +49,13 @@ class Template:
         return self.samples >= MIN_SAMPLES
 
     @property
+    def forum_patterns(self) -> set[str]:
+        """Those of the URLs that are read otherwise once a forum's template is usable."""
+        if not self.markup or not self.is_usable:
+            return set()
+        return {*self.patterns, *self.markup.side_patterns}
+
+    @property
     def is_final(self) -> bool:
         return self.samples >= MAX_SAMPLES
 
