@@ -99,7 +99,7 @@ def replay(tmp_path):
         with Store.open(location, create=True) as store:
             order = [result.lease.url for result in Replay(web, job, store).results()]
         web.close()
-        return location, order
+        return location, [url for url in order if url in pages or not url.endswith("/sitemap.xml")]
 
     return run
 

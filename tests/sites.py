@@ -141,9 +141,10 @@ class Site(contextlib.AbstractContextManager):
         self._server.server_close()
 
     def fetched(self, prefix=""):
-        """The URLs asked for, in order, without robots.txt."""
+        """The URLs asked for, in order, without robots.txt and a guess at a sitemap."""
         urls = (seen.url for seen in self.log)
-        return [url for url in urls if url.startswith(prefix) and not url.endswith("/robots.txt")]
+        asked = (url for url in urls if url.startswith(prefix) and not url.endswith("/robots.txt"))
+        return [url for url in asked if url in self.pages or not url.endswith("/sitemap.xml")]
 
     def gaps(self, prefix):
         times = [seen.at for seen in self.log if seen.url.startswith(prefix)]

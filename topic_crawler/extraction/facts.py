@@ -5,9 +5,11 @@ also knows the labels whose values differ from page to page, and those that are 
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from topic_crawler.extraction.dates import find_date
 from topic_crawler.extraction.layout import CELLS, HEADINGS, Layout
 from topic_crawler.extraction.result import line_hash
 
@@ -24,12 +26,15 @@ _ONLY_A_LABEL = re.compile(rf"({_LABEL})\s?[:：]?")
 _ANOTHER_LABEL = re.compile(r"\s[^\W\d_]{2,8}：|\|")
 _AMOUNT = r"(?:[A-Z]{0,3}\s?[$€£¥￥₹₽]\s?\d[\d., ]*|\d[\d., ]*\s?(?:[$€£元円₽]|zł|kr|EUR|USD|CHF))"
 _PRICE = re.compile(rf"(?:~~.{{1,20}}~~ ?)?({_AMOUNT}(?:\s?[-–]\s?{_AMOUNT})?)(?: [^\d]{{1,20}})?")
+_SPEECH = re.compile(r'^[“"].*[”"]$|[!?！？]$')
+_SENTENCE = re.compile(r"[^\x00-\x7f]{20}.*[。；;]|(?:\S+ ){6}.*[.;]|.{150}")
 # These tell of the page itself, and a repost has others.
 _CREDIT = re.compile(
     r"来源|來源|作者|编辑|編輯|责编|供稿|撰[稿文写]|摄影|记者|审核|点击|浏览|阅读|访问|字[号体]|分享|标签|关键[词字]"
-    r"|[发更]..?[时日]|[上下]一[篇条页]|原标题|位置$|^[文图注问答]$"
+    r"|发..?[时日]|更新|分类|摘要|[上下]一[篇条页]|原标题|位置$|按$|^编者|^[文图注问答]$"
     r"|\b(?:source|authors?|by|photos?|credits?|posted|published|updated|modified|views|hits|share"
-    r"|tag(?:s|ged)?|filed|next|previous|notes?|warning|examples?|see also|edit|update|[qa])\b",
+    r"|tag(?:s|ged)?|categor\w+|filed|version \d|"
+    r"next|previous|notes?|warning|examples?|see also|edit|update|[qa])\b",
     re.I,
 )
 
@@ -65,17 +70,28 @@ def _tidy(label: str) -> str:
     )
 
 
+def _is_a_row(layout: Layout, number: int) -> bool:
+    """Whether a block and the next are a row's two cells, in a table with no row of headings."""
+    boxes, cells = layout.boxes, list[int]()
+    for block in layout.blocks[number : number + 2]:
+        cells.append(boxes[block.box].parent if boxes[block.box].tag == "p" else block.box)
+    row = boxes[boxes[cells[0]].parent]
+    if cells[0] == cells[1] or any(boxes[cell].tag not in CELLS for cell in cells):
+        return False
+    first = boxes[row.parent].start
+    is_headed = boxes[layout.blocks[min(first + 1, number + 1)].box].tag == "th"
+    is_alone = (row.start, row.end) == (number, number + 2)
+    return is_alone and not is_headed and not layout.blocks[number].linked
+
+
 def _beside(layout: Layout, number: int) -> Labelled | None:
     """For a label that has a block to itself, before that of its value."""
     blocks, boxes = layout.blocks, layout.boxes
     if number + 1 == len(blocks) or not (found := _ONLY_A_LABEL.fullmatch(blocks[number].text)):
         return None
     box, after = boxes[blocks[number].box], boxes[blocks[number + 1].box]
-    if box.tag in CELLS or (box.tag == "p" and boxes[box.parent].tag in CELLS):
-        row = boxes[(box if box.tag in CELLS else boxes[box.parent]).parent]
-        is_marked_up = (row.start, row.end) == (number, number + 2) and after.tag != "th"
-    else:
-        is_marked_up = box.tag == "dt" and after.tag == "dd" and after.end == number + 2
+    is_defined = box.tag == "dt" and after.tag == "dd" and after.end == number + 2
+    is_marked_up = is_defined or _is_a_row(layout, number)
     value = blocks[number + 1].text
     has_colon = blocks[number].text.endswith((":", "：")) and box.tag not in HEADINGS
     is_short = len(value) < _LONGEST_LOOSE_VALUE and after.tag not in ("pre", "li")
@@ -130,7 +146,7 @@ def _is_a_fact(pair: Labelled) -> bool:
     label = pair.label
     is_short = len(label.encode()) <= (_LABEL_BYTES if label.isascii() else 30)
     is_brief = is_short and label.count(" ") < _LABEL_WORDS and len(pair.value) <= _LONGEST_VALUE
-    return is_brief and not _CREDIT.search(label)
+    return is_brief and not _CREDIT.search(label) and not _SPEECH.search(pair.value)
 
 
 def _runs(pairs: Sequence[Labelled]) -> Iterator[list[Labelled]]:
@@ -144,15 +160,25 @@ def _runs(pairs: Sequence[Labelled]) -> Iterator[list[Labelled]]:
     yield run
 
 
-def facts_among(pairs: Sequence[Labelled], main: Sequence[int], known: Labels) -> list[Labelled]:
+def _stand_out(run: Sequence[Labelled], once: Sequence[Labelled]) -> bool:
+    """Whether they are facts by themselves, and no dialogue or glossary."""
+    brief = sum(not _SENTENCE.match(pair.value) for pair in once)
+    return len(once) > 1 and 2 * len(once) > len(run) and 2 * brief > len(once)
+
+
+def facts_among(
+    pairs: Sequence[Labelled], main: Sequence[int], known: Labels, published: str | None
+) -> list[Labelled]:
     """A label that comes again is a speaker's, or that of one item among several."""
-    labels, in_main, facts = [pair.label for pair in pairs], set(main), list[Labelled]()
+    labels, in_main, facts = Counter(pair.label for pair in pairs), set(main), list[Labelled]()
     for run in _runs(pairs):
-        once = [pair for pair in run if labels.count(pair.label) == 1]
+        once = [pair for pair in run if labels[pair.label] == 1]
+        stand_out = _stand_out(run, once)
         for pair in once:
             is_inside = pair.blocks.start in in_main
-            is_above = pair.blocks.start < main[0] and pair.key not in known.fixed
-            stands_out = (2 * len(once) > len(run) and len(once) > 1) or pair.label == PRICE
-            if pair.key in known.varying or (stands_out and (is_inside or is_above)):
+            if published and not (is_inside and stand_out) and find_date(pair.value) == published:
+                continue  # it is the byline's
+            is_placed = is_inside or (pair.blocks.start < main[0] and pair.key not in known.fixed)
+            if pair.key in known.varying or (is_placed and (stand_out or pair.label == PRICE)):
                 facts.append(pair)
     return facts[:_MAX_FACTS]

@@ -175,7 +175,8 @@ def _write_posts(
 
 
 def _facts(layout: Layout, reading: Reading) -> list[Labelled]:
-    return facts_among(labelled(layout, reading.main, reading.title), reading.main, reading.labels)
+    pairs = labelled(layout, reading.main, reading.title)
+    return facts_among(pairs, reading.main, reading.labels, reading.published) if pairs else []
 
 
 def _add_declared_facts(
@@ -217,7 +218,7 @@ def _shown_text(node: LexborNode, rules: Rules) -> str:
 
 def _prose(layout: Layout, main: list[int], page: ExtractedPage) -> str:
     """The text without its code, unless it has little else."""
-    if "\n " not in page.text and "{" not in page.text:
+    if page.text.isascii() or not any(box.tag == "pre" for box in layout.boxes):
         return page.text or page.title
     blocks = (layout.blocks[number] for number in main)
     prose = "\n".join(block.text for block in blocks if layout.boxes[block.box].tag != "pre")

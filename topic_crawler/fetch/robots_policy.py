@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Protocol
 
 from topic_crawler import urls
-from topic_crawler.extraction.listings import USUAL_SITEMAP
 from topic_crawler.fetch import robots
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.reply import Download
@@ -54,8 +53,7 @@ class RobotsPolicy:
         delay = min(rules.delay, robots.MAX_AGE / 2) if math.isfinite(rules.delay) else 0.0
         self._throttle.ask_for(host, delay)
         if lease:
-            lease.crawl_delay = delay
-            lease.sitemaps = rules.sitemaps or [urls.origin(url) + USUAL_SITEMAP]
+            lease.crawl_delay, lease.sitemaps = delay, rules.sitemaps
         if not rules.allows(url):
             raise FetchError(Reason.ROBOTS)
         wait = delay - self._throttle.rested(host)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from topic_crawler import urls
+from topic_crawler.extraction.listings import USUAL_SITEMAP
 from topic_crawler.extraction.result import LIST, THREAD, ExtractedPage
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.admission import Admission, Origin
@@ -333,7 +334,10 @@ class PageWriter:
         """A host's sitemaps and feeds wait until it has proved on topic."""
         host, depth = self._batch.host(lease.record.host), lease.record.depth
         room = self._arguments.max_listings - host.listings
-        unread = list(dict.fromkeys([*host.unread.split(), *lease.sitemaps, *feeds]))
+        # Now and then is enough, as a URL that is known is not queued again.
+        may_guess = host.relevant >= _PAGES_TO_PROVE_A_HOST and host.pages.bit_count() == 1
+        sitemaps = lease.sitemaps or [urls.origin(lease.url) + USUAL_SITEMAP] * may_guess
+        unread = list(dict.fromkeys([*host.unread.split(), *sitemaps, *feeds]))
         del unread[max(0, room) :]
         if unread and (host.relevant >= _PAGES_TO_PROVE_A_HOST or 2 * host.relevant > host.pages):
             host.listings += self._admission.offer_listings(self._batch, unread, depth, room)

@@ -21,9 +21,7 @@ _COMMON, _CONTRAST = (0.12, 0.3), (1.5, 3.0)
 _TERMS = 3  # so many different ones, or all that there are
 _FEW_ENTRIES = 8
 _PRIOR_ENTRIES, _TEXTS_PER_TITLE = 4, 2  # before any is fetched, the titles tell of the texts
-_PRIOR_OTHERS = K(
-    "po", 1
-)  # before any is fetched, the other pages are taken to be like its entries
+_PRIOR_OTHERS = 1  # before any is fetched, the other pages are taken to be like its entries
 _RARE = 0.05
 
 

@@ -30,7 +30,7 @@ def _is_declared_a_list(source: Source) -> bool:
 
 
 def _pictured(source: Source) -> dict[str, list[int]]:
-    """By URL pattern, the block of each link with a picture or a heading, to a page of the same host."""
+    """By URL pattern, the block of each link within the host that has a picture or a heading."""
     found, host = dict[str, dict[str, int]](), urls.host(source.url)
     blocks, boxes = source.layout.blocks, source.layout.boxes
     for anchor in (anchor for anchor in source.layout.anchors if anchor.block < len(blocks)):
