@@ -33,6 +33,7 @@ _NUMERIC, _WORD = re.compile(r"\d[\d_-]*"), re.compile(r"[A-Za-z_-]{1,20}")
 _NAMED_NUMBERS = re.compile(
     r"((?:[a-z]{1,12}-){1,2})(?:\d{4,}|\d+-\d)[\w-]{0,30}(?<=\d)"
 )  # thread-52-1
+_SCRIPT = re.compile(r"[A-Za-z_]{1,20}")
 _PAGE_NUMBER = re.compile(
     r"/page/\d+|(?<=[?&])(?:paged?|p|pn|pg|page_?n(?:o|um)|start|offset)=\d+&?"
     r"|(?<=[a-z])[_-]?\d{1,3}(?=\.\w{2,5}$)",
@@ -242,6 +243,8 @@ def pattern(url: str) -> str:
     shapes = ["9" if _NUMERIC.fullmatch(segment) else "*" for segment in segments]
     if segments and (named := _NAMED_NUMBERS.fullmatch(segments[-1])):
         shapes[-1] = f"{named[1]}9"
+    elif segments and "=" in query and _SCRIPT.fullmatch(segments[-1]):
+        shapes[-1] = segments[-1]
     for place, segment in enumerate(segments[:-1]):
         names_a_number = place == len(segments) - 2 and shapes[-1] == "9" and segment == "page"
         if (not place or names_a_number) and _WORD.fullmatch(segment):

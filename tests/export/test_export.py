@@ -55,9 +55,9 @@ def test_warc_of_a_chunked_gzipped_gbk_response_verifies(site, crawler, cli, tmp
 def test_parquet_graph_and_seeds(demo_crawl, cli, tmp_path):
     for name in ("pages.parquet", "graph.graphml"):
         cli("export", demo_crawl, "--all", "-o", tmp_path / name)
-    assert pyarrow.parquet.read_table(tmp_path / "pages.parquet").to_pylist() == json_lines(
-        cli("export", demo_crawl, "--all").out
-    )
+    rows = json_lines(cli("export", demo_crawl, "--all").out)
+    as_cells = [row | dict.fromkeys(("facts", "attachments")) for row in rows]  # all are empty
+    assert pyarrow.parquet.read_table(tmp_path / "pages.parquet").to_pylist() == as_cells
     graph = networkx.read_graphml(tmp_path / "graph.graphml")
     assert graph.has_edge("http://solar.test/", "http://solar.test/cells")
     best = max(graph, key=lambda url: graph.nodes[url]["hub"])

@@ -63,6 +63,10 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
         "scrapy.extensions.remote_control.RemoteControl": None,
         "scrapy.extensions.throttle.AutoThrottle": None,
     },
+    "FEED_EXPORTERS_BASE": {
+        "xml": f"{_OURS}.exporters.XmlItemExporter",
+        "csv": f"{_OURS}.exporters.CsvItemExporter",
+    },
     "FEED_STORAGES_BASE": {
         "": f"{_OURS}.storages.FileFeedStorage",
         "file": f"{_OURS}.storages.FileFeedStorage",

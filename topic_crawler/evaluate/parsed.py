@@ -156,7 +156,7 @@ def _write(web: FrozenWeb, options: ParserOptions, path: Path) -> None:
 
 
 def _parse(responses: list[Response], options: ParserOptions) -> list[_Row]:
-    parsed = dict(_by_templates(responses, Parser(options)))
+    parsed = dict(by_templates(responses, Parser(options)))
     rows = []
     for number, response in enumerate(responses, 1):
         page = contexts = None
@@ -172,7 +172,7 @@ def _parse(responses: list[Response], options: ParserOptions) -> list[_Row]:
     return rows
 
 
-def _by_templates(responses: list[Response], parser: Parser) -> Iterator[tuple[int, ParseResult]]:
+def by_templates(responses: list[Response], parser: Parser) -> Iterator[tuple[int, ParseResult]]:
     """Each page by its number from 1, and again if its template then reads it differently."""
     with Store(SQLite(None)) as store, store.batch() as batch:
 

@@ -137,8 +137,12 @@ def _mended(text: str) -> str:
 
 
 def _words(node: etree._Element | None) -> str:
-    """Atom may have them as XHTML."""
-    return "" if node is None else "".join(map(str, node.itertext()))
+    """Atom may have them as XHTML. An entity is left out, and never expanded."""
+    if node is None:
+        return ""
+    inner = (_words(child) if isinstance(child.tag, str) else "" for child in node)
+    pairs = zip(inner, node, strict=True)
+    return (node.text or "") + "".join(words + (child.tail or "") for words, child in pairs)
 
 
 def _address(entry: etree._Element) -> tuple[str, str | None]:

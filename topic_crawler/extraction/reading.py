@@ -1,7 +1,7 @@
 """What an HTML page is, and which of its blocks are its text, by the page model alone."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -81,5 +81,5 @@ class Judgement:
 
 def read_alone(source: Source) -> Reading:
     if thread := find_thread(source):
-        return Reading.of_thread(thread)
+        return replace(Reading.of_thread(thread), side_patterns=())
     return Judgement(source, shipped_model()).reading

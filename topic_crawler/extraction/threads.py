@@ -69,17 +69,19 @@ def _may_be_a_thread(source: Source) -> bool:
     return _speaks_of_a_forum(source) or sum(map(names.count, _NAMES_ON_A_FORUM)) > 1
 
 
-def find_thread(source: Source, known: Markup | None = None) -> Thread | None:
-    """With the `known` markup of pages like this one, a single post will do."""
+def find_thread(
+    source: Source, known: Markup | None = None, is_expected: bool = False
+) -> Thread | None:
+    """`known` is its forum's markup. Where a thread `is_expected`, a single post will do."""
     if not known and not _may_be_a_thread(source):
         return None
     stamps = stamps_of(source.layout, source.head)
-    if len(stamps) < (1 if known else 2):
+    if len(stamps) < (1 if is_expected else 2):
         return None
     records = Records(source.layout, stamps)
     if known and (run := records.at(known.text)):
         page = _Candidate(source, records, run, known)
-        if page.is_thread(is_expected=True):
+        if page.is_thread(is_expected):
             return page.thread()
     runs = (records.at(place) for place in records.likely_places())
     for run in filter(None, runs):

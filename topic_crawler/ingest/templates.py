@@ -70,7 +70,7 @@ def _add_sample(
     identity = old.id if old else urls.number(f"{row.url} {sample.skeleton}")
     stored = batch.samples(identity) if old else {}
     earlier = {number: unpack_sample(packed) for number, packed in stored.items()}
-    if old and row.number in earlier:
+    if old and (row.number in earlier or any(map(sample.is_twin_of, earlier.values()))):
         return old
     template = fit(identity, [*earlier.values(), sample])
     outdated = [

@@ -108,7 +108,8 @@ class StatusUpdater:
             self._restore(record, outcome, error.detail)
         elif record.kind == Kind.LISTING and urls.split(record.url)[2] == USUAL_SITEMAP:
             self._batch.log_fetch(record.id, reason, error.detail)
-            self._batch.move_url(record, State.SKIPPED, reason)  # it was only a guess
+            record.tries = 0  # it was only a guess, and is no failure
+            self._batch.move_url(record, State.SKIPPED, reason)
         else:
             logger.info("%s: %s %r", record.url, reason, error.detail)
             self._end(record, reason, error.detail)

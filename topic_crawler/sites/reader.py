@@ -46,8 +46,8 @@ class SiteReader:
             reading = self._by_template(source, pattern)
             tiles = catalogue_tiles(source) if reading.kind == LIST else []
             return replace(reading, main=tiles) if tiles else reading
-        known = markup if pattern in forum.patterns else None
-        reading = self._as_thread(source, known) or self._by_template(source, pattern, False)
+        reading = self._as_thread(source, markup, is_expected=pattern in forum.patterns)
+        reading = reading or self._by_template(source, pattern, may_be_a_thread=False)
         self.use = replace(self.use, is_known_to_forum=pattern in forum.forum_patterns)
         if reading.kind != THREAD and pattern in markup.side_patterns:  # such as a member's page
             reading = replace(reading, kind=LIST, published=None)
@@ -55,8 +55,10 @@ class SiteReader:
             reading = Reading(rows, board_title(source, reading.title), LIST)
         return replace(reading, side_patterns={*reading.side_patterns, *markup.side_patterns})
 
-    def _as_thread(self, source: Source, known: Markup | None = None) -> Reading | None:
-        if (thread := find_thread(source, known)) is None:
+    def _as_thread(
+        self, source: Source, known: Markup | None = None, is_expected: bool = False
+    ) -> Reading | None:
+        if (thread := find_thread(source, known, is_expected)) is None:
             return None
         forum, sample = forum_of(self._templates), sample_of_thread(source.url, thread)
         is_settled = forum is not None and forum.is_final

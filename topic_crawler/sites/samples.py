@@ -18,6 +18,7 @@ _MIN_SHARE = 0.3  # of the main text, that a box must hold to be its place
 _QUOTED = 0.6  # of the main text, in an index page
 _SURE = 0.1  # how near to 0 or 1 the probability of a list must be
 _OWN_TEXT = 400  # the size from which a page surely has a text of its own
+_TWIN = 0.7  # of the main text
 _MAX_TIMES_QUOTED = 5
 _NO_PLACE = frozenset("p li ul ol tr pre blockquote dl dd dt figure h1 h2 h3 h4 h5 h6".split())
 
@@ -60,6 +61,12 @@ class Sample:
     @property
     def pattern(self) -> str:
         return urls.pattern(self.url)
+
+    def is_twin_of(self, other: "Sample") -> bool:
+        """Whether it is the same text with other facts. Its lines are then not the site's own."""
+        known = {line for line, _ in other.lines}
+        shared = sum(size for line, size in self.lines if line in known)
+        return bool(self.labelled) and shared > _TWIN * self.chosen
 
 
 def sample_of(outline: Outline, judgement: Judgement) -> Sample:
