@@ -44,15 +44,14 @@ def phpbb(tree):
 
 
 def discuz(tree):
-    for number, body in enumerate(tree.css("td.t_f")):
-        post = body
-        while post.tag != "td" or "plc" not in (post.attributes.get("class") or ""):
-            post = post.parent
-        name = post.css_first(".authi a") if number else tree.css_first(".Card_user_name")
+    """The first post's author and time stand apart from it."""
+    heads = tree.css(".pti")
+    for number, (head, body) in enumerate(zip(heads, tree.css("td.t_f"), strict=False)):
+        name = head.css_first(".authi a") if number else tree.css_first(".Card_user_name")
         for extra in reversed(body.css(".tip, .pstatus, .jammer, script, [style*='display:none']")):
             extra.decompose()
-        when = post.css_first(".pti").html
-        yield name.text(), day(when, r"20\d\d-\d\d?-\d\d?", "%Y-%m-%d"), body.text(separator=" ")
+        when = day(head.html, r"20\d\d-\d\d?-\d\d?", "%Y-%m-%d")
+        yield name.text(), when, body.text(separator=" ")
 
 
 def discourse(tree):

@@ -38,6 +38,13 @@ def test_posts_in_rows_of_a_table_end_at_the_rule_above_a_signature():
     ]
 
 
+@pytest.mark.parametrize(("first", "day"), [("Tue, 10/03", "03-10"), ("13/03", "03-13")])
+def test_the_order_of_day_and_month_is_told_by_a_weekday_or_by_another_post(first, day):
+    page = forums.thread_page(11, range(2))
+    page = page.replace("1 March 2024", f"{first}/2015").replace("2 March 2024", "01/04/2015")
+    assert [post["published"] for post in extract(page, URL).posts] == [f"2015-{day}", "2015-04-01"]
+
+
 def test_a_first_post_in_a_markup_of_its_own_is_a_post_too():
     replies = "".join(
         f'<div class="answer"><div class="meta"><a href="/u/{name}">{name}</a> '

@@ -20,7 +20,7 @@ _ABOVE, _BELOW = 20, 8  # blocks round the text
 _MAX_FACTS, _SEARCHED = 60, 400  # the second in blocks
 _LABEL = r"[^\W\d_][\w .&/()（）'’-]{0,40}?"
 _LABELLED = re.compile(
-    rf"[•·*-]?\s?(?:[一二三四五六七八九十\d]{{1,2}}[、.．]\s?)?({_LABEL})\s?[:：](?![:/\\=])\s?(.*)"
+    rf"[•·*-]?\s?(?:[一二三四五六七八九十\d]{{1,2}}[、.．]\s?)?({_LABEL})\s?[:：](?![:/\\=])(?:(?<!\d.)|(?!\d))\s?(.*)"
 )
 _ONLY_A_LABEL = re.compile(rf"({_LABEL})\s?[:：]?")
 _ANOTHER_LABEL = re.compile(r"\s[^\W\d_]{2,8}：|\|")
@@ -31,7 +31,7 @@ _SENTENCE = re.compile(r"[^\x00-\x7f]{20}.*[。；;]|(?:\S+ ){6}.*[.;]|.{150}")
 # These tell of the page itself, and a repost has others.
 _CREDIT = re.compile(
     r"来源|來源|作者|编辑|編輯|责编|供稿|撰[稿文写]|摄影|记者|审核|点击|浏览|阅读|访问|字[号体]|分享|标签|关键[词字]"
-    r"|发..?[时日]|更新|分类|摘要|[上下]一[篇条页]|原标题|位置$|按$|^编者|^[文图注问答]$"
+    r"|发..?[时日]|更新|分类|摘要|[上下前后]一[篇条页]|原标题|位置$|按$|^编者|^[文图注问答]$"
     r"|\b(?:source|authors?|by|photos?|credits?|posted|published|updated|modified|views|hits|share"
     r"|tag(?:s|ged)?|categor\w+|filed|version \d|"
     r"next|previous|notes?|warning|examples?|see also|edit|update|[qa])\b",

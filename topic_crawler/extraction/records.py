@@ -72,6 +72,9 @@ class Records:
             for number, (block, label) in enumerate(zip(self._blocks, labels, strict=True))
         ]
 
+    def place_of(self, block: int) -> str:
+        return self.places[self._blocks[block].box]
+
     def held(self, blocks: range) -> Counter[int]:
         """By box, the size of these blocks that it holds directly."""
         sizes = Counter[int]()
@@ -151,7 +154,7 @@ class Records:
 
     def _one_run(self, records: list[Record]) -> list[Record]:
         """Up to the last whose time stands where most do. The first may have its own markup."""
-        where = [r.stamp and self.places[self._blocks[r.stamp.block].box] for r in records]
+        where = [r.stamp and self.place_of(r.stamp.block) for r in records]
         if not any(where):
             return []
         usual, most = Counter(filter(None, reversed(where))).most_common(1)[0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from topic_crawler import urls
-from topic_crawler.extraction.bylines import Bylines, Name, stamps_of, tells_a_time
+from topic_crawler.extraction.bylines import Bylines, Name, is_a_profile, stamps_of, tells_a_time
 from topic_crawler.extraction.features import COMMENTS
 from topic_crawler.extraction.layout import HEADINGS, Anchor
 from topic_crawler.extraction.records import Record, Records
@@ -23,6 +23,8 @@ _OPENING = 120  # bytes of prose before the first record, which is then no first
 _HEADLINE_WORDS, _HEADLINE_CHARACTERS = 3, 9  # of a link that is no name; the second for Chinese
 _SIGNATURE_RULE = re.compile(r"_{8,}|--")
 _LONGEST_SIGNATURE = 10  # blocks
+_IN_EACH_FRAME = 0.7  # of the posts
+_LINES_OF_A_CARD = 4
 _LONGEST_TOOLTIP = 200
 
 
@@ -201,20 +203,23 @@ class _Candidate:
         best = (max(names, key=score, default=None) for names in candidates)
         return [name if name and score(name) > 0 else None for name in best]
 
-    def _first_author(self, found: Name | None, others: list[Name | None]) -> Name | None:
-        """That of the first post may stand apart, in a link like those of the other authors."""
-        resolver, frames = self._source.resolver, [record.frame for record in self._run[1:]]
-        profiles = (resolver[name.href] for name in others if name and name.href)
-        patterns = set(map(urls.pattern, filter(None, profiles)))
-
-        def is_profile(href: str) -> bool:
-            return bool(href and (url := resolver[href]) and urls.pattern(url) in patterns)
-
-        if not patterns or (found and (is_profile(found.href) or found.is_sure)):
+    def _first_author(self, run: list[Record], found: Name | None) -> Name | None:
+        """A first post in a markup of its own may have its author's card apart from it."""
+        stamps = (record.stamp for record in (run[0], run[-1]))
+        places = {stamp and self._records.place_of(stamp.block) for stamp in stamps}
+        is_like_the_rest = len(places) == 1 and (len(run) > 1 or (found and len(found.text) > 1))
+        if is_like_the_rest or (found and found.is_sure):
             return found
-        apart = (a for a in self._layout.anchors if not any(a.block in frame for frame in frames))
-        names = (Name(self._bylines.words(a), a.href, 1) for a in apart if is_profile(a.href))
-        return next((name for name in names if name.text.strip("0123456789")), found)
+        later = self._bylines.anchors(range(self._headline[1] + 1, len(self._layout.blocks)))
+        apart = (a for a in later if not any(a.block in record.frame for record in run[1:]))
+        card = [anchor.block for anchor in apart if is_a_profile(anchor.href)][:_LINES_OF_A_CARD]
+        names = self._bylines.names(card, card[0]) if card else []
+        return next((name for name in names if is_a_profile(name.href)), found)
+
+    def _names_another_page(self, anchor: Anchor) -> bool:
+        title, words = letters(self._headline[0]), letters(self._bylines.words(anchor))
+        is_own = words.endswith(title) and 2 * len(title) > len(words)
+        return not is_own and self._is_a_headline(anchor, None)
 
     def _side_patterns(self) -> list[str]:
         resolver, own = self._source.resolver, urls.pattern(self._source.url)
@@ -222,9 +227,9 @@ class _Candidate:
         for record in self._run:
             frame = self._bylines.anchors(range(record.frame.start, record.frame.stop + 1))
             beside = (a for a in frame if a.block not in record.text[1:])
-            targets = (resolver[a.href] for a in beside if not self._is_a_headline(a, None))
+            targets = (resolver[a.href] for a in beside if not self._names_another_page(a))
             counts.update({urls.pattern(u) for u in targets if u and urls.host(u) == host})
-        least = max(3, 0.7 * len(self._run))
+        least = max(2, _IN_EACH_FRAME * len(self._run))
         found = {pattern for pattern, count in counts.items() if count >= least}
         profiles = (resolver[name.href] for name in self._authors if name and name.href)
         found |= {urls.pattern(url) for url in profiles if url and urls.host(url) == host}
@@ -272,7 +277,7 @@ class _Candidate:
         run, authors = self._run, self._authors
         if (opening := self._opening) and opening.stamp:
             run, authors = [opening, *run], [next(iter(self._names(opening)), None), *authors]
-        authors = [self._first_author(authors[0], authors[1:]), *authors[1:]]
+        authors = [self._first_author(run, authors[0]), *authors[1:]]
         signatures = sorted({*self._signature_places(), *self._known.signatures})
         posts = [
             Post(

@@ -46,8 +46,8 @@ class SiteReader:
             reading = self._by_template(source, pattern)
             tiles = catalogue_tiles(source) if reading.kind == LIST else []
             return replace(reading, main=tiles) if tiles else reading
-        reading = self._as_thread(source, markup, is_expected=pattern in forum.patterns)
-        reading = reading or self._by_template(source, pattern, may_be_a_thread=False)
+        thread = self._as_thread(source, markup, is_expected=pattern in forum.patterns)
+        reading = thread or self._by_template(source, pattern, may_be_a_thread=False)
         self.use = replace(self.use, is_known_to_forum=pattern in forum.forum_patterns)
         if reading.kind != THREAD and pattern in markup.side_patterns:  # such as a member's page
             reading = replace(reading, kind=LIST, published=None)
