@@ -13,6 +13,7 @@ import re
 import sys
 from collections import Counter
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
@@ -45,8 +46,8 @@ def phpbb(tree):
 
 def discuz(tree):
     """The first post's author and time stand apart from it."""
-    heads = tree.css(".pti")
-    for number, (head, body) in enumerate(zip(heads, tree.css("td.t_f"), strict=False)):
+    pairs = pairwise(tree.css(".pti, td.t_f"))  # a post that has been removed has no text
+    for number, (head, body) in enumerate(pair for pair in pairs if pair[1].tag == "td"):
         name = head.css_first(".authi a") if number else tree.css_first(".Card_user_name")
         for extra in reversed(body.css(".tip, .pstatus, .jammer, script, [style*='display:none']")):
             extra.decompose()

@@ -123,6 +123,8 @@ def _read(outline: Outline, template: Template, alone: Reading) -> Reading:
     main = _trimmed(outline, numbers, template, title)
     if box is not None:
         main = sorted({*main, *set(alone.main).intersection(_beside(outline, box, template))})
+    if not main and template.has_items and template.kind != LIST:  # it has its name alone
+        main = [n for n, block in enumerate(outline.blocks) if block.text == title][-1:]
     labels = Labels(template.labels, template.fixed_labels)
     return Reading(main, title, template.kind, published, labels=labels)
 

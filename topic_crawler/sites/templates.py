@@ -42,6 +42,7 @@ class Template:
     borrowed_shares: tuple[float, float] = (0.0, 1.0)
     labels: list[int] = field(default_factory=list)  # hashes of those whose values vary
     fixed_labels: list[int] = field(default_factory=list)  # and of those that are the site's own
+    has_items: bool = False  # whether its pages often have facts, as products do
     markup: Markup | None = None  # for a forum's threads, which have one template on a host
 
     @property

@@ -14,6 +14,7 @@ from topic_crawler.sites.templates import MIN_SAMPLES, Template
 
 _T = TypeVar("_T")
 _MAX_PATTERNS = 8
+_WITH_FACTS = 2  # samples
 _UNCHOSEN_COST = 0.25  # the page model leaves holes, so what it left out counts this much against
 _AS_GOOD = 0.02  # of two places whose scores are this close, the smaller wins
 _MIN_SCORE = 0.6
@@ -77,6 +78,7 @@ def fit(identity: int, samples: Sequence[Sample]) -> Template:
         borrowed_shares=(min(shares, default=0.0), max(shares, default=1.0)),
         labels=labels,
         fixed_labels=fixed_labels,
+        has_items=sum(len(sample.labelled) > 1 for sample in samples) >= _WITH_FACTS,
     )
 
 
