@@ -137,3 +137,17 @@ def test_a_sitemap_is_found_where_robots_txt_names_none(site, crawler):
     site.pages[f"{ROOT}/sitemap.xml"] = f"<urlset><url><loc>{ROOT}/alone</loc></url></urlset>"
     crawler.run(seeds=f"{ROOT}/", keywords="solar", threshold=0)
     assert f"{ROOT}/alone" in site.fetched()
+
+
+def test_a_list_of_remarks_among_tables_of_contents_is_an_article(replay, cli):
+    def section(name, rows):
+        items = "".join(f"<li><p>{row}</p>" for row in rows)
+        return item(name, paragraphs=0).replace("</div>", f"<ul>{items}</ul></div>")
+
+    def link(number):
+        return f'<a href="/item/{number}">{prose("solar", number, 4)}</a>'
+
+    tables = [section(f"Part {n}", map(link, range(10 * n, 10 * n + 9))) for n in range(1, 6)]
+    remarks = section("Warnings", (f"{link(n)} {prose('solar', n, 6)}" for n in range(70, 80)))
+    location, _ = replay(site_of([*tables, remarks]), given=SOLAR, threshold=0)
+    assert list(kept(cli, location)) == ["/item/5"]

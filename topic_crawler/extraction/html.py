@@ -1,19 +1,18 @@
 """HTML to an `ExtractedPage`, with one parse."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler import urls
-from topic_crawler.arguments import split_selector
-from topic_crawler.details import Details, PostSpan
+from topic_crawler.details import Details
 from topic_crawler.extraction.credits import author, credited_source, description
 from topic_crawler.extraction.facts import Labelled, facts_among, labelled
 from topic_crawler.extraction.gates import gate_of
 from topic_crawler.extraction.head import Head, directives, read_head
-from topic_crawler.extraction.layout import Layout, pack_numbers
+from topic_crawler.extraction.layout import Layout
 from topic_crawler.extraction.links import (
     LinkCollector,
     Resolver,
@@ -25,7 +24,6 @@ from topic_crawler.extraction.links import (
     scripted_redirect,
     written_by_scripts,
 )
-from topic_crawler.extraction.markdown import MarkdownWriter, from_text, plain_text
 from topic_crawler.extraction.markup import parse_markup
 from topic_crawler.extraction.reading import Reader, Reading
 from topic_crawler.extraction.result import (
@@ -36,11 +34,11 @@ from topic_crawler.extraction.result import (
     printable,
 )
 from topic_crawler.extraction.schema_org import declared_facts
+from topic_crawler.extraction.selecting import selected, users_fields
 from topic_crawler.extraction.source import Source
-from topic_crawler.extraction.tables import data_tables
-from topic_crawler.extraction.threads import Post
-from topic_crawler.extraction.titles import letters, site_name
+from topic_crawler.extraction.titles import site_name
 from topic_crawler.extraction.walker import layout_of
+from topic_crawler.extraction.writing import add_declared_facts, prose, write_posts, write_text
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
@@ -48,7 +46,6 @@ MAX_BLOCKS = 100_000
 _LONGEST_TITLE = 500
 _STUB = 200  # characters; a page with less text may be there only to redirect
 _FEW_LINKS = 5
-_ENOUGH_PROSE = 20  # bytes
 
 
 def read_html(
@@ -84,25 +81,25 @@ def read_html(
     )
     page.author, page.description = author(head, layout, main), description(head)
     page.site_name = site_name(url, head, page.title)
-    details = Details(fields=_users_fields(tree, rules))
-    if other := _selected(tree, rules):
+    details = Details(fields=users_fields(tree, rules))
+    if other := selected(tree, rules):
         page.kind = ARTICLE
-        _write_text(page, other, list(range(len(other.blocks))), resolver)
+        write_text(page, other, list(range(len(other.blocks))), resolver)
     elif reading.posts:
-        details.posts = _write_posts(page, layout, reading.posts, resolver)
+        details.posts = write_posts(page, layout, reading.posts, resolver)
     else:
         found = _facts(layout, reading) if page.kind == ARTICLE else []
         main = sorted({*main, *(n for fact in found for n in fact.blocks)}) if found else main
-        _write_text(page, layout, main, resolver, rules.defers_markdown)
+        write_text(page, layout, main, resolver, rules.defers_markdown)
         details.facts = {fact.label: fact.value for fact in found}
         if other := _declared_body(head, page.text, rules):
             page.kind = ARTICLE
-            _write_text(page, other, list(range(len(other.blocks))), resolver)
+            write_text(page, other, list(range(len(other.blocks))), resolver)
     if page.kind == ARTICLE:
-        _add_declared_facts(page, details, declared_facts(head), layout, main, resolver)
+        add_declared_facts(page, details, declared_facts(head), layout, main, resolver)
     if page.kind != LIST:
         details.attachments = attachments(layout, main, resolver, embedded)
-    page.lang = language(_prose(layout, main, page), head.lang)
+    page.lang = language(prose(layout, main, page), head.lang)
     page.details, page.gate = details.pack(), gate_of(tree, page, head, layout)
 
     said = [head.meta.get(name, "") for name in ("robots", "topic-crawler", rules.agent)]
@@ -136,114 +133,9 @@ def _is_a_frame(tree: LexborHTMLParser, layout: Layout, url: str) -> bool:
     return any(urls.registered_domain(urls.host(target)) == site for target in targets)
 
 
-def _write_text(
-    page: ExtractedPage,
-    layout: Layout,
-    numbers: list[int],
-    resolver: Resolver,
-    defers: bool = False,
-) -> None:
-    blocks, tables = layout.blocks, data_tables(layout)
-    if len(numbers) > 1:
-        numbers = [n for n in numbers[:3] if blocks[n].text != page.title] + numbers[3:]
-    numbers = [number for number in numbers if not _is_line_numbers(blocks[number].text)]
-    page.text = plain_text(layout, numbers, tables)
-    page.blocks = pack_numbers(numbers) if defers else b""
-    if not defers:
-        page.markdown = MarkdownWriter(layout, resolver.with_fragment).write(numbers, tables)
-
-
-def _write_posts(
-    page: ExtractedPage, layout: Layout, posts: Sequence[Post], resolver: Resolver
-) -> list[PostSpan]:
-    """The text has the posts alone. In the Markdown, each stands under its author and day."""
-    written = {number for post in posts for number in post.blocks}
-    tables = data_tables(layout, within=written)
-    writer = MarkdownWriter(layout, resolver.with_fragment)
-    texts, sections = [], []
-    for post in posts:
-        own = [t for t in tables if post.blocks and post.blocks[0] <= t.start <= post.blocks[-1]]
-        texts.append(plain_text(layout, post.blocks, own))
-        byline = from_text(", ".join(filter(None, (post.author, post.published))))
-        sections += [f"## {byline}" if byline else "---", writer.write(post.blocks, own)]
-    page.text = "\n".join(filter(None, texts))
-    page.markdown, page.author = "\n\n".join(filter(None, sections)), posts[0].author
-    return [
-        PostSpan(post.author, post.published, len(text))
-        for post, text in zip(posts, texts, strict=True)
-    ]
-
-
 def _facts(layout: Layout, reading: Reading) -> list[Labelled]:
     pairs = labelled(layout, reading.main, reading.title)
     return facts_among(pairs, reading.main, reading.labels, reading.published) if pairs else []
-
-
-def _add_declared_facts(
-    page: ExtractedPage,
-    details: Details,
-    declared: Mapping[str, str],
-    layout: Layout,
-    main: list[int],
-    resolver: Resolver,
-) -> None:
-    """What the page shows comes first. A value that its text lacks is added to that."""
-    stated = {letters(said) for fact in details.facts.items() for said in fact}
-    added = {k: v for k, v in declared.items() if not stated & {letters(k), letters(v)}}
-    details.facts |= added
-    text = letters(page.text) if added else ""
-    if lines := "\n".join(f"{k}: {v}" for k, v in added.items() if letters(v) not in text):
-        if page.blocks:
-            _write_text(page, layout, main, resolver)
-        page.text = f"{page.text}\n{lines}".lstrip("\n")
-        page.markdown = f"{page.markdown}\n\n{from_text(lines)}".lstrip("\n")
-
-
-def _users_fields(tree: LexborHTMLParser, rules: Rules) -> dict[str, str | None]:
-    """Each is the text of its selector's first match, or with `::attr(name)` that attribute."""
-    fields = {}
-    for name, selector in rules.fields:
-        css, attribute = split_selector(selector)
-        value = None
-        if node := tree.css_first(css):
-            value = node.attributes.get(attribute) if attribute else _shown_text(node, rules)
-        fields[name] = value and printable(value).strip()
-    return fields
-
-
-def _shown_text(node: LexborNode, rules: Rules) -> str:
-    layout = layout_of(parse_markup(f"<table><td>{node.html}", rules.max_nesting))
-    return "\n".join(block.text for block in layout.blocks) or node.attributes.get("content") or ""
-
-
-def _prose(layout: Layout, main: list[int], page: ExtractedPage) -> str:
-    """The text without its code, unless it has little else."""
-    if page.text.isascii() or not any(box.tag == "pre" for box in layout.boxes):
-        return page.text or page.title
-    blocks = (layout.blocks[number] for number in main)
-    prose = "\n".join(block.text for block in blocks if layout.boxes[block.box].tag != "pre")
-    return f"{page.title}\n{prose}" if len(prose.encode()) > _ENOUGH_PROSE else page.text
-
-
-def _is_line_numbers(text: str) -> bool:
-    """The gutter beside a listing of code."""
-    if not text.startswith("1\n2"):
-        return False
-    return all(line.strip() == str(n) for n, line in enumerate(text.split("\n"), 1))
-
-
-def _selected(tree: LexborHTMLParser, rules: Rules) -> Layout | None:
-    """What the user's selector matches, without the matches that lie within others."""
-    parts, chosen = [], set()
-    for node in tree.css(rules.selector) if rules.selector else ():
-        outer = node.parent
-        while outer is not None and outer.mem_id not in chosen:
-            outer = outer.parent
-        chosen.add(node.mem_id)
-        if outer is None:
-            parts.append(f"<div>{node.html}</div>")
-    layout = layout_of(LexborHTMLParser("".join(parts))) if parts else None
-    return layout if layout and layout.blocks else None
 
 
 def _declared_body(head: Head, shown: str, rules: Rules) -> Layout | None:

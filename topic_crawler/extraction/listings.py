@@ -1,4 +1,7 @@
-"""Sitemaps, sitemap indexes, and feeds: RSS, Atom and JSON Feed."""
+"""Sitemaps, sitemap indexes, and feeds: RSS, Atom and JSON Feed.
+
+feedparser would not hold the limits here: it expands entities, so that 25 KB can become 50 MB.
+"""
 
 import json
 import re

@@ -17,7 +17,7 @@ _NEARLY, _NEARLY_WITH_DELAY = 0.8, 0.9  # of a score
 _PAGES_PER_LINK, _MOST_LINKS = 100, 200
 # Each of a run's first pages tells so much that it is awaited even with no delay, and so is each
 # page of a small budget. A shared store would take too many round trips for that.
-_FIRST_PAGES, _SMALL_BUDGET = 100, 500
+_FIRST_PAGES, _SMALL_BUDGET = 100, 250
 _SPARE_HOSTS = 10
 _LONGEST_REST = 10  # times the delay, for a Crawl-delay or after one failure
 _SLOW, _STAYS_SLOW = 2.0, 30.0  # seconds

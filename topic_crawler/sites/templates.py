@@ -17,6 +17,8 @@ VERSION = 2  # the first lacks some fields, which have defaults
 MIN_SAMPLES, MAX_SAMPLES = 3, 10  # pages, from which a template is used, and is final
 _SAME_PATTERN, _OTHER_PATTERN = 0.45, 0.8  # how alike two skeletons must be
 _OTHER_DESIGN = 0.25  # by how much a younger template must be the more alike, to overrule an older
+_ALL_LINKS, _MOSTLY_LINKS = 0.8, 0.7  # shares of a text
+_OWN_TEXT = 300
 _NEAR = 0.5  # of the longer of two texts, which the other must share
 
 
@@ -147,7 +149,20 @@ def match_of(templates: Collection[Template], sample: Sample) -> Template | None
     skeleton = frozenset(sample.skeleton)
     if sample.is_comments:  # then it is enough to have the place
         paths |= skeleton
-    return best_match(templates, sample.pattern, skeleton, paths.__contains__, sample.sure_kind)
+    best = best_match(templates, sample.pattern, skeleton, paths.__contains__, sample.sure_kind)
+    return None if best and _says_more_than(best, sample) else best
+
+
+def _says_more_than(template: Template, sample: Sample) -> bool:
+    """Whether a page has prose of its own where a template's lists have nothing but links."""
+    least = template.borrowed_shares[0]
+    if template.kind != LIST or least < _ALL_LINKS or sample.sure_kind or sample.quoted:
+        return False
+    return sample.kind == ARTICLE and any(
+        place.borrowed_share < _MOSTLY_LINKS and place.size * (1 - place.borrowed_share) > _OWN_TEXT
+        for place in sample.places
+        if place.path == template.path
+    )
 
 
 def pack(record: object) -> bytes:

@@ -189,8 +189,9 @@ class Report:
     def _name_gates(self) -> None:
         gated = self._store.queue.gated()
         for host, pages, example in gated[:_NAMED_HOSTS]:
-            gate = self._store.queue.history(example)[-1][2]
-            say(f"{host} has {count(pages, 'page')} behind {gate if gate in GATES else 'a gate'}.")
+            details = (detail for _, _, detail in reversed(self._store.queue.history(example)))
+            gate = next((detail for detail in details if detail in GATES), "a gate")
+            say(f"{host} has {count(pages, 'page')} behind {gate}.")
         if len(gated) > _NAMED_HOSTS:
             say(f"So have {len(gated) - _NAMED_HOSTS:,} more hosts.")
         if gated:
