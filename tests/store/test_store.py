@@ -159,7 +159,7 @@ def test_whole_crawl_is_stored_and_read_back(replay, location, cli, tmp_path, mo
 
 def test_statements_of_a_commit_do_not_grow_with_its_pages(location, monkeypatch):
     pages = tree(400)
-    job = Job(Arguments(delay=0), set(), list(pages)[:30])
+    job = Job(Arguments(delay=0, max_listings=0), set(), list(pages)[:30])
     with Store.open(location, create=True) as store:
         tracker = begin_run(store, job)
         store.db.run("UPDATE hosts SET pages = 1")
