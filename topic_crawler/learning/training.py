@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from topic_crawler.details import Details
 from topic_crawler.extraction.result import LIST
 from topic_crawler.ingest.verdicts import stored_advice
 from topic_crawler.rank.learning import learn
@@ -113,6 +114,7 @@ class Sampler:
                 is_list=row.kind == LIST,
                 place=stored.place,
                 is_in_wanted_language=state.arguments.wants_language(row.lang),
+                is_item=Details.unpack(row.details).is_item,
             )
             pages.append(node)
         profiles = [features[row.number].profile for row in rows]

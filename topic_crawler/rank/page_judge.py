@@ -24,6 +24,7 @@ from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, soft
 
 _KNOWN_WEIGHT = 3  # of a seed or a marked page, in its host's record
 _FEW_LINKS, _SITE_WIDE = 8, 0.6  # links to a page: a count, and a share of its host's pages
+_MANY_ITEMS = 0.15  # of a site's articles
 _NEGLIGIBLE = 0.005  # the probability that a folder is all on topic
 
 
@@ -41,6 +42,7 @@ class GraphNode:
     is_list: bool
     place: int  # of the link that led to it
     is_in_wanted_language: bool = True
+    is_item: bool = False  # a thread, or a page with facts
 
 
 def _list_key(page: GraphNode) -> int:
@@ -186,7 +188,10 @@ class PageJudge:
         )
 
     def _find_boards(self) -> None:
-        may_be_one = self.is_list & ~self._is_home & self._uses_lists
+        """Only a forum or a shop files each page in one place. An index or a tag is no board."""
+        items = self._by_site(np.array([page.is_item for page in self._pages]) * 1.0, 0.0)
+        has_boards = items[self._site_of] >= _MANY_ITEMS
+        may_be_one = self.is_list & ~self._is_home & has_boards & self._uses_lists
         self.boards = board_shares(
             query=self.fitted.model.query,
             texts=self._texts,
