@@ -49,6 +49,29 @@ def test_a_template_knows_a_label_that_stands_alone(replay, cli):
     assert all(row["facts"]["Room"] in row["text"] for row in rows)
 
 
+def test_a_value_that_the_first_pages_share_is_a_fact_where_it_differs(replay, cli):
+    facts = "<div class=where><p>Day: {}<p>Room: {}</div>"
+    rooms = ["3B"] * 12 + ["7C"]
+    pages = site_of(item(f"Talk {n}", facts.format(n, room)) for n, room in enumerate(rooms))
+    location, _ = replay(pages, given=SOLAR, threshold=0, strategy="bfs")
+    assert kept(cli, location)["/item/12"]["facts"] == {"Day": "12", "Room": "7C"}
+
+
+def test_the_text_may_repeat_a_label_of_its_template(replay, cli):
+    talks = [item(f"Talk {n}", f"<div class=where>Room: {n}B</div>") for n in range(5)]
+    talks[4] = talks[4].replace("<div class=about>", "<div class=about><p>Room: to be confirmed")
+    location, _ = replay(site_of(talks), given=SOLAR, threshold=0)
+    assert kept(cli, location)["/item/4"]["facts"] == {"Room": "4B"}
+
+
+def test_an_early_copy_is_read_again_once_its_template_is_known(replay, cli):
+    signed = "<p>All our talks are free to attend, and there is tea for everyone afterwards.</div>"
+    talks = [item(f"Talk {n}").replace("</div>", signed) for n in (0, 0, 1, 2, 3, 4)]
+    location, _ = replay(site_of(talks), given=SOLAR, threshold=0, strategy="bfs")
+    rows = json_lines(cli("export", location, "--all").out)
+    assert len(rows) == 7 and not [row["url"] for row in rows if "tea for" in row["text"]]
+
+
 def test_one_job_in_three_towns_is_three_jobs(replay, cli):
     facts = "<table><tr><th>Town<td>{}<tr><th>Hours<td>38</table>"
     towns = "Ely", "Rye", "Bath", "Rye"

@@ -18,7 +18,7 @@ _LONGEST_VALUE, _LABEL_WORDS, _LABEL_BYTES = 300, 4, 42
 _LONGEST_LOOSE_VALUE = 80  # one that no table or list of definitions ties to its label
 _ABOVE, _BELOW = 20, 8  # blocks round the text
 _MAX_FACTS, _SEARCHED = 60, 400  # the second in blocks
-_LABEL = r"[^\W\d_][\w .&/()（）'’-]{0,40}?"
+_LABEL = r"[^\W\d_][\w .&/()（）'’*°%-]{0,40}?"
 _LABELLED = re.compile(
     rf"[•·*-]?\s?(?:[一二三四五六七八九十\d]{{1,2}}[、.．]\s?)?({_LABEL})\s?[:：](?![:/\\=])(?:(?<!\d.)|(?!\d))\s?(.*)"
 )
@@ -44,7 +44,7 @@ class Labels:
     """What a template knows of labels, by their hashes."""
 
     varying: Collection[int] = ()
-    fixed: Collection[int] = ()  # beside the text, and with one value on all pages
+    fixed: Collection[int] = ()  # the site's own, beside the text: each XOR its value's hash
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,16 +169,26 @@ def _stand_out(run: Sequence[Labelled], once: Sequence[Labelled]) -> bool:
 def facts_among(
     pairs: Sequence[Labelled], main: Sequence[int], known: Labels, published: str | None
 ) -> list[Labelled]:
-    """A label that comes again is a speaker's, or that of one item among several."""
+    """A label that comes again is a speaker's, or that of one item among several.
+
+    But the text may well repeat a label that its template has above it.
+    """
     labels, in_main, facts = Counter(pair.label for pair in pairs), set(main), list[Labelled]()
+    above = Counter(pair.label for pair in pairs if pair.blocks.start < main[0])
+
+    def comes_once(pair: Labelled) -> bool:
+        is_the_templates = pair.key in known.varying and pair.blocks.start < main[0]
+        return (above if is_the_templates else labels)[pair.label] == 1
+
     for run in _runs(pairs):
-        once = [pair for pair in run if labels[pair.label] == 1]
+        once = list(filter(comes_once, run))
         stand_out = _stand_out(run, once)
         for pair in once:
             is_inside = pair.blocks.start in in_main
             if published and not (is_inside and stand_out) and find_date(pair.value) == published:
                 continue  # it is the byline's
-            is_placed = is_inside or (pair.blocks.start < main[0] and pair.key not in known.fixed)
+            is_the_sites = pair.key ^ line_hash(pair.value) in known.fixed
+            is_placed = is_inside or (pair.blocks.start < main[0] and not is_the_sites)
             if pair.key in known.varying or (is_placed and (stand_out or pair.label == PRICE)):
                 facts.append(pair)
     return facts[:_MAX_FACTS]

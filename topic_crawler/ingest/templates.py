@@ -78,6 +78,9 @@ def _add_sample(
     ]
     for sampled in batch.numbered(outdated):
         _ask_to_reread(batch, sampled, earlier[sampled.number], old, template)
+    if outdated:  # copies and twins have no sample to tell by, and may be none once read rightly
+        for number in batch.read_by(row.host, identity) - earlier.keys():
+            batch.save_part(Part.REREAD, number, 1)
     _reread_forum(batch, row.host, template.forum_patterns - (old.forum_patterns if old else set()))
     batch.save_sample(identity, row.number, pack(sample))
     others = [other for other in known if other.id != identity]

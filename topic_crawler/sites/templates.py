@@ -43,7 +43,7 @@ class Template:
     max_size_outside: int = 0
     borrowed_shares: tuple[float, float] = (0.0, 1.0)
     labels: list[int] = field(default_factory=list)  # hashes of those whose values vary
-    fixed_labels: list[int] = field(default_factory=list)  # and of those that are the site's own
+    fixed_labels: list[int] = field(default_factory=list)  # and of the site's own; see `Labels`
     has_items: bool = False  # whether its pages often have facts, as products do
     markup: Markup | None = None  # for a forum's threads, which have one template on a host
 
@@ -76,7 +76,7 @@ def outcome(template: Template | None, sample: Sample) -> int:
     lines = place.lines if place else [line for line, _ in sample.lines]
     neighbours = place.neighbours if place else []
     beside = sum(taken for path, _, taken, _ in neighbours if path not in template.asides)
-    keys = {key for key, _, _ in sample.labelled}
+    keys = {key for label, value, _ in sample.labelled for key in (label, label ^ value)}
     read = (
         template.kind,
         headlines.get(template.headline, title),

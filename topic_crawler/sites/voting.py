@@ -101,8 +101,8 @@ def _labels(samples: Sequence[Sample]) -> tuple[list[int], list[int]]:
         values[label].append(value)
         in_text |= {label} if is_inside else set()
     usual = {k: set(v) for k, v in values.items() if len(v) >= max(MIN_SAMPLES, len(samples) / 2)}
-    fixed = (label for label, distinct in usual.items() if len(distinct) == 1)
-    return sorted(k for k, v in usual.items() if len(v) > 1), sorted(set(fixed) - in_text)
+    fixed = (k ^ min(v) for k, v in usual.items() if len(v) == 1 and k not in in_text)
+    return sorted(k for k, v in usual.items() if len(v) > 1), sorted(fixed)
 
 
 def _varying(samples: Sequence[Sample]) -> set[int]:

@@ -273,6 +273,13 @@ class Batch:
         sql = "SELECT number, url FROM pages WHERE host = ? AND kind IN ('article', 'list')"
         return self._db.rows(sql, host)
 
+    def read_by(self, host: int, template: int) -> set[int]:
+        """The numbers of the pages that fit one of a host's templates."""
+        self.flush()
+        sql = "SELECT number FROM pages JOIN page_templates USING (number)"
+        rows = self._db.rows(f"{sql} WHERE host = ? AND template = ?", host, template)
+        return {number for (number,) in rows}
+
     def save_page(self, row: PageRow) -> None:
         """Saves a new page, or one that this batch has read. Counters and indexes follow."""
         if version := self._page_versions.get(row.number):
