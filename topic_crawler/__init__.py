@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from topic_crawler.page import Page
     from topic_crawler.rank.signals import Links
     from topic_crawler.rank.strategies import Strategy
+    from topic_crawler.scoring import Topic, load_topic
     from topic_crawler.search.searching import Hit
     from topic_crawler.spiders.topic import TopicSpider
 
@@ -22,8 +23,10 @@ __all__ = [
     "Page",
     "Question",
     "Strategy",
+    "Topic",
     "TopicSpider",
     "extract",
+    "load_topic",
     "open_crawl",
     "run_crawl",
 ]
@@ -35,6 +38,8 @@ _MODULES = {
     "Page": "page",
     "Question": "learning.advice",
     "Strategy": "rank.strategies",
+    "Topic": "scoring",
+    "load_topic": "scoring",
     "TopicSpider": "spiders.topic",
     "extract": "extraction.standalone",
     "open_crawl": "api",

@@ -139,6 +139,7 @@ class Stop(StrEnum):
 
     BUDGET = "max_pages"
     EXHAUSTED = "finished"
+    IMPORTED = "imported"
     HARVEST = "min_harvest"
     PAUSED = "hosts_paused"
     NO_SEED = "no_seed"

@@ -70,16 +70,33 @@ class Scope:
         """`chosen` is for a URL that the user gave, which is in scope wherever it lies."""
         if self.is_blocked(host):
             return Reason.BLOCKED
+        if host.endswith(urls.MADE_UP):
+            return Reason.OUT_OF_SCOPE
         if urls.is_private(urls.hostname(host)) and not self.may_be_private(host):
             return Reason.PRIVATE
-        if self._allowed and not chosen and not any(urls.within(host, n) for n in self._allowed):
-            return Reason.OUT_OF_SCOPE
-        return None
+        return None if chosen or self._is_allowed(host) else Reason.OUT_OF_SCOPE
+
+    def _is_allowed(self, host: str) -> bool:
+        return not self._allowed or any(urls.within(host, name) for name in self._allowed)
+
+    def _is_denied(self, url: str) -> bool:
+        return bool(self._arguments.deny and re.search(self._arguments.deny, url))
+
+    def _is_outside(self, url: str) -> bool:
+        if self._arguments.allow and not re.search(self._arguments.allow, url):
+            return True
+        return bool(self._folders) and self._folders.isdisjoint(urls.folders_above(url))
+
+    def may_import(self, url: str) -> bool:
+        """Nothing is fetched, so the page may come from any address."""
+        host = urls.host(url)
+        is_wanted = self._is_allowed(host) and not self.is_blocked(host)
+        return is_wanted and not (self._is_denied(url) or self._is_outside(url))
 
     def screen_resource(self, url: str, chosen: bool = False) -> Reason | None:
         """For sitemaps, feeds and what a browser loads, which need not match `allow`."""
-        denied = self._arguments.deny and re.search(self._arguments.deny, url)
-        return self.screen_host(urls.host(url), chosen) or (Reason.OUT_OF_SCOPE if denied else None)
+        reason = self.screen_host(urls.host(url), chosen)
+        return reason or (Reason.OUT_OF_SCOPE if self._is_denied(url) else None)
 
     def screen(self, url: str, depth: int = 0, tunnel: int = 0) -> Reason | None:
         """Why a link is not to be followed, or None."""
@@ -90,9 +107,7 @@ class Scope:
             return Reason.DOCUMENT
         if _MEDIA.search(path):
             return Reason.NOT_HTML
-        if arguments.allow and not re.search(arguments.allow, url):
-            return Reason.OUT_OF_SCOPE
-        if self._folders and self._folders.isdisjoint(urls.folders_above(url)):
+        if self._is_outside(url):
             return Reason.OUT_OF_SCOPE
         if arguments.max_depth is not None and depth > arguments.max_depth:
             return Reason.TOO_DEEP

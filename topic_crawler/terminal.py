@@ -3,12 +3,14 @@
 import io
 import re
 import sys
+import time
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PASSWORD = re.compile(
     r"((?:postgres|postgresql|https?)://[^:/@\s]*):(?!\d+[/\s])\S*@|(password=)[^&\s]*"
 )
+_LOG_LINE = 60.0  # seconds
 
 
 def prepare() -> None:
@@ -33,6 +35,24 @@ def say(text: object = "") -> None:
         lambda found: f"{found[1]}@" if found[1] else f"{found[2]}...", plain(text)
     )
     print(hidden, file=sys.stderr, flush=True)
+
+
+class ProgressLine:
+    """One line that redraws itself on a terminal, and a line a minute in a log."""
+
+    def __init__(self) -> None:
+        self._is_live, self._logged = sys.stderr.isatty(), time.monotonic()
+
+    def show(self, text: str) -> None:
+        if self._is_live:
+            print(f"\r{plain(text):79.79}", end="", file=sys.stderr, flush=True)
+        elif time.monotonic() > self._logged + _LOG_LINE:
+            self._logged = time.monotonic()
+            say(text)
+
+    def clear(self) -> None:
+        if self._is_live:
+            print(f"\r{' ' * 79}\r", end="", file=sys.stderr)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -13,6 +13,7 @@ import mmh3
 if TYPE_CHECKING:
     from tldextract import TLDExtract
 
+MADE_UP = ".invalid"  # ends the host of an imported page that has no URL; see RFC 6761
 _PARTS = re.compile(r"(https?)://(?:[^/]*@)?([^/]*)([^?]*)\??(.*)", re.S)
 _HOME = re.compile(r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/)?(?:(?:index|default|home|main)\.\w+)?", re.I)
 _FILE = re.compile(r"\.[a-z]\w{1,4}$", re.I)
@@ -131,6 +132,17 @@ def registered_domain(host: str) -> str:
         return host
     known = name.count(".") > 1 and _suffix_list()(name).top_domain_under_public_suffix
     return known or ".".join(name.split(".")[-2:])
+
+
+def is_a_site_name(name: str) -> bool:
+    """Whether a folder's name can only be a host's.
+
+    >>> is_a_site_name("www.example.org"), is_a_site_name("notes.old"), is_a_site_name("a.test")
+    (True, False, True)
+    """
+    if not re.fullmatch(r"(?:[a-z0-9-]+\.)+[a-z]+", name):
+        return False
+    return name.endswith((".test", ".example")) or bool(_suffix_list()(name).suffix)
 
 
 def within(host: str, domain: str) -> bool:

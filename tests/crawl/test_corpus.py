@@ -111,7 +111,7 @@ def test_markdown_files_and_chunks(replay, cli, tmp_path):
     html = f"<title>{title}</title><h1>{title}</h1><p>{prose('solar', 1)}<h2>Cost</h2><p>{prose('solar', 2)}"
     location, _ = replay({f"{A}/..%2f..%2fcon": html}, [f"{A}/..%2f..%2fcon"])
     cli("export", location, "--format", "markdown", "-o", tmp_path / "md")
-    (file,) = (tmp_path / "md").glob("*.md")
+    (file,) = (tmp_path / "md").rglob("*.md")
     _, front, body = file.read_text("utf-8").split("---\n")
     assert yaml.safe_load(front)["title"] == title and "\n## Cost\n" in body
     chunks = json_lines(cli("export", location, "--format", "chunks").out)

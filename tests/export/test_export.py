@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 
 import networkx
 import pyarrow.parquet
@@ -9,8 +10,9 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from tests.running import json_lines
-from tests.sites import page, solar
+from tests.sites import page, prose, solar
 from topic_crawler.export.formats import WRITERS
+from topic_crawler.topic.spec import TopicSpec
 
 LONG = '太阳能, "电池"。' * 4000
 
@@ -117,7 +119,7 @@ def test_markdown_folder_loses_only_unedited_files_of_pages_that_have_left(
 
     def export(*options, crawl=demo_crawl):
         said = cli("export", crawl, "--format", "markdown", "-o", folder, *options).err
-        return {path.name: path.read_text() for path in folder.glob("*.md")}, said
+        return {str(p.relative_to(folder)): p.read_text() for p in folder.rglob("*.md")}, said
 
     files, _ = export()
     edited, left, edited_and_left, *_ = sorted(files)
@@ -136,6 +138,30 @@ def test_markdown_folder_loses_only_unedited_files_of_pages_that_have_left(
     now, said = export()
     assert left not in now and "removed" in said and "Left alone 2 files" in said
     assert all(now[name] == files[name] for name in (edited, edited_and_left, "mine.md"))
+
+
+def test_markdown_files_follow_the_urls_and_link_to_each_other(replay, cli, tmp_path):
+    targets = ["/docs/a.html#top", "/docs/A", "/docs/a/b?x=1", "/con", "http://b.test/"]
+    links = " ".join(f'<a href="{target}">see {n}</a>' for n, target in enumerate(targets))
+    code = "<pre>[x](http://a.test/con)\n\n\ny</pre>"
+    pages = {f"http://a.test{path.partition('#')[0]}": solar(path) for path in targets[:-1]}
+    pages["http://a.test/docs/"] = page(
+        "Docs", f"{prose('solar', 1)} {links}{code}{prose('solar', 2)}"
+    )
+    location, _ = replay(
+        pages, ["http://a.test/docs/"], TopicSpec(["solar"]), threshold=0, strategy="bfs"
+    )
+
+    def export(folder, *options):
+        cli("export", location, "--format", "markdown", "-o", folder, *options)
+        return (folder / "a.test/docs/index.md").read_text()
+
+    index = export(tmp_path / "md")
+    first, same_but_for_case, *others = re.findall(r"\[see \d\]\((.*?)\)", index)
+    assert [first, *others] == ["a.md#top", "a/b-x-1.md", "../_con.md", "http://b.test/"]
+    assert "Solar /docs/A" in (tmp_path / "md/a.test/docs" / same_but_for_case).read_text()
+    assert same_but_for_case.lower() != "a.md" and "[x](http://a.test/con)\n\n\ny" in index
+    assert "see 0 see 1" in export(tmp_path / "plain", "--no-links")
 
 
 def test_least_length_and_options_for_chunks(demo_crawl, cli):

@@ -9,7 +9,7 @@ from topic_crawler.store.store import Store
 
 _STALL_SECONDS = 20.0  # seconds without a page, beyond the delay
 _FAILURES = (Stop.FAULT, Stop.OFFLINE, Stop.NO_SEED)
-_FINISHED = (Stop.BUDGET, Stop.EXHAUSTED, Stop.HARVEST)
+_FINISHED = (Stop.BUDGET, Stop.EXHAUSTED, Stop.HARVEST, Stop.IMPORTED)
 _WHY = {
     "outage": "no host can be reached",
     "hosts": "no host may be asked yet",
@@ -20,6 +20,7 @@ _WHY = {
     "shutdown": "it was interrupted",
     Stop.BUDGET: "it reached its page budget",
     Stop.EXHAUSTED: "there is nothing left to fetch",
+    Stop.IMPORTED: "its import has read all sources",
     Stop.HARVEST: "its harvest rate stayed under min_harvest",
     Stop.PAUSED: "every host with URLs left is paused",
     Stop.NO_SEED: "no seed could be fetched",

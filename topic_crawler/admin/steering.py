@@ -100,7 +100,8 @@ def unblock(store: Store, names: Iterable[str]) -> int:
 
 
 def is_budget_spent(store: Store) -> bool:
-    return 0 < Setup.load(store).arguments.max_pages <= store.metadata.counters().pages
+    counters = store.metadata.counters()
+    return 0 < Setup.load(store).arguments.max_pages <= counters.pages - counters.imported
 
 
 def block(store: Store, names: Iterable[str]) -> int:

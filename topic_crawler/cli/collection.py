@@ -16,7 +16,7 @@ from topic_crawler.arguments import share
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.chunks import Chunking
 from topic_crawler.export.folder import Outcome, write_folder
-from topic_crawler.export.formats import WRITERS, Writer, chunks, json_line, warc
+from topic_crawler.export.formats import WRITERS, Writer, chunks, json_line, markdown, warc
 from topic_crawler.export.selection import Selection
 from topic_crawler.inputs.files import some
 from topic_crawler.inputs.times import read_date, read_time
@@ -134,8 +134,12 @@ def _writer(kind: str, options: Namespace, ending: str) -> Writer:
     sizes = {name: value for name, value in given.items() if value is not None}
     if kind == "chunks":
         return partial(chunks, chunking=Chunking(**sizes, links=not options.no_links))
-    if sizes or options.no_links:
+    if sizes:
         raise CrawlError("The options for chunks need --format chunks.")
+    if kind == "markdown":
+        return partial(markdown, links=not options.no_links)
+    if options.no_links:
+        raise CrawlError("The option --no-links needs --format markdown or chunks.")
     return partial(warc, gzip=ending != ".warc") if kind == "warc" else WRITERS[kind]
 
 
@@ -182,7 +186,7 @@ def export(options: Namespace) -> None:
             write(store, selection, sys.stdout.buffer)
             return
         if kind == "markdown" and ending != ".zip":
-            _say_outcome(write_folder(store, selection, path), path)
+            _say_outcome(write_folder(store, selection, path, not options.no_links), path)
             return
         if ending == ".gz" and kind != "warc":  # which is compressed record by record
             with replacing(path) as file, gzip.GzipFile("", "wb", 6, file) as packed:

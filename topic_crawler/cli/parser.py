@@ -24,6 +24,11 @@ TOPIC_ARGUMENTS = (
 )
 EVALUATED_ARGUMENTS = ("advisor", "advisor_model", "advisor_budget", "lists", "delay")
 _COMMON = ("seeds", "whole", "keywords", "about", "out", "max_pages", "allowed_domains", "delay")
+_IMPORTED_TOPIC = (*TOPIC_ARGUMENTS, "whole")
+_IMPORTED_PAGES = (
+    "languages allowed_domains blocked_domains allow deny selector fields documents lists raw "
+    "dedup keep copies max_bytes"
+).split()
 # By the first argument of each
 _GROUPS = {
     "not_about": "more about the topic",
@@ -132,6 +137,26 @@ def build_parser() -> argparse.ArgumentParser:
         if entry.name not in _COMMON:
             _crawl_arguments(group, [entry.name])
     scrapy_settings(sub.add_argument_group("Scrapy"))
+
+    sub = command(
+        "import",
+        "importing:import_sources",
+        "make a collection from archives, files or another crawl, and fetch nothing",
+        False,
+    )
+    sub.usage = "%(prog)s SOURCE... --out CRAWL [--keywords WORDS] [options]"
+    sub.add_argument(
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="a WARC, WET, WACZ, JSON lines or Parquet file, a page, a folder of those, or a crawl",
+    )
+    _crawl_arguments(sub, ("out", "store"))
+    sub.add_argument(
+        "--drop-off-topic", action="store_true", help="store no page that is clearly off topic"
+    )
+    _crawl_arguments(sub.add_argument_group("the topic; with none, all is kept"), _IMPORTED_TOPIC)
+    _crawl_arguments(sub.add_argument_group("what is stored"), _IMPORTED_PAGES)
 
     sub = command("refresh", "crawling:refresh", "revisit what is due, and crawl the new links")
     sub.add_argument("--all", action="store_true", help="revisit every page, due or not")
@@ -268,8 +293,10 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="N",
         help="most characters repeated from the chunk before (default: 0)",
     )
-    group.add_argument(
-        "--no-links", action="store_true", help="keep links' words, and leave out their targets"
+    sub.add_argument(
+        "--no-links",
+        action="store_true",
+        help="in markdown and chunks, keep links' words and leave out their targets",
     )
 
     sub = command(
@@ -376,7 +403,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     sub = command("evaluate", "evaluation:evaluate", "compare strategies on a frozen web", False)
     sub.add_argument(
-        "web", nargs="?", metavar="WEB", help="a WARC file or a crawl; by default, the demo web"
+        "web", nargs="?", metavar="WEB", help="a WARC, a WACZ or a crawl; by default, the demo web"
     )
     sub.add_argument("--tasks", metavar="FILE", help="a TOML file of many topics and their webs")
     sub.add_argument("--webs", metavar="NAMES", help="only the tasks on these webs")

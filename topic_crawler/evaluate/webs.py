@@ -1,22 +1,21 @@
 """Frozen webs: a WARC, an earlier crawl, or responses held in memory."""
 
-import gzip
-import io
-import lzma
 import pickle
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Protocol
+from typing import Protocol
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.reply import Reply
+from topic_crawler.inputs.captures import Capture
+from topic_crawler.inputs.sources import Sources
 from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.store import Store, is_url
+from topic_crawler.terminal import say
 
 NOT_FOUND = Reply(404, [], b"")
 
@@ -97,9 +96,7 @@ def is_crawl(location: str) -> bool:
 
 
 def open_web(location: str) -> FrozenWeb:
-    web = FrozenWeb(
-        _crawled(location) if is_crawl(location) else _archived(Path(location).expanduser())
-    )
+    web = FrozenWeb(_crawled(location) if is_crawl(location) else _archived(location))
     if not web.pages:
         raise CrawlError(
             "That web has no pages: it must be a WARC with responses, "
@@ -121,34 +118,9 @@ def _crawled(location: str) -> Iterator[Response]:
                     yield Response(entry.url, 301, [("Location", target)], b"")
 
 
-def _unpacked(path: Path) -> IO[bytes] | io.BufferedIOBase:
-    with path.open("rb") as file:
-        magic = file.read(2)
-    return (
-        lzma.open(path)
-        if magic == b"\xfd7"
-        else gzip.open(path)
-        if magic == b"\x1f\x8b"
-        else path.open("rb")
-    )
-
-
-def _archived(path: Path) -> Iterator[Response]:
-    from warcio.archiveiterator import ArchiveIterator
-    from warcio.exceptions import ArchiveLoadFailed
-
-    try:
-        with _unpacked(path) as stream:
-            for record in ArchiveIterator(stream):
-                url = urls.resolve(record.rec_headers.get_header("WARC-Target-URI") or "")
-                if record.rec_type == "response" and url and record.http_headers:
-                    status = record.http_headers.get_statuscode()
-                    body = record.content_stream().read()
-                    yield Response(
-                        url,
-                        int(status) if status.isdigit() else 0,
-                        record.http_headers.headers,
-                        body,
-                    )
-    except (ArchiveLoadFailed, OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise CrawlError(f"{path} is not a whole WARC file.") from error
+def _archived(location: str) -> Iterator[Response]:
+    for item in Sources([location]):
+        if isinstance(item, Capture):
+            yield Response(item.url, item.status, item.headers, item.body)
+        elif item.name:
+            say(f"Skipped {item.name}: {item.why}.")

@@ -10,15 +10,14 @@ from typing import Any
 import mmh3
 
 from topic_crawler.errors import CrawlError
+from topic_crawler.export.blocks import blocks_of, with_targets
 from topic_crawler.page import Page
 
 SMALLEST_SIZE = 100
 _SCRAP = 0.15  # of the size; a shorter section joins its neighbour
 _LONGEST_LEAD_IN = 300
 _HEADING = re.compile(r"(#{1,6}) (.*)")
-_FENCE = re.compile(r"(?:[ >]|- |\d+\. )*(`{3,})[^`]*")
 _INLINE_MARKS = re.compile(r"\\(.)|\]\([^()]*\)|[\[*`]")
-_LINK = re.compile(r"(\\.|(`+)(?:(?!\2).)*+\2)|!?\[((?:\\.|`[^`]*+`|[^\[\]\\`])*+)\]\([^() ]*\)")
 _BREAKS = ("\n", "。", ". ", "；", "; ", "，", " ")
 _SENTENCE_START = re.compile(r"[。！？\n]|[.!?] ")
 
@@ -45,32 +44,12 @@ class _Passage:
     title_line: str = ""  # of the section that it opens
 
 
-def _blocks(markdown: str) -> Iterator[str]:
-    """What lies between blank lines, outside code."""
-    lines, fence = [], ""
-    for line in [*markdown.split("\n"), ""]:
-        if (found := _FENCE.fullmatch(line)) and len(found[1]) >= len(fence):
-            fence = "" if fence else found[1]
-        if line or fence:
-            lines.append(line)
-        elif lines:
-            yield "\n".join(lines)
-            lines = []
-    yield from ["\n".join(lines)] * bool(lines)
-
-
-def _without_targets(block: str) -> str:
-    if _FENCE.fullmatch(block.partition("\n")[0]):
-        return block
-    return _LINK.sub(lambda found: found[1] or found[3], block)
-
-
 def _sections(markdown: str, links: bool) -> Iterator[tuple[list[str], str, list[str]]]:
     """The headings that each stands under, the line of the last, and its blocks."""
     path: list[tuple[int, str]] = []
     line, blocks = "", list[str]()
-    for block in _blocks(markdown):
-        block = block if links else _without_targets(block)
+    for block in blocks_of(markdown):
+        block = block if links else with_targets(block, lambda _: None)
         if not (heading := _HEADING.fullmatch(block)):
             blocks += [block] * bool(block.strip())
             continue
@@ -87,7 +66,7 @@ def _leads_in(block: str) -> bool:
     """A signature, a term or an image belongs with what follows it."""
     if block.startswith(("```", "|", "- ")):
         return block.startswith("```") and block.count("\n") == 2
-    words = _without_targets(block).rstrip("*")
+    words = with_targets(block, lambda _: None).rstrip("*")
     return len(words) < _LONGEST_LEAD_IN and not words.endswith(tuple('.!?。！？”"'))
 
 

@@ -6,12 +6,14 @@ that has been edited since, is ever overwritten or removed.
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.export.markdown import markdown_file
+from topic_crawler.export.markdown import MarkdownFiles
 from topic_crawler.export.selection import Selection
 from topic_crawler.outputs import replacing
 from topic_crawler.state.setup import Setup
@@ -46,6 +48,18 @@ def _digest_of(path: Path) -> str | None:
     return _digest(path.read_bytes()) if path.is_file() else ""
 
 
+def _stays_inside(name: str) -> bool:
+    return not Path(name).anchor and ".." not in Path(name).parts
+
+
+def _remove(folder: Path, name: str) -> None:
+    """With the folders that it leaves empty."""
+    (folder / name).unlink()
+    with suppress(OSError):
+        for parent in Path(name).parents[:-1]:
+            (folder / parent).rmdir()
+
+
 def _read_manifest(path: Path) -> dict[str, _Written]:
     """Without one that can be read, no file counts as ours."""
     try:
@@ -56,18 +70,24 @@ def _read_manifest(path: Path) -> dict[str, _Written]:
         return {}
     if version != _VERSION:
         raise CrawlError(f"The folder {path.parent} is from a newer topic-crawler: upgrade.")
-    return {name: entry for name, entry in files.items() if Path(name).name == name}
+    return {name: entry for name, entry in files.items() if _stays_inside(name)}
 
 
-def write_folder(store: Store, selection: Selection, folder: Path) -> Outcome:
+def write_folder(store: Store, selection: Selection, folder: Path, links: bool = True) -> Outcome:
     manifest_path = folder / f".topic-crawler-{Setup.load(store).name[:8]}.json"
     manifest, kept = _read_manifest(manifest_path), store.pages.kept_numbers()
     leavers = {name for name, file in manifest.items() if file.was_kept and file.number not in kept}
-    outcome = Outcome()
+    staying = {file.number: name for name, file in manifest.items() if name not in leavers}
+    rows_of = chain.from_iterable(store.pages.in_order(list(staying)))
+    files, outcome = (
+        MarkdownFiles({row.id: staying[row.number] for row in rows_of}, links),
+        Outcome(),
+    )
+    files.add(chain.from_iterable(selection.batches(store)))
     try:
         for rows in selection.batches(store):
             for row, page in zip(rows, store.pages.publish(rows), strict=True):
-                name, content = markdown_file(page)
+                name, content = files.file(row, page)
                 leavers.discard(name)
                 present, earlier = _digest_of(folder / name), manifest.get(name)
                 if present not in (None, _digest(content), earlier and earlier.digest):
@@ -82,7 +102,7 @@ def write_folder(store: Store, selection: Selection, folder: Path) -> Outcome:
         for name in sorted(leavers):
             present = _digest_of(folder / name)
             if present == manifest.pop(name).digest:
-                (folder / name).unlink()
+                _remove(folder, name)
                 outcome.removed += 1
             elif present is not None:
                 outcome.left_alone.append(name)

@@ -16,7 +16,8 @@ from topic_crawler.details import Details
 from topic_crawler.errors import CrawlError
 from topic_crawler.export.chunks import Chunking, chunks_of
 from topic_crawler.export.columns import cell, fact_column, fact_columns, user_columns
-from topic_crawler.export.markdown import markdown_file
+from topic_crawler.export.markdown import MarkdownFiles
+from topic_crawler.export.seeds import best_hubs, best_sites
 from topic_crawler.export.selection import Selection
 from topic_crawler.extraction.head import sharable
 from topic_crawler.outputs import write_csv
@@ -27,7 +28,6 @@ from topic_crawler.state.graph import page_graph
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
-_HUBS = 50
 _ROW_GROUP = 1000  # pages, which are in memory at once
 _USUAL = Chunking()
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -53,11 +53,14 @@ def chunks(store: Store, selection: Selection, file: BinaryIO, chunking: Chunkin
     return _lines(file, map(json_line, records))
 
 
-def markdown(store: Store, selection: Selection, file: BinaryIO) -> int:
+def markdown(store: Store, selection: Selection, file: BinaryIO, links: bool = True) -> int:
     """A ZIP archive with a file for each page."""
+    files = MarkdownFiles({}, links)
+    files.add(chain.from_iterable(selection.batches(store)))
     with ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        for page in selection.pages(store):
-            archive.writestr(*markdown_file(page))
+        for rows in selection.batches(store):
+            for row, page in zip(rows, store.pages.publish(rows), strict=True):
+                archive.writestr(*files.file(row, page))
         return len(archive.filelist)
 
 
@@ -199,16 +202,10 @@ def graphml(store: Store, selection: Selection, file: BinaryIO) -> int:
 
 
 def seeds(store: Store, selection: Selection, file: BinaryIO) -> int:
-    """The best hubs, as a seed file."""
-    hubs = page_graph(store).hubs
+    """The best hubs, or for an imported crawl the best sites, as a seed file."""
     rows = (row for batch in selection.batches(store) for row in batch)
-    ranked = [
-        (hubs[r.number - 1], r.url)
-        for r in rows
-        if r.number <= len(hubs) and r.withheld != Reason.GONE
-    ]
-    best = sorted(ranked, key=lambda pair: -pair[0])[:_HUBS]
-    return _lines(file, (f"{url}\n".encode() for score, url in best if score > 0))
+    best = best_sites if store.metadata.counters().imported else best_hubs
+    return _lines(file, (f"{url}\n".encode() for url in best(store, rows)))
 
 
 def documents(store: Store, selection: Selection, file: BinaryIO) -> int:

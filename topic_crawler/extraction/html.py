@@ -43,7 +43,7 @@ from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
 MAX_BLOCKS = 100_000
-_LONGEST_TITLE = 500
+LONGEST_TITLE = 500
 _STUB = 200  # characters; a page with less text may be there only to redirect
 _FEW_LINKS = 5
 
@@ -73,7 +73,7 @@ def read_html(
     resolver = Resolver(urls.resolve(head.base, url, encoding) or url, encoding, rules)
     source = Source(url, head, layout, resolver, embeds)
     reading = reader(source) if layout.blocks else Reading([], head.title)
-    main, page.title = reading.main, printable(reading.title)[:_LONGEST_TITLE]
+    main, page.title = reading.main, printable(reading.title)[:LONGEST_TITLE]
     page.kind, page.published, page.source = (
         reading.kind,
         reading.published,

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Mapping
+from urllib.parse import unquote
 
 from topic_crawler.doctypes import type_by_content
+from topic_crawler.extraction.dates import find_date
 from topic_crawler.extraction.decoding import decode, is_binary
 from topic_crawler.extraction.documents import read_document
 from topic_crawler.extraction.head import directives
-from topic_crawler.extraction.html import read_html
+from topic_crawler.extraction.html import LONGEST_TITLE, read_html
 from topic_crawler.extraction.links import LONGEST_ANCHOR
 from topic_crawler.extraction.markdown import from_text
 from topic_crawler.extraction.reading import Reader, read_alone
-from topic_crawler.extraction.result import ExtractedPage, Rules, printable
+from topic_crawler.extraction.result import ExtractedPage, Rules, one_line, printable
 from topic_crawler.language.detection import language
 from topic_crawler.reasons import FetchError, Reason
 
+# The headers in which an imported text has what its record said of it, percent-encoded
+STATED = {name: f"topic-crawler-{name}" for name in ("title", "published", "author")}
 _MARKDOWN_FILE = re.compile(r"(?:\.md|/llms(?:-full)?\.txt)$")  # servers call these plain text
 
 
@@ -29,7 +33,9 @@ def parse(
     headers, rules = headers or {}, rules or Rules()
     content_type = headers.get("content-type", "")
     is_markdown = content_type.lower().startswith(("text/markdown", "text/x-markdown")) or (
-        content_type.lower().startswith("text/plain") and _MARKDOWN_FILE.search(url) is not None
+        content_type.lower().startswith("text/plain")
+        and _MARKDOWN_FILE.search(url) is not None
+        and not headers.get(STATED["title"])
     )
     if kind := type_by_content(body):
         if not rules.documents:
@@ -38,9 +44,7 @@ def parse(
     elif is_binary(body):
         raise FetchError(Reason.NOT_HTML, content_type)
     elif content_type.lower().startswith("text/plain") and not is_markdown:
-        text = printable("\n".join(decode(body, content_type)[0].splitlines())).strip()
-        title = text.partition("\n")[0][:LONGEST_ANCHOR]
-        page = ExtractedPage(url, title, language(text), text=text, markdown=from_text(text))
+        page = _plain(url, decode(body, content_type)[0], headers)
     else:
         markup, encoding = decode(body, content_type)
         if is_markdown:
@@ -51,3 +55,20 @@ def parse(
     rights = directives(rules.agent, headers.get("x-robots-tag", ""))
     page.noindex, page.links = "noindex" in rights, [] if "nofollow" in rights else page.links
     return page
+
+
+def _plain(url: str, content: str, headers: Mapping[str, str]) -> ExtractedPage:
+    text = printable("\n".join(content.splitlines())).strip()
+    stated = {
+        name: printable(one_line(unquote(headers.get(header, ""))))[:LONGEST_TITLE]
+        for name, header in STATED.items()
+    }
+    return ExtractedPage(
+        url,
+        title=stated["title"] or text.partition("\n")[0][:LONGEST_ANCHOR],
+        lang=language(text),
+        published=find_date(stated["published"]) if stated["published"] else None,
+        author=stated["author"] or None,
+        text=text,
+        markdown=from_text(text),
+    )

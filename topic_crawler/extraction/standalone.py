@@ -1,9 +1,10 @@
 """`extract`, which needs no crawl."""
 
 import re
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from threadpoolctl import ThreadpoolController
 
@@ -61,6 +62,11 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def on_one_thread() -> AbstractContextManager[object]:
+    """After each small product, spare BLAS threads would spin for longer than a page takes."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+
+
 def is_markup(body: bytes) -> bool:
     return bool(_MARKUP.search(decode(body[:100_000])[0]))
 
@@ -83,8 +89,7 @@ def extract(body: bytes | str, url: str = "") -> Extraction:
     """
     try:
         raw = body.encode("utf-8-sig", "replace") if isinstance(body, str) else bytes(body)
-        # After each small product, spare BLAS threads would spin for longer than a page takes.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with on_one_thread():
             return Extraction.of(read_body(raw, url))
     except FetchError as error:
         raise CrawlError(f"Cannot read {url or 'it'}: {error}.") from error

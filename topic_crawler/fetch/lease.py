@@ -28,6 +28,7 @@ class Lease:
     sitemaps: list[str] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)  # the names of those that it was sent with
     rested: float = 0.0  # how long the host has been left alone, when the lease ends
+    captured_at: float | None = None  # for an imported page, which is not fetched
 
     @property
     def url(self) -> str:

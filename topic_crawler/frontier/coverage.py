@@ -57,7 +57,9 @@ def outlook(pages: Pages, state: CrawlState) -> str | None:
     counters = state.counters
     if state.snapshot and not counters.relevant:
         return NO_PAGE_FITS
-    return UNLIKELY_TO_PAY if counters.waiting and stays_under(pages, _POOR_HARVEST) else None
+    has_fetched = counters.pages - counters.imported >= RECENT
+    is_poor = counters.waiting and has_fetched and stays_under(pages, _POOR_HARVEST)
+    return UNLIKELY_TO_PAY if is_poor else None
 
 
 def _waiting_links(store: Store, state: CrawlState) -> tuple[FeatureMap, Values]:

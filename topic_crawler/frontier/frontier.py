@@ -44,7 +44,7 @@ class Frontier:
             worker=secrets.randbits(62) + 1,
             lease_time=arguments.lease_time,
             delay=arguments.delay,
-            max_pages=arguments.max_pages
+            max_pages=tracker.latest().page_limit
             if arguments.refresh is None
             else pages + arguments.refresh,
             max_host_pages=arguments.max_host_pages,
@@ -167,8 +167,8 @@ class Frontier:
         ready = self._worth_fetching and self._store.hosts.next_ready(self._worth_fetching)
         return min(ready - self._store.db.now(), self.policy.delay) if ready else 0.0
 
-    def release(self, reason: str) -> None:
-        """Ends the run, and gives back unfinished leases."""
+    def release(self, reason: str, settles: bool = True) -> None:
+        """Ends the run, and gives back unfinished leases. `settles` holds the verdicts so far."""
         store = self._store
         self._skip_full_hosts()
         with store.db.transaction():
@@ -178,5 +178,6 @@ class Frontier:
             store.metadata.put("stopped_at", store.db.now())
             counters = store.metadata.counters()
             store.metadata.put("left_waiting", counters.waiting)
-            store.metadata.set_counters({"settled": counters.numbers if counters.cycles else 0})
+            if settles:
+                store.metadata.set_counters({"settled": counters.numbers if counters.cycles else 0})
             store.claims.release(self.policy.worker)

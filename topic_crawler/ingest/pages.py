@@ -87,11 +87,10 @@ class PageWriter:
             self._duplicates.give_way(batch, short, whole)
         self._report_replies(row, content)
         batch.host(record.host).pages += 1
-        batch.count(scripted_lists=content.page.has_scripted_links)
-        pause = first_pause(row, self._arguments)
-        batch.plan_revisit(
-            row.id, Revisit(row.id, batch.now + pause, pause, content.etag, content.last_modified)
-        )
+        captured_at, pause = result.lease.captured_at, first_pause(row, self._arguments)
+        batch.count(scripted_lists=content.page.has_scripted_links, imported=bool(captured_at))
+        due = (captured_at or batch.now) + pause
+        batch.plan_revisit(row.id, Revisit(row.id, due, pause, content.etag, content.last_modified))
         if self._state.snapshot:
             logger.info(
                 "%s: %s, at relevance %.2f against a threshold of %.2f. Link score: %s",
@@ -128,6 +127,9 @@ class PageWriter:
         if is_same and old.relevant and old_links != set(content.identities):
             is_same = not moved_links(self._stored(old, text), Version(page, result.fetched_at))
         if is_same and has_same_standing:
+            if result.lease.captured_at:  # so that no capture from between the two replaces it
+                old.fetched_at = result.fetched_at
+                batch.save_page(old)
             if content.use.sample and content.response:  # its markup may be new
                 batch.save_part(Part.RESPONSE, old.number, content.response)
                 batch.save_markdown(old.number, page)

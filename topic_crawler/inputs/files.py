@@ -3,27 +3,44 @@
 import csv
 import io
 import re
+import shlex
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import decode, is_binary
+from topic_crawler.inputs.packed import Format, format_of
 from topic_crawler.reasons import FetchError
 
 Warn = Callable[[str], None]
 _SHOWN = 10
 
 
-def read_bytes(path: Path, kind: str) -> bytes:
+@contextmanager
+def opened(path: Path, kind: str, takes: Collection[Format] = ()) -> Iterator[IO[bytes]]:
+    """A file of many pages is refused, unless it has one of the formats that the caller `takes`."""
     try:
-        return path.expanduser().read_bytes()
+        with path.expanduser().open("rb") as given:
+            file = given if given.seekable() else io.BytesIO(given.read())
+            if (found := format_of(file, path.name)) and found not in takes:
+                raise CrawlError(
+                    f"The {kind} {path} is {found}: to make a collection of its pages, run "
+                    f"`topic-crawler import {shlex.quote(str(path))} --out CRAWL`."
+                )
+            yield file
     except FileNotFoundError as error:
         raise CrawlError(f"The {kind} {path} does not exist.") from error
     except OSError as error:
         raise CrawlError(f"Cannot read the {kind} {path}: {error.strerror}.") from error
+
+
+def read_bytes(path: Path, kind: str, takes: Collection[Format] = ()) -> bytes:
+    with opened(path, kind, takes) as file:
+        return file.read()
 
 
 def _first_sheet(body: bytes, name: str) -> str:
@@ -40,7 +57,7 @@ def _first_sheet(body: bytes, name: str) -> str:
 
 def read_text(path: Path, kind: str) -> str:
     """In any common encoding, with any kind of line ending."""
-    body = read_bytes(path, kind)
+    body = read_bytes(path, kind, takes=[Format.JSON])
     if (document := type_by_content(body)) and document.reader == "office":
         return _first_sheet(body, f"The {kind} {path}")
     if is_binary(body):

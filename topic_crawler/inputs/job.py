@@ -15,6 +15,7 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.cookies import read_cookies
 from topic_crawler.inputs.documents import read_document, read_folder
 from topic_crawler.inputs.files import Warn, read_bytes, read_text, read_toml
+from topic_crawler.inputs.packed import Format
 from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
 from topic_crawler.language.detection import language_code
 from topic_crawler.language.words import Segmenter
@@ -41,6 +42,7 @@ class Job:
     default_headers: Mapping[str, str] = field(default_factory=dict)  # from Scrapy's settings
     user_code: tuple[str, ...] = ()  # the classes of the user's that each kept page must pass
     whole: list[str] = field(default_factory=list)  # those of the seeds that are taken whole
+    is_import: bool = False
 
     @property
     def names_a_subject(self) -> bool:
@@ -56,7 +58,8 @@ class Job:
 
     @property
     def has_a_start(self) -> bool:
-        return bool(self.seeds or (self.arguments.search_engine and self.topic.has_words))
+        has_a_search = self.arguments.search_engine and self.topic.has_words
+        return bool(self.seeds or has_a_search or self.is_import)
 
     @property
     def location(self) -> str:
@@ -200,7 +203,7 @@ def _examples(value: str, positive: bool, job: Job, warn: Warn) -> list[Example]
 
 
 def _lists_urls(path: Path) -> bool:
-    if type_by_content(read_bytes(path, "example file")):
+    if type_by_content(read_bytes(path, "example file", takes=[Format.JSON])):
         return False
     found, bad = parse_urls(read_text(path, "example file"))
     return "htm" not in path.suffix.lower() and len(found) >= max(1, len(bad))

@@ -26,6 +26,7 @@ _IN_PROSE = re.compile(
     rf"https?://(?:[!#-;=?-\[\]-_a-z~\u00c0-\u052f]|(?<=[/=_{HAN}])[{HAN}])+", re.I
 )
 _HTML_LINK = re.compile(r"<a\s[^<>]*href", re.I)
+_OPML, _FEED = re.compile(r"<opml[\s>]", re.I), re.compile(r"^feed:(?://)?")
 
 
 def as_url(text: str) -> str | None:
@@ -62,6 +63,10 @@ def _line_urls(line: str) -> list[str]:
 
 def parse_urls(text: str, tabular: bool = False) -> tuple[list[str], list[int]]:
     """The URLs in a file's text, and the numbers of the lines that should have had one."""
+    if _OPML.search(text):  # a feed reader's subscriptions
+        outlines = (node.attributes for node in LexborHTMLParser(text).css("outline"))
+        feeds = (each.get("xmlurl") or each.get("htmlurl") or each.get("url") for each in outlines)
+        return [url for feed in feeds if feed and (url := as_url(_FEED.sub("", feed)))], []
     if _HTML_LINK.search(text) and text.lstrip().startswith("<"):  # such as exported bookmarks
         written = (node.attributes["href"] or "" for node in LexborHTMLParser(text).css("a[href]"))
         return list(filter(None, map(urls.resolve, written))), []

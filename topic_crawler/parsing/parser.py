@@ -13,7 +13,7 @@ from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import sketch_of
 from topic_crawler.extraction.head import header_value, sharable
 from topic_crawler.extraction.listings import is_listing, parse_listing
-from topic_crawler.extraction.media import parse
+from topic_crawler.extraction.media import STATED, parse
 from topic_crawler.extraction.result import DOCUMENT, LIST, ExtractedPage, Link, Rules, printable
 from topic_crawler.extraction.soft_errors import needs_javascript
 from topic_crawler.language.detection import language
@@ -31,7 +31,7 @@ from topic_crawler.state.setup import Setup
 from topic_crawler.topic.dewey import dewey
 from topic_crawler.topic.profile import Profile
 
-_HEADERS_FOR_EXTRACTION = ("content-type", "x-robots-tag", "refresh")
+_HEADERS_FOR_EXTRACTION = ("content-type", "x-robots-tag", "refresh", *STATED.values())
 _CONTENTS = 0.45  # the share of anchors in the text of a table of contents
 _CALENDAR_WORDS = (
     "january february march april may june july august september october november december "

@@ -38,16 +38,17 @@ class _Job:
 class ParserPool:
     """A page that crashes or hangs the parser costs one process, which is replaced."""
 
-    def __init__(self, count: int = 0) -> None:
+    def __init__(self, count: int = 0, learns: bool = True) -> None:
         """The processes start at once, and load while the crawl does. By default, one to a core."""
         count = count or max(2, min(usable_cores(), _MOST_BY_DEFAULT))
-        self._options, self._timeout = b"", _SHORTEST_TIMEOUT
-        self._all = [learner(), *(Process(learns=False) for _ in range(1, count))]
+        self.size, self._options, self._timeout = count, b"", _SHORTEST_TIMEOUT
+        self._all = [learner()] if learns else []
+        self._all += [Process(learns=False) for _ in range(len(self._all), count)]
         self._turns = [asyncio.Lock() for _ in self._all]
         self._threads = ThreadPoolExecutor(count)
         self._parsers: dict[int, asyncio.Task[None]] = {}
         self._jobs: deque[_Job] = deque()
-        self._has_learnt = False
+        self._learns, self._has_learnt = learns, False
 
     def configure(self, options: ParserOptions, timeout: float) -> None:
         self._options, self._timeout = pickle.dumps(options), max(timeout, _SHORTEST_TIMEOUT)
@@ -80,7 +81,7 @@ class ParserPool:
 
     def _replace(self, place: int) -> None:
         self._all[place].end()
-        self._all[place] = Process(place == _LEARNER, self._options)
+        self._all[place] = Process(self._learns and place == _LEARNER, self._options)
 
     async def learn(self, training_set: TrainingSet) -> ModelSnapshot:
         async with self._turns[_LEARNER]:
@@ -96,7 +97,8 @@ class ParserPool:
         self._jobs.append(job)
         for place in reversed(range(len(self._all))):
             # The learner is slower to load, and no seed should wait for it.
-            is_ready = place != _LEARNER or self._has_learnt or len(self._all) == 1
+            is_loading = self._learns and place == _LEARNER and not self._has_learnt
+            is_ready = not is_loading or len(self._all) == 1
             if place not in self._parsers and is_ready:
                 self._parsers[place] = asyncio.ensure_future(self._parse_all(place))
                 break

@@ -32,6 +32,11 @@ class CrawlState:
         return self.setup.arguments
 
     @property
+    def page_limit(self) -> int:
+        """0 for none. Imported pages use none of the budget."""
+        return self.arguments.max_pages and self.arguments.max_pages + self.counters.imported
+
+    @property
     def edition(self) -> int:
         """Rises with each change to what a model is fitted to: a page's text, or the topic."""
         return self.counters.pages + self.counters.rewrites + self.counters.given

@@ -128,6 +128,8 @@ class Setup:
     def same_scope(self, other: "Setup") -> bool:
         if self.whole != other.whole and other.whole.is_confined:
             return False
+        if any(urls.is_private(urls.hostname(h)) for h in self.named_hosts - other.named_hosts):
+            return False
         return all(
             getattr(self.arguments, name) == getattr(other.arguments, name) for name in _SCOPE
         )
@@ -164,7 +166,7 @@ def resumed_setup(store: Store, saved: Setup, job: Job) -> Setup:
         "Dewey class": asked.topic.dewey not in ("", saved.topic.dewey),
         "dictionary": asked.topic.dictionary not in ([], saved.topic.dictionary),
         "examples": asked.examples_digest not in (0, saved.examples_digest),
-        "seeds": job.seeds and not _shares_a_seed(store, job.seeds),
+        "seeds": job.seeds and saved.seed_origins and not _shares_a_seed(store, job.seeds),
     }
     for name, differs in differences.items():
         if differs:

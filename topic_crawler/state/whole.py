@@ -49,6 +49,9 @@ class Whole:
         stays = self.is_confined and all(is_inside(seed, self.named) for seed in seeds)
         return replace(self, is_confined=stays)
 
+    def with_hosts(self, hosts: Iterable[str]) -> Self:
+        return replace(self, homes=_joined(self.homes, (folder_of(f"http://{h}/") for h in hosts)))
+
     def moved(self, seed: str, target: str) -> Self:
         """A seed's redirect names its folder anew. One that leads upwards does not widen it."""
         old, new = folder_of(seed), folder_of(target)

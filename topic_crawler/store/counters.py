@@ -13,6 +13,7 @@ class Counters:
     """Each is a row of the table `counters`, under the same name."""
 
     pages: int = 0
+    imported: int = 0  # those of the pages that were not fetched
     relevant: int = 0  # without the lists that are left out
     numbers: int = 0  # the last page number that was drawn
     found: int = 0  # URLs

@@ -138,6 +138,12 @@ class Leases:
         taken = [(UrlRecord(*row[:-1]), row[-1] or b"") for row in rows]
         return sorted(taken, key=lambda pair: (-pair[0].score, pair[0].found))
 
+    def take_these(self, policy: LeasePolicy, records: Iterable[UrlRecord]) -> None:
+        """For URLs that a batch has marked as leased, whatever their hosts and the budget."""
+        expires = self._db.now() + policy.lease_time
+        rows = [(record.id, record.host, policy.worker, expires, 0) for record in records]
+        self._db.insert("leases", ("id", "host", "worker", "expires", "charged"), rows)
+
     def announce(self, worker: int, sketches: Mapping[int, bytes | None]) -> None:
         """Draws a number for each of these leases' pages, and shows other workers its sketch.
 

@@ -246,6 +246,10 @@ class Pages:
         rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
         return {row[0]: StoredPage(*row[1:]) for row in rows}
 
+    def fetch_times(self, identities: Collection[int]) -> dict[int, float]:
+        sql = f"SELECT id, fetched_at FROM pages WHERE id {self._db.among}"
+        return dict(self._db.rows(sql, self._db.listed(identities)))
+
     def neighbours(self, identity: int, limit: int = 20) -> list[str]:
         """The URLs of pages of the same host and kind that were fetched about when this one was."""
         if (row := self.by_id(identity)) is None:

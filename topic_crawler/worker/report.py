@@ -2,7 +2,6 @@
 
 import asyncio
 import shlex
-import sys
 import time
 from collections import Counter
 from dataclasses import replace
@@ -19,7 +18,7 @@ from topic_crawler.state.current import Latest
 from topic_crawler.store.pages import KEPT, LEFT_OUT_AS_LISTS
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
-from topic_crawler.terminal import count, duration, say
+from topic_crawler.terminal import ProgressLine, count, duration, say
 from topic_crawler.worker.tasks import StoreCalls
 from topic_crawler.worker.writer import Writer
 
@@ -44,7 +43,7 @@ _ADVICE = {
 
 
 _WORTH_TELLING = 60.0  # seconds
-_REDRAW, _LOG_LINE = 0.3, 60.0  # seconds between progress lines: on a terminal, and elsewhere
+_REDRAW = 0.3  # seconds
 
 
 class Report:
@@ -53,7 +52,7 @@ class Report:
     def __init__(self, store: Store, latest: Latest, calls: StoreCalls, writer: Writer) -> None:
         self._store, self._latest, self._calls, self._writer = store, latest, calls, writer
         self._arguments = latest().arguments
-        self._live = sys.stderr.isatty()
+        self._line = ProgressLine()
         self._started = time.monotonic()
         self._has_told_topic = False
         self.missing_from_feed = 0
@@ -79,27 +78,21 @@ class Report:
             )
 
     async def run(self) -> None:
-        """One line that redraws itself on a terminal, and a line a minute in a log."""
-        logged = 0.0
         while True:
             await asyncio.sleep(_REDRAW)
             await self.tell_topic()
-            if self._live:
-                print(f"\r{self._progress():79.79}", end="", file=sys.stderr, flush=True)
-            elif self._elapsed > logged + _LOG_LINE:
-                logged = self._elapsed
-                say(self._progress())
+            self._line.show(self._progress())
 
     async def tell_topic(self) -> None:
         if (snapshot := self._latest().snapshot) and not self._has_told_topic:
             self._has_told_topic = True
-            self._clear()
+            self._line.clear()
             if folders := self._latest().setup.whole_folders:
                 say(about_whole(folders))
                 if not self._latest().setup.topic.names_a_subject:
                     return
             words = await self._calls(topic_words, self._store, self._latest())
-            self._clear()
+            self._line.clear()
             say(f"Topic: {', '.join(words) or 'unclear, as the seeds have no text'}")
             if not words or snapshot.is_guessed:
                 say(GUESSED)
@@ -112,17 +105,13 @@ class Report:
             f"queue {counters.waiting:,} | {self._writer.new_pages / self._elapsed:.1f} pages/s"
         )
 
-    def _clear(self) -> None:
-        if self._live:
-            print(f"\r{' ' * 79}\r", end="", file=sys.stderr)
-
     def failed(self) -> None:
-        self._clear()
+        self._line.clear()
         say(f"Stopped because {_WHY[Stop.FAULT]}.")
 
     def end(self, reason: str, outage: Outage | None) -> None:
         """Raises `CrawlError` if no seed, or in the end nothing at all, could be fetched."""
-        self._clear()
+        self._line.clear()
         if reason == Stop.NO_SEED:
             raise CrawlError(f"No seed could be fetched: {self._what_became_of_seeds()}.")
         if reason == Stop.OFFLINE:

@@ -31,8 +31,12 @@ class StoreCalls:
         work = partial(self._database.persist, partial(function, *values))
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
-    def close(self) -> None:
+    def wait(self) -> None:
+        """For the work under way. No more may follow."""
         self._thread.shutdown()
+
+    def close(self) -> None:
+        self.wait()
         self._database.close()
 
 

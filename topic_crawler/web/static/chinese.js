@@ -4,6 +4,7 @@ export default {
   "likely {} to {}": "很可能在 {} 到 {} 之间",
   "lately {}": "最近 {}",
   "Taken whole: {}": "整体收录：{}",
+  "its import has read all sources": "已读完所有导入来源",
   "its harvest rate stayed under min_harvest": "收获率持续低于 min_harvest",
   "No page fits the topic: try other seeds or other words.": "没有页面符合主题：请换一些种子或词语。",
   "Going on is unlikely to pay: few of the latest pages were on topic.": "继续抓取的收益不大：最近的页面很少符合主题。",

@@ -1,0 +1,48 @@
+"""Gives WARC revisit records the bodies that they refer to, which may be in any of the files."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import cast
+
+import apsw
+
+from topic_crawler.extraction.head import header_value
+from topic_crawler.inputs.captures import Capture, Skipped, may_be_a_page
+from topic_crawler.inputs.warc import Record
+
+_WITHOUT_BODY = Skipped("revisited, with the first capture in no source")
+_TABLES = """
+CREATE TABLE revisits (url TEXT PRIMARY KEY, time REAL);
+CREATE TABLE names (name TEXT, url TEXT, time REAL, PRIMARY KEY (name, url, time)) WITHOUT ROWID
+"""
+_NOTE = (
+    "INSERT INTO revisits VALUES (?, ?) ON CONFLICT DO UPDATE SET time = max(time, excluded.time)"
+)
+_TAKE = (
+    "DELETE FROM revisits WHERE (url, time) IN (SELECT url, time FROM names WHERE name = ?) "
+    "RETURNING url, time"
+)
+
+
+def is_of_a_page(record: Record) -> bool:
+    content_type = header_value(record.capture.headers, "content-type")
+    return record.capture.status == 200 and may_be_a_page(content_type)
+
+
+def revisited(records: Callable[[], Iterator[Record]]) -> Iterator[Capture | Skipped]:
+    """The latest revisit of each URL. It reads the records twice, and waits on disk in between."""
+    with closing(apsw.Connection("")) as waiting, waiting:
+        waiting.execute(_TABLES)
+        for record in filter(is_of_a_page, records()):
+            if record.is_revisit:
+                when = record.capture.url, record.capture.time
+                waiting.execute(_NOTE, when)
+                named = ((name, *when) for name in record.names)
+                waiting.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", named)
+        for record in filter(is_of_a_page, records()):
+            for name in () if record.is_revisit else record.names:
+                for url, time in waiting.execute(_TAKE, (name,)).fetchall():
+                    yield replace(record.capture, url=cast(str, url), time=cast(float, time))
+        for _ in waiting.execute("SELECT 1 FROM revisits"):
+            yield _WITHOUT_BODY
