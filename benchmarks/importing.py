@@ -9,7 +9,7 @@ NAMES are webs, with commas between.
 
 `verdicts` takes each task of `home_tasks.toml` and `blog_tasks.toml` on those webs. It gives the F1
 of the pages that are kept against the labels, for an import with the task's keywords, for a
-breadth-first replay of all that the task's seeds lead to, and for `load_topic` on each page's title
+breadth-first replay of all that the web's seeds lead to, and for `load_topic` on each page's title
 and text. As in `evaluate`, a copy or an on-topic page with next to no text counts on neither side.
 A crawl is held only to the pages that it reached.
 
@@ -112,7 +112,8 @@ def by_import(webs, task, on_topic):
 
 def by_crawl(webs, task, on_topic):
     arguments = Arguments(max_pages=0, strategy="bfs")
-    job = Job(arguments, set(), task.seeds, TopicSpec(task.keywords))
+    seeds = sorted({seed for other in tasks_on(webs, task.web) for seed in other.seeds})
+    job = Job(arguments, set(), seeds, TopicSpec(task.keywords))
     replay = Replay(LabelledWeb(webs, task.web), job)
     for _ in replay.results():
         pass

@@ -11,6 +11,7 @@ from topic_crawler.frontier.queueing import queue_chosen, requeue_failed, requeu
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.inputs.job import check_words
 from topic_crawler.learning.cycles import Learner, Occasion
+from topic_crawler.learning.training import SAMPLE
 from topic_crawler.rank.strategies import STRATEGIES
 from topic_crawler.reasons import Reason
 from topic_crawler.scope import domain
@@ -193,4 +194,11 @@ def relearn(store: Store, tracker: StateTracker, occasion: Occasion = Occasion.C
     """
     arguments = tracker.latest().arguments
     scorer = LinkScorer(store.pages, arguments) if arguments.strategy in STRATEGIES else None
-    Learner(store, tracker, scorer).catch_up(occasion)
+    learner, before = Learner(store, tracker, scorer), tracker.latest().snapshot
+    learner.catch_up(occasion)
+    state = tracker.latest()
+    is_refitted = state.snapshot and state.snapshot.edition != (before and before.edition)
+    if is_refitted and state.counters.imported and state.counters.pages > SAMPLE.recent:
+        with store.batch() as batch:  # that pass has shown which pages to learn from
+            batch.count(rewrites=1)
+        learner.catch_up(Occasion.CLOSE)

@@ -87,9 +87,9 @@ class PageWriter:
             self._duplicates.give_way(batch, short, whole)
         self._report_replies(row, content)
         batch.host(record.host).pages += 1
-        captured_at, pause = result.lease.captured_at, first_pause(row, self._arguments)
-        batch.count(scripted_lists=content.page.has_scripted_links, imported=bool(captured_at))
-        due = (captured_at or batch.now) + pause
+        batch.count(scripted_lists=content.page.has_scripted_links, imported=row.imported)
+        pause = first_pause(row, self._arguments)
+        due = (result.lease.captured_at or batch.now) + pause
         batch.plan_revisit(row.id, Revisit(row.id, due, pause, content.etag, content.last_modified))
         if self._state.snapshot:
             logger.info(
@@ -152,6 +152,7 @@ class PageWriter:
         row = replace(
             result.row(old.number),
             seed=old.seed,
+            imported=old.imported,
             depth=old.depth,
             cluster=old.cluster,
             delivered=old.delivered,

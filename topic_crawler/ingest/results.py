@@ -72,6 +72,7 @@ class Parsed:
             updated_at=self.fetched_at,
             first_seen=self.fetched_at,
             edited_at=self.fetched_at,
+            imported=int(self.lease.captured_at is not None),
         )
 
 

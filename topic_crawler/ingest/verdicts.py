@@ -9,7 +9,7 @@ from topic_crawler.extraction.result import LIST
 from topic_crawler.frontier.scoring import LinkScorer
 from topic_crawler.ingest.results import Parsed, Verdict
 from topic_crawler.rank.ranker import feature_table
-from topic_crawler.rank.relevance import logit
+from topic_crawler.rank.relevance import UNCHOSEN, logit
 from topic_crawler.rank.snapshot import Fetched
 from topic_crawler.rank.trust import page_shifts
 from topic_crawler.state.current import CrawlState
@@ -40,11 +40,12 @@ def judge(state: CrawlState, results: Sequence[Parsed]) -> None:
     ]
     scores = snapshot.score(fetched, state.uses_lists)
     advised = advice(state, [page.lease.record for page in pages])
+    log_odds = scores.log_odds + UNCHOSEN * np.array([bool(p.lease.captured_at) for p in pages])
     corrections = snapshot.topic.corrections(scores.texts)
     extracted = (page.content.page for page in pages)
     may_fit = [state.setup.required.is_met(page.title, page.text) for page in extracted]
-    unmarked = (sigmoid(scores.log_odds + advised) * may_fit).round(4).tolist()
-    relevances = (sigmoid(scores.log_odds + advised + corrections) * may_fit).round(4).tolist()
+    unmarked = (sigmoid(log_odds + advised) * may_fit).round(4).tolist()
+    relevances = (sigmoid(log_odds + advised + corrections) * may_fit).round(4).tolist()
     promises = sigmoid(logit(scores.promise) + advised + corrections)
     clearly_off, _ = doubtful_range(state)
     for place, (page, relevance) in enumerate(zip(pages, relevances, strict=True)):

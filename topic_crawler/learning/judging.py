@@ -7,7 +7,7 @@ import numpy as np
 
 from topic_crawler.extraction.result import LIST
 from topic_crawler.ingest.verdicts import is_held, stored_advice, was_on_topic
-from topic_crawler.rank.relevance import logit
+from topic_crawler.rank.relevance import UNCHOSEN, logit
 from topic_crawler.rank.snapshot import Fetched, ModelSnapshot
 from topic_crawler.reasons import BY_CHOICE
 from topic_crawler.state.current import CrawlState
@@ -32,8 +32,9 @@ def _log_odds(
     stored, graph = store.pages.features(row.number for row in rows), snapshot.graph
     profiles = [Profile.unpack(stored[row.number].profile) for row in rows]
     places, is_learnt = find(graph.numbers, np.array([row.number for row in rows]))
+    prior = UNCHOSEN * np.array([row.imported for row in rows])
     if is_learnt.all():
-        return Texts(profiles), graph.log_odds[places]
+        return Texts(profiles), graph.log_odds[places] + prior
     led = store.queue.known([features.via for features in stored.values()])
     pages = [
         Fetched(
@@ -47,7 +48,7 @@ def _log_odds(
         for row, profile in zip(rows, profiles, strict=True)
     ]
     scores = snapshot.score(pages, uses_lists)
-    return scores.texts, np.where(is_learnt, graph.log_odds[places], scores.log_odds)
+    return scores.texts, np.where(is_learnt, graph.log_odds[places], scores.log_odds) + prior
 
 
 def with_marks(store: Store, state: CrawlState, snapshot: ModelSnapshot) -> ModelSnapshot:

@@ -25,6 +25,8 @@ class SampleSizes:
     spread: int = 300  # evenly over the earlier ones, which keeps the verdicts steady
     confident: int = 120  # the most relevant of the last cycle's,
     hubs: int = 50  # and its best hubs
+    imported_lists: int = 200  # the most relevant of all,
+    imported_others: int = 120  # and of the other pages
     seeds: int = 200
     marks: int = 500
     links: int = 600  # of each page
@@ -66,6 +68,7 @@ class Sampler:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._given: tuple[int, TrainingTexts] | None = None
+        self._best: tuple[int, set[int]] | None = None
 
     def _given_texts(self, state: CrawlState) -> TrainingTexts:
         setup, version = state.setup, state.counters.given
@@ -74,6 +77,14 @@ class Sampler:
             topic = replace(setup.topic, positives=examples(True), negatives=examples(False))
             self._given = version, topic.training_texts(setup.segmenter())
         return self._given[1]
+
+    def _best_of_all(self, judged_edition: int) -> set[int]:
+        """No frontier chose imported pages, so the latest hold little of the topic or its lists."""
+        if self._best is None or self._best[0] != judged_edition:
+            best = self._store.pages.most_relevant
+            numbers = {*best(True, SAMPLE.imported_lists), *best(False, SAMPLE.imported_others)}
+            self._best = judged_edition, numbers
+        return self._best[1]
 
     def _numbers(self, state: CrawlState) -> set[int]:
         last = state.counters.numbers
@@ -85,6 +96,8 @@ class Sampler:
             graph = snapshot.graph
             for scores, most in ((graph.relevance, SAMPLE.confident), (graph.hubs, SAMPLE.hubs)):
                 wanted.update(graph.numbers[np.argsort(-scores, kind="stable")[:most]].tolist())
+        if snapshot and state.counters.imported:
+            wanted |= self._best_of_all(state.counters.judged_edition)
         return wanted | set(self._store.pages.seed_numbers(SAMPLE.seeds))
 
     def gather(self, state: CrawlState) -> TrainingSet:

@@ -24,6 +24,8 @@ from topic_crawler.topic.profile import Texts
 from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, soft_logit
 
 THRESHOLD = 0.35  # it gives the best F1 on the tuning topics
+# Log-odds. The scale is fitted to fetched pages, and that a link was chosen is evidence too.
+UNCHOSEN = -0.7
 GIVEN = "examples", "no_words"  # the features that say what the user gave
 
 Sums = dict[str, tuple[Values, Values]]  # by name: summed relevance, and how many pages gave it

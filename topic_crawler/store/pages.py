@@ -12,7 +12,7 @@ from typing import Any
 from topic_crawler.details import Details
 from topic_crawler.extraction.head import header_value
 from topic_crawler.extraction.markdown import from_text
-from topic_crawler.extraction.result import THREAD
+from topic_crawler.extraction.result import LIST, THREAD
 from topic_crawler.packing import decompress
 from topic_crawler.page import (
     DETAILS,
@@ -271,6 +271,12 @@ class Pages:
     def seed_numbers(self, limit: int) -> list[int]:
         sql = "SELECT number FROM pages WHERE seed = 1 ORDER BY number LIMIT ?"
         return [number for (number,) in self._db.rows(sql, limit)]
+
+    def most_relevant(self, are_lists: bool, limit: int) -> list[int]:
+        kind = f"kind {'=' if are_lists else '<>'} '{LIST}'"
+        sql = f"SELECT number FROM pages WHERE {kind} AND surplus = 0"
+        rows = self._db.rows(f"{sql} ORDER BY relevance DESC, number LIMIT ?", limit)
+        return [number for (number,) in rows]
 
     def delivered_numbers(self) -> list[int]:
         sql = "SELECT number FROM pages WHERE delivered > 0 ORDER BY number"

@@ -118,6 +118,7 @@ class PageRow(PageMetadata):
     delivered: int = 0
     pending: int = 0
     unmarked: float | None = None  # its relevance without the user's marks, where they change it
+    imported: int = 0
 
     @property
     def is_on_topic(self) -> bool:

@@ -150,6 +150,7 @@ INSERT INTO revisits SELECT id, changed_at + 86400, 86400, '', '' FROM pages
     WHERE withheld = 'gone' ON CONFLICT DO NOTHING;
 ALTER TABLE pages ADD COLUMN unmarked {REAL};
 ALTER TABLE pages ADD COLUMN details TEXT;
+ALTER TABLE pages ADD COLUMN imported {INT} NOT NULL DEFAULT 0;
 UPDATE pages SET rescored = revision WHERE rescored < revision;
 INSERT INTO counters SELECT 'settled', value FROM counters WHERE name = 'numbers'
     AND EXISTS (SELECT 1 FROM counters WHERE name = 'cycles' AND value > 0);
