@@ -123,13 +123,13 @@ def test_a_crawl_goes_on_from_an_import_and_fetches_none_of_it_again(
     archived = dict(list(site.pages.items())[:12])
     (tmp_path / "note.html").write_text(solar("note", ["other.html"]))
     cli("import", warc(archived), tmp_path / "note.html", "--out", crawler.location, *SOLAR)
-    assert not site.requests
+    assert not site.log
     crawler.run(seeds=None, max_pages=10)
-    fetched = {url for url in site.urls() if not url.endswith(("robots.txt", "sitemap.xml"))}
+    fetched = set(site.fetched())
     assert len(fetched) == 10 and fetched <= site.pages.keys() - archived.keys()
     assert {f"{A}/1", *fetched} & {row["url"] for row in crawler.fed()} > {f"{A}/1"}
     crawler.run(seeds=None, refresh=0)
-    assert f"{A}/1" in site.urls() and not [url for url in site.urls() if ".invalid" in url]
+    assert f"{A}/1" in site.fetched() and not [url for url in site.fetched() if ".invalid" in url]
 
 
 def test_another_crawl_gives_a_second_subject(cli, replay, out, tmp_path):
@@ -139,6 +139,23 @@ def test_another_crawl_gives_a_second_subject(cli, replay, out, tmp_path):
         first, _ = replay(pages, given=TopicSpec(["solar"]), location=tmp_path / raw, raw=raw)
         cli("import", first, "--out", out / raw, "--keywords", "recipe,oven")
         assert set(rows(cli, out / raw)) == {f"{A}/{n}" for n in (1, 3, 5, 7)}
+
+
+def test_what_code_took_out_of_a_crawl_is_not_imported(cli, site, crawler, out):
+    site.pages = {f"{A}/": solar("home", ["/1"]).replace("<p>", "<p>Hush. "), f"{A}/1": solar(1)}
+    (crawler.folder / "mine.py").write_text(
+        "from scrapy.exceptions import DropItem\n"
+        "class Redact:\n"
+        "    def process_item(self, item):\n"
+        "        if item.url.endswith('1'):\n"
+        "            raise DropItem\n"
+        "        item.text = item.text.replace('Hush', '')\n"
+        "        return item\n"
+    )
+    crawler.run("-s", 'ITEM_PIPELINES={"mine.Redact": 300}', keywords="solar", threshold=0)
+    cli("import", crawler.location, "--out", second := out.with_name("second"))
+    (row,) = rows(cli, second, "--all").values()
+    assert row["url"] == f"{A}/" and "Hush" not in json.dumps(row)
 
 
 def test_examples_and_scope_are_taken_from_the_archive(cli, warc, out):

@@ -47,7 +47,10 @@ class _Report:
         captures, counters = importer.captures, store.metadata.counters()
         skipped = ", ".join(f"{n:,} {why}" for why, n in (+captures.skipped).most_common())
         if not counters.pages:
-            raise CrawlError(f"The sources have no page{f' ({skipped})' * bool(skipped)}.")
+            raise CrawlError(
+                f"The sources have no page{f' ({skipped})' * bool(skipped)}: give web archives, "
+                "pages, documents, or JSON lines or Parquet with a field 'text'."
+            )
         say(f"Read {count(captures.pages, 'page')} in {time.monotonic() - self._started:.0f} s.")
         if earlier := importer.sources.files_read_before:
             say(f"Passed over {count(earlier, 'file')} that an earlier run has read.")

@@ -10,7 +10,7 @@ from typing import Protocol
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.inputs.captures import Capture
+from topic_crawler.inputs.captures import Capture, Skipped
 from topic_crawler.inputs.sources import Sources
 from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
 from topic_crawler.reasons import FetchError, Reason
@@ -99,7 +99,7 @@ def open_web(location: str) -> FrozenWeb:
     web = FrozenWeb(_crawled(location) if is_crawl(location) else _archived(location))
     if not web.pages:
         raise CrawlError(
-            "That web has no pages: it must be a WARC with responses, "
+            "That web has no pages: it must be a WARC or WACZ with responses, "
             "or a crawl that kept its raw ones."
         )
     return web
@@ -120,7 +120,7 @@ def _crawled(location: str) -> Iterator[Response]:
 
 def _archived(location: str) -> Iterator[Response]:
     for item in Sources([location]):
-        if isinstance(item, Capture):
+        if isinstance(item, Capture) and not urls.host(item.url).endswith(urls.MADE_UP):
             yield Response(item.url, item.status, item.headers, item.body)
-        elif item.name:
+        elif isinstance(item, Skipped) and item.name:
             say(f"Skipped {item.name}: {item.why}.")

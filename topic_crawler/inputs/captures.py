@@ -6,10 +6,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from topic_crawler import urls
-from topic_crawler.doctypes import is_document_type
+from topic_crawler.doctypes import DOCUMENT_TYPES
 from topic_crawler.extraction.media import STATED
 
-_PAGE_TYPES = re.compile(r"text/(?:plain|(?:x-)?markdown)|html|octet-stream|^$")
+_PAGE_TYPES = r"text/(?:plain|(?:x-)?markdown)|html|octet-stream|download|^$"
 _LONGEST_LABEL = 40
 
 
@@ -45,7 +45,8 @@ NOT_A_PAGE = Skipped("not a page")
 
 def may_be_a_page(content_type: str) -> bool:
     media_type = content_type.partition(";")[0].strip().lower()
-    return bool(_PAGE_TYPES.search(media_type)) or is_document_type(media_type)
+    documents = (kind.media_type for kind in DOCUMENT_TYPES if kind.reader)
+    return any(re.search(pattern, media_type) for pattern in (_PAGE_TYPES, *documents))
 
 
 def made_up_origin(path: Path) -> str:

@@ -41,6 +41,15 @@ def read_folder(folder: Path, warn: Warn) -> Iterator[ExtractedPage]:
         warn(f"Skipped {some(bad)} in {folder}: empty, unreadable, or not a page or a document.")
 
 
+def _listed(places: list[str]) -> str:
+    """
+    >>> _listed(["line 2", "line 7"])
+    'lines 2, 7'
+    """
+    unit = places[0].partition(" ")[0]
+    return f"{unit}{'s' * (len(places) > 1)} {some([p.removeprefix(f'{unit} ') for p in places])}"
+
+
 def read_records(path: Path, warn: Warn) -> Iterator[ExtractedPage]:
     """JSON lines, a JSON array or a Parquet table. Bad records are named and skipped."""
     bad, undated = [], []
@@ -60,8 +69,8 @@ def read_records(path: Path, warn: Warn) -> Iterator[ExtractedPage]:
             )
     if undated:
         warn(
-            f"Cannot tell the published date on {some(undated)} of {path}: "
+            f"Cannot tell the published date on {_listed(undated)} of {path}: "
             "write dates as 2024-03-15."
         )
     if bad:
-        warn(f"Skipped {some(bad)} of {path}: not a JSON object with text.")
+        warn(f"Skipped {_listed(bad)} of {path}: not a JSON object with text.")

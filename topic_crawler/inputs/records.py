@@ -71,9 +71,9 @@ def _json(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
     text = io.TextIOWrapper(content, encoding, "replace")
     is_first = True
     for number, line in enumerate(text, 1):
-        if not (record := line.strip("\ufeff\x1a \t\n,[]\xa0")):
+        if (record := line.strip("\ufeff\x1a \t\n\xa0")) in ("", "[", "]"):
             continue
-        value = _parsed(record)
+        value = _parsed(record.strip("[], "))
         if value is None and is_first and (whole := _whole(file, encoding)):
             yield from ((f"record {place}", each) for place, each in enumerate(whole, 1))
             return

@@ -30,13 +30,14 @@ from topic_crawler.inputs.records import NO_TEXT, read_captures
 from topic_crawler.inputs.revisits import is_of_a_page, revisited
 from topic_crawler.inputs.warc import DAMAGED, TOO_LARGE, Record, read_warc
 from topic_crawler.reasons import ABSENT, Reason
-from topic_crawler.store.pages import PASSED
+from topic_crawler.store.pages import standing
 from topic_crawler.store.store import Store, is_crawl
 
 _NO_LIMIT = 2**40
 _TYPES = mimetypes.MimeTypes()  # Python's own, which are the same on every machine
 _TYPES.add_type("text/markdown", ".md")
 _SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d{4}\)(\S+) -->")
+_LEFT_OUT = *ABSENT, Reason.DROPPED, Reason.PENDING
 _BAD_FILE = (*UNREADABLE, zipfile.BadZipFile, RuntimeError)  # the last for a password
 
 
@@ -137,15 +138,24 @@ def _as_page(source: _File, file: IO[bytes], most: int) -> Capture | Skipped:
     return Capture(url, source.time, [("Content-Type", stated)], body)
 
 
+def _later_pages_not_passed(store: Store) -> set[int]:
+    """Those of the articles that the user's code has dropped, rewritten or yet to see."""
+    hidden: set[int] = set()
+    for rows in store.pages.batches():
+        held = {row.number for row in rows if standing(row) in (Reason.DROPPED, Reason.PENDING)}
+        firsts = held.union(store.pages.rewritten_texts(rows))
+        hidden.update(*store.pages.continuations(firsts).values())
+    return hidden
+
+
 def _from_crawl(location: str) -> Iterator[Capture]:
-    """What the user's code took out of that crawl stays out."""
+    """What the user's code took out of that crawl's texts stays out."""
     with Store.open(location) as store:
-        for batch in store.pages.batches(PASSED):
-            rows = [row for row in batch if row.withheld not in (*ABSENT, Reason.DROPPED)]
+        hidden = _later_pages_not_passed(store)
+        for batch in store.pages.batches():
+            rows = [r for r in batch if standing(r) not in _LEFT_OUT and r.number not in hidden]
             rewritten = store.pages.rewritten_texts(rows)
-            later = store.pages.continuations(rewritten)
-            within_those = {number for numbers in later.values() for number in numbers}
-            for row in store.pages.shown([row for row in rows if row.number not in within_those]):
+            for row in store.pages.shown(rows):
                 if row.number not in rewritten and (stored := store.pages.response(row.number)):
                     yield Capture(row.url, row.fetched_at, *stored)
                 elif row.withheld not in (Reason.NOINDEX, Reason.LIST, Reason.PART):
@@ -184,7 +194,7 @@ class Sources:
     def __iter__(self) -> Iterator[Capture | Skipped]:
         for location in self._locations:
             if is_crawl(location):
-                self.current = location
+                self.current = "a crawl"  # its URL may hold a password
                 yield from _from_crawl(location)
             else:
                 for source in _walk(location):

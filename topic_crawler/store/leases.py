@@ -142,7 +142,9 @@ class Leases:
         """For URLs that a batch has marked as leased, whatever their hosts and the budget."""
         expires = self._db.now() + policy.lease_time
         rows = [(record.id, record.host, policy.worker, expires, 0) for record in records]
-        self._db.insert("leases", ("id", "host", "worker", "expires", "charged"), rows)
+        columns = "id", "host", "worker", "expires", "charged"
+        self._db.delete("leases", "id", [row[0] for row in rows])  # those of a killed import
+        self._db.insert("leases", columns, rows)
 
     def announce(self, worker: int, sketches: Mapping[int, bytes | None]) -> None:
         """Draws a number for each of these leases' pages, and shows other workers its sketch.
