@@ -9,8 +9,8 @@ NAMES are webs, with commas between.
 
 `verdicts` takes each task of `home_tasks.toml` and `blog_tasks.toml` on those webs. It gives the F1
 of the pages that are kept against the labels, for an import with the task's keywords, for a
-breadth-first replay of all that the web's seeds lead to, and for `load_topic` on each page's title
-and text. As in `evaluate`, a copy or an on-topic page with next to no text counts on neither side.
+breadth-first replay of all that the web's seeds lead to, and for `load_topic` on each article's
+title and text. As in `evaluate`, a copy or an on-topic page with next to no text counts on neither side.
 A crawl is held only to the pages that it reached.
 
 `speed` splits a web into one WARC file for each core, since that is how datatrove shares out work.
@@ -107,6 +107,8 @@ def by_import(webs, task, on_topic):
             texts, topic = candidates(store), Topic(TopicSpec(task.keywords))
             scores = zip(texts, topic.score(texts.values()), strict=True)
             by_model = {key for key, relevance in scores if relevance >= topic.threshold}
+            lists = store.pages.batches("withheld IS NOT NULL")
+            by_model -= {urls.key(row.url) for rows in lists for row in rows}
             return {"import": kept_f1(store, on_topic), "model": f1(by_model, texts, on_topic)}
 
 

@@ -147,9 +147,9 @@ def test_what_code_took_out_of_a_crawl_is_not_imported(cli, site, crawler, out):
         "from scrapy.exceptions import DropItem\n"
         "class Redact:\n"
         "    def process_item(self, item):\n"
-        "        if item.url.endswith('1'):\n"
-        "            raise DropItem\n"
-        "        item.text = item.text.replace('Hush', '')\n"
+        "        if item['url'].endswith('1'):\n"
+        "            raise DropItem('no')\n"
+        "        item['text'] = item['text'].replace('Hush', '')\n"
         "        return item\n"
     )
     crawler.run("-s", 'ITEM_PIPELINES={"mine.Redact": 300}', keywords="solar", threshold=0)

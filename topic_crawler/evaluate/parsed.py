@@ -37,7 +37,8 @@ from topic_crawler.store.store import Store
 # What a parse depends on, within the package
 _PARSING_CODE = (
     "extraction/*.py sites/*.py parsing/*.py language/*.py dedup/*.py "
-    "rank/evidence.py topic/profile.py topic/embedding.py urls.py details.py"
+    "rank/evidence.py topic/profile.py topic/embedding.py urls.py details.py "
+    "inputs/warc.py inputs/revisits.py inputs/sources.py"
 )
 _CHUNK = 400  # pages that one process parses together
 _KEPT_FOR = 30 * 86400  # seconds since a parsed web was last used
