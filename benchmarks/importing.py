@@ -10,8 +10,8 @@ NAMES are webs, with commas between.
 `verdicts` takes each task of `home_tasks.toml` and `blog_tasks.toml` on those webs. It gives the F1
 of the pages that are kept against the labels, for an import with the task's keywords, for a
 breadth-first replay of all that the web's seeds lead to, and for `load_topic` on each article's
-title and text. As in `evaluate`, a copy or an on-topic page with next to no text counts on neither side.
-A crawl is held only to the pages that it reached.
+title and text. As in `evaluate`, a copy or an on-topic page with next to no text counts on
+neither side. A crawl is held only to the pages that it reached.
 
 `speed` splits a web into one WARC file for each core, since that is how datatrove shares out work.
 It times `import` and datatrove's WarcReader with its Trafilatura block, each from start to exit.

@@ -146,11 +146,14 @@ def with_page(site: FeatureMap, by_text: Values, of_text: FeatureMap) -> Feature
 
 
 def of_lone_texts(model: TopicModel, texts: Texts) -> Values:
-    """The relevance of texts that come with no site and no links.
-
-    Whether a site has the topic is not asked: one text is too little to show that.
-    """
-    return sigmoid(model.log_odds(texts))
+    """The relevance of texts that come with no site and no links."""
+    of_text = model.text_features(texts)
+    text, given = model.by_text(texts, of_text), model.given_features(of_text)
+    if not len(model.examples):  # `presence` would ask one text for most of the user's terms
+        return sigmoid(text)
+    unknown = SiteTable.empty().look_up(np.zeros(texts.size, np.int32))
+    order = blend("page", given | {"text": text})
+    return by_page(order, with_page(unknown, sigmoid(text), of_text), given)
 
 
 def logit(probability: Values | float) -> Values:
