@@ -9,8 +9,14 @@ import pytest
 
 from tests.running import json_lines
 from tests.sites import page, prose
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
+from topic_crawler.ingest.templates import learn_template
 from topic_crawler.inputs.job import read_job
+from topic_crawler.sites.reader import TemplateUse
+from topic_crawler.sites.templates import templates_of, unpack_sample
+from topic_crawler.store.pages import Part
+from topic_crawler.store.store import Store
 from topic_crawler.topic.spec import TopicSpec
 
 ROOT, SOLAR = "http://a.test", TopicSpec(["solar"])
@@ -174,3 +180,27 @@ def test_a_list_of_remarks_among_tables_of_contents_is_an_article(replay, cli):
     remarks = section("Warnings", (f"{link(n)} {prose('solar', n, 6)}" for n in range(70, 80)))
     location, _ = replay(site_of([*tables, remarks]), given=SOLAR, threshold=0)
     assert list(kept(cli, location)) == ["/item/5"]
+
+
+def test_a_page_that_began_a_template_and_fits_it_no_longer_leaves_it_whole(replay, monkeypatch):
+    location, _ = replay(shop(), given=SOLAR, threshold=0, strategy="bfs")
+    with Store.open(location) as store, store.batch() as batch:
+        row = store.pages.by_id(urls.identity(f"{ROOT}/item/0"))
+        (shops,) = (t for t in templates_of(batch.site(row.host).templates) if t.is_usable)
+        sample = unpack_sample(batch.samples(shops.id)[row.number])
+        monkeypatch.setattr("topic_crawler.ingest.templates.match_of", lambda *_: None)
+        learn_template(batch, row, TemplateUse(sample=sample))
+        assert shops.example == row.url and shops in templates_of(batch.site(row.host).templates)
+
+
+def test_rereading_ends_even_if_templates_never_settle(replay, monkeypatch):
+    turns = []
+
+    def ask_again(batch, row, use):
+        turns.append(row.number)
+        assert len(turns) < 500
+        batch.save_part(Part.REREAD, row.number, 1)
+
+    monkeypatch.setattr("topic_crawler.ingest.rereading.learn_template", ask_again)
+    replay(shop(), given=SOLAR, threshold=0)
+    assert len(turns) > len(set(turns))

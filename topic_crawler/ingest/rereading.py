@@ -1,5 +1,6 @@
 """Reading stored responses again, with today's extractor and what is now known of their sites."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
 AT_ONCE = 50
+_MOST_TURNS = 10  # reading one page again can call for others, and that must end
 Responses = Mapping[int, RawResponse | None]  # by page number; None where none was stored
 _REASONS_FROM_TEXT = (None, Reason.EMPTY, *BY_CHOICE)
 
@@ -25,6 +27,7 @@ class Rereader:
 
     def __init__(self, store: Store, arguments: Arguments, duplicates: DuplicateIndex) -> None:
         self._store, self._arguments, self._duplicates = store, arguments, duplicates
+        self._turns = Counter[int]()  # by page number, since no page was waiting
 
     def responses(self, numbers: Sequence[int] | None = None) -> Responses:
         """By default, those of some pages that their template would now read differently."""
@@ -32,8 +35,13 @@ class Rereader:
         rows = pages.by_number(pages.to_reread(AT_ONCE) if numbers is None else numbers)
         templates = self._store.hosts.templates({row.host for row in rows.values()})
         responses: dict[int, RawResponse | None] = dict.fromkeys(rows)
+        if rows and numbers is None:
+            self._turns.update(rows.keys())
+        else:
+            self._turns.clear()
         for number, row in rows.items():
-            if row.withheld not in ABSENT and (stored := pages.response(number)):
+            is_wanted = row.withheld not in ABSENT and self._turns[number] <= _MOST_TURNS
+            if is_wanted and (stored := pages.response(number)):
                 responses[number] = RawResponse(
                     row.url,
                     *stored,

@@ -67,7 +67,8 @@ def _ask_to_reread(
 def _add_sample(
     batch: Batch, row: PageRow, sample: Sample, known: Sequence[Template], old: Template | None
 ) -> Template:
-    identity = old.id if old else urls.number(f"{row.url} {sample.skeleton}")
+    # A page that began one template may fit it no longer, and must not begin that one again.
+    identity = old.id if old else urls.number(f"{row.url} {[other.id for other in known]}")
     stored = batch.samples(identity) if old else {}
     earlier = {number: unpack_sample(packed) for number, packed in stored.items()}
     if old and (row.number in earlier or any(map(sample.is_twin_of, earlier.values()))):
