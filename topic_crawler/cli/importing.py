@@ -89,7 +89,7 @@ def import_sources(options: Namespace) -> None:
         raise CrawlError("A crawl cannot be its own source: give another --out.")
     job.is_import = True
     Sources(options.sources)  # a mistyped one leaves no crawl behind
-    earlier = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     pool = ParserPool(min(usable_cores(), MAX_PROCESSES), learns=False)
     try:
         with closing(pool), Store.open(job.location, create=True) as store:
