@@ -276,8 +276,8 @@ class Batch:
     def read_by(self, host: int, template: int) -> set[int]:
         """The numbers of the pages that fit one of a host's templates."""
         sql = "SELECT number, template FROM pages JOIN page_templates USING (number)"
-        stored = dict(self._db.rows(f"{sql} WHERE host = ? AND template = ?", host, template))
-        now = stored | self._writes.parts[Part.TEMPLATE]
+        stored = self._db.rows(f"{sql} WHERE host = ? AND template = ?", host, template)
+        now = dict[int, object](stored) | self._writes.parts[Part.TEMPLATE]
         return {number for number, fitting in now.items() if fitting == template}
 
     def save_page(self, row: PageRow) -> None:
