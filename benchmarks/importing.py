@@ -16,14 +16,15 @@ neither side. A crawl is held only to the pages that it reached.
 `speed` splits a web into one WARC file for each core, since that is how datatrove shares out work.
 It times `import` and datatrove's WarcReader with its Trafilatura block, each from start to exit.
 
-`growth` imports a web, and then ten copies of it under other host names, in which
- the letters of the text are exchanged, so that they are no duplicates.
+`growth` imports one copy of a web, and then ten. Each copy has its own host names, and the words
+of each of its paragraphs in an order of its own, so that it is no duplicate of another.
 
 `ray` runs the manual's recipe on a Ray cluster of two workers, on loopback.
 """
 
 import gzip
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -178,24 +179,22 @@ def compare_speed(webs, names="sina,blogs"):
 
 
 def disguised(capture, copy):
-    """With the small letters of its paragraphs shifted, but for the first copy."""
-    letters = b"abcdefghijklmnopqrstuvwxyz"
-    table = bytes.maketrans(letters, letters[copy:] + letters[:copy])
-    parts = (part.partition(b">") for part in capture.body.split(b"<"))
-    body = b"<".join(tag + end + text.translate(table) for tag, end, text in parts)
+    """With the words of each run of text shuffled."""
+    chance, parts = random.Random(f"{copy} {capture.url}"), []
+    for tag, end, text in (part.partition(b">") for part in capture.body.split(b"<")):
+        words = text.split(b" ")
+        parts.append(tag + end + b" ".join(chance.sample(words, len(words))))
+    body = b"<".join(parts)
     host = f"{copy}.test/"
     url = capture.url.replace(".test/", host, 1)
     return Capture(url, 0, capture.headers, body.replace(b".test/", host.encode()))
 
 
 def growth(webs, name="wiki", *options):
-    sizes = {
-        "once": lambda: pages_of(webs, name),
-        "ten times": lambda: (disguised(c, n) for n in range(10) for c in pages_of(webs, name)),
-    }
-    for size, captures in sizes.items():
+    for size, copies in (("once", 1), ("ten times", 10)):
+        captures = (disguised(each, n) for n in range(copies) for each in pages_of(webs, name))
         with tempfile.TemporaryDirectory() as scratch:
-            pages = write_warcs(captures(), folder := Path(scratch, "warcs"))
+            pages = write_warcs(captures, folder := Path(scratch, "warcs"))
             keywords = tasks_on(webs, name)[0].keywords
             seconds, peak = run_import(folder, out := Path(scratch, "out"), keywords, *options)
             disk = sum(file.stat().st_size for file in out.iterdir()) / 1e6

@@ -1,13 +1,12 @@
 """A saved topic model as a block of a datatrove pipeline. It needs the extra `datatrove`."""
 
 import os
-from functools import cached_property
 
 from datatrove.data import Document
 from datatrove.pipeline.filters.base_filter import BaseFilter
 from datatrove.pipeline.writers.disk_base import DiskWriter
 
-from topic_crawler.scoring import Topic, read_topic
+from topic_crawler.scoring import Topic, load_topic
 
 _Verdict = bool | tuple[bool, str]
 _OFF_TOPIC = False, "off_topic"
@@ -29,11 +28,7 @@ class TopicFilter(BaseFilter):  # type: ignore[misc]
         batch_size: int = 64,
     ) -> None:
         super().__init__(exclusion_writer, batch_size)
-        self._given, self.threshold = read_topic(model), threshold
-
-    @cached_property
-    def _topic(self) -> Topic:
-        return Topic(self._given)
+        self._topic, self.threshold = load_topic(model), threshold
 
     def filter(self, doc: Document) -> _Verdict:
         return self.filter_batch([doc])[0]

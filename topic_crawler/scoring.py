@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterable
 from itertools import islice
-from pathlib import Path
 
 from topic_crawler.extraction.standalone import on_one_thread
-from topic_crawler.inputs.files import read_text
+from topic_crawler.inputs.job import read_topic
 from topic_crawler.language.detection import language
 from topic_crawler.language.lexicon import Numberer
 from topic_crawler.language.words import Segmenter
@@ -50,10 +49,6 @@ class Topic:
                 found *= [self._required.is_met("", text) for text in some]
                 relevances += found.round(4).tolist()
         return relevances
-
-
-def read_topic(path: str | os.PathLike[str]) -> TopicSpec:
-    return TopicSpec.from_json(read_text(Path(path), "model"), os.fspath(path))
 
 
 def load_topic(path: str | os.PathLike[str]) -> Topic:

@@ -170,6 +170,7 @@ def test_examples_and_scope_are_taken_from_the_archive(cli, warc, out):
 def test_seeds_are_the_best_sites(cli, warc, out):
     section = {f"http://c.test/sun/{n or ''}": solar(f"c{n}") for n in range(3)}
     pages = mixed(10, "none.test", 100) | section | mixed(8, "best.test", 1)
+    pages |= {f"http://www.best.test/{n}": solar(f"w{n}") for n in range(2)}
     del pages["http://none.test/0"]
     cli("import", warc(pages), "--out", out, *SOLAR)
     assert cli("export", out, "--format", "seeds").out.split() == [

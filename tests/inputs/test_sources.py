@@ -16,7 +16,7 @@ from tests.sites import solar
 from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.captures import Capture, Skipped
 from topic_crawler.inputs.seeds import read_urls
-from topic_crawler.inputs.sources import Sources
+from topic_crawler.inputs.sources import Sources, check_sources
 from topic_crawler.packing import compress
 
 URLS = [f"http://a.test/{n}" for n in range(5)]
@@ -209,7 +209,7 @@ def test_reading_goes_on_from_the_saved_positions(tmp_path):
 @pytest.mark.parametrize("source", ["nowhere.warc", "https://a.test/web.warc.gz"])
 def test_a_source_must_be_on_this_machine(source):
     with pytest.raises(CrawlError, match=source):
-        Sources([source])
+        check_sources([source])
 
 
 def test_an_opml_file_gives_its_feeds_as_seeds(tmp_path):
@@ -230,3 +230,24 @@ def test_every_public_sample_is_read_without_damage(vectors):
         assert not [each for each in skipped if each.name], path
         has_a_page = any(len(capture.body) > 1000 for capture in captures.values())
         assert has_a_page == ("space-in-target-uri" not in path.name), path
+
+
+def test_a_damaged_length_over_the_limit_costs_no_other_record(read):
+    damaged = response(URLS[0], "x", Content_Length=9_000_000_000)
+    captures, skipped = read(b"".join([damaged, *RECORDS[1:]]), max_bytes=100_000)
+    assert list(captures) == URLS[1:] and len(skipped) == 1
+
+
+def test_a_damaged_member_of_an_archive_is_named_and_the_rest_are_read(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "site.zip", "w") as archive:
+        for name in "abc":
+            archive.writestr(f"{name}.html", solar(f"page-{name}"))
+    path.write_bytes(path.read_bytes().replace(b"page-b", b"page-x"))
+    captures, (skipped,) = split(Sources([str(path)]))
+    assert [url[-6:] for url in captures] == ["a.html", "c.html"]
+    assert skipped.name.endswith("site.zip/b.html")
+
+
+def test_a_text_that_opens_by_quoting_json_is_one_page(read):
+    captures, skipped = read(b'{"on": true} turns the inverter on.', "notes.txt")
+    assert len(captures) == 1 and not skipped

@@ -10,7 +10,7 @@ from pathlib import Path
 from topic_crawler.cli.parser import stated
 from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.job import read_job
-from topic_crawler.inputs.sources import Sources
+from topic_crawler.inputs.sources import check_sources
 from topic_crawler.processes.cores import usable_cores
 from topic_crawler.processes.pool import MAX_PROCESSES, ParserPool
 from topic_crawler.reasons import Reason
@@ -88,7 +88,7 @@ def import_sources(options: Namespace) -> None:
     if Path(job.location).resolve() in (Path(source).resolve() for source in options.sources):
         raise CrawlError("A crawl cannot be its own source: give another --out.")
     job.is_import = True
-    Sources(options.sources)  # a mistyped one leaves no crawl behind
+    check_sources(options.sources)  # a mistyped one leaves no crawl behind
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     pool = ParserPool(min(usable_cores(), MAX_PROCESSES), learns=False)
     try:

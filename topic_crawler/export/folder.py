@@ -79,10 +79,8 @@ def write_folder(store: Store, selection: Selection, folder: Path, links: bool =
     leavers = {name for name, file in manifest.items() if file.was_kept and file.number not in kept}
     staying = {file.number: name for name, file in manifest.items() if name not in leavers}
     rows_of = chain.from_iterable(store.pages.in_order(list(staying)))
-    files, outcome = (
-        MarkdownFiles({row.id: staying[row.number] for row in rows_of}, links),
-        Outcome(),
-    )
+    files = MarkdownFiles({row.id: staying[row.number] for row in rows_of}, links)
+    outcome = Outcome()
     files.add(chain.from_iterable(selection.batches(store)))
     try:
         for rows in selection.batches(store):

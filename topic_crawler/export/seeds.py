@@ -4,10 +4,12 @@ import heapq
 import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from topic_crawler import urls
 from topic_crawler.reasons import Reason
 from topic_crawler.state.graph import page_graph
+from topic_crawler.store.pages import standing
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 
@@ -47,13 +49,14 @@ def best_sites(store: Store, rows: Iterable[PageRow]) -> list[str]:
     """An archive's links mostly lead out of it, so its hubs say little."""
     sites: dict[int, _Site] = {}
     for row in rows:
-        is_kept = row.relevant and not (row.withheld or row.is_duplicate)
-        if is_kept and not urls.host(row.url).endswith(urls.MADE_UP):
+        if standing(row) == Reason.ON_TOPIC and not urls.host(row.url).endswith(urls.MADE_UP):
             folder = posixpath.dirname(urls.split(row.url)[2])
             site = sites.setdefault(row.host, _Site(urls.origin(row.url), folder))
             site.folder = posixpath.commonpath([site.folder, folder])
             site.relevance += row.relevance
     for host in store.hosts.known(sites):
         sites[host.id].pages = host.pages
-    best = heapq.nlargest(_SITES, sites.values(), key=lambda site: site.merit)
-    return [site.seed(store) for site in best]
+    best: dict[str, _Site] = {}
+    for site in sorted(sites.values(), key=lambda site: -site.merit):
+        best.setdefault(urls.host(site.origin).removeprefix("www."), site)
+    return [site.seed(store) for site in islice(best.values(), _SITES)]

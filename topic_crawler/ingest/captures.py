@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from topic_crawler import urls
-from topic_crawler.extraction.head import header_value
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.ingest.verdicts import judge
-from topic_crawler.inputs.captures import NOT_A_PAGE, Capture, may_be_a_page
+from topic_crawler.inputs.captures import NOT_A_PAGE, Capture
 from topic_crawler.parsing.parser import ParseResult, RawResponse
 from topic_crawler.reasons import FetchError, Reason, State
 from topic_crawler.state.current import StateTracker
@@ -44,8 +43,7 @@ class CaptureIngester:
         self.pages = self.dropped = 0  # that were read, and of those not stored
 
     def _why_not(self, capture: Capture) -> str | None:
-        is_a_page = may_be_a_page(header_value(capture.headers, "content-type"))
-        if capture.status != 200 or not is_a_page or urls.split(capture.url)[2] == "/robots.txt":
+        if not capture.may_be_a_page or urls.split(capture.url)[2] == "/robots.txt":
             return NOT_A_PAGE.why
         if not self._tracker.scope().may_import(capture.url):
             return Reason.OUT_OF_SCOPE

@@ -27,7 +27,8 @@ class Rereader:
 
     def __init__(self, store: Store, arguments: Arguments, duplicates: DuplicateIndex) -> None:
         self._store, self._arguments, self._duplicates = store, arguments, duplicates
-        self._turns = Counter[int]()  # by page number, since no page was waiting
+        self._turns = Counter[int]()  # by page number, since the crawl last grew
+        self._last_page = 0
 
     def responses(self, numbers: Sequence[int] | None = None) -> Responses:
         """By default, those of some pages that their template would now read differently."""
@@ -35,10 +36,10 @@ class Rereader:
         rows = pages.by_number(pages.to_reread(AT_ONCE) if numbers is None else numbers)
         templates = self._store.hosts.templates({row.host for row in rows.values()})
         responses: dict[int, RawResponse | None] = dict.fromkeys(rows)
-        if rows and numbers is None:
-            self._turns.update(rows.keys())
-        else:
+        if rows and (last := pages.last()) != self._last_page:
+            self._last_page = last
             self._turns.clear()
+        self._turns.update(rows.keys() if numbers is None else ())
         for number, row in rows.items():
             is_wanted = row.withheld not in ABSENT and self._turns[number] <= _MOST_TURNS
             if is_wanted and (stored := pages.response(number)):

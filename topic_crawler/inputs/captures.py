@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from topic_crawler import urls
 from topic_crawler.doctypes import DOCUMENT_TYPES
+from topic_crawler.extraction.head import header_value
 from topic_crawler.extraction.media import STATED
 
 _PAGE_TYPES = r"text/(?:plain|(?:x-)?markdown)|html|octet-stream|download|^$"
@@ -30,6 +31,10 @@ class Capture:
         for name, value in stated.items():
             headers += [(STATED[name], quote(value, errors="replace"))] if value else []
         return cls(url, time, headers, text.encode(errors="replace"))
+
+    @property
+    def may_be_a_page(self) -> bool:
+        return self.status == 200 and may_be_a_page(header_value(self.headers, "content-type"))
 
 
 @dataclass(frozen=True, slots=True)

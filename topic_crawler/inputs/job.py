@@ -1,5 +1,6 @@
 """From raw arguments to all that a crawl is asked to do, with every file read and checked."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -104,6 +105,10 @@ def read_topic_file(path: Path) -> dict[str, Any]:
     return {name: beside(value) if name in _PATHS else value for name, value in values.items()}
 
 
+def read_topic(path: str | os.PathLike[str]) -> TopicSpec:
+    return TopicSpec.from_json(read_text(Path(path), "model"), os.fspath(path))
+
+
 def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | None = None) -> Job:
     """An argument that `raw` lacks comes from its topic file, or else from `fallbacks`."""
     raw = {name.replace("-", "_"): value for name, value in raw.items() if value is not None}
@@ -131,7 +136,7 @@ def read_job(raw: Mapping[str, Any], warn: Warn, fallbacks: Mapping[str, Any] | 
     job.seeds = list(dict.fromkeys(job.whole + seeds))
 
     if arguments.model:
-        job.topic = TopicSpec.from_json(read_text(Path(arguments.model), "model"), arguments.model)
+        job.topic = read_topic(arguments.model)
     given = job.topic
     given.keywords = list(dict.fromkeys([*given.keywords, *arguments.keywords]))
     given.dewey = dewey().listed(arguments.dewey) if arguments.dewey else given.dewey

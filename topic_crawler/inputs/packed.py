@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import json
 import lzma
 import re
 import zlib
@@ -20,7 +21,7 @@ PARQUET = b"PAR1"  # at each end of the file
 _HEAD = 8192
 _WARC_NAME = re.compile(r"\.(?:warc|wet|arc)(?:\.\w+)?$", re.I)
 _JSON_LINES_NAME = re.compile(r"\.(?:jsonl|ndjson)(?:\.\w+)?$", re.I)
-_JSON_OBJECT = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_JSON_OBJECT = re.compile(r'\s*(?:\[\s*)?(?=\{\s*"[^"\n]*"\s*:)')
 
 
 class Format(StrEnum):
@@ -46,6 +47,17 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
     return cast(IO[bytes], opener(file)) if opener else file  # type: ignore[operator]
 
 
+def _opens_with_records(head: str) -> bool:
+    """A text may open by quoting some JSON."""
+    if not (opening := _JSON_OBJECT.match(head)):
+        return False
+    try:
+        _, end = json.JSONDecoder().raw_decode(head, opening.end())
+    except (ValueError, RecursionError):  # the first record is longer than the head
+        return True
+    return head[end:].lstrip()[:1] in ("", "{", ",", "]")
+
+
 def format_of(file: IO[bytes], name: str) -> Format | None:
     """By its first bytes, or by its name if those may be damaged. It is left at its start."""
     head = first_bytes(file)
@@ -59,5 +71,5 @@ def format_of(file: IO[bytes], name: str) -> Format | None:
     file.seek(0)
     if head.lstrip().startswith((b"WARC/", b"filedesc:")) or _WARC_NAME.search(name):
         return Format.WARC
-    is_json = _JSON_LINES_NAME.search(name) or _JSON_OBJECT.match(decode(head)[0])
+    is_json = _JSON_LINES_NAME.search(name) or _opens_with_records(decode(head)[0])
     return Format.JSON if is_json else None

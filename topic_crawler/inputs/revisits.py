@@ -7,8 +7,7 @@ from typing import cast
 
 import apsw
 
-from topic_crawler.extraction.head import header_value
-from topic_crawler.inputs.captures import Capture, Skipped, may_be_a_page
+from topic_crawler.inputs.captures import Capture, Skipped
 from topic_crawler.inputs.warc import Record
 
 _WITHOUT_BODY = Skipped("revisited, with the first capture in no source")
@@ -25,22 +24,21 @@ _TAKE = (
 )
 
 
-def is_of_a_page(record: Record) -> bool:
-    content_type = header_value(record.capture.headers, "content-type")
-    return record.capture.status == 200 and may_be_a_page(content_type)
+def _of_pages(records: Iterator[Record]) -> Iterator[Record]:
+    return (record for record in records if record.capture.may_be_a_page)
 
 
 def revisited(records: Callable[[], Iterator[Record]]) -> Iterator[Capture | Skipped]:
     """The latest revisit of each URL. It reads the records twice, and waits on disk in between."""
     with closing(apsw.Connection("")) as waiting, waiting:
         waiting.execute(_TABLES)
-        for record in filter(is_of_a_page, records()):
+        for record in _of_pages(records()):
             if record.is_revisit:
                 when = record.capture.url, record.capture.time
                 waiting.execute(_NOTE, when)
                 named = ((name, *when) for name in record.names)
                 waiting.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", named)
-        for record in filter(is_of_a_page, records()):
+        for record in _of_pages(records()):
             for name in () if record.is_revisit else record.names:
                 for url, time in waiting.execute(_TAKE, (name,)).fetchall():
                     yield replace(record.capture, url=cast(str, url), time=cast(float, time))

@@ -6,7 +6,7 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -27,7 +27,7 @@ from topic_crawler.inputs.captures import (
 )
 from topic_crawler.inputs.packed import UNREADABLE, Format, first_bytes, format_of
 from topic_crawler.inputs.records import NO_TEXT, read_captures
-from topic_crawler.inputs.revisits import is_of_a_page, revisited
+from topic_crawler.inputs.revisits import revisited
 from topic_crawler.inputs.warc import DAMAGED, TOO_LARGE, Record, read_warc
 from topic_crawler.reasons import ABSENT, Reason
 from topic_crawler.store.pages import standing
@@ -53,13 +53,14 @@ class _File:
         return f"{self.path}/{self.member}" if self.member else str(self.path)
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        if self.member:
-            with zipfile.ZipFile(self.path) as archive, archive.open(self.member) as member:
-                yield member
-        else:
-            with self.path.open("rb") as file:
-                yield file
+    def open(self, package: zipfile.ZipFile | None = None) -> Iterator[IO[bytes]]:
+        """`package` is its archive, if that is open already."""
+        with ExitStack() as stack:
+            if self.member:
+                package = package or stack.enter_context(zipfile.ZipFile(self.path))
+                yield stack.enter_context(package.open(self.member))
+            else:
+                yield stack.enter_context(self.path.open("rb"))
 
     @property
     def time(self) -> float:
@@ -108,10 +109,9 @@ def _walk(location: str) -> Iterator[_File]:
                 yield _File(path, _url_within(origin, parts))
 
 
-def _members(archive: _File) -> list[_File]:
+def _members(archive: _File, package: zipfile.ZipFile) -> list[_File]:
     """Of a WACZ, only the WARC files: the rest are its indexes."""
-    with zipfile.ZipFile(archive.path) as package:
-        names = sorted(entry.filename for entry in package.infolist() if not entry.is_dir())
+    names = sorted(entry.filename for entry in package.infolist() if not entry.is_dir())
     if "datapackage.json" in names or archive.path.suffix.lower() == ".wacz":
         names = [name for name in names if name.startswith("archive/") or name.endswith(".wacz")]
     origin = made_up_origin(archive.path.resolve())
@@ -164,6 +164,15 @@ def _from_crawl(location: str) -> Iterator[Capture]:
                     yield Capture.of_text(row.url, row.fetched_at, text, **stated)
 
 
+def check_sources(locations: Sequence[str]) -> None:
+    for location in locations:
+        path = Path(location).expanduser()
+        if "://" in location and not is_crawl(location):
+            raise CrawlError(f"An import fetches nothing: download {location} first.")
+        if not (is_crawl(location) or path.is_file() or path.is_dir()):
+            raise CrawlError(f"The source {location} is no file, folder or crawl.")
+
+
 class Sources:
     """Files, folders and crawls. `saved` gives what an earlier run took from `positions`."""
 
@@ -173,12 +182,6 @@ class Sources:
         max_bytes: float = 0,
         saved: Callable[[str], bytes | None] = lambda _: None,
     ) -> None:
-        for location in locations:
-            path = Path(location).expanduser()
-            if "://" in location and not is_crawl(location):
-                raise CrawlError(f"An import fetches nothing: download {location} first.")
-            if not (is_crawl(location) or path.is_file() or path.is_dir()):
-                raise CrawlError(f"The source {location} is no file, folder or crawl.")
         self._locations, self._most, self._saved = locations, int(max_bytes) or _NO_LIMIT, saved
         self._moved: dict[str, _Position] = {}
         self._warcs: list[_File] = []
@@ -210,35 +213,43 @@ class Sources:
                 found = read_warc(file, warc.time, self._most)
                 yield from (record for record in found if isinstance(record, Record))
 
-    def _named(self, source: _File) -> Iterator[Capture | Skipped]:
+    def _named(
+        self, source: _File, package: zipfile.ZipFile | None = None
+    ) -> Iterator[Capture | Skipped]:
         """What is skipped gets its file's name."""
         self.current = str(source)
         try:
-            for item in self._read(source):
-                is_named = isinstance(item, Skipped) and item.name
-                yield Skipped(item.why, f"{item.name} in {source}") if is_named else item  # type: ignore[union-attr]
+            with source.open(package) as file:
+                found = format_of(file, str(source))
+                if found == Format.ZIP and not source.member:
+                    with zipfile.ZipFile(file) as package:
+                        for member in _members(source, package):
+                            yield from self._named(member, package)
+                    return
+                for item in self._read(source, file, found):
+                    if isinstance(item, Skipped) and item.name:
+                        item = Skipped(item.why, f"{item.name} in {source}")
+                    yield item
         except _BAD_FILE as error:
             yield Skipped(getattr(error, "strerror", None) or DAMAGED, str(source))
 
-    def _read(self, source: _File) -> Iterator[Capture | Skipped]:
-        with source.open() as file:
-            match format_of(file, str(source)):
-                case Format.ZIP if source.member:
-                    yield Skipped("an archive in an archive", "all")
-                case Format.ZIP:
-                    for member in _members(source):
-                        yield from self._read(member)
-                case Format.WARC:
-                    yield from self._resumed(source.stamp, read_warc(file, source.time, self._most))
-                    self._warcs.append(source)
-                case None:
-                    yield _as_page(source, file, self._most)
-                case _:
-                    is_asked_for = not str(source).endswith(".json") or self._is_given(source)
-                    captures = read_captures(file, source.url, source.time)
-                    for item in self._resumed(source.stamp, captures):
-                        is_other_data = isinstance(item, Skipped) and item.why == NO_TEXT
-                        yield NOT_A_PAGE if is_other_data and not is_asked_for else item
+    def _read(
+        self, source: _File, file: IO[bytes], found: Format | None
+    ) -> Iterator[Capture | Skipped]:
+        match found:
+            case Format.ZIP:
+                yield Skipped("an archive in an archive", "all")
+            case Format.WARC:
+                yield from self._resumed(source.stamp, read_warc(file, source.time, self._most))
+                self._warcs.append(source)
+            case None:
+                yield _as_page(source, file, self._most)
+            case _:
+                is_asked_for = not str(source).endswith(".json") or self._is_given(source)
+                captures = read_captures(file, source.url, source.time)
+                for item in self._resumed(source.stamp, captures):
+                    is_other_data = isinstance(item, Skipped) and item.why == NO_TEXT
+                    yield NOT_A_PAGE if is_other_data and not is_asked_for else item
 
     def _is_given(self, source: _File) -> bool:
         return any(Path(location).expanduser() == source.path for location in self._locations)
@@ -255,7 +266,7 @@ class Sources:
             if not isinstance(item, Record):
                 yield item
             elif item.is_revisit:
-                position.has_revisits |= is_of_a_page(item)
+                position.has_revisits |= item.capture.may_be_a_page
             else:
                 yield item.capture
         position.is_done, self._moved[name] = True, position

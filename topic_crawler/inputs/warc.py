@@ -48,8 +48,8 @@ class Record:
 
 def _inflated(file: IO[bytes]) -> Iterator[bytes]:
     """Of a damaged gzip member it gives only the head, which is then seen to lack its block."""
-    start = 0
-    while file.seek(start) == start and (data := file.read(_PIECE)).strip(b"\0"):
+    start, data = 0, b""
+    while (data := data or file.read(_PIECE)).strip(b"\0"):
         member, held = zlib.decompressobj(31), bytearray()
         try:
             while not member.eof and data:
@@ -64,7 +64,11 @@ def _inflated(file: IO[bytes]) -> Iterator[bytes]:
             is_many = head is None or _NEXT_RECORD.search(held, head.end())
             held = held + b"?" if is_many or head is None else bytearray(head[0])
         yield bytes(held)
-        start = file.tell() - len(member.unused_data) if member.eof else _next_member(file, start)
+        if member.eof:  # without a seek, which in a ZIP archive would unpack it all again
+            data = member.unused_data
+            start = file.tell() - len(data)
+        else:
+            start, data = file.seek(_next_member(file, start)), b""
 
 
 def _opening(file: IO[bytes], start: int) -> bytes:
@@ -116,13 +120,6 @@ class _Framer:
     def _after_blanks(self, place: int) -> int:
         return blank.end() if (blank := _BLANK.match(self._buffer, place)) else place
 
-    def _drop(self, size: int) -> None:
-        while size > len(self._buffer) > 0:
-            size -= len(self._buffer)
-            self._buffer.clear()
-            self._fill(1)
-        del self._buffer[:size]
-
     def _find_next(self) -> None:
         buffer = self._buffer
         del buffer[:1]
@@ -159,8 +156,8 @@ class _Framer:
             name = target[1].decode(errors="replace") if target else f"a record after {last}"
             last = name if target else last
             if head and stated and int(stated) > self._most:
-                self._drop(head.end() + int(stated))
                 yield Skipped(TOO_LARGE)
+                self._find_next()  # the length may be what is damaged
             elif head and stated and self._is_whole(head.end(), end := head.end() + int(stated)):
                 yield bytes(buffer[:end])
                 del buffer[:end]
