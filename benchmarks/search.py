@@ -1,21 +1,26 @@
 """Whether a page's title finds it first, and how long queries take in a large crawl.
 
     uv run python -m benchmarks.search titles WEBS_FOLDER
+    uv run python -m benchmarks.search make CRAWL [PAGES]
     uv run python -m benchmarks.search speed CRAWL
 
 `titles` crawls 2,000 pages of each web, and asks for every kept page whose title no other has.
+`make` imports so many generated texts, half of them in Chinese, on 2,000 hosts.
 `speed` asks as the web page does, with snippets and facets: for titles, for one to three words of a
 page, and for phrases. Words are drawn from running text, so the commonest are asked for the most.
 One English query in three has a letter missing. In a collection of both languages all but the
 phrases are translated. Suggestions are for the start of each query.
 """
 
+import json
 import random
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -51,6 +56,20 @@ def titles(folder):
                     if uses[page.title] == 1 and page.title
                 ]
         print(f"{name}: {fmean(firsts):.1%} of {len(firsts):,} titles find their page first")
+
+
+def make(location, pages=110_000):
+    from benchmarks import generated
+
+    with tempfile.TemporaryDirectory() as scratch:
+        with (records := Path(scratch, "texts.jsonl")).open("w") as file:
+            for number in range(int(pages)):
+                chance, subject = random.Random(number), number % generated.SUBJECTS
+                write = partial(generated.language_of(number).text, chance, subject)
+                text = {"url": generated.url(number), "title": write(6, 0.34)}
+                print(json.dumps(text | {"text": write(400, 0.2)}), file=file)
+        command = [sys.executable, "-m", "topic_crawler", "import", records, "--out", location]
+        subprocess.run(command, check=True)
 
 
 def query(chance, page, segmenter):
@@ -94,4 +113,4 @@ def speed(location):
 
 
 if __name__ == "__main__":
-    {"titles": titles, "speed": speed}[sys.argv[1]](sys.argv[2])
+    {"titles": titles, "make": make, "speed": speed}[sys.argv[1]](*sys.argv[2:])

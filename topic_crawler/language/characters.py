@@ -19,8 +19,8 @@ INDIC = "\u0900-\u0963\u0966-\u0dff"  # whose vowel signs Python does not count 
 
 
 @cache
-def _converter() -> opencc.OpenCC:
-    return opencc.OpenCC("t2s")
+def _converter(direction: str = "t2s") -> opencc.OpenCC:
+    return opencc.OpenCC(direction)
 
 
 @cache
@@ -47,6 +47,11 @@ def simplify(text: str) -> str:
         for old, new in zip(parts[1::2], converted, strict=True)
     ]
     return "".join(parts)
+
+
+def written_like(sample: str, text: str) -> str:
+    """A simplified text, in traditional characters if the sample has any."""
+    return text if simplify(sample) == sample else str(_converter("s2t").convert(text))
 
 
 def is_chinese(word: str) -> bool:

@@ -10,6 +10,7 @@ from topic_crawler.language.characters import simplify
 from topic_crawler.language.lexicon import Floats
 from topic_crawler.language.words import Segmenter
 from topic_crawler.search.filters import UNDATED
+from topic_crawler.search.glosses import glosses
 from topic_crawler.search.terms import (
     CHUNK,
     PAIRED_RUN,
@@ -30,14 +31,15 @@ def schema() -> tantivy.Schema:
         builder.add_text_field(name, tokenizer_name="whitespace")
     for name in ("title_words", "text_words"):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
-    for name in ("characters", "forms", "spellings", "tags"):
+    for name in ("characters", "forms", "spellings", "glosses", "tags"):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")
     for name in ("site", "lang", "dewey", "kind", "month"):
         builder.add_text_field(name, fast=True, tokenizer_name="raw", index_option="basic")
     for name in ("number", "day", "newest", "oldest"):
         builder.add_integer_field(name, indexed=True, fast=True)
     builder.add_float_field("relevance", fast=True)
-    builder.add_bytes_field("vector", stored=True)
+    for name in ("vector", "title_terms"):
+        builder.add_bytes_field(name, stored=True)
     return builder.build()
 
 
@@ -63,14 +65,13 @@ def _tags(row: PageRow, hosts: list[str]) -> list[str]:
 def document_of(
     row: PageRow, text: str, anchors: str, copies: list[str], vector: Floats, segmenter: Segmenter
 ) -> tantivy.Document:
-    """`copies` are URLs. Only a page that readers can find gives its spellings."""
+    """`copies` are URLs. Only a page that readers can find gives spellings and glosses."""
     text, hosts = simplify(text), list(dict.fromkeys(map(urls.host, [row.url, *copies])))
     whole = f"{simplify(row.title)} {text}"
     chunks = {chunk for chunk in CHUNK.findall(whole) if not is_paired(chunk)}
     title_words, text_words = (chinese_words(part, segmenter) for part in (row.title, text))
-    spellings = {chunk.lower() for chunk in chunks if chunk.isalpha()}.union(
-        title_words, text_words
-    )
+    spellings = {chunk.lower() for chunk in chunks if chunk.isalnum() and chunk[0].isalpha()}
+    spellings.update(title_words, text_words)
     fields = {
         "title": grams(row.title, row.lang),
         "text": grams(text, row.lang),
@@ -82,6 +83,7 @@ def document_of(
         "spellings": [
             word for word in spellings if row.relevant and len(word) <= _LONGEST_SPELLING
         ],
+        "glosses": list(glosses(whole, segmenter)) if row.relevant else [],
         "tags": _tags(row, hosts),
         "lang": [row.lang],
         "dewey": [row.dewey or ""],
@@ -101,4 +103,5 @@ def document_of(
     document.add_integer("oldest", -day if row.published else -day - date.max.toordinal())
     document.add_float("relevance", row.relevance)
     document.add_bytes("vector", np.round(127 * vector).astype(np.int8).tobytes())
+    document.add_bytes("title_terms", " ".join(fields["title"]).encode(errors="replace"))
     return document

@@ -1,12 +1,15 @@
 """A query and its filters, as queries of tantivy."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 
 import tantivy
 from tantivy import Occur
 
 from topic_crawler.language.characters import is_chinese
+from topic_crawler.language.memo import Memo
 from topic_crawler.language.stems import LATIN
 from topic_crawler.search.fields import title_tag
 from topic_crawler.search.filters import Filters
@@ -14,11 +17,24 @@ from topic_crawler.search.query import Query
 from topic_crawler.search.terms import Phrase
 
 _FIELDS = {"title": 1.0, "text": 1.0, "anchors": 0.5}
+_TITLE = {"title": 1.0}
+_OWN_WORDS = {"title": 1.0, "text": 1.0}
 _WORD_FIELDS = {"title_words": 1.0, "text_words": 0.5}
 _OTHER_FORM = 0.5
 _TOGETHER = 0.3  # for two words that stand as they do in the query
 _IDENTIFIER, _WHOLE_TITLE = 10.0, 30.0  # added to BM25
+_TRANSLATED = 0.8
+_MOST_GLOSSES, _REMEMBERED = 5, 50_000
 Clause = tantivy.Query
+
+
+@dataclass(frozen=True)
+class Translation:
+    """`others` has each one's weight, and `covers` the share of each query word that it renders."""
+
+    term: str
+    others: dict[str, float]
+    covers: dict[Phrase, float]
 
 
 def any_of(clauses: Iterable[Clause]) -> Clause:
@@ -36,6 +52,64 @@ class Matcher:
         self._schema, self._searcher = schema, searcher
         # A query does not show its language, so it is stemmed for each that the index has.
         self._languages = ["", *(lang for lang in LATIN if searcher.doc_freq("lang", lang))]
+        self._in_chinese = searcher.doc_freq("lang", "zh")
+        self._pages_with = Memo(self._count_pages, _REMEMBERED)
+        self._has_pair = Memo(self._is_term, _REMEMBERED)
+        self._finds_phrase = Memo(lambda text: self.finds(self.phrase(Phrase(text))), _REMEMBERED)
+        self._finds_other = Memo(lambda text: self.finds(self._other(text)), _REMEMBERED)
+
+    def has_pages(self, in_chinese: bool) -> bool:
+        return self._in_chinese > 0 if in_chinese else self._searcher.num_docs > self._in_chinese
+
+    def finds(self, clause: Clause, off_topic_too: bool = False) -> bool:
+        limits = [] if off_topic_too else [self.tag("relevant:1")]
+        unscored = Clause.const_score_query(all_of([clause, *limits]), 1.0)
+        return bool(self._searcher.search(unscored, 1, count=False).hits)
+
+    def finds_phrase(self, text: str) -> bool:
+        return self._finds_phrase[text]
+
+    def finds_translation(self, text: str) -> bool:
+        return self._finds_other[text]
+
+    def finds_title(self, words: Iterable[Phrase]) -> bool:
+        return self.finds(all_of(self.phrase(word, _TITLE) for word in words))
+
+    def _is_term(self, term: str) -> bool:
+        return any(self._searcher.doc_freq(name, term) for name in ("text", "title"))
+
+    def has_pairs(self, run: str) -> bool:
+        """Whether each two neighbours in a run of Chinese are in the index. This is quick."""
+        return all(self._has_pair[run[n : n + 2]] for n in range(len(run) - 1))
+
+    def pages_with(self, text: str) -> int:
+        """At most."""
+        return self._pages_with[text]
+
+    def titles_with(self, text: str) -> int:
+        """At most."""
+        return self._rarest(Phrase(text), "title")
+
+    def _count_pages(self, text: str) -> int:
+        if len(text) == 1:
+            return self._searcher.doc_freq("text_words", text)
+        return self._rarest(Phrase(text), "text") or self.titles_with(text)
+
+    def _rarest(self, phrase: Phrase, name: str) -> int:
+        counts = (
+            min((self._searcher.doc_freq(name, term) for _, term in positions), default=0)
+            for positions in self.variants(phrase)
+        )
+        return max(counts)
+
+    def idf(self, word: Phrase) -> float:
+        return math.log(1 + self._searcher.num_docs / (1 + self.pages_with(word.text)))
+
+    def glosses(self, start: str) -> list[tuple[str, int]]:
+        return self._searcher.terms_with_prefix("glosses", start, limit=_MOST_GLOSSES)
+
+    def variants(self, phrase: Phrase) -> list[tuple[tuple[int, str], ...]]:
+        return list(dict.fromkeys(tuple(phrase.positions(lang)) for lang in self._languages))
 
     def _term(self, name: str, term: str) -> Clause:
         option = "basic" if name in ("tags", "characters", "forms") else "freq"
@@ -44,9 +118,8 @@ class Matcher:
     def tag(self, tag: str, score: float = 0.0) -> Clause:
         return Clause.const_score_query(self._term("tags", tag), score)
 
-    def phrase(self, phrase: Phrase) -> Clause:
+    def phrase(self, phrase: Phrase, fields: Mapping[str, float] = _FIELDS) -> Clause:
         needed = [self._term("characters", character) for character in phrase.characters]
-        variants = dict.fromkeys(tuple(phrase.positions(lang)) for lang in self._languages)
 
         def within(name: str, positions: tuple[tuple[int, str], ...]) -> Clause:
             if len(positions) == 1:
@@ -55,8 +128,8 @@ class Matcher:
 
         matches = [
             Clause.boost_query(within(name, positions), boost)
-            for positions in filter(None, variants)
-            for name, boost in _FIELDS.items()
+            for positions in filter(None, self.variants(phrase))
+            for name, boost in fields.items()
         ]
         return all_of([*needed, *[any_of(matches)] * bool(matches)])
 
@@ -87,25 +160,34 @@ class Matcher:
             [(Occur.Must, part) for part in needed] + [(Occur.MustNot, part) for part in banned]
         )
 
-    def words(self, query: Query, every: bool) -> Clause:
+    def words(self, query: Query, every: bool, translations: Sequence[Translation] = ()) -> Clause:
         """Beside a phrase, which a hit must have, words only raise it."""
-        clauses = list(map(self.word, query.words))
-        if every and clauses:
-            return all_of(clauses)
+        translated = [(each.covers, self._translated(each)) for each in translations]
+        if every and query.words:
+            return all_of(
+                any_of([self.word(word), *(other for words, other in translated if word in words)])
+                for word in query.words
+            )
+        clauses = [*map(self.word, query.words), *(other for _, other in translated)]
         anything = [Clause.const_score_query(Clause.all_query(), 0.0)]
         return any_of(clauses + anything * (bool(query.phrases) or not clauses))
 
-    def translated(self, translations: Mapping[Phrase, Mapping[str, float]], every: bool) -> Clause:
-        """Pages that are not in a word's own language, by the best of its translations."""
-        clauses = []
-        for word, others in translations.items():
-            best = Clause.disjunction_max_query(
-                [Clause.boost_query(self.phrase(Phrase(o)), near) for o, near in others.items()],
-                0.3,
-            )
-            occur = Occur.MustNot if is_chinese(word.text) else Occur.Must
-            clauses.append(Clause.boolean_query([(Occur.Must, best), (occur, self.tag("lang:zh"))]))
-        return all_of(clauses) if every else any_of(clauses)
+    def _other(self, text: str) -> Clause:
+        """On the pages of its own language. A long Chinese word counts as one, as in English."""
+        found = self.phrase(Phrase(text), _OWN_WORDS)
+        if is_chinese(text) and len(text) == 1:
+            found = any_of(self._term(name, text) for name in _WORD_FIELDS)
+        elif is_chinese(text):
+            found = Clause.boost_query(found, (len(text) - 1) ** -0.5)
+        occur = Occur.Must if is_chinese(text) else Occur.MustNot
+        return Clause.boolean_query([(Occur.Must, found), (occur, self.tag("lang:zh"))])
+
+    def _translated(self, translation: Translation) -> Clause:
+        others = [
+            Clause.boost_query(self._other(other), _TRANSLATED * weight)
+            for other, weight in translation.others.items()
+        ]
+        return Clause.disjunction_max_query(others, 0.1)
 
     def refinements(self, query: Query, numbers: list[int]) -> Clause:
         """What these pages gain for words that stand together, and for exact forms."""
@@ -119,12 +201,12 @@ class Matcher:
                     Clause.boost_query(self._term(name, word.text), boost)
                     for name, boost in _WORD_FIELDS.items()
                 ]
-        among = Clause.const_score_query(
-            Clause.term_set_query(self._schema, "number", numbers), 0.0
-        )
         return Clause.boolean_query(
-            [(Occur.Must, among), *((Occur.Should, gain) for gain in gains)]
+            [(Occur.Must, self.among(numbers)), *((Occur.Should, gain) for gain in gains)]
         )
+
+    def among(self, numbers: list[int]) -> Clause:
+        return Clause.const_score_query(Clause.term_set_query(self._schema, "number", numbers), 0.0)
 
     def with_title(self, clause: Clause, query: Query) -> Clause:
         whole_title = self.tag(title_tag(query.text), _WHOLE_TITLE if query.text else 0.0)

@@ -8,7 +8,15 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from unicodedata import normalize
 
-from topic_crawler.language.characters import HAN_RUN, HANGUL, HIRAGANA, KATAKANA, fold, simplify
+from topic_crawler.language.characters import (
+    HAN_RUN,
+    HANGUL,
+    HIRAGANA,
+    KATAKANA,
+    fold,
+    simplify,
+    written_like,
+)
 from topic_crawler.language.stems import spelling
 from topic_crawler.language.stopwords import STOP_WORDS
 from topic_crawler.language.words import Segmenter
@@ -33,6 +41,7 @@ class Query:
     rest: str = ""  # as typed, without the filters
     text: str = ""  # all but the filters and exclusions
     words: list[Phrase] = field(default_factory=list)  # an identifier is one word
+    runs: list[str] = field(default_factory=list)  # of Chinese characters, outside phrases
     pairs: list[Phrase] = field(default_factory=list)  # of words that were typed in a row
     phrases: list[Phrase] = field(default_factory=list)
     excluded: list[Phrase] = field(default_factory=list)
@@ -80,6 +89,7 @@ def parse_query(text: str, segmenter: Segmenter) -> Query:
             query.phrases += [Phrase(quoted)] if quoted else []
             for token in _TOKEN.findall(_BEFORE_VERSION.sub("", bare)):
                 words += _words(token, segmenter)
+                query.runs += [token] if HAN_RUN.fullmatch(token) else []
     telling = [place for place, word in enumerate(words) if fold(word) not in STOP_WORDS]
     distinct = dict.fromkeys([words[place] for place in telling] or words)
     query.words = list(map(Phrase, distinct))[:_MOST_WORDS]
@@ -92,9 +102,13 @@ def parse_query(text: str, segmenter: Segmenter) -> Query:
 def with_corrections(text: str, corrections: dict[str, str]) -> str:
     """Only plain words are changed: not filters, phrases or exclusions."""
 
+    def word(token: re.Match[str]) -> str:
+        meant = corrections.get(simplify(token[0]))
+        return written_like(token[0], meant) if meant else token[0]
+
     def corrected(part: re.Match[str]) -> str:
         if part[1] or not part[5]:
             return part[0]
-        return _TOKEN.sub(lambda token: corrections.get(token[0], token[0]), part[0])
+        return _TOKEN.sub(word, part[0])
 
     return _PART.sub(corrected, normalize("NFC", text[:_LONGEST]))

@@ -1,9 +1,10 @@
 """Ranking: BM25 over any of the words, refined for the best hits by meaning and by proximity."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topic_crawler.errors import unknown
 from topic_crawler.page import page_id
@@ -11,18 +12,22 @@ from topic_crawler.search.facets import FACET_FIELDS, Facets, facets
 from topic_crawler.search.filters import Filters, as_query_error
 from topic_crawler.search.index import Index, is_searchable
 from topic_crawler.search.interpreting import Interpretation, Interpreter
-from topic_crawler.search.matching import Clause, all_of, any_of
+from topic_crawler.search.matching import Clause, Translation, all_of
+from topic_crawler.search.query import parse_query
 from topic_crawler.search.snippets import Span, marked_spans, snippet
 from topic_crawler.search.terms import Phrase
+from topic_crawler.search.titles import title_fit
 from topic_crawler.state.setup import Setup
 from topic_crawler.store.pages import day_of
 from topic_crawler.store.store import Store
+from topic_crawler.topic.embedding import unit
 
 _REFINED = 100  # hits; later ones keep their order by BM25 alone
-_MEANING, _TRANSLATED_MEANING = 0.6, 1.5  # for a cosine of 1, as a share of the best hit's score
+# For a cosine or a fit of 1, as a share of the best hit's score
+_MEANING, _TRANSLATED_MEANING, _TITLE, _FEEDBACK = 0.6, 1.0, 1.0, 1.0
 _RELEVANCE, _AUTHORITY = 0.1, 0.05  # the most that each adds, as a share of a hit's score
-_TRANSLATED = 0.6
-_OWN_FIRST = 10  # so many pages that have all the words as typed come before any translation
+_A_QUESTION = 5  # words, from which pages also gain for being like the first hits
+_FIRST_HITS = 3
 ORDERS = {"relevance": None, "date": "newest", "oldest": "oldest", "added": "number"}
 
 
@@ -61,21 +66,18 @@ class Results:
     partial: bool = False  # no page has all the words, so these have some
     facets: Facets = field(default_factory=dict)
     corrected: str | None = None  # the query that was searched for in place of the one typed
+    alternative: str | None = None  # another that may have been meant
     translations: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass
 class _Match:
-    """A query's pages: by its own words, and by their translations."""
+    """A query's pages."""
 
     meaning: Interpretation
-    own: Clause
-    translated: Clause | None
-    complete: list[int]  # the best of those that have all its own words
-
-    @property
-    def whole(self) -> Clause:
-        return any_of([self.own, self.translated]) if self.translated else self.own
+    clause: Clause
+    is_partial: bool = False  # no page has all its words, in either language
+    as_typed: Clause | None = None  # the pages that need no translation, if others do
 
 
 class Search(Index):
@@ -99,24 +101,32 @@ class Search(Index):
             with as_query_error():
                 raise unknown("order", sort, ORDERS)
         meaning = self.interpreter.read(text, filters.off_topic_too, as_typed)
-        matcher, query, searcher = self.interpreter.matcher, meaning.query, self.searcher()
+        matcher, query = self.interpreter.matcher, meaning.query
         if query.is_noise:
-            return _Match(meaning, Clause.empty_query(), None, [])
+            return _Match(meaning, Clause.empty_query())
 
-        def clauses(every: bool) -> tuple[Clause, Clause | None]:
-            own = matcher.with_title(matcher.words(query, every), query)
-            other = meaning.translations and matcher.translated(meaning.translations, every)
-            return matcher.limited(own, query, filters), (
-                matcher.limited(other, query, filters) if isinstance(other, Clause) else None
-            )
+        def clause(every: bool, translations: list[Translation]) -> Clause:
+            words = matcher.with_title(matcher.words(query, every, translations), query)
+            return matcher.limited(words, query, filters)
 
-        own, translated = clauses(every=True)
-        needs_them = len(query.words) > 1 or translated or sort != "relevance"
-        complete = searcher.search(own, _OWN_FIRST, count=False).hits if needs_them else []
-        match = _Match(meaning, own, translated, self._column("number", complete))
-        if sort == "relevance" or not searcher.search(match.whole, 1, count=False).hits:
-            match.own, match.translated = clauses(every=False)
-        return match
+        complete = clause(True, meaning.translations)
+        is_partial = len(query.words) > 1 and not matcher.finds(complete, off_topic_too=True)
+        if sort != "relevance" and not is_partial:
+            return _Match(meaning, complete)
+        own = clause(True, []) if meaning.translations and not is_partial else None
+        return _Match(meaning, clause(False, meaning.translations), is_partial, own)
+
+    def off_topic_total(self, text: str, filters: Filters) -> int:
+        """How many pages have all the words as typed, if none of them is on topic."""
+        matcher, query = self.interpreter.matcher, parse_query(text, self.segmenter)
+        everywhere = replace(filters, off_topic_too=True)
+        clause = matcher.limited(matcher.words(query, every=True), query, everywhere)
+        if filters.off_topic_too or query.is_noise or matcher.finds(clause):
+            return 0
+        return self._count(clause)
+
+    def _count(self, clause: Clause) -> int:
+        return int(cast(Any, self.searcher().search(clause, 1)).count)
 
     def numbers(
         self, text: str, filters: Filters, sort: str = "relevance", as_typed: bool = False
@@ -137,24 +147,23 @@ class Search(Index):
     ) -> Results:
         """A blank query lists every page. `as_typed` forgoes corrections and translations."""
         match, searcher = self._match(text, filters, sort, as_typed), self.searcher()
-        meaning, whole = match.meaning, match.whole
+        meaning, whole = match.meaning, match.clause
         ranked = self._ranked(match, sort, min(offset + limit, searcher.num_docs)) if limit else {}
         results = Results(
             hits=self._hits(dict(list(ranked.items())[offset : offset + limit]), meaning.wanted()),
             corrected=meaning.corrected,
-            translations={word.text: list(near) for word, near in meaning.translations.items()},
+            alternative=meaning.alternative,
+            translations={each.term: list(each.others) for each in meaning.translations},
         )
         counted = searcher.aggregate(
             whole, FACET_FIELDS if with_facets else {"kind": FACET_FIELDS["kind"]}
         )
         results.total = sum(bucket["doc_count"] for bucket in counted["kind"]["buckets"])
-        lacks_words = len(meaning.query.words) > 1 and not match.complete
-        results.partial = bool(results.total) and lacks_words and not meaning.translations
+        results.partial = bool(results.total) and match.is_partial
         if with_facets:
 
             def count_on_site(site: str) -> int:
-                on_site = all_of([self.interpreter.matcher.tag(f"site:{site}"), whole])
-                return int(cast(Any, searcher.search(on_site, 1)).count)
+                return self._count(all_of([self.interpreter.matcher.tag(f"site:{site}"), whole]))
 
             periods = {"date", "published"} & meaning.query.filters.keys()
             by_month = bool(filters.period or filters.published or periods)
@@ -165,25 +174,20 @@ class Search(Index):
         """At least the first `depth` pages, with their scores."""
         depth = max(depth, _REFINED)
         if order := ORDERS[sort]:
-            found = self.searcher().search(match.whole, depth, count=False, order_by_field=order)
+            found = self.searcher().search(match.clause, depth, count=False, order_by_field=order)
             return dict.fromkeys(self._column("number", found.hits), 0.0)
-        scores = self._scores(match.own, match.meaning, depth, _MEANING)
-        if match.translated:
-            others = self._scores(match.translated, match.meaning, depth, _TRANSLATED_MEANING)
-            own = [scores[number] for number in match.complete if number in scores]
-            best = max(others.values(), default=0.0)
-            scale = min(_TRANSLATED, 0.99 * min(own) / best) if own and best else _TRANSLATED
-            for number, score in others.items():
-                scores[number] = (
-                    max(scores.get(number, 0.0), scale * score)
-                    if own
-                    else scores.get(number, 0.0) + scale * score
-                )
-        return dict(sorted(scores.items(), key=lambda pair: -pair[1]))
+        scores = self._scores(match.clause, match.meaning, depth)
+        ranked = sorted(scores, key=lambda number: -scores[number])
+        if match.as_typed and ranked:  # a translation never takes the first place from such a page
+            among = all_of([match.as_typed, self.interpreter.matcher.among(ranked[:_REFINED])])
+            own = self._column("number", self.searcher().search(among, _REFINED, count=False).hits)
+            if own:
+                first = max(own, key=lambda number: scores[number])
+                scores[first] = scores[ranked[0]]
+                ranked.insert(0, ranked.pop(ranked.index(first)))
+        return {number: scores[number] for number in ranked}
 
-    def _scores(
-        self, clause: Clause, meaning: Interpretation, depth: int, weight: float
-    ) -> dict[int, float]:
+    def _scores(self, clause: Clause, meaning: Interpretation, depth: int) -> dict[int, float]:
         """Refining only ever raises a score, so the refined hits stay before the rest."""
         searcher, query = self.searcher(), meaning.query
         hits = searcher.search(clause, depth, count=False).hits
@@ -198,14 +202,30 @@ class Search(Index):
                 zip(self._column("number", gained), (gain for gain, _ in gained), strict=True)
             )
             scores[top] += [gains.get(number, 0.0) for number in numbers[top]]
-            packed = b"".join(searcher.doc(address)["vector"][0] for _, address in hits[top])
-            vectors = np.frombuffer(packed, np.int8).reshape(len(hits[top]), -1) / 127
-            scores[top] += weight * scores.max() * np.maximum(0, vectors @ meaning.vector)
+            scores[top] += scores.max() * self._likeness(hits[top], scores[top], meaning)
         places = np.minimum(np.array(numbers[top], dtype=int) - 1, len(self.authority))
         authority = np.append(self.authority, 0)[places]
         relevance = np.array(self._column("relevance", hits[top]), dtype=float)
         scores[top] *= 1 + _RELEVANCE * relevance + _AUTHORITY * np.sqrt(authority)
         return dict(zip(numbers, scores.tolist(), strict=True))
+
+    def _likeness(
+        self, hits: list[Any], scores: NDArray[np.float64], meaning: Interpretation
+    ) -> NDArray[np.float64]:
+        """Of each page to the query, by their vectors and by its title."""
+        stored = [self.searcher().doc(address) for _, address in hits]
+        packed = b"".join(document["vector"][0] for document in stored)
+        vectors = np.frombuffer(packed, np.int8).reshape(len(hits), -1) / 127
+        weight = _TRANSLATED_MEANING if meaning.translations else _MEANING
+        likeness = weight * np.maximum(0, vectors @ meaning.vector)
+        if len(meaning.query.words) >= _A_QUESTION:  # pseudo-relevance feedback
+            first = np.argsort(-likeness * scores.max() - scores)[:_FIRST_HITS]
+            likeness += _FEEDBACK * np.maximum(0, vectors @ unit(vectors[first].sum(axis=0)))
+        if meaning.query.words:
+            titles = [document["title_terms"][0].decode() for document in stored]
+            matcher = self.interpreter.matcher
+            likeness += _TITLE * title_fit(titles, meaning.query, meaning.translations, matcher)
+        return np.asarray(likeness)
 
     def show(self, numbers: list[int], text: str) -> list[Hit]:
         """These pages as hits for a query."""

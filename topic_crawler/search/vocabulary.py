@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 
-from topic_crawler.language.characters import fold, is_chinese
+from topic_crawler.language.cedict import cedict
+from topic_crawler.language.characters import is_chinese
 from topic_crawler.language.lexicon import Floats, lexicon
 from topic_crawler.language.stems import stem
 from topic_crawler.language.stopwords import STOP_WORDS
@@ -20,9 +21,37 @@ MOST_WORDS = 200_000
 _MOST_TRANSLATED = 30_000  # of each language
 _ONE_SLIP, _TWO_SLIPS = 4, 8  # letters that a word must have
 _ENDING = 2  # letters
-_EVERYDAY = 3e-6  # a word that is so frequent in general text is not misspelt
-_TRANSLATIONS = 3
-_LEAST_LIKENESS, _NEAR_THE_BEST = 0.5, 0.12  # cosines
+_NEAREST, _LEAST_LIKENESS = 3, 0.5  # words, and a cosine
+_KEYBOARD = "1234567890", "qwertyuiop", "asdfghjkl", "zxcvbnm"
+_KEYS = {key: (row, place) for row, keys in enumerate(_KEYBOARD) for place, key in enumerate(keys)}
+# Each slip's negative log-likelihood
+_SWAPPED, _LOST, _NEAR_KEY, _ANY_KEY, _AT_THE_START = 0.0, 0.5, 1.5, 3.5, 1.5
+_SECOND_SLIP = 7.0
+
+
+def _are_near(key: str, other: str) -> bool:
+    (row, place), (other_row, other_place) = _KEYS.get(key, (9, 0)), _KEYS.get(other, (-9, 0))
+    are_vowels = key in "aeiouy" and other in "aeiouy"
+    return are_vowels or (abs(row - other_row) <= 1 and abs(place - other_place) <= 1)
+
+
+def _cost(typed: str, meant: str) -> float:
+    """Of the one slip between them."""
+    place = Prefix.similarity(typed, meant)
+    if len(typed) < len(meant):
+        cost = _LOST
+    elif len(typed) > len(meant):
+        beside = typed[max(0, place - 1) : place] + typed[place + 1 : place + 2]
+        cost = _NEAR_KEY if any(_are_near(typed[place], key) for key in beside) else _ANY_KEY
+    elif sorted(typed) == sorted(meant):
+        cost = _SWAPPED
+    else:
+        cost = _NEAR_KEY if _are_near(typed[place], meant[place]) else _ANY_KEY
+    return cost + _AT_THE_START * (place == 0)
+
+
+def _digits(word: str) -> str:
+    return "".join(filter(str.isdigit, word))
 
 
 class Vocabulary:
@@ -30,6 +59,9 @@ class Vocabulary:
 
     def __init__(self, counted: list[tuple[str, int]]) -> None:
         self._counts = dict(counted)
+
+    def pages_with(self, word: str) -> int:
+        return self._counts.get(word, 0)
 
     @cached_property
     def _sorted(self) -> tuple[list[str], np.ndarray]:
@@ -49,20 +81,22 @@ class Vocabulary:
                 found[len(word)].append(word)
         return found
 
-    def corrections(self, word: str) -> list[str]:
-        """The likeliest first. A slip is a letter added, lost, changed or swapped."""
-        slips = (len(word) >= _ONE_SLIP) + (len(word) >= _TWO_SLIPS)
-        number = lexicon().number(fold(word))
-        if not slips or (number < WITH_VECTORS and lexicon().frequency[number] > _EVERYDAY):
-            return []
-        near = [
-            (distance, -self._counts[other], other)
+    def near(self, word: str) -> dict[str, float]:
+        """The words of which it may be a slip, each with that slip's negative log-likelihood.
+
+        Another number is no slip: Windows 11 is not Windows 10.
+        """
+        is_a_word = lexicon().number(word) < WITH_VECTORS
+        slips = (len(word) >= _ONE_SLIP) + (len(word) >= _TWO_SLIPS and not is_a_word)
+        found = {
+            other: _cost(word, other) if distance == 1 else _SECOND_SLIP
             for length in range(len(word) - slips, len(word) + slips + 1)
             for other, distance, _ in process.extract(
                 word, self._by_length[length], scorer=OSA.distance, score_cutoff=slips, limit=20
             )
-        ]
-        return [other for distance, _, other in sorted(near) if distance][:3] or self._forms(word)
+            if distance and (_digits(word) == _digits(other) or not _digits(other))
+        }
+        return found or dict.fromkeys(self._forms(word) if slips else (), _NEAR_KEY)
 
     def _forms(self, word: str) -> list[str]:
         """Words with an ending, without which they would be one slip away."""
@@ -76,6 +110,18 @@ class Vocabulary:
             if OSA.distance(word, other[:size]) == 1 and stem(other[:size]) == stem(other)
         ]
         return sorted(set(found), key=lambda other: (-self._counts[other], other))[:3]
+
+    @cached_property
+    def _by_sound(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for word in self._counts:
+            if len(word) > 1 and is_chinese(word):
+                found[cedict().sound(word)].append(word)
+        return found
+
+    def sounding(self, pinyin: str) -> list[str]:
+        """The Chinese words that have this loose pinyin, the commonest first."""
+        return self._by_sound.get(pinyin, [])
 
     def _with_vectors(self, in_chinese: bool) -> tuple[list[str], Floats]:
         """One spelling of each stem."""
@@ -96,12 +142,8 @@ class Vocabulary:
     def _english(self) -> tuple[list[str], Floats]:
         return self._with_vectors(in_chinese=False)
 
-    def translations(self, vectors: Floats, into_chinese: bool) -> list[dict[str, float]]:
-        """For each vector, the nearest words of that language, with their cosines."""
-        words, table = self._chinese if into_chinese else self._english
-        found: list[dict[str, float]] = []
-        for cosines in vectors @ table.T:
-            least = max(_LEAST_LIKENESS, cosines.max(initial=0) - _NEAR_THE_BEST)
-            near = sorted(np.flatnonzero(cosines >= least), key=lambda place: -cosines[place])
-            found.append({words[place]: float(cosines[place]) for place in near[:_TRANSLATIONS]})
-        return found
+    def nearest(self, vector: Floats, in_chinese: bool) -> list[str]:
+        words, table = self._chinese if in_chinese else self._english
+        cosines = table @ vector
+        near = sorted(np.flatnonzero(cosines >= _LEAST_LIKENESS), key=lambda n: -cosines[n])
+        return [words[place] for place in near[:_NEAREST]]
