@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from topic_crawler.evaluate.chart import chart
+from topic_crawler.evaluate.chart import Chart
 from topic_crawler.terminal import table
 
 _BINS = 10
@@ -30,4 +30,5 @@ def report(relevance, pages, path):
         "ideal": steps,
         "measured": np.interp(steps, means(relevance), means(pages.labels)),
     }
-    path.write_text(chart("Share on topic, on webs left out of the fit", "relevance", curves, 1))
+    chart = Chart("Share on topic, on webs left out of the fit", "Relevance", curves, 1)
+    path.write_bytes(chart.drawn("svg"))

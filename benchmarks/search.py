@@ -32,6 +32,7 @@ from topic_crawler.arguments import Arguments
 from topic_crawler.evaluate.replay import Replay
 from topic_crawler.evaluate.webs import open_web
 from topic_crawler.inputs.job import Job
+from topic_crawler.search.facets import USUAL_VALUES
 from topic_crawler.search.filters import Filters
 from topic_crawler.search.searching import Search
 from topic_crawler.state.setup import Setup
@@ -97,7 +98,7 @@ def speed(location):
                 text = text[:slip] + text[slip + 1 :]
             began = time.perf_counter()
             search.catch_up()
-            found = search.find(text, everything, 10, with_facets=True)
+            found = search.find(text, everything, 10, facet_values=USUAL_VALUES)
             seconds, began = time.perf_counter() - began, time.perf_counter()
             search.interpreter.suggestions(text[: chance.randint(1, max(1, len(text)))])
             times["suggestions"].append(time.perf_counter() - began)

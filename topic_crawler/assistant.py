@@ -24,6 +24,7 @@ _T = TypeVar("_T")
 _MOST_HITS = 50
 _AT_ONCE = 20_000  # characters of a page
 _OF_A_HIT = ("id", "url", "title", "snippet", "facts", "published", "author", "lang", "kind")
+_OF_A_QUERY = "corrected", "alternative", "translations"
 _READ_ONLY = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
 
 
@@ -57,7 +58,7 @@ def mcp_server(location: str) -> MCPServer:
         """
         found = answer(lambda: find(query, limit, offset))
         hits = [{name: hit[name] for name in _OF_A_HIT} for hit in map(asdict, found.hits)]
-        searched = {"corrected": found.corrected, "translations": found.translations}
+        searched = {name: getattr(found, name) for name in _OF_A_QUERY}
         return {"total": found.total, "hits": hits} | searched
 
     @server.tool(annotations=_READ_ONLY)

@@ -7,8 +7,10 @@ from importlib.metadata import version
 
 import pytest
 
+from tests.conftest import need
 from tests.sites import solar, tree
 from topic_crawler.demo import web as demo
+from topic_crawler.evaluate.chart import font_for
 from topic_crawler.language.vocabulary import model_file
 
 
@@ -212,3 +214,21 @@ def test_replay_finds_and_keeps_what_a_live_crawl_does(site, crawler, evaluate):
     assert replayed["harvest"] == pytest.approx(len(found) / budget, abs=0.08)
     live_f1 = 2 * len(kept & found) / (len(kept) + len(found))
     assert replayed["kept_f1"] == pytest.approx(live_f1, abs=0.05)
+
+
+def test_labels_with_targets_give_three_charts_and_an_exhausted_web_a_warning(
+    evaluate, replay, tmp_path
+):
+    need(font_for("模拟查全率"), "a Chinese font")
+    location, _ = replay(tree(12))
+    (labels := tmp_path / "labels.csv").write_text("http://a.test/1,1\nhttp://a.test/2,1\n")
+    options = location, "--labels", labels, "--targets", "a.test/2", "--strategies", "bfs,hybrid"
+    printed, _ = evaluate(*options, "--budget", "50", "--chart-lang", "zh")
+    report = tmp_path / "report"
+    assert "comparison is void" in printed
+    drawn = (report / "simulated_recall.svg").read_text("utf-8")
+    assert "模拟查全率" in drawn and "广度优先" in drawn and "stroke-dasharray" in drawn
+    assert (report / "recall.pdf").read_bytes().startswith(b"%PDF")
+    assert (report / "precision.png").read_bytes().startswith(b"\x89PNG")
+    assert "recall,simulated_recall" in (report / "curves.csv").read_text("utf-8")
+    assert "void" not in evaluate(*options, "--budget", "3")[0]

@@ -138,6 +138,14 @@ def test_the_manuals_search_box_works_on_another_site(chromium, demo_crawl, site
         with browsing(chromium, f"{site.address}/", also=server.address) as tab:
             search(tab, "battery")
             expect(tab.locator("li a").first).to_have_attribute("href", re.compile(r"\.test/"))
+            search(tab, "xylophone")
+            expect(tab.get_by_role("status")).to_have_text("No page matches.")
+            search(tab, "battery")
+            expect(tab.locator("li a").first).to_be_visible()
+            server.kill()
+            search(tab, "roof")
+            expect(tab.get_by_role("status")).to_contain_text("not available")
+            expect(tab.locator("li")).to_have_count(0)
 
 
 def test_review_by_keyboard_with_exact_undo(chromium, demo_crawl):
@@ -214,12 +222,60 @@ def test_live_crawl_in_chinese_with_crawled_markup_as_text(chromium, site, crawl
         tab.get_by_label("主机或域名").fill("a.test")
         tab.keyboard.press("Enter")
         expect(tab.locator(".state")).to_contain_text("已完成没有可抓取的网址了")
+        expect(tab).to_have_title(re.compile("^已完成"))
+        tab.get_by_label("更多种子").fill("http://new.test/x")
+        tab.keyboard.press("Enter")
+        expect(tab.get_by_text("已添加 1 个种子。再次")).to_be_visible()
+        tab.keyboard.press("Enter")
+        expect(tab.get_by_text("另有 1 个已抓取或已在排队")).to_be_visible()
+        tab.get_by_role("button", name="取消屏蔽 a.test").click()
+        expect(tab.get_by_text("已取消屏蔽 a.test")).to_be_visible()
 
         tab.goto(f"{server.address}#search?after=someday")
         expect(tab.get_by_role("alert")).to_contain_text("“someday”不是日期")
         server.kill()
         tab.get_by_role("link", name="去掉筛选条件").click()
         expect(tab.get_by_role("alert")).to_contain_text("服务器没有响应")
+
+
+def test_a_page_in_words_its_filters_and_a_review_that_cycles(chromium, replay):
+    url, facts = "http://a.test/%E5%85%89%E4%BC%8F", '{"@type":"Product","sku":"P-100"}'
+    head = f"<script type=application/ld+json>{facts}</script>"
+    pages = {
+        "http://a.test/": page("Solar", prose("solar", 0), [url]),
+        url: page("Panel", f"{prose('solar', 1)} It gives $x_i^{{*}}$ to a zebra.", head=head),
+    }
+    with (
+        serving(replay(pages, threshold=0)[0]) as server,
+        browsing(chromium, f"{server.address}#search?q=zebra", link=server.link) as tab,
+    ):
+        expect(tab.locator(".address").first).to_have_text("http://a.test/光伏")
+        tab.get_by_role("link", name="Stored text").first.click()
+        expect(tab.locator("math msubsup")).to_have_text("xi*")
+        expect(tab.locator(".facts td")).to_have_text("P-100")
+        expect(tab.locator(".side")).to_contain_text("For it: ")
+        expect(tab.locator(".side")).not_to_contain_text("base")
+
+        tab.goto(f"{server.address}#search?after=2018")
+        tab.get_by_label("To", exact=True).fill("2099-01-01")
+        tab.get_by_role("button", name="Apply").click()
+        expect(tab.locator(".chips .chip")).to_have_text(["From: 2018-01-01 ✕", "To: 2099-01-01 ✕"])
+        tab.goto(f"{server.address}#new?lang=en")
+        tab.get_by_role("link", name="Remove the filter Language").click()
+        expect(tab).to_have_url(re.compile("#new$"))
+        expect(tab.locator(".event").first).to_contain_text(re.compile(r"Newly kept\d+:\d\d"))
+
+        tab.goto(f"{server.address}#review")
+        title = tab.locator(".review .title")
+        for _ in range(4):
+            shown = title.inner_text()
+            tab.wait_for_timeout(400)
+            tab.keyboard.press("s")
+            expect(title).not_to_have_text(shown)
+        tab.route("**/api/marks", lambda _: None)  # it never answers
+        tab.keyboard.press("y")
+        expect(tab.get_by_text("Saving…")).to_be_visible()
+        expect(tab.get_by_role("button", name="Off topic")).to_be_disabled()
 
 
 VIEWS = {
@@ -229,6 +285,7 @@ VIEWS = {
     "search?q=batery": ".hit",
     "new": ".hit",
     "crawl": ".curve",
+    "list?name=hosts": ".pairs",
     "review": ".verdicts",
     "marks": ".review .notice",
     "topic": "textarea",

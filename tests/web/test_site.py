@@ -1,10 +1,13 @@
 """The local site: its guards and its routes."""
 
+import ast
+import inspect
 import json
 import random
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -12,11 +15,16 @@ from tests.crawl.test_real_web import CHINESE
 from tests.documents import pdf
 from tests.running import ROOT, json_lines, owners_client, until
 from tests.sites import FILLER, SUBJECTS, page, prose, tree
-from topic_crawler.admin import activity
+from topic_crawler.admin import activity, status, steering
 from topic_crawler.evaluate.webs import Response
 from topic_crawler.export.formats import WRITERS
+from topic_crawler.inputs.job import check_words
+from topic_crawler.inputs.times import read_date
 from topic_crawler.rank.signals import SIGNALS
 from topic_crawler.reasons import Reason
+from topic_crawler.scope import domain
+from topic_crawler.search import filters
+from topic_crawler.web import app
 from topic_crawler.web.app import create_app
 from topic_crawler.web.guard import Guard
 
@@ -122,10 +130,26 @@ def test_every_word_reason_and_state_has_its_chinese():
     )
     code = "".join(path.read_text("utf-8") for path in folder.glob("*.js"))
     said = {text for _, text in re.findall(r"""\bt\((["'])(.*?)\1""", code)}
-    assert (
-        len(said) > 80
-        and {*said, *Reason, *SIGNALS, *activity._WHY.values()} - known.keys() == set()
-    )
+    assert len(said) > 80 and all(f"  {signal}: t(" in code for signal in SIGNALS)
+    assert {*said, *Reason, *activity._WHY.values()} - known.keys() == set()
+
+    sources = [*folder.parent.glob("*.py"), steering.__file__, filters.__file__, status.__file__]
+    code = [Path(path).read_text("utf-8") for path in sources]
+    code += map(inspect.getsource, (check_words, domain, read_date))
+    errors = {sentence for source in code for sentence in error_sentences(source)}
+    shown = {each for each in errors if not re.search("token must|Cannot listen|an origin", each)}
+    assert len(shown) > 20 and {*shown, *app._IN_OUR_WORDS.values()} - known.keys() == set()
+
+
+def error_sentences(source):
+    """With {} for each value."""
+    for call in ast.walk(ast.parse(source)):
+        if getattr(getattr(call, "func", None), "id", "") in ("abort", "CrawlError", "QueryError"):
+            said = call.args[-1]
+            for each in (said.body, said.orelse) if isinstance(said, ast.IfExp) else (said,):
+                if isinstance(each, ast.JoinedStr | ast.Constant):
+                    parts = getattr(each, "values", [each])
+                    yield "".join(p.value if isinstance(p, ast.Constant) else "{}" for p in parts)
 
 
 def test_state_is_running_then_stalled_then_killed_with_no_speed(site, crawler, cli):

@@ -1,7 +1,8 @@
 """How a crawl stands, and the story of one URL, as plain data."""
 
 import json
-from collections.abc import Collection
+import sys
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -21,7 +22,7 @@ from topic_crawler.reasons import Reason, State
 from topic_crawler.sites.templates import templates_of
 from topic_crawler.state.current import CrawlState
 from topic_crawler.store.pages import KEPT, day_of, standing
-from topic_crawler.store.records import UNANSWERED, Kind
+from topic_crawler.store.records import UNANSWERED, Host, Kind, UrlRecord
 from topic_crawler.store.store import Store
 from topic_crawler.topic.explaining import learnt_words
 
@@ -31,7 +32,7 @@ GUESSED = (
 )
 _LISTED = 10
 _TOPIC_WORDS, _TELLING_PAGES = 12, 20
-_SITES, _TEMPLATES = 5, 6
+_SITES = 5
 _CURVE_POINTS = 60
 
 
@@ -87,16 +88,15 @@ def _top_authorities(store: Store, state: CrawlState) -> list[dict[str, Any]]:
             row = store.pages.by_id(identity)
             title = store.pages.shown([row])[0].title if row else record.anchors.partition("\n")[0]
             found.append({"url": record.url, "title": title, "score": round(score, 3)})
-    return found[:_LISTED]
+    return found
 
 
-def _templates(store: Store) -> list[dict[str, Any]]:
-    """Those in use on the largest sites, the commonest first."""
-    hosts, found = store.hosts.largest(_SITES), []
-    packed = store.hosts.templates([host.id for host in hosts])
+def _templates(store: Store, hosts: Sequence[Host]) -> list[dict[str, Any]]:
+    """Those in use, with each host's commonest first."""
+    packed, found = store.hosts.templates([host.id for host in hosts]), []
     for host in hosts:
-        counts = store.pages.count_by_template(host.id)
-        usable = [t for t in templates_of(packed[host.id]) if t.is_usable and t.id in counts]
+        usable = [template for template in templates_of(packed[host.id]) if template.is_usable]
+        counts = store.pages.count_by_template(host.id) if usable else {}
         found += [
             {
                 "host": host.name,
@@ -106,9 +106,54 @@ def _templates(store: Store) -> list[dict[str, Any]]:
                 "selector": template.selector,
                 "patterns": template.patterns,
             }
-            for template in sorted(usable, key=lambda t: -counts[t.id])[:_TEMPLATES]
+            for template in sorted(usable, key=lambda t: -counts.get(t.id, 0))
+            if template.id in counts
         ]
     return found
+
+
+def _hosts(store: Store, limit: int) -> list[dict[str, Any]]:
+    hosts = store.hosts.richest(limit)
+    return [{"host": h.name, "pages": h.pages, "on_topic": h.relevant} for h in hosts]
+
+
+def _paused(store: Store) -> list[dict[str, Any]]:
+    hosts = store.hosts.paused()
+    return [{"host": h.name, "reason": h.paused, "until": timestamp(h.next_at)} for h in hosts]
+
+
+def _waiting(store: Store, state: CrawlState, links: list[UrlRecord]) -> list[dict[str, Any]]:
+    signals = LinkScorer(store.pages, state.arguments).explain(state, links)
+    return [
+        {
+            "url": link.url,
+            "anchor": link.anchors.partition("\n")[0],
+            "score": round(link.score - link.tier, 3),
+            "signals": why,
+        }
+        for link, why in zip(links, signals, strict=True)
+    ]
+
+
+def part_of_list(
+    store: Store, state: CrawlState, name: str, start: int, end: int
+) -> list[dict[str, Any]]:
+    """Rows of one of the lists of which `overview` may give only the first."""
+    if name == "waiting":
+        return _waiting(store, state, store.queue.best(end)[start:])
+    lists: dict[str, Callable[[], list[dict[str, Any]]]] = {
+        "sites": lambda: by_site(store),
+        "hosts": lambda: _hosts(store, end),
+        "paused": lambda: _paused(store),
+        "failed": lambda: failed_urls(store, end),
+        "templates": lambda: _templates(store, store.hosts.largest(sys.maxsize)),
+        "hubs": lambda: top_hubs(store, state, end),
+        "authorities": lambda: _top_authorities(store, state),
+        "whole": lambda: [{"folder": folder} for folder in sorted(state.setup.whole_folders)],
+    }
+    if name not in lists:
+        raise CrawlError(f"There is no list '{name}'.")
+    return lists[name]()[start:end]
 
 
 def failed_urls(store: Store, limit: int) -> list[dict[str, Any]]:
@@ -132,7 +177,7 @@ def overview(store: Store, state: CrawlState) -> dict[str, Any]:
     if bad := counters.bad_links:
         reasons.append({"state": "skipped", "reason": str(Reason.BAD_LINK), "count": bad})
     activity = activity_of(store, state)
-    pages, waiting = counters.pages, store.queue.best(_LISTED)
+    pages, rate = counters.pages, store.pages.recent_rate(store.metadata.get("started_at") or 0)
     curve = store.pages.harvest_by_step(pages // _CURVE_POINTS + 1)
     found = np.cumsum([relevant for _, relevant in curve]).tolist()
     return {
@@ -145,7 +190,7 @@ def overview(store: Store, state: CrawlState) -> dict[str, Any]:
         "kept": store.pages.count(KEPT),
         "harvest": round(counters.relevant / pages, 4) if pages else 0.0,
         **completeness(store, state),
-        "pages_per_second": round(store.pages.recent_rate(), 2) * (activity.name == "running"),
+        "pages_per_second": round(rate, 2) * (activity.name == "running"),
         "threshold": round(state.threshold, 3),
         "topic": topic_words(store, state),
         "whole": sorted(state.setup.whole_folders),
@@ -161,31 +206,13 @@ def overview(store: Store, state: CrawlState) -> dict[str, Any]:
         "curve": [
             {"pages": n, "on_topic": total} for (n, _), total in zip(curve, found, strict=True)
         ],
-        "hosts": [
-            {"host": h.name, "pages": h.pages, "on_topic": h.relevant}
-            for h in store.hosts.richest(_LISTED)
-        ],
+        "hosts": _hosts(store, _LISTED),
         "sites": by_site(store),
-        "templates": _templates(store),
-        "paused": [
-            {"host": h.name, "reason": h.paused, "until": timestamp(h.next_at)}
-            for h in store.hosts.paused()
-        ],
+        "templates": _templates(store, store.hosts.largest(_SITES)),
+        "paused": _paused(store),
         "hubs": top_hubs(store, state, _LISTED),
-        "authorities": _top_authorities(store, state),
-        "waiting": [
-            {
-                "url": e.url,
-                "anchor": e.anchors.partition("\n")[0],
-                "score": round(e.score - e.tier, 3),
-                "signals": why,
-            }
-            for e, why in zip(
-                waiting,
-                LinkScorer(store.pages, state.arguments).explain(state, waiting),
-                strict=True,
-            )
-        ],
+        "authorities": _top_authorities(store, state)[:_LISTED],
+        "waiting": _waiting(store, state, store.queue.best(_LISTED)),
     }
 
 

@@ -5,7 +5,7 @@ import itertools
 import os
 import sys
 from argparse import Namespace
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -83,13 +83,12 @@ def search(options: Namespace) -> None:
             sort=options.sort,
             as_typed=options.exact,
         )
-        may_be_off_topic = not options.all and (results.corrected or not results.total)
-        everywhere = replace(filters, off_topic_too=True)
-        off_topic = (
-            may_be_off_topic and index.find(options.query, everywhere, 0, as_typed=True).total
-        )
+        is_in_doubt = results.corrected or not results.total
+        off_topic = is_in_doubt and index.off_topic_total(options.query, filters)
     if results.corrected:
         say(f"Searched for: {results.corrected}. Give --exact to search as typed.")
+    if results.alternative:
+        say(f"Or did you mean: {results.alternative}")
     if results.translations:
         pairs = (f"{word}: {', '.join(others)}" for word, others in results.translations.items())
         say(f"Also searched for {'; '.join(pairs)}.")

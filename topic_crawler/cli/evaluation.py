@@ -183,7 +183,7 @@ def evaluate(options: Namespace) -> None:
     show("\n".join([table(*report.table()), "", *report.remarks()]))
     if (gaps := report.differences_table())[1]:
         show(f"\n{table(*gaps)}\n")
-    report.write(Path(options.report))
+    report.write(Path(options.report), options.chart_lang, say)
     show(
-        f"Wrote report.html, and the figures and curves as CSV, JSON and SVG, in {options.report}."
+        f"Wrote report.html, and the figures as CSV and JSON, and the curves, in {options.report}."
     )

@@ -455,6 +455,12 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="where to write the results (default: %(default)s)",
     )
+    sub.add_argument(
+        "--chart-lang",
+        choices=("en", "zh"),
+        default="en",
+        help="the language of the charts' labels (default: %(default)s)",
+    )
     _crawl_arguments(sub, (*TOPIC_ARGUMENTS, *EVALUATED_ARGUMENTS))
     return parser
 

@@ -1,48 +1,95 @@
-"""Curves from 0 to 1 as an SVG, whose text the viewer's own fonts draw, Chinese included."""
+"""Curves from 0 to 1, drawn by Matplotlib so that they can be told apart in black and white."""
 
+import io
+import logging
+import warnings
 from collections.abc import Mapping, Sequence
-from html import escape
+from dataclasses import dataclass
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
 
-_COLOURS = ("#6b7280", "#b45309", "#0e7490", "#7c3aed", "#15803d", "#be123c", "#1d4ed8", "#a16207")
-_LEFT, _TOP, _WIDTH, _HEIGHT = 46, 36, 440, 240
-_POINTS = 150
+from topic_crawler.language.characters import HAN_RUN
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COLOURS = "#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b07800"
+_DASHES = "-", "--", "-.", ":"
+_MARKERS = "osv^DxP*<"  # with the dashes, 36 curves differ
+_MARKS_A_CURVE = 10
+_INCHES, _DOTS_AN_INCH = (6.5, 3.8), 300
 
 
-def chart(title: str, across: str, curves: Mapping[str, Sequence[float]], span: float) -> str:
+def font_for(text: str) -> str | None:
+    """An installed font that has the text's Chinese characters."""
+    from matplotlib import font_manager
+
+    wanted = set(map(ord, "".join(HAN_RUN.findall(text))))
+    for path in sorted(font_manager.findSystemFonts()) if wanted else ():
+        try:
+            if wanted <= (font := font_manager.get_font(path)).get_charmap().keys():
+                font_manager.fontManager.addfont(path)  # it may be newer than Matplotlib's list
+                return str(font.family_name)
+        except (OSError, RuntimeError):
+            continue
+    return None
+
+
+@dataclass(frozen=True)
+class Chart:
     """`span` is the value at the right end of the horizontal axis."""
-    bottom, legend = _TOP + _HEIGHT, _LEFT + _WIDTH + 16
-    width = legend + 34 + 7 * max(map(len, curves))
-    height = max(bottom + 46, _TOP + 19 * len(curves))
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img" '
-        f'font-family="system-ui, sans-serif" font-size="12" fill="#374151">',
-        f"<title>{escape(title)}</title>",
-        '<rect width="100%" height="100%" fill="#fff"/>',
-        f'<text x="{_LEFT}" y="20" font-size="14" font-weight="600">{escape(title)}</text>',
-        f'<text x="{_LEFT + _WIDTH / 2}" y="{bottom + 36}" text-anchor="middle">'
-        f"{escape(across)}</text>",
-    ]
-    for step in range(5):
-        x, y = _LEFT + _WIDTH * step / 4, bottom - _HEIGHT * step / 4
-        parts += [
-            f'<path d="M{_LEFT} {y}h{_WIDTH}" stroke="#e5e7eb"/>',
-            f'<text x="{_LEFT - 8}" y="{y + 4}" text-anchor="end">{step / 4:g}</text>',
-            f'<text x="{x}" y="{bottom + 18}" text-anchor="middle">'
-            f"{round(span * step / 4, 2 if span < 8 else None):g}</text>",
-        ]
-    for number, (name, values) in enumerate(curves.items()):
-        places = sorted({*range(0, len(values), len(values) // _POINTS + 1), len(values) - 1})
-        points = " ".join(
-            f"{_LEFT + _WIDTH * (p + 1) / len(values):.1f},{bottom - _HEIGHT * values[p]:.1f}"
-            for p in places
-        )
-        dashes = ' stroke-dasharray="5 3"' * (number >= len(_COLOURS))
-        style, y = (
-            f'fill="none" stroke="{_COLOURS[number % len(_COLOURS)]}" stroke-width="2"{dashes}',
-            _TOP + 19 * number + 6,
-        )
-        parts += [
-            f'<polyline points="{points}" {style}/><path d="M{legend} {y}h18" {style}/>',
-            f'<text x="{legend + 24}" y="{y + 4}">{escape(name)}</text>',
-        ]
-    return "\n".join([*parts, "</svg>\n"])
+
+    upward: str
+    across: str
+    curves: Mapping[str, Sequence[float]]
+    span: float
+
+    @property
+    def words(self) -> str:
+        return " ".join([self.upward, self.across, *self.curves])
+
+    def _figure(self) -> "Figure":
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=_INCHES, layout="constrained")
+        axes, lines = figure.subplots(), []
+        styles = zip(cycle(_COLOURS), cycle(_DASHES), cycle(_MARKERS))
+        for number, values in enumerate(self.curves.values()):
+            colour, dashes, marker = next(styles)
+            gap = max(1, len(values) // _MARKS_A_CURVE)
+            lines += axes.plot(
+                [self.span * (place + 1) / len(values) for place in range(len(values))],
+                values,
+                color=colour,
+                linestyle=dashes,
+                marker=marker,
+                markevery=(gap * number // len(self.curves), gap),  # apart where curves coincide
+                markerfacecolor="white",
+                clip_on=False,
+            )
+        axes.set(xlabel=self.across, ylabel=self.upward, xlim=(0, self.span), ylim=(0, 1))
+        axes.grid(color="0.88")
+        figure.legend(lines, self.curves, loc="outside right upper", frameon=False, handlelength=3)
+        return figure
+
+    def drawn(self, ending: str) -> bytes:
+        """As svg, pdf or png. An SVG keeps its words as text, for the viewer's fonts to draw."""
+        import matplotlib
+
+        logging.getLogger("matplotlib").setLevel(logging.ERROR)
+        logging.getLogger("fontTools").setLevel(logging.ERROR)
+        settings: Any = {
+            "font.family": ["DejaVu Sans", *filter(None, [font_for(self.words)]), "sans-serif"],
+            "svg.fonttype": "none",
+            "svg.hashsalt": self.upward,  # so that the same inputs give the same file
+            "pdf.fonttype": 42,  # publishers refuse Type 3
+            "text.parse_math": False,
+            "lines.linewidth": 1.2,
+            "lines.markersize": 5,
+        }
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(ending)
+        with matplotlib.rc_context(settings), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            file = io.BytesIO()
+            self._figure().savefig(file, format=ending, dpi=_DOTS_AN_INCH, metadata=undated)
+        return file.getvalue()

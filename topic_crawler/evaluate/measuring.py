@@ -97,7 +97,9 @@ class Outcome:
 
     figures: dict[str, float]
     precision: list[float]
-    recall: list[float]
+    recall: list[float]  # simulated, if there are no labels
+    simulated_recall: list[float]  # if there are both labels and targets
+    exhausts_the_web: bool
 
 
 def _ratio(part: int, whole: int) -> float:
@@ -169,7 +171,7 @@ def _crawl(experiment: Experiment, variant: Variant, seeds: list[str], draw: int
     padded = fetched + [""] * (budget - len(fetched))
     so_far = list(accumulate(int(key in wanted) for key in padded))
     figures = {"pages": float(len(fetched)), "harvest": len(found) / budget}
-    recall = []
+    recall, simulated = list[float](), list[float]()
     if experiment.on_topic is not None:
         recall = [_ratio(count, len(wanted)) for count in so_far]
         figures["recall"] = recall[-1]
@@ -189,9 +191,12 @@ def _crawl(experiment: Experiment, variant: Variant, seeds: list[str], draw: int
         reached = [
             count / len(targets) for count in accumulate(int(key in targets) for key in padded)
         ]
-        figures["simulated_recall"], recall = reached[-1], recall or reached
+        figures["simulated_recall"] = reached[-1]
+        recall, simulated = (recall, reached) if recall else (reached, [])
     figures["on_topic_hosts"] = float(len({key.partition("/")[0] for key in found}))
-    return Outcome(figures, [count / place for place, count in enumerate(so_far, 1)], recall)
+    precision = [count / place for place, count in enumerate(so_far, 1)]
+    is_exhausted = len(fetched) < budget or web.pages.keys() <= given.union(fetched)
+    return Outcome(figures, precision, recall, simulated, is_exhausted)
 
 
 @dataclass
@@ -204,6 +209,8 @@ class Result:
     precision: list[float]
     recall: list[float]
     runs: dict[str, list[float]]  # each figure in each repeat
+    simulated_recall: list[float]
+    exhausts_the_web: bool
 
 
 @dataclass
@@ -249,6 +256,8 @@ def mean_of(name: str, runs: Sequence[Outcome]) -> Result:
         curve(run.precision for run in runs),
         curve(run.recall for run in runs),
         values,
+        curve(run.simulated_recall for run in runs),
+        all(run.exhausts_the_web for run in runs),
     )
 
 

@@ -172,6 +172,5 @@ def _in_rounds(runs: Sequence[Outcome]) -> Outcome:
     figures = {"harvest": mean.precision[size - 1], "recall": mean.recall[-1]}
     figures |= {name: mean.figures[name] for name in _AT_THE_END if name in mean.figures}
     points = [(step * size - 1) // POINTS for step in range(1, ROUNDS * POINTS + 1)]
-    return Outcome(
-        figures, [mean.precision[at] for at in points], [mean.recall[at] for at in points]
-    )
+    precision, recall = ([curve[at] for at in points] for curve in (mean.precision, mean.recall))
+    return Outcome(figures, precision, recall, [], mean.exhausts_the_web)

@@ -57,7 +57,8 @@ def atom_feed(
     updated = max((entry.change.at for entry in entries), default=time.time())
     feed, author = element("feed", xmlns="http://www.w3.org/2005/Atom"), element("author")
     author.append(element("name", "topic-crawler"))
-    feed.append(_id(f"{crawl} {links.get('self', '').partition('?')[2]}"))
+    first = links.get("first") or links.get("self", "")  # all its pages are one feed
+    feed.append(_id(f"{crawl} {first.partition('?')[2]}"))
     feed.extend([element("title", title), element("subtitle", subtitle), author])
     feed.append(element("updated", timestamp(updated)))
     feed.extend([element("link", rel=relation, href=url) for relation, url in links.items()])

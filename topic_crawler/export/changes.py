@@ -1,7 +1,7 @@
 """How the collection differs from what it was at a time, or at an earlier call."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -92,16 +92,18 @@ def changes_between(store: Store, since: float | Cursor, until: Cursor) -> Itera
         yield batch
 
 
-def latest_changes(store: Store, limit: int, among: Collection[int] | None) -> list[Change]:
-    """The kept pages that last entered or were edited, the latest first."""
+def latest_changes(store: Store, numbers: list[int]) -> list[Change]:
+    """What last happened to each of these pages."""
     changes = []
-    for rows in store.pages.in_order(store.events.latest_pages(limit, among)):
+    for rows in store.pages.in_order(numbers):
         histories = store.events.of_pages([row.number for row in rows])
         for row in store.pages.shown(rows):
             events = without_returns(histories[row.number])
+            if row.news_at is None:
+                events = [event for event in events if event.what != Happened.EDITED]
             last = [event for event in events if event.revision == events[-1].revision]
             changes.append(_sum(row, events[: -len(last)], last))
-    return [change for change in changes if change and change.what in (NEW, CHANGED)]
+    return [change for change in changes if change and change.what != UPDATED]
 
 
 def _is_kept_after(events: Sequence[Event]) -> bool:

@@ -42,6 +42,10 @@ def _escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", text)
 
 
+def is_surely_tex(text: str) -> bool:
+    return _TEX_SIGN.search(text) is not None
+
+
 def _escape_inline(text: str) -> str:
     """TeX is left as it is, between dollars, and only kept from making a tag or a link."""
     if not _MAYBE_SPECIAL.search(text):
@@ -49,7 +53,7 @@ def _escape_inline(text: str) -> str:
     parts, end = [], 0
     for found in TEX.finditer(text) if "$" in text or "\\" in text else ():
         tex = found[found.lastindex or 0].strip()
-        if _TEX_SIGN.search(tex):
+        if is_surely_tex(tex):
             dollars = "$$" if found[0].startswith(("$$", "\\[")) else "$"
             parts += [
                 _escape(text[end : found.start()]),

@@ -44,6 +44,8 @@ def begin_run(store: Store, job: Job, tell: Warn = lambda _: None) -> StateTrack
             check_code(store, saved, job)
         gated, about_gated = hosts_without_secrets(store, setup, job)
         setup.save(store)
+        if not store.is_running():  # else this worker joins others
+            store.metadata.put("started_at", batch.now)
         batch.set_counters(active_at=int(batch.now))
         load_strategy(setup.arguments.strategy)
         if not store.db.shared:  # whoever held them is no longer running

@@ -28,7 +28,7 @@ _UNHEARD = re.compile(r"[\d:]|(?<=[zcs])h|(?<=n)g(?![aeou])")
 
 
 def loose_pinyin(pinyin: str) -> str:
-    return _UNHEARD.sub("", pinyin.lower())
+    return _UNHEARD.sub("", pinyin.lower().replace("v", "u"))
 
 
 def english_key(term: str) -> str:

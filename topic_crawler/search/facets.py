@@ -1,24 +1,27 @@
 """The counts by which a search can be narrowed."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from topic_crawler import urls
 from topic_crawler.search.filters import UNDATED
 
 Facets = dict[str, list[tuple[str, int]]]
-_MOST_VALUES, _EVERY_VALUE = 40, 60_000
+USUAL_VALUES, EVERY_VALUE = 40, 60_000
 FACET_FIELDS = {
-    name: {"terms": {"field": name, "size": _EVERY_VALUE}}
+    name: {"terms": {"field": name, "size": EVERY_VALUE}}
     for name in ("site", "dewey", "lang", "kind", "month")
 }
 
 
 def facets(
-    aggregated: Mapping[str, Any], by_month: bool, count_on_site: Callable[[str], int]
-) -> Facets:
-    """Each count is of the hits that remain when its value is added as a filter."""
+    aggregated: Mapping[str, Any], by_month: bool, count_on_site: Callable[[str], int], most: int
+) -> tuple[Facets, dict[str, int]]:
+    """Each count is of the hits that remain when its value is added as a filter.
+
+    It also says how many values each facet has beyond the `most` that it lists.
+    """
     counts = {
         name: Counter(
             {bucket["key"]: bucket["doc_count"] for bucket in field["buckets"] if bucket["key"]}
@@ -29,19 +32,25 @@ def facets(
     periods: Counter[str] = Counter()
     for month, count in counts.pop("month").items():
         periods[month if by_month else month[:4]] += count
-    found = {name: values.most_common(_MOST_VALUES) for name, values in counts.items()}
+    found = {name: values.most_common(most) for name, values in counts.items()}
     # A site's filter takes in its subdomains, and one hit may have copies on several of them.
-    hosts = "\n".join(counts["site"])
+    wider = _domains_above(counts["site"])
     sites = [
-        (site, count_on_site(site) if _has_subdomains(site, hosts) else count)
-        for site, count in found["site"]
+        (site, count_on_site(site) if site in wider else count) for site, count in found["site"]
     ]
     found["site"] = sorted(sites, key=lambda pair: -pair[1])
-    dates = sorted(periods.items(), reverse=True)[:_MOST_VALUES]
-    return found | {"date": dates + [(UNDATED, undated)] * bool(undated)}
+    dates = sorted(periods.items(), reverse=True)[:most]
+    sizes = {name: len(values) for name, values in (counts | {"date": periods}).items()}
+    unlisted = {name: size - most for name, size in sizes.items() if size > most}
+    return found | {"date": dates + [(UNDATED, undated)] * bool(undated)}, unlisted
 
 
-def _has_subdomains(site: str, hosts: str) -> bool:
-    """Or other ports."""
-    is_possible = f".{site}" in hosts or f"{site}:" in hosts
-    return is_possible and any(host != site and urls.within(host, site) for host in hosts.split())
+def _domains_above(hosts: Iterable[str]) -> set[str]:
+    """Those whose filter takes in one of these hosts as a subdomain, or as another port."""
+    found = set()
+    for host in hosts:
+        if ":" in host:
+            found.add(host := urls.hostname(host))
+        while (host := host.partition(".")[2]) and host not in found:
+            found.add(host)
+    return found

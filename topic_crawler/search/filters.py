@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import Self
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.inputs.times import read_date
+from topic_crawler.language.characters import simplify
 from topic_crawler.scope import domain
 
 UNDATED = "undated"
@@ -49,6 +51,10 @@ class Filters:
     period: str = ""  # a year or a month, in which it was published or else fetched
     published: str = ""  # the same, by the day of publication alone
     excluded: tuple[tuple[str, str], ...] = ()  # each a filter's name and its values
+
+    def __post_init__(self) -> None:
+        if self.after and self.before and self.after > self.before:
+            raise QueryError(f"The dates run backwards, from {self.after} to {self.before}.")
 
     @classmethod
     def read(cls, values: Mapping[str, str]) -> Self:
@@ -98,10 +104,31 @@ def _tag(name: str, value: str) -> str:
         return f"site:{domain(value)}"
     value = value.lower()
     if name == "lang":
-        return f"lang:{re.split('[-_]', value)[0]}"
+        return f"lang:{_language(value)}"
+    if name == "kind" and value not in (*_KINDS, *_KINDS.values()):
+        raise CrawlError(f"'{value}' is not a kind: write article, thread, list or document.")
     if name in ("date", "published"):
         if value == UNDATED:
             return f"published:{UNDATED}"
         if not _PERIOD.fullmatch(value):
             raise CrawlError(f"'{value}' is not a year or a month: write it as 2024-01.")
     return f"{name}:{_KINDS.get(value, value)}"
+
+
+@cache
+def _language_codes() -> dict[str, str]:
+    """By each language's names in English and Chinese."""
+    from babel import Locale
+
+    listed = (pair for tag in ("en", "zh") for pair in Locale(tag).languages.items())
+    codes = {name.lower(): code.partition("_")[0] for code, name in listed}
+    # 英语 is also written 英文.
+    return {name.replace("语", "文"): code for name, code in codes.items()} | codes | {"汉语": "zh"}
+
+
+def _language(value: str) -> str:
+    if code := re.fullmatch("([a-z]{2,3})(?:[-_].*)?", value):
+        return code[1]
+    if named := _language_codes().get(simplify(value)):
+        return named
+    raise CrawlError(f"'{value}' is not a language: write its code, such as zh or en.")

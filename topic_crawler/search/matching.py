@@ -1,7 +1,7 @@
 """A query and its filters, as queries of tantivy."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -23,9 +23,11 @@ _WORD_FIELDS = {"title_words": 1.0, "text_words": 0.5}
 _OTHER_FORM = 0.5
 _TOGETHER = 0.3  # for two words that stand as they do in the query
 _IDENTIFIER, _WHOLE_TITLE = 10.0, 30.0  # added to BM25
-_TRANSLATED = 0.8
+_TRANSLATED, _FURTHER_SENSE = 0.8, 0.1
+_SURELY_KEPT = 100  # pages with a word; the count takes in some that have left
 _MOST_GLOSSES, _REMEMBERED = 5, 50_000
 Clause = tantivy.Query
+Positions = tuple[tuple[int, str], ...]
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,10 @@ class Matcher:
         self._languages = ["", *(lang for lang in LATIN if searcher.doc_freq("lang", lang))]
         self._in_chinese = searcher.doc_freq("lang", "zh")
         self._pages_with = Memo(self._count_pages, _REMEMBERED)
+        self._variants = Memo(self._in_each_language, _REMEMBERED)
         self._has_pair = Memo(self._is_term, _REMEMBERED)
         self._finds_phrase = Memo(lambda text: self.finds(self.phrase(Phrase(text))), _REMEMBERED)
-        self._finds_other = Memo(lambda text: self.finds(self._other(text)), _REMEMBERED)
+        self._finds_other = Memo(self._is_on_a_kept_page, _REMEMBERED)
 
     def has_pages(self, in_chinese: bool) -> bool:
         return self._in_chinese > 0 if in_chinese else self._searcher.num_docs > self._in_chinese
@@ -71,6 +74,11 @@ class Matcher:
 
     def finds_translation(self, text: str) -> bool:
         return self._finds_other[text]
+
+    def _is_on_a_kept_page(self, text: str) -> bool:
+        if self._searcher.doc_freq("spellings", text) > _SURELY_KEPT:
+            return True
+        return self.finds(self._in_language(self._other(text), is_chinese(text)))
 
     def finds_title(self, words: Iterable[Phrase]) -> bool:
         return self.finds(all_of(self.phrase(word, _TITLE) for word in words))
@@ -108,8 +116,11 @@ class Matcher:
     def glosses(self, start: str) -> list[tuple[str, int]]:
         return self._searcher.terms_with_prefix("glosses", start, limit=_MOST_GLOSSES)
 
-    def variants(self, phrase: Phrase) -> list[tuple[tuple[int, str], ...]]:
-        return list(dict.fromkeys(tuple(phrase.positions(lang)) for lang in self._languages))
+    def variants(self, phrase: Phrase) -> list[Positions]:
+        return self._variants[phrase.text]
+
+    def _in_each_language(self, text: str) -> list[Positions]:
+        return list(dict.fromkeys(tuple(Phrase(text).positions(lang)) for lang in self._languages))
 
     def _term(self, name: str, term: str) -> Clause:
         option = "basic" if name in ("tags", "characters", "forms") else "freq"
@@ -121,7 +132,7 @@ class Matcher:
     def phrase(self, phrase: Phrase, fields: Mapping[str, float] = _FIELDS) -> Clause:
         needed = [self._term("characters", character) for character in phrase.characters]
 
-        def within(name: str, positions: tuple[tuple[int, str], ...]) -> Clause:
+        def within(name: str, positions: Positions) -> Clause:
             if len(positions) == 1:
                 return self._term(name, positions[0][1])
             return Clause.phrase_query(self._schema, name, list(positions))
@@ -162,32 +173,44 @@ class Matcher:
 
     def words(self, query: Query, every: bool, translations: Sequence[Translation] = ()) -> Clause:
         """Beside a phrase, which a hit must have, words only raise it."""
-        translated = [(each.covers, self._translated(each)) for each in translations]
         if every and query.words:
-            return all_of(
-                any_of([self.word(word), *(other for words, other in translated if word in words)])
-                for word in query.words
-            )
-        clauses = [*map(self.word, query.words), *(other for _, other in translated)]
+            return all_of(self._in_either_language(word, translations) for word in query.words)
+        clauses = [*map(self.word, query.words), *self._translated(translations)]
         anything = [Clause.const_score_query(Clause.all_query(), 0.0)]
         return any_of(clauses + anything * (bool(query.phrases) or not clauses))
 
-    def _other(self, text: str) -> Clause:
-        """On the pages of its own language. A long Chinese word counts as one, as in English."""
-        found = self.phrase(Phrase(text), _OWN_WORDS)
-        if is_chinese(text) and len(text) == 1:
-            found = any_of(self._term(name, text) for name in _WORD_FIELDS)
-        elif is_chinese(text):
-            found = Clause.boost_query(found, (len(text) - 1) ** -0.5)
-        occur = Occur.Must if is_chinese(text) else Occur.MustNot
-        return Clause.boolean_query([(Occur.Must, found), (occur, self.tag("lang:zh"))])
+    def _in_either_language(self, word: Phrase, translations: Sequence[Translation]) -> Clause:
+        its_own = [each for each in translations if word in each.covers]
+        return any_of([self.word(word), *self._translated(its_own)])
 
-    def _translated(self, translation: Translation) -> Clause:
-        others = [
-            Clause.boost_query(self._other(other), _TRANSLATED * weight)
-            for other, weight in translation.others.items()
-        ]
-        return Clause.disjunction_max_query(others, 0.1)
+    def _other(self, text: str) -> Clause:
+        """A long Chinese word counts as one, as an English word does."""
+        if not is_chinese(text):
+            return self.phrase(Phrase(text), _OWN_WORDS)
+        if len(text) == 1:
+            return any_of(self._term(name, text) for name in _WORD_FIELDS)
+        return Clause.boost_query(self.phrase(Phrase(text), _OWN_WORDS), (len(text) - 1) ** -0.5)
+
+    def _in_language(self, clause: Clause, chinese: bool) -> Clause:
+        occur = Occur.Must if chinese else Occur.MustNot
+        return Clause.boolean_query([(Occur.Must, clause), (occur, self.tag("lang:zh"))])
+
+    def _translated(self, translations: Sequence[Translation]) -> Iterator[Clause]:
+        """Each term counts by its best translation, and only on pages of the other language."""
+        for chinese in (True, False):
+            terms = [
+                Clause.disjunction_max_query(
+                    [
+                        Clause.boost_query(self._other(other), _TRANSLATED * weight)
+                        for other, weight in each.others.items()
+                    ],
+                    _FURTHER_SENSE,
+                )
+                for each in translations
+                if is_chinese(each.term) != chinese
+            ]
+            if terms:
+                yield self._in_language(any_of(terms), chinese)
 
     def refinements(self, query: Query, numbers: list[int]) -> Clause:
         """What these pages gain for words that stand together, and for exact forms."""

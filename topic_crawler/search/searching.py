@@ -65,6 +65,7 @@ class Results:
     hits: list[Hit] = field(default_factory=list)
     partial: bool = False  # no page has all the words, so these have some
     facets: Facets = field(default_factory=dict)
+    unlisted: dict[str, int] = field(default_factory=dict)  # how many more values a facet has
     corrected: str | None = None  # the query that was searched for in place of the one typed
     alternative: str | None = None  # another that may have been meant
     translations: dict[str, list[str]] = field(default_factory=dict)
@@ -141,7 +142,7 @@ class Search(Index):
         filters: Filters,
         limit: int,
         offset: int = 0,
-        with_facets: bool = False,
+        facet_values: int = 0,
         sort: str = "relevance",
         as_typed: bool = False,
     ) -> Results:
@@ -156,18 +157,20 @@ class Search(Index):
             translations={each.term: list(each.others) for each in meaning.translations},
         )
         counted = searcher.aggregate(
-            whole, FACET_FIELDS if with_facets else {"kind": FACET_FIELDS["kind"]}
+            whole, FACET_FIELDS if facet_values else {"kind": FACET_FIELDS["kind"]}
         )
         results.total = sum(bucket["doc_count"] for bucket in counted["kind"]["buckets"])
         results.partial = bool(results.total) and match.is_partial
-        if with_facets:
+        if facet_values:
 
             def count_on_site(site: str) -> int:
                 return self._count(all_of([self.interpreter.matcher.tag(f"site:{site}"), whole]))
 
             periods = {"date", "published"} & meaning.query.filters.keys()
             by_month = bool(filters.period or filters.published or periods)
-            results.facets = facets(counted, by_month, count_on_site)
+            results.facets, results.unlisted = facets(
+                counted, by_month, count_on_site, facet_values
+            )
         return results
 
     def _ranked(self, match: _Match, sort: str, depth: int) -> dict[int, float]:

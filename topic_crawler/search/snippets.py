@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from topic_crawler.language.characters import fold, simplify
+from topic_crawler.language.characters import fold, is_chinese, simplify
 from topic_crawler.language.stems import spelling, stem
 from topic_crawler.search.terms import (
     CAMEL_PART,
@@ -26,6 +26,7 @@ _MAX_MATCHES = 40  # of one word in a window
 _ACCENTED = {code: plain for code in range(0xC0, 0x530) if len(plain := fold(chr(code))) == 1}
 _HAS_ACCENT = re.compile("[\xc0-\u052f]")
 _LETTER = re.compile(rf"[^\W_{PAIRED}]")
+_LATIN_LETTER = "[0-9a-z\xdf-\xf6\xf8-\u024f]"  # it compiles many times faster
 
 
 def _comparable(text: str) -> str:
@@ -42,13 +43,16 @@ def _pattern(phrase: Phrase, lang: str) -> re.Pattern[str]:
     for chunk in CHUNK.findall(phrase.text):
         if chunk.isalpha() and not is_paired(chunk):
             length = max(1, min(len(spelling(word_term(chunk, lang))), len(chunk)) - 2)
-            parts.append(f"{re.escape(_comparable(chunk)[:length])}{_LETTER.pattern}*+")
+            letter = _LATIN_LETTER if chunk.isascii() else _LETTER.pattern
+            parts.append(f"{re.escape(_comparable(chunk)[:length])}{letter}*+")
         else:
             parts.append(re.escape(_comparable(chunk)))
     return re.compile(r"[\W_]*?".join(parts))
 
 
 def _matches(text: str, comparable: str, phrase: Phrase, lang: str) -> Iterator[Match]:
+    if is_chinese(phrase.text) and phrase.text[0] not in comparable:
+        return
     terms = [word_term(chunk, lang) for chunk in CHUNK.findall(phrase.text)]
     for found in _pattern(phrase, lang).finditer(comparable):
         start, end = found.span()

@@ -20,8 +20,8 @@ def title_fit(
 ) -> NDArray[np.float64]:
     """For each title, given as its terms with spaces between.
 
-    It rises steeply with the share of the query that the title has. That counts for less if the title has
-    much else, and for more if it has the very words in a row.
+    It rises steeply with the share of the query that the title has. That counts for less if the
+    title has much else, and for more if it has the very words in a row.
     """
     words, spaced = query.words, [f" {title} " for title in titles]
 

@@ -21,11 +21,10 @@ from topic_crawler.topic.embedding import embed
 
 _LONGEST_TERM = 4  # words
 _MOST_WORDS = 20  # of a query
-_MOST_SENSES, _MOST_TRIED, _MOST_TRANSLATIONS = 12, 8, 4
+_MOST_SENSES, _MOST_TRIED, _MOST_TRANSLATIONS = 8, 6, 3
 _USUAL = 0.04  # for the logarithm of how many pages have it
 _BY_DICTIONARY, _BY_GLOSS, _BY_LONE_GLOSS = 0.5, 0.6, 0.2  # beside the cosine
 _LEAST_SUPPORT, _NEAR_THE_BEST = 0.6, 0.4
-_UNLISTED = 0.1  # counts against a near word, where the dictionary gives others
 _FULL_SUPPORT = 1.2
 
 
@@ -89,10 +88,8 @@ class Translator:
         if not support and not is_one_word:
             return {}
         vector = self._vector(term)
-        if is_one_word and len(term) > 1:
-            doubt = _UNLISTED if support else 0.0
-            for other in self.vocabulary.nearest(vector, into_chinese):
-                support.setdefault(other, -doubt)
+        if not support and len(term) > 1:
+            support.update(dict.fromkeys(self.vocabulary.nearest(vector, into_chinese), 0.0))
         for other in support:
             other_vector = self._vector(other)
             has_vectors = vector.any() and other_vector.any()

@@ -94,9 +94,11 @@ class Vocabulary:
             for other, distance, _ in process.extract(
                 word, self._by_length[length], scorer=OSA.distance, score_cutoff=slips, limit=20
             )
-            if distance and (_digits(word) == _digits(other) or not _digits(other))
+            if distance and _digits(word) == _digits(other)
         }
-        return found or dict.fromkeys(self._forms(word) if slips else (), _NEAR_KEY)
+        if found or not slips or not word.isalpha():
+            return found
+        return dict.fromkeys(self._forms(word), _NEAR_KEY)
 
     def _forms(self, word: str) -> list[str]:
         """Words with an ending, without which they would be one slip away."""

@@ -1,5 +1,6 @@
 """A page's markup as templates see it: the path to each box, and the entries that quote others."""
 
+import re
 from functools import cached_property
 from itertools import accumulate
 
@@ -16,6 +17,9 @@ _MAX_SKELETON = 150  # paths
 _PARAGRAPHS = 200  # the size of its own paragraphs from which a box holds text, and not layout
 _LINKED = 0.8  # of a heading
 _ENTRY_OPENING = 4  # blocks, among which an entry has its heading
+TRAIL = "trail"
+_CRUMB_SEPARATOR = re.compile(r"\s*(?:-?>+|[»›→＞]|\s/\s)\s*")
+_TRAIL_ANCHORS, _CRUMBS, _LONGEST_CRUMB = 300, 7, 100
 _OPENING = 8  # blocks, among which a box would have the page's own headline
 _DATE_LINE = 200
 _NEAR = 6  # blocks on each side of a text
@@ -214,8 +218,35 @@ class Outline:
             found[f"{origin} {order.index(text)}"] = " ".join(text.split())
         return found
 
+    def trails(self) -> dict[str, str]:
+        """By place, the end of each breadcrumb trail: a short run from the home page to here."""
+        found = {}
+        for anchor in self.source.layout.anchors[:_TRAIL_ANCHORS]:
+            is_shown = anchor.href and anchor.end > anchor.start and anchor.block < len(self.blocks)
+            target = self.source.resolver[anchor.href] if is_shown else None
+            if not target or not urls.is_home(target):
+                continue
+            box, last = self.blocks[anchor.block].box, anchor.block
+            if len(crumbs := _CRUMB_SEPARATOR.split(self.blocks[last].text)) == 1:
+                last = self.span(box if len(self.span(box)) > 1 else self.boxes[box].parent)[-1]
+                crumbs = [self.blocks[n].text for n in range(anchor.block, last + 1)[:_CRUMBS]]
+            is_short = 1 < len(crumbs) < _CRUMBS and 0 < len(crumbs[-1]) < _LONGEST_CRUMB
+            if is_short and not self._ends_in_a_link_away(last):
+                found[f"{TRAIL} {self.paths[box]}"] = crumbs[-1]
+        return found
+
+    def _ends_in_a_link_away(self, number: int) -> bool:
+        layout, block = self.source.layout, self.blocks[number]
+        last = max((n for n in range(block.start, block.end) if layout.runs[n].strip()), default=0)
+        if (anchor := layout.marks[last][0]) is None or anchor.href.startswith("#"):
+            return False
+        target = self.source.resolver[anchor.href]
+        return not target or urls.key(target) != urls.key(self.source.url)
+
     def headline_at(self, place: str) -> str:
-        """A place is a path, or the name of a declared title."""
+        """A place is a path, a trail, or the name of a declared title."""
+        if place.startswith(TRAIL):
+            return self.trails().get(place, "")
         if not place.isdigit():
             return self.headlines().get(place, "")
         span = self.span(box) if (box := self.first.get(int(place))) else range(0)

@@ -18,6 +18,8 @@ _MIN_SHARE = 0.3  # of the main text, that a box must hold to be its place
 _QUOTED = 0.6  # of the main text, in an index page
 _SURE = 0.1  # how near to 0 or 1 the probability of a list must be
 _OWN_TEXT = 400  # the size from which a page surely has a text of its own
+_TRAIL = -20.0  # log-odds, so low that breadcrumbs win no vote by them
+_DIGITS = str.maketrans("", "", "0123456789")
 _TWIN = 0.7  # of the main text
 _MAX_TIMES_QUOTED = 5
 _NO_PLACE = frozenset("p li ul ol tr pre blockquote dl dd dt figure h1 h2 h3 h4 h5 h6".split())
@@ -161,7 +163,7 @@ def _places(outline: Outline, main: list[int], noted: set[int]) -> list[Place]:
 
 
 def _headlines(outline: Outline, judgement: Judgement) -> list[tuple[str, str, float]]:
-    """Each place whose text is among the page model's best candidates."""
+    """Each place whose text is among the page model's best candidates, and the breadcrumbs."""
     best = sorted(judgement.headlines, key=lambda pair: -pair[1])[:_MAX_HEADLINES]
     scores = {letters(candidate.text): score for candidate, score in best}
     for number, is_quoted in enumerate(outline.in_entries):  # a list is not named by an entry
@@ -175,4 +177,7 @@ def _headlines(outline: Outline, judgement: Judgement) -> list[tuple[str, str, f
     for place in dict.fromkeys(str(outline.paths[outline.blocks[n].box]) for n in shown):
         texts = {place: outline.headline_at(place)} | texts
     found = ((place, letters(text)) for place, text in texts.items())
-    return [(place, key, round(scores[key], 2)) for place, key in found if key in scores]
+    # Without its numbers, a last crumb such as "12 entries" is seen to repeat.
+    crumbs = ((place, letters(text).translate(_DIGITS)) for place, text in outline.trails().items())
+    trails = [(place, key, _TRAIL) for place, key in crumbs if key]
+    return [(place, key, round(scores[key], 2)) for place, key in found if key in scores] + trails

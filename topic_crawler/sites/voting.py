@@ -8,7 +8,7 @@ from typing import TypeVar
 from topic_crawler import urls
 from topic_crawler.extraction.result import ARTICLE, LIST, THREAD
 from topic_crawler.extraction.threads import Markup
-from topic_crawler.sites.outline import BODY
+from topic_crawler.sites.outline import BODY, TRAIL
 from topic_crawler.sites.samples import Place, Sample
 from topic_crawler.sites.templates import MIN_SAMPLES, Template
 
@@ -193,8 +193,9 @@ def _headline(samples: Sequence[Sample]) -> str:
     """The page model's favourite place, among those whose words differ from page to page."""
     pages: defaultdict[str, set[str]] = defaultdict(set)  # by text; a list's pages count as one
     for sample in samples:
-        for _, text, _ in sample.headlines:
-            pages[text].add(urls.without_page(sample.url))
+        for place, text, _ in sample.headlines:
+            if not place.startswith(TRAIL):
+                pages[text].add(urls.without_page(sample.url))
     least = 2 if len(set().union(*pages.values())) == 2 else MIN_SAMPLES
     repeated = tuple(text for text, where in pages.items() if len(where) >= least)
     scores: defaultdict[str, float] = defaultdict(float)
@@ -202,4 +203,16 @@ def _headline(samples: Sequence[Sample]) -> str:
         if text.startswith(repeated) or text.endswith(repeated):
             score -= _REPEATED_HEADLINE * (1 if text in repeated else 0.5)
         scores[place] += max(0, score - _MISSING_HEADLINE)
-    return max(scores, key=lambda place: scores[place], default="")
+    best = max(scores, key=lambda place: scores[place], default="")
+    return _instead_of_a_name(best, samples)
+
+
+def _instead_of_a_name(best: str, samples: Sequence[Sample]) -> str:
+    """Where even the best place has only the site's name, breadcrumbs may name each page."""
+    texts: defaultdict[str, set[str]] = defaultdict(set)  # by place
+    for place, text, _ in (headline for sample in samples for headline in sample.headlines):
+        texts[place].add(text)
+    trails = [place for place in texts if place.startswith(TRAIL)]
+    trail = max(trails, key=lambda place: len(texts[place]), default="")
+    is_varied = len(texts[trail]) >= max(MIN_SAMPLES, len(samples) / 2)
+    return trail if trail and is_varied and len(texts[best]) == 1 else best

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import NamedTuple
 
 from topic_crawler.reasons import Reason
@@ -11,6 +11,7 @@ from topic_crawler.store.database import Database
 from topic_crawler.store.pages import REVISION, standing
 from topic_crawler.store.records import PageRow
 
+_YOUNG = 3600  # seconds
 _COLUMNS = "number", "revision", "at", "what", "detail"
 
 
@@ -21,6 +22,15 @@ class Happened(StrEnum):
     EDITED = "edited"
     LEFT = "left"
     RETURNED = "returned"  # after a mark had made it leave
+
+
+class Leavers(Enum):
+    """Which of the pages that have left count as news, as SQL over each one's events."""
+
+    NONE = "false"
+    GONE = f"withheld = '{Reason.GONE}'"
+    # A young crawl changes its mind about many pages, which were never news to anyone.
+    ALL = f"{GONE} OR max(at) - min(at) > {_YOUNG} OR number IN (SELECT number FROM marks)"
 
 
 @dataclass(frozen=True)
@@ -91,15 +101,22 @@ class Events:
         sql = "SELECT number FROM pages WHERE rescored > ? ORDER BY number"
         return [number for (number,) in self._db.rows(sql, revision)]
 
-    def latest_pages(self, limit: int, among: Collection[int] | None) -> list[int]:
-        """The kept pages that last entered or were edited."""
+    def latest_pages(
+        self, limit: int, offset: int, among: Collection[int] | None, leavers: Leavers
+    ) -> tuple[list[int], int]:
+        """Some of the pages that last entered, were edited or left, and how many there are."""
         narrowed = "" if among is None else f"AND number {self._db.among}"
-        sql = (
-            f"SELECT number FROM pages WHERE news_at IS NOT NULL {narrowed} "
-            "ORDER BY news_at DESC, number DESC LIMIT ?"
-        )
+        news = f"SELECT number, news_at AS at FROM pages WHERE news_at IS NOT NULL {narrowed}"
+        if leavers != Leavers.NONE and among is None:
+            news += (
+                " UNION ALL SELECT number, max(at) FROM events JOIN pages USING (number) "
+                f"WHERE news_at IS NULL AND what <> '{Happened.EDITED}' "
+                f"GROUP BY number, withheld HAVING {leavers.value}"
+            )
         values = () if among is None else (self._db.listed(among),)
-        return [number for (number,) in self._db.rows(sql, *values, limit)]
+        some = f"SELECT number FROM ({news}) news ORDER BY at DESC, number DESC LIMIT ? OFFSET ?"
+        ((total,),) = self._db.rows(f"SELECT count(*) FROM ({news}) news", *values)
+        return [number for (number,) in self._db.rows(some, *values, limit, offset)], total
 
     def last_news(self, number: int) -> float | None:
         """When a page that has left the collection last entered it or was edited."""

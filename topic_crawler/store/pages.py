@@ -51,6 +51,7 @@ DISTINCT = "surplus = 0 AND withheld IS NULL"
 NOT_WITHHELD = "withheld IS NULL"
 WITH_TEXT = f"coalesce(withheld, '') IN ('', '{Reason.LANGUAGE}', '{Reason.LIST}')"
 _ABSENT = f"coalesce(withheld, '') IN {tuple(map(str, sorted(ABSENT)))}"
+_FIRST_PAGES, _SHARING_TITLES = 50, 3
 _NEVER_SHOWN = Reason.NOINDEX, Reason.PART, Reason.DROPPED, Reason.SOFT_404
 EXPORTABLE = (
     f"coalesce(withheld, '') NOT IN {tuple(map(str, _NEVER_SHOWN))} AND NOT ({AWAITING_CODE})"
@@ -381,9 +382,10 @@ class Pages:
                 db.later(f"SELECT count(*) FROM ({later}) AS later", *values, then=counts.extend)
         return [count for (count,) in counts]
 
-    def recent_rate(self) -> float:
-        """Pages a second, over the latest hundred."""
+    def recent_rate(self, since: float) -> float:
+        """Pages a second, over the latest hundred that were fetched since then."""
         rows = self._db.rows("SELECT fetched_at FROM pages ORDER BY number DESC LIMIT 100")
+        rows = [row for row in rows if row[0] >= since]
         span = max(rows)[0] - min(rows)[0] if rows else 0
         return (len(rows) - 1) / span if span else 0.0
 
@@ -532,9 +534,25 @@ class Pages:
                 changed[number] = rewritten | changed.get(number, {})
         return changed
 
+    def _with_own_descriptions(self, rows: Collection[PageRow]) -> list[PageRow]:
+        """One that several of a host's first pages have, under other titles, is the site's."""
+        if not (hosts := {row.host for row in rows if row.description}):
+            return list(rows)
+        first = f"SELECT number FROM pages WHERE host = hosts.id ORDER BY 1 LIMIT {_FIRST_PAGES}"
+        sql = (
+            f"SELECT hosts.id, description FROM hosts CROSS JOIN pages WHERE number IN ({first}) "
+            f"AND hosts.id {self._db.among} "
+            f"GROUP BY hosts.id, description HAVING count(DISTINCT title) >= {_SHARING_TITLES}"
+        )
+        shared = set(map(tuple, self._db.rows(sql, self._db.listed(hosts))))
+        return [
+            replace(row, description=None) if (row.host, row.description) in shared else row
+            for row in rows
+        ]
+
     def shown(self, rows: Collection[PageRow]) -> list[PageRow]:
         """The rows with the titles, authors and descriptions that the user's code has left."""
-        overrides = self._overrides(rows)
+        rows, overrides = self._with_own_descriptions(rows), self._overrides(rows)
 
         def as_shown(row: PageRow) -> PageRow:
             given = overrides.get(row.number, {})
@@ -576,7 +594,7 @@ class Pages:
                     for n in (row.number, *later.get(row.number, ()))
                 ],
             )
-            for row in rows
+            for row in self._with_own_descriptions(rows)
         ]
 
     def _originals(self, rows: Collection[PageRow]) -> dict[int, str]:

@@ -1,10 +1,13 @@
 """The routes, and who may use them."""
 
+import json
 import mimetypes
 import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from flask import Flask, Response, abort, jsonify, render_template, request, send_file
@@ -27,6 +30,12 @@ from topic_crawler.web.views import OwnerViews
 
 _OPEN_TO_ALL = ("static", "home", "about", "session", "opensearch", "completions", *SHARED)
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_IN_OUR_WORDS = {
+    400: "The request is not valid JSON.",
+    404: "There is no such page.",
+    405: "That route does not take this method.",
+    413: "That is too long to send.",
+}
 _ENDINGS = {
     "warc": "warc.gz",
     "chunks": "jsonl",
@@ -34,11 +43,19 @@ _ENDINGS = {
 }
 
 
+@cache
+def _chinese() -> dict[str, str]:
+    script = Path(__file__).with_name("static").joinpath("chinese.js").read_text("utf-8")
+    return dict(json.loads(script.partition("export default")[2].strip(";\n")))
+
+
 def _error(message: str, status: int) -> tuple[Response, int]:
     """JSON for programs, and plain words for a reader who has followed a link."""
     if request.path.startswith("/api/") and request.accept_mimetypes.best != "text/html":
         return jsonify(error=message), status
-    return Response(message, mimetype="text/plain"), status
+    # Which of the two the reader has chosen is known only to the site's own scripts.
+    both = filter(None, (message, _chinese().get(message)))
+    return Response("\n".join(both), mimetype="text/plain"), status
 
 
 def create_app(location: str, guard: Guard, masthead: Masthead | None = None) -> Flask:
@@ -63,12 +80,15 @@ def create_app(location: str, guard: Guard, masthead: Masthead | None = None) ->
         response.headers.update(HEADERS)
         if origin := guard.allowed_origin(request):
             response.headers["Access-Control-Allow-Origin"] = origin
+            response.headers["Access-Control-Allow-Headers"] = "Content-Type"
             response.vary.add("Origin")
         return response
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[Response, int]:
-        return _error(error.description or "", error.code or 500)
+        is_ours = error.description != type(error).description
+        usual = _IN_OUR_WORDS.get(error.code or 500, "The server could not do that.")
+        return _error(str(error.description) if is_ours else usual, error.code or 500)
 
     @app.errorhandler(CrawlError)
     def failed(error: CrawlError) -> tuple[Response, int]:
@@ -91,6 +111,7 @@ def create_app(location: str, guard: Guard, masthead: Masthead | None = None) ->
         public.new,
         views.page,
         views.status,
+        views.rows,
         views.review,
         views.effect,
         views.marks,

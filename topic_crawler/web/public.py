@@ -1,5 +1,6 @@
 """What anyone may ask of the site: search, suggestions and what is new."""
 
+import math
 import re
 from dataclasses import asdict, dataclass, replace
 from xml.etree.ElementTree import tostring
@@ -7,15 +8,17 @@ from xml.etree.ElementTree import tostring
 from flask import Response, request
 
 from topic_crawler.export.atom import Entry, atom_feed, element
-from topic_crawler.export.changes import Change, latest_changes
+from topic_crawler.export.changes import GONE, Change, latest_changes
 from topic_crawler.page import page_id, timestamp
+from topic_crawler.search.facets import EVERY_VALUE, USUAL_VALUES
 from topic_crawler.search.filters import Filters
 from topic_crawler.search.query import parse_query
 from topic_crawler.search.searching import Hit, Search
 from topic_crawler.state.current import StateTracker
+from topic_crawler.store.events import Leavers
 from topic_crawler.store.store import Store
 from topic_crawler.web.guard import Guard
-from topic_crawler.web.requests import Json, number
+from topic_crawler.web.requests import DEEPEST, Json, number
 
 _IN_A_TITLE, _IN_A_FEED = 4, 50
 _LONGEST_TITLE = 80
@@ -66,16 +69,16 @@ class PublicViews:
             filters,
             limit=number("limit", 10, 100),
             offset=number("offset", 0, 100_000),
-            with_facets=True,
+            facet_values=EVERY_VALUE if request.args.get("all_facets") else USUAL_VALUES,
             sort=request.args.get("sort") or "relevance",
             as_typed=bool(request.args.get("exact")),
         )
         query = parse_query(text, self.index.segmenter)
+        days = {"after": filters.after, "before": filters.before}
         answer = asdict(results) | {"typed": query.filters, "words": query.rest}
+        answer["between"] = {name: day and day.isoformat() for name, day in days.items()}
         if (results.corrected or not results.total) and self._guard.is_trusted(request):
-            everywhere = replace(filters, off_topic_too=True)
-            wider = self.index.find(text, everywhere, 0, as_typed=not results.corrected)
-            answer["off_topic"] = 0 if wider.corrected else wider.total
+            answer["off_topic"] = self.index.off_topic_total(text, filters)
         return answer
 
     def found_numbers(self, sort: str = "") -> list[int]:
@@ -91,36 +94,58 @@ class PublicViews:
         self.index.catch_up()
         return {"suggestions": self.index.interpreter.suggestions(request.args.get("q", ""))}
 
-    def _latest(self, limit: int) -> list[tuple[Change, Hit]]:
+    def _latest(
+        self, limit: int, offset: int, leavers: Leavers
+    ) -> tuple[list[tuple[Change, Hit | None]], int]:
+        """Some changes, and how many there are in all. A page that has left has no hit."""
         self.index.catch_up()
         is_narrowed = request.args.get("q") or self._filters() != Filters()
         among = set(self.found_numbers("added")) if is_narrowed else None
-        changes = latest_changes(self._store, limit, among)
-        numbers = [change.row.number for change in changes]
-        hits = {hit.id: hit for hit in self.index.show(numbers, request.args.get("q", ""))}
-        return [(change, hit) for change in changes if (hit := hits.get(page_id(change.row.id)))]
+        numbers, total = self._store.events.latest_pages(limit, offset, among, leavers)
+        changes = latest_changes(self._store, numbers)
+        kept = [change.row.number for change in changes if change.what != GONE]
+        hits = {hit.id: hit for hit in self.index.show(kept, request.args.get("q", ""))}
+        found = [(change, hits.get(page_id(change.row.id))) for change in changes]
+        return [(change, hit) for change, hit in found if hit or change.what == GONE], total
 
     def new(self) -> Json:
-        latest = self._latest(number("limit", _IN_A_FEED, 100))
+        """Readers are not told of the pages that the owner, or the owner's code, has put out."""
         is_owner = self._guard.is_trusted(request)
-        return {
-            "hits": [
-                asdict(hit)
-                | {"change": change.what, "at": timestamp(change.at)}
-                | ({"removed": change.removed, "added": change.added} if is_owner else {})
-                for change, hit in latest
-            ]
-        }
+        leavers = Leavers.ALL if is_owner else Leavers.GONE
+        latest, total = self._latest(
+            number("limit", _IN_A_FEED, 100),
+            number("offset", 0, DEEPEST),
+            leavers if request.args.get("gone") else Leavers.NONE,
+        )
+        hits = []
+        for change, hit in latest:
+            left = {"url": change.row.url, "title": change.row.title, "reason": change.reason}
+            edit = {"removed": change.removed, "added": change.added, "edited": change.facts}
+            told = {"change": change.what, "at": timestamp(change.at)}
+            hits.append((asdict(hit) if hit else left) | told | (edit if is_owner else {}))
+        return {"hits": hits, "total": total}
 
     def feed(self) -> Response:
+        """A paged feed, as in section 3 of RFC 5005."""
         masthead, text, address = self.masthead(), request.args.get("q", ""), site_address()
-        asked = request.query_string.decode(errors="replace")
+        page = max(1, number("page", 1, DEEPEST))
+        latest, total = self._latest(_IN_A_FEED, (page - 1) * _IN_A_FEED, Leavers.NONE)
+        asked = [part for part in request.query_string.decode(errors="replace").split("&") if part]
+        asked = [part for part in asked if not part.startswith("page=")]
+
+        def link(to: int) -> str:
+            query = "&".join([*asked, *[f"page={to}"] * (to > 1)])
+            return f"{address}feed.atom{'?' * bool(query)}{query}"
+
+        last = max(1, math.ceil(total / _IN_A_FEED))
+        pages = {"first": 1, "previous": page - 1, "next": page + 1, "last": last}
+        turns = {name: link(to) for name, to in pages.items() if last > 1 and 1 <= to <= last}
         feed = atom_feed(
             crawl=self._tracker.latest().setup.name,
             title=f"{masthead['title']}: {text}" if text else masthead["title"],
-            entries=[Entry(change, hit.snippet) for change, hit in self._latest(_IN_A_FEED)],
+            entries=[Entry(change, hit.snippet) for change, hit in latest if hit],
             subtitle=masthead["description"],
-            links={"alternate": address, "self": f"{address}feed.atom{'?' * bool(asked)}{asked}"},
+            links={"alternate": address, "self": link(page), **turns},
         )
         return Response(feed, mimetype="application/atom+xml")
 

@@ -6,6 +6,7 @@ from flask import abort, request
 
 from topic_crawler import urls
 
+DEEPEST = 100_000_000  # as an offset
 Json = dict[str, Any]
 
 

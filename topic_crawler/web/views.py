@@ -6,20 +6,21 @@ from flask import abort, request
 
 from topic_crawler import urls
 from topic_crawler.admin import steering
-from topic_crawler.admin.status import overview, story, topic_words
+from topic_crawler.admin.status import overview, part_of_list, story, topic_words
 from topic_crawler.arguments import phrases
 from topic_crawler.inputs.seeds import parse_urls
+from topic_crawler.page import no_details
 from topic_crawler.reasons import Reason
 from topic_crawler.search.searching import Search
 from topic_crawler.state.current import StateTracker
 from topic_crawler.store.pages import KEPT
 from topic_crawler.store.store import Store
 from topic_crawler.web import reading
-from topic_crawler.web.relearning import Relearner
+from topic_crawler.web.relearning import Effect, Relearner
 from topic_crawler.web.requests import Json, http_url, number, sent_json, sent_text
 
 _EXCERPT = 1500
-_LISTED = 20  # pages of an effect
+_LISTED, _DEEPEST_ROW = 20, 1_000_000
 
 
 class OwnerViews:
@@ -42,17 +43,31 @@ class OwnerViews:
         told = story(self._store, self._tracker.read(), url)
         if page := told["page"]:
             if page["standing"] == Reason.NOINDEX:
-                page["text"] = page["markdown"] = ""
+                page |= {"text": "", "markdown": "", **no_details()}
             wanted = []
             if text := request.args.get("q"):
                 self._index.catch_up()
-                wanted = self._index.interpreter.read(text, True, as_typed=False).wanted()
-            page["formatted"] = reading.formatted(page["markdown"], wanted, page["lang"])
+                wants_all, as_typed = (bool(request.args.get(name)) for name in ("all", "exact"))
+                wanted = self._index.interpreter.read(text, wants_all, as_typed).wanted()
+            page["formatted"] = reading.formatted(
+                page["markdown"], wanted, page["lang"], page["posts"] or ()
+            )
             page["is_cut"] = len(page["markdown"]) > reading.LONGEST
         return told
 
     def status(self) -> Json:
         return overview(self._store, self._tracker.read())
+
+    def rows(self) -> Json:
+        """One page of a long list."""
+        name, start = request.args.get("name", ""), number("offset", 0, _DEEPEST_ROW)
+        limit, effect = number("limit", _LISTED, 100), self._relearner.effect or Effect()
+        end = start + limit + 1
+        if name in ("in", "out"):
+            rows = self._named((effect.came if name == "in" else effect.left)[start:end])
+        else:
+            rows = part_of_list(self._store, self._tracker.read(), name, start, end)
+        return {"rows": rows[:limit], "has_more": len(rows) > limit}
 
     def _named(self, numbers: list[int]) -> list[Json]:
         rows = self._store.pages.shown(self._store.pages.by_number(numbers).values())
@@ -140,7 +155,8 @@ class OwnerViews:
             abort(400, "Each seed must be an http or https URL.")
         added = steering.add_seeds(self._store, seeds)
         told = {"added": added.queued, "unblocked": added.unblocked, "blocked": added.skipped}
-        return told | self._outlook()
+        known = len(set(seeds)) - added.queued - len(added.skipped)
+        return told | {"known": known} | self._outlook()
 
     def _outlook(self) -> Json:
         store = self._store

@@ -1,6 +1,7 @@
 // Chooses the view from the address's fragment, and keeps the reader's place in each.
 import { api, site } from "./api.js";
 import { crawl } from "./crawl.js";
+import { list } from "./lists.js";
 import { marks } from "./marks.js";
 import { news } from "./news.js";
 import { page } from "./page.js";
@@ -11,9 +12,9 @@ import { otherTabs, signin, signOut, takeToken } from "./signin.js";
 import { topic } from "./topic.js";
 import { language, switchLanguage, t } from "./words.js";
 
-const VIEWS = { search, new: news, page, crawl, review, marks, topic, signin };
+const VIEWS = { search, new: news, page, crawl, list, review, marks, topic, signin };
 const OPEN_TO_ALL = ["search", "new", "signin"];
-const TAB_OF = { page: "search", marks: "review", topic: "review" };
+const TAB_OF = { page: "search", list: "crawl", marks: "review", topic: "review" };
 const SLOW = 400; // milliseconds, after which a view is said to be loading
 const main = document.querySelector("main");
 let current = new AbortController();

@@ -1,11 +1,12 @@
 // The live view of a crawl, and the owner's ways to steer it.
-import { api, sleep } from "./api.js";
-import { complaint, field, fill, form, h, inside, number, pairs, panel, signals } from "./parts.js";
-import { language, t } from "./words.js";
+import { api, site, sleep } from "./api.js";
+import { listPanel, time, wholeList } from "./lists.js";
+import { complaint, field, fill, form, h, number, pairs, panel, readable } from "./parts.js";
+import { t } from "./words.js";
 
+const ROWS = 8; // of a list in a panel
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const time = (iso) => new Date(iso).toLocaleString(language);
 
 function curve(points, pages) {
   const [left, top, width, height] = [38, 8, 430, 190];
@@ -30,7 +31,7 @@ function heading({ state, topic, whole, advice }) {
     state.at && h("p.soft", {}, t("at {}", time(state.at))),
     state.detail && h("p.soft", {}, t(state.detail.split(",")[0])),
     advice && h("p.why", {}, t(advice)),
-    whole.length > 0 && h("p.soft", {}, t("Taken whole: {}", whole.slice(0, 5).join(", ") + (whole.length > 5 ? " …" : ""))),
+    whole.length > 0 && h("p.soft", {}, t("Taken whole: {}", whole.slice(0, 5).map(readable).join(", ")), whole.length > 5 && [" … ", wholeList("whole")]),
     h("div", {}, topic.map((word) => h("span.chip", {}, word))));
 }
 
@@ -55,52 +56,46 @@ function figures(status) {
     h("div.card", {}, h("span.soft", {}, name), h("strong", {}, value), remark && h("span.soft", {}, remark))));
 }
 
-function sites(all) {
-  const row = (site) => [
-    [site.site, h("div.soft", {}, t(`site: ${site.state}`))],
-    [site.kept, site.pages, site.waiting].map((count) => number(count)).join(" / "),
-  ];
-  const shown = all.slice(0, 50);
-  return panel(t("The seeds' sites"), pairs(shown.map(row)),
-    h("div.soft", {}, t("kept / pages / waiting")),
-    all.length > shown.length && h("div.soft", {}, t("and {} more", number(all.length - shown.length))));
+function withAdvice(said, answer) {
+  const advice = answer.budget_spent ? t("Run the crawl again with a higher --max-pages to fetch them.") : t("Run the crawl again to fetch them.");
+  return answer.running ? said : t("{} {}", said, advice);
 }
 
-function panels(status) {
-  const ranked = (rows) => pairs(rows.map((row) => [inside(row.url, row.title), row.score.toFixed(2)]));
-  const waiting = (link) => [[inside(link.url, link.anchor), signals(link.signals)], link.score.toFixed(2)];
-  const host = (row) => [row.host, `${number(row.on_topic)} / ${number(row.pages)}`];
-  const paused = (row) => [[row.host, h("div.soft", {}, t("until {}", time(row.until)))], t(row.reason)];
-  const template = (row) => [
-    [inside(row.example, row.example), h("div.soft", {}, [t(`kind: ${row.kind}`), row.selector].filter(Boolean).join(" · "))],
-    number(row.pages),
-  ];
-  const unblock = (name) => (event) => api("unblock", { domains: name }).catch((error) => event.target.after(complaint(error)));
-  const blocked = (name) => [name, h("button.small", { click: unblock(name), "aria-label": t("Unblock {}", name) }, t("Unblock"))];
+/** `outcome` takes what an action did, as the panel with its button may then be gone. */
+function panels(status, outcome) {
+  async function unblock(name) {
+    try {
+      const answer = await api("unblock", { domains: name });
+      const said = t("Unblocked {}. URLs waiting again: {}.", name, answer.queued);
+      outcome.replaceChildren(answer.queued ? withAdvice(said, answer) : said);
+    } catch (error) {
+      outcome.replaceChildren(complaint(error));
+    }
+    outcome.scrollIntoView({ block: "nearest" });
+  }
+  const blocked = (name) => [name, h("button.small", { click: () => unblock(name), "aria-label": t("Unblock {}", name) }, t("Unblock"))];
   const drops = status.reasons.filter((row) => row.reason !== "on topic" && row.state !== "queued");
+  const some = (name, ...more) => status[name].length > 0 && listPanel(name, status[name], ROWS, ...more);
   return [
-    status.sites.length > 0 && sites(status.sites),
-    status.paused.length > 0 && panel(t("Paused hosts"), pairs(status.paused.slice(0, 20).map(paused))),
+    some("sites"),
+    some("paused"),
     status.blocked.length > 0 && panel(t("Blocked domains"), pairs(status.blocked.map(blocked))),
-    status.failed.length > 0 && panel(t("Failed URLs"), pairs(status.failed.map((row) => [inside(row.url), t(row.reason)]))),
+    some("failed"),
     status.pages > 0 && panel(t("Harvest rate"), curve(status.curve, status.pages)),
-    panel(t("Best waiting links"), pairs(status.waiting.slice(0, 4).map(waiting))),
-    panel(t("Hosts"), pairs(status.hosts.map(host)), h("div.soft", {}, t("on topic / pages"))),
-    status.templates.length > 0 && panel(t("Templates"), pairs(status.templates.slice(0, 8).map(template))),
+    listPanel("waiting", status.waiting, ROWS / 2),
+    some("hosts"),
+    some("templates", true), // the status has those of the largest hosts alone
     panel(t("Why URLs were dropped"), pairs(drops.map((row) => [t(row.reason), number(row.count)]))),
-    panel(t("Top hubs"), ranked(status.hubs)),
-    panel(t("Top authorities"), ranked(status.authorities)),
+    some("hubs"),
+    some("authorities"),
   ].filter(Boolean);
 }
 
 function controls() {
-  function withAdvice(said, answer) {
-    const advice = answer.budget_spent ? t("Run the crawl again with a higher --max-pages to fetch them.") : t("Run the crawl again to fetch them.");
-    return answer.running ? said : t("{} {}", said, advice);
-  }
   async function add(fields) {
     const answer = await api("seeds", fields);
     const said = [
+      answer.known > 0 && t("Already fetched or waiting: {}.", answer.known),
       answer.unblocked.length > 0 && t("Unblocked: {}.", answer.unblocked.join(", ")),
       answer.blocked.length > 0 && t("Skipped, as their domains are blocked: {}.", answer.blocked.join(", ")),
     ].filter(Boolean).reduce((all, more) => t("{} {}", all, more), t("Seeds added: {}.", answer.added));
@@ -131,13 +126,14 @@ function update(place, parts) {
 }
 
 export async function crawl({ show, signal }) {
-  const [top, rest] = [h("div.stack"), h("div.panels")];
+  const [top, rest, outcome] = [h("div.stack"), h("div.panels"), h("div.outcome.card", { role: "status" })];
   const draw = (status) => {
     update(top, [heading(status), figures(status)]);
-    update(rest, panels(status));
+    update(rest, panels(status, outcome));
+    if (!signal.aborted) document.title = `${t(`state: ${status.state.name}`)} · ${site.title}`;
   };
   draw(await api("status"));
-  show(h("div.stack", {}, top, controls(), rest));
+  show(h("div.stack", {}, top, controls(), outcome, rest));
   for (let took = 0; ; ) {
     await sleep(1000 + 5 * took); // a large crawl takes longer to sum up, and is asked less often
     if (signal.aborted) return;

@@ -1,11 +1,13 @@
 // One hit, as search and the view of what is new show it.
 import { api, route, site } from "./api.js";
 import { markButtons } from "./marking.js";
-import { deweyName, h, outside } from "./parts.js";
+import { deweyName, h, outside, readable } from "./parts.js";
 import { t } from "./words.js";
 
 const SHORT = 60; // bytes
 const FACTS = 6; // on a hit
+
+const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(0, most).join("")}…` : text);
 
 function highlighted(text, spans) {
   const characters = [...text]; // the server counts code points
@@ -25,14 +27,8 @@ function jump(hit) {
   return outside(`${hit.url}${hit.url.includes("#") ? "" : "#"}:~:text=${words}`, t("Go to the match"));
 }
 
-/** A description that is short, or that another hit has too, is the site's and not the page's. */
-export function withOwnDescriptions(hits) {
-  const isOwn = (hit) =>
-    new TextEncoder().encode(hit.description ?? "").length > SHORT && !hits.some((other) => other !== hit && other.description === hit.description);
-  return hits.map((hit) => (isOwn(hit) ? hit : { ...hit, description: null }));
-}
-
-export function hitCard(hit, q, marks, ...more) {
+/** `values` are those of the search. */
+export function hitCard(hit, { q, exact, all }, marks, ...more) {
   const facts = [
     hit.published ?? t("Undated"),
     hit.author,
@@ -40,15 +36,18 @@ export function hitCard(hit, q, marks, ...more) {
     hit.dewey && deweyName(hit.dewey),
     hit.duplicates.length && t("Duplicates: {}", hit.duplicates.length),
   ];
-  const stated = Object.entries(hit.facts).slice(0, FACTS);
-  const excerpt = hit.highlights.length || !hit.description ? highlighted(hit.snippet, hit.highlights) : hit.description.slice(0, 300);
-  const stored = h("a", { href: route("page", { url: hit.url, q }), "data-key": hit.url }, t("Stored text"));
+  const stated = Object.entries(hit.facts).filter(([, value]) => new TextEncoder().encode(value).length <= SHORT).slice(0, FACTS);
+  const unstated = Object.keys(hit.facts).length - stated.length;
+  const isDescribed = !hit.highlights.length && new TextEncoder().encode(hit.description ?? "").length > SHORT;
+  const excerpt = isDescribed ? shortened(hit.description, 300) : highlighted(hit.snippet, hit.highlights);
+  const stored = h("a", { href: route("page", { url: hit.url, q, exact, all }), "data-key": hit.url }, t("Stored text"));
   const toMatch = jump(hit);
   return h("article.card.hit", {},
-    h("h2", { lang: hit.lang }, outside(hit.url, hit.title ? highlighted(hit.title, hit.title_highlights) : hit.url)),
-    h("div.soft.address", {}, hit.url),
+    h("h2", { lang: hit.lang }, outside(hit.url, hit.title ? highlighted(hit.title, hit.title_highlights) : readable(hit.url))),
+    h("div.soft.address", {}, readable(hit.url)),
     h("p", { lang: hit.lang }, excerpt),
-    stated.length > 0 && h("div", { lang: hit.lang }, stated.map(([label, value]) => h("span.chip", {}, t("{}: {}", label, String(value).slice(0, SHORT))))),
+    stated.length > 0 && h("div", { lang: hit.lang }, stated.map(([label, value]) => h("span.chip", {}, t("{}: {}", label, String(value)))),
+      unstated > 0 && h("span.soft", {}, t("and {} more", unstated))),
     h("div.soft", {}, facts.filter(Boolean).join(" · "), toMatch && [" · ", toMatch]),
     more,
     site.trusted && markButtons(hit.url, marks.get(hit.url), stored));

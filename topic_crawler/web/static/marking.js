@@ -1,5 +1,6 @@
 // Marking a page from any view, and showing what a mark or a new topic has changed.
 import { api, site, sleep } from "./api.js";
+import { wholeList } from "./lists.js";
 import { complaint, h, inside } from "./parts.js";
 import { t } from "./words.js";
 
@@ -13,15 +14,15 @@ export const steps = {
 };
 
 function summary({ marked, kept, effect }) {
-  const side = (title, { count, pages }) => count > 0 && [
+  const side = (name, title, { count, pages }) => count > 0 && [
     h("strong", {}, title),
-    h("ul", {}, pages.map((page) => h("li", {}, inside(page.url, page.title))), count > pages.length && h("li", {}, "…")),
+    h("ul", {}, pages.map((page) => h("li", {}, inside(page.url, page.title))), count > pages.length && h("li", {}, wholeList(name))),
   ];
   const total = t("Marked: {}. Kept now: {}.", marked, kept);
   if (!effect.in) return [total];
   const change = t("{} {}", total, t("Pages in: {}. Pages out: {}.", effect.in.count, effect.out.count));
   if (!effect.in.count && !effect.out.count) return [change];
-  return [h("details", {}, h("summary", {}, change), side(t("Came in"), effect.in), side(t("Went out"), effect.out))];
+  return [h("details", {}, h("summary", {}, change), side("in", t("Came in"), effect.in), side("out", t("Went out"), effect.out))];
 }
 
 /** Fills `place` with the effect of the latest change, once that has been worked out. */
@@ -51,6 +52,8 @@ export function markButtons(url, mark, before) {
 
   async function press(verdict) {
     const wanted = mark === verdict ? null : verdict;
+    effect.turn = null;
+    effect.replaceChildren(t("Saving…"));
     try {
       const { previous } = await api("marks", { url, on_topic: wanted });
       steps.write([...steps.read(), { url, previous }]);

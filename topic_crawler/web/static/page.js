@@ -1,13 +1,25 @@
 // One stored page: its text, its duplicates, and why it was fetched.
 import { api, parameters } from "./api.js";
 import { markButtons } from "./marking.js";
-import { deweyName, h, inside, outside, pairs, panel, sidebar, signals } from "./parts.js";
+import { deweyName, fill, h, inside, outside, pairs, panel, readable, sidebar, signals } from "./parts.js";
 import { languageName, t } from "./words.js";
 
-/** The server sends only text, a few plain tags, and http links. */
+function formula({ tag, math }, children) {
+  const made = fill(document.createElementNS("http://www.w3.org/1998/Math/MathML", tag), math, children);
+  if (tag !== "math") return made;
+  return h(`span.formula.${math.display}`, { title: math.alttext, tabindex: math.display === "block" && 0 }, made);
+}
+
+function factsTable({ facts, lang }) {
+  const row = ([label, value]) => h("tr", {}, h("th", { scope: "row" }, label), h("td", {}, String(value)));
+  return Object.keys(facts).length > 0 && h("table.facts", { lang }, Object.entries(facts).map(row));
+}
+
+/** The server sends only text, a few plain tags, MathML, and http links. */
 function element(node) {
   if (typeof node === "string") return node;
   const children = node.children.map(element);
+  if (node.math) return formula(node, children);
   if (node.tag === "a") return outside(node.href, children);
   const scrolls = node.tag === "pre" || node.tag === "table";
   return h(node.tag, { tabindex: scrolls && 0, start: node.start }, children);
@@ -20,7 +32,7 @@ function whyFetched(told) {
   return [
     h("div", {}, told.found_in_listing ? t("Listed in the sitemap or feed") : t("Linked from"), " ", inside(told.found_on)),
     h("div", {}, told.anchors.map((anchor) => h("span.chip", {}, anchor))),
-    told.score !== null && h("div", {}, t("{}: {}", t("Priority"), told.score.toFixed(2))),
+    told.score !== null && h("div", {}, t("Its priority was {}.", told.score.toFixed(2))),
     signals(told.signals),
     Object.entries(told.grades).map(([kind, grade]) =>
       h("div", {}, t("{}: {}", kind === "link" ? t("Advisor's grade of the link") : t("Advisor's grade of the page"), grade.toFixed(2)))),
@@ -34,6 +46,7 @@ function details(told) {
     [t("Relevance"), stored?.relevance.toFixed(2)],
     [t("Kind"), stored && t(`kind: ${stored.kind}`)],
     [t("Author"), stored?.author],
+    [t("Posts"), stored?.posts?.length],
     [t("Language"), stored && languageName(stored.lang)],
     [stored?.published ? t("Published") : t("Fetched"), stored?.date],
     [t("Depth"), String(told.depth)],
@@ -50,11 +63,12 @@ export async function page({ values, show }) {
     sidebar(t("Details, and why it was fetched"),
       details(told),
       panel(t("Why it was fetched"), whyFetched(told)),
+      stored?.attachments.length > 0 && panel(t("Attachments"), stored.attachments.map((url) => h("div", {}, outside(String(url))))),
       copies.length > 0 && panel(t("Duplicates"), copies)),
     h("article.card", {},
-      h("h1", { lang: stored?.lang }, stored?.title || told.url),
+      h("h1", { lang: stored?.lang }, stored?.title || readable(told.url)),
       h("div.soft.address", {}, outside(told.url)),
-      stored ? [markButtons(told.url, stored.mark), formatted(stored)] : h("p.soft", {}, t("This URL has no stored page.")),
+      stored ? [markButtons(told.url, stored.mark), factsTable(stored), formatted(stored)] : h("p.soft", {}, t("This URL has no stored page.")),
       stored?.is_cut && h("p.soft", {}, t("The rest of this long text is in the exports.")))));
   if (!history.state?.scroll) document.querySelector(".text mark")?.scrollIntoView({ block: "center" });
 }

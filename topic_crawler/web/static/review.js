@@ -9,9 +9,9 @@ const TO_SEE = 350; // milliseconds for which a new page cannot be marked, as it
 
 async function nextUrl() {
   const skipped = steps.read().filter((step) => step.skipped).map((step) => step.url);
-  const { pages } = await api(`review?limit=${skipped.length + 1}`);
-  // Once all others are marked, the skipped pages come round again.
-  return (pages.find((page) => !skipped.includes(page.url)) ?? pages[0])?.url;
+  const { pages } = await api(`review?limit=${new Set(skipped).size + 1}`);
+  // Once all others are marked, the skipped pages come round again, in turn.
+  return pages.map((page) => page.url).sort((one, other) => skipped.lastIndexOf(one) - skipped.lastIndexOf(other))[0];
 }
 
 /** Does what the key says. After an undo, returns the URL to show again. */
@@ -49,16 +49,17 @@ export async function review({ show, signal }) {
     const keys = [...(stored ? ["y", "n", "s"] : []), ...(steps.read().length ? ["u"] : [])];
     const button = (name, key, label) =>
       h(name, { click: () => press(key), disabled: !keys.includes(key), "data-key": key }, label, h("kbd", {}, key.toUpperCase()));
+    const verdicts = h("div.verdicts", {},
+      button("button.primary", "y", t("On topic")),
+      button("button.no", "n", t("Off topic")),
+      button("button", "s", t("Skip")),
+      button("button", "u", t("Undo")));
     show(h("div.stack.review", {},
       reviewTabs("review"),
       h("h1", {}, t("Is this page on topic?")),
       effect,
       card(stored),
-      h("div.verdicts", {},
-        button("button.primary", "y", t("On topic")),
-        button("button.no", "n", t("Off topic")),
-        button("button", "s", t("Skip")),
-        button("button", "u", t("Undo")))));
+      verdicts));
     if (last) scrollTo(0, 0);
 
     const shown = performance.now();
@@ -66,6 +67,9 @@ export async function review({ show, signal }) {
     last = await new Promise((choose) => {
       press = (key) => keys.includes(key) && !isSlip(key) && choose(key);
     });
+    // They keep the focus, which a disabled button would lose.
+    for (const each of verdicts.children) each.setAttribute("aria-disabled", true);
+    verdicts.append(h("span.saving", { role: "status" }, last === "s" ? t("Loading…") : t("Saving…")));
     again = await act(last, url);
     showEffect(effect);
   }

@@ -1,14 +1,13 @@
 // The search view.
 import { api, go, parameters, route, site } from "./api.js";
 import { activeFilters, chips, facets } from "./filters.js";
-import { hitCard, marksByUrl, withOwnDescriptions } from "./hit.js";
+import { hitCard, marksByUrl } from "./hit.js";
 import { feedLink } from "./news.js";
-import { field, h, notice, panel, sidebar } from "./parts.js";
+import { field, h, notice, pageOf, pager, panel, sidebar } from "./parts.js";
 import { searchBox } from "./searchbox.js";
 import { t } from "./words.js";
 
 const PER_PAGE = 10;
-const DEEPEST = 10_000; // pages of results
 const FORMATS = ["jsonl", "csv", "parquet", "markdown", "chunks", "warc", "graphml"];
 
 function sorter(values) {
@@ -27,12 +26,6 @@ function download(values) {
   return panel(t("All these results"), h("div.stack", {}, field(t("Format"), formats), link));
 }
 
-function pager(values, page, last) {
-  const turn = (to, label) => to >= 1 && to <= last && h("a", { href: route("search", { ...values, page: to }) }, label);
-  const place = h("span.soft", {}, t("Page {} of {}", page, last));
-  return last > 1 && h("div.row.pager", {}, turn(page - 1, t("Previous")), place, turn(page + 1, t("Next")));
-}
-
 const isHome = (values) => !values.q && !activeFilters(values).length;
 
 /** It is drawn before the server is asked, so the query stays whatever happens. */
@@ -47,7 +40,7 @@ function overview(found) {
   return h("div.card.overview", {},
     site.description && h("p", {}, site.description),
     h("p.soft", {}, t("Pages: {}, from sites such as {}.", found.total, sites)),
-    h("div", {}, site.subjects.slice(0, 12).map(subject)));
+    h("div", {}, site.subjects.map(subject)));
 }
 
 /** How the query was read, and the other ways to ask it. */
@@ -56,14 +49,15 @@ function remarks(values, found) {
   const translated = Object.entries(found.translations).map(([word, others]) => `${word} → ${others.join(t(", "))}`);
   return [
     found.corrected && [t("Showing results for “{}”.", found.corrected), link({ exact: 1 }, t("Search for “{}” as typed", values.q))],
+    found.alternative && link({ q: found.alternative, exact: "" }, t("Did you mean “{}”?", found.alternative)),
     translated.length > 0 && [t("Also searched for: {}.", translated.join(t("; "))), !found.corrected && link({ exact: 1 }, t("Do not translate"))],
-    found.off_topic > 0 && [t("Only off-topic pages have these words."), link({ all: 1 }, t("Show them ({})", found.off_topic))],
+    found.off_topic > 0 && [t("Only off-topic pages have “{}” as typed.", values.q ?? ""), link({ all: 1, exact: 1 }, t("Show them ({})", found.off_topic))],
     found.partial && t("No page has all the words; these have some."),
-  ].filter(Boolean).map((remark) => h("p.soft.remark", {}, remark));
+  ].filter(Boolean).map((remark) => h("p.soft.remark", {}, [remark].flat().map((part) => [part, " "])));
 }
 
 export async function search({ values, show, signal }) {
-  const page = Math.min(Math.max(1, parseInt(values.page) || 1), DEEPEST);
+  const page = pageOf(values);
   const asked = { ...values, sort: values.sort || (isHome(values) ? "date" : "relevance") };
   const asking = api(`search?${parameters({ ...asked, limit: PER_PAGE, offset: (page - 1) * PER_PAGE })}`);
   const [found, marks] = await Promise.all([asking, marksByUrl()]);
@@ -81,8 +75,8 @@ export async function search({ values, show, signal }) {
     : notice(t("No page matches"), !found.off_topic && t("Try other words, or remove a filter."));
   const hits = [
     h("div.spread", {}, h("span.soft.total", { role: "status" }, t("Results: {}", found.total)), sorter(asked)),
-    withOwnDescriptions(found.hits).map((hit) => hitCard(hit, values.q, marks)),
-    pager(values, page, last),
+    found.hits.map((hit) => hitCard(hit, values, marks)),
+    pager("search", values, last),
     feedLink(values),
   ];
   const side = sidebar(t("Filters"), facets(values, found), site.trusted && found.total > 0 && download(asked));

@@ -19,7 +19,7 @@ export function t(english, ...values) {
 /** One of the server's sentences, which may have values in it. */
 export function inWords(sentence) {
   if (language === "en") return sentence;
-  for (const english of Object.keys(chinese).filter((key) => !key.startsWith("{}"))) {
+  for (const english of Object.keys(chinese).filter((key) => /[a-z]{3}/.test(key))) {
     const pattern = english.split("{}").map((part) => part.replace(/[^\w\s]/g, "\\$&")).join("(.*)");
     const found = sentence.match(`^${pattern}$`);
     if (found) return t(english, ...found.slice(1));
