@@ -45,7 +45,11 @@ def test_on_the_demo_web_hybrid_beats_breadth_first_and_results_repeat(evaluate,
     assert hybrid["harvest"] >= 0.8 > plain["harvest"]
     assert hybrid["classifier_f1"] >= 0.9
     html = (tmp_path / "report/report.html").read_text("utf-8")
-    assert "光伏" in html and html.count("<polyline") == 14 and "src=" not in html
+    assert (
+        "光伏" in html
+        and html.count(">bayes-hits</text>") == html.count("<svg") == 2
+        and "src=" not in html
+    )
     assert evaluate()[1] == results
 
 

@@ -267,4 +267,4 @@ def test_evaluate_takes_a_home_page_a_sentence_and_an_advisor(replay, cli, tmp_p
     assert (
         gap["low"] <= gap["mean"] == pytest.approx(plain["harvest"] - advised["harvest"], abs=1e-3)
     )
-    assert (tmp_path / "recall.svg").read_text().count("<polyline") == 2
+    assert (tmp_path / "recall.svg").read_text().count(">hybrid") == 2

@@ -58,15 +58,18 @@ def test_a_thread_is_shown_as_its_posts(replay):
         assert post["author"] in words([section]) and post["text"][:40] in words([section])
 
 
-def test_a_sites_own_description_is_null_in_every_output(replay, cli):
+@pytest.mark.parametrize("is_shared", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_sites_own_description_is_null_in_every_output(replay, cli, request, is_shared):
     def described(n, words):
         return solar(n, head=f'<meta name=description content="{words}">')
 
     pages = {f"{A}/{n}": described(n, "The best site") for n in range(4)}
     pages[f"{A}/own"] = described("own", "On this one panel")
-    location, _ = replay(pages, list(pages), threshold=0)
-    hits = owners_client(location).get("/api/search").json["hits"]
-    for rows in (hits, json_lines(cli("export", location).out)):
+    store = request.getfixturevalue("postgres").new_database() if is_shared else None
+    location, _ = replay(pages, list(pages), location=store, threshold=0)
+    client = owners_client(location)
+    hits, news = (client.get(f"/api/{route}").json["hits"] for route in ("search", "new?gone=1"))
+    for rows in (hits, news, json_lines(cli("export", location).out)):
         assert [row["description"] for row in rows if row["description"]] == ["On this one panel"]
 
 

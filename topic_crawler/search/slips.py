@@ -95,7 +95,7 @@ class Speller:
 
     def _of_run(self, run: str) -> list[Choice]:
         """An input method gives other characters of the same sound."""
-        if not 1 < len(run) <= _LONGEST_RUN or run in cedict() or self._is_found(Phrase(run)):
+        if not 1 < len(run) <= _LONGEST_RUN or self._is_found(Phrase(run)) or run in cedict():
             return []
         found: dict[str, Choice] = {}
         for start, other in self._same_sounds(run):
