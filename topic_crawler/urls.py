@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 MADE_UP = ".invalid"  # ends the host of an imported page that has no URL; see RFC 6761
 _PARTS = re.compile(r"(https?)://(?:[^/]*@)?([^/]*)([^?]*)\??(.*)", re.S)
-_HOME = re.compile(r"/(?:[a-z]{2}(?:[-_][a-z]{2})?/)?(?:(?:index|default|home|main)\.\w+)?", re.I)
+_HOME = re.compile(r"(?:(?:index|default|home|main)\.\w+)?", re.I)
+_LANGUAGE_HOME = re.compile(rf"/(?:[a-z]{{2}}(?:[-_][a-z]{{2}})?/)?{_HOME.pattern}", re.I)
 _FILE = re.compile(r"\.[a-z]\w{1,4}$", re.I)
 _DEEPEST_FOLDER = 20
 _LOGIN = re.compile(r"""(https?://)([^/?#\s"]*)@""", re.I)
@@ -208,7 +209,9 @@ def folders_above(url: str) -> list[str]:
 def is_folder_index(url: str) -> bool:
     """Whether it is the first page of its folder, as a home page is."""
     _, _, path, query = split(url)
-    return not query and bool(path.endswith("/") or _INDEX.search(path) or _HOME.fullmatch(path))
+    return not query and bool(
+        path.endswith("/") or _INDEX.search(path) or _LANGUAGE_HOME.fullmatch(path)
+    )
 
 
 def template(url: str) -> str:
@@ -278,5 +281,14 @@ def without_page(url: str) -> str:
 
 
 def is_home(url: str) -> bool:
-    """A site's first page, or a later page of it. Its title names the site, and no section."""
-    return bool(_HOME.fullmatch(f"/{without_page(url).partition('/')[2]}"))
+    """Whether it is a site's first page, which alone may speak for the site.
+
+    >>> is_home("http://a.test/index.html?utm_source=x"), is_home("http://a.test/?p=12")
+    (True, False)
+    """
+    return bool(_HOME.fullmatch(key(url).partition("/")[2]))
+
+
+def is_home_list(url: str) -> bool:
+    """For a list: whether it is the home page or a later page of it, and so names no section."""
+    return bool(_HOME.fullmatch(without_page(url).partition("/")[2]))

@@ -184,3 +184,24 @@ def test_words_of_a_finished_crawl_change_with_no_fetch(replay, cli, site, crawl
 
 def test_words_and_a_new_folder_but_no_seeds_asks_for_seeds(crawler):
     assert crawler.run(seeds=None, keywords="x-ray", code=1).startswith("Give seeds")
+
+
+def gadget(number):
+    """Off topic, yet near enough in meaning that a site named for the topic would be kept whole."""
+    text = f"{prose('cooking', number, 30)} {WIND * 4}"
+    return page(f"Turbine notes {number}", text)
+
+
+def test_article_whose_url_is_only_a_number_does_not_name_its_site(replay):
+    articles = {f"{A}/?p={n}": solar(n) if n <= 3 else gadget(n) for n in range(1, 25)}
+    articles[f"{A}/?page_id=99"] = gadget(99)
+    location, _ = replay(portal(articles), given=TopicSpec(["solar"]))
+    assert kept(location) - {"/"} == {"/?p=1", "/?p=2", "/?p=3"}
+
+
+def test_later_page_of_the_home_page_does_not_name_its_site(replay):
+    articles = {f"{A}/n/{n}": solar(n) if n <= 3 else gadget(n) for n in range(1, 25)}
+    links = [(url, f"Another of our stories, number {n}") for n, url in enumerate(articles)]
+    pages = portal(articles | {f"{A}/page/2/": page("Solar roof finished", "", links)})
+    location, _ = replay(pages, given=TopicSpec(["solar"]))
+    assert kept(location) - {"/"} == {"/n/1", "/n/2", "/n/3"}

@@ -37,7 +37,7 @@ def is_another_order(batch: Batch, row: PageRow) -> bool:
     batch.load_pages(identities := list(map(urls.number, keys)))
     return any(
         known.kind == LIST
-        and not urls.is_home(known.url)
+        and not urls.is_home_list(known.url)
         and (known.title in row.title or row.title in known.title)
         for known in filter(None, map(batch.page, identities))
     )

@@ -67,6 +67,7 @@ class PageJudge:
         self.is_list = np.array([page.is_list for page in pages])
         self._hosts, self._folders = np.array(list(map(site_numbers, self._addresses)), "i4").T
         self._is_home = np.array(list(map(urls.is_home, self._addresses)))
+        self._is_home_list = np.array(list(map(urls.is_home_list, self._addresses)))
         self._site_numbers = list(map(relevance.site_number, self._addresses))
         self.training = self._described(training)
         self.fitted = fit(self.training)
@@ -119,7 +120,7 @@ class PageJudge:
             graph,
             entries=[page.entries for page in pages],
             keys=np.array([_list_key(page) for page in pages]),
-            named=self.fitted.features.get("title", np.zeros(size)) * ~self._is_home,
+            named=self.fitted.features.get("title", np.zeros(size)) * ~self._is_home_list,
             by_text=self._own,
         )
         self._hubs, _ = self.lists.hubs(self._own)
@@ -191,7 +192,7 @@ class PageJudge:
         """Only a forum or a shop files each page in one place. An index or a tag is no board."""
         items = self._by_site(np.array([page.is_item for page in self._pages]) * 1.0, 0.0)
         has_boards = items[self._site_of] >= _MANY_ITEMS
-        may_be_one = self.is_list & ~self._is_home & has_boards & self._uses_lists
+        may_be_one = self.is_list & ~self._is_home_list & has_boards & self._uses_lists
         self.boards = board_shares(
             query=self.fitted.model.query,
             texts=self._texts,

@@ -101,7 +101,7 @@ class ModelSnapshot:
         features |= {n: np.maximum(nodes[n], led[n]) * uses_lists for n in ("listed", "list_name")}
         features |= {"text": text, "list_level": site["list_level"]}
 
-        may_be_named = [len(page.entries) > 0 and not urls.is_home(page.url) for page in pages]
+        may_be_named = [len(page.entries) > 0 and not urls.is_home_list(page.url) for page in pages]
         named = np.maximum(self.topic.named(texts), led["next_name"]) * may_be_named
         expected = np.maximum(sigmoid(text), led["next_page"])
         hubs = worth(expected, named, *np.array([graph.fetched(page.entries) for page in pages]).T)
