@@ -11,8 +11,8 @@ import sys
 import time
 from pathlib import Path
 
+from topic_crawler.app.evaluate.webs import open_web
 from topic_crawler.dedup.bloom import BloomFilter, MultiLayerBloomFilter
-from topic_crawler.evaluate.webs import open_web
 from topic_crawler.terminal import table
 
 _ERROR_RATE, _ASKED = 0.01, 1_000_000

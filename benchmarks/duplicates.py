@@ -22,14 +22,14 @@ from pathlib import Path
 import opencc
 from datasketch import MinHash, MinHashLSH
 
+from topic_crawler.app.evaluate.webs import open_web
 from topic_crawler.dedup.detector import Document
 from topic_crawler.dedup.finder import Clusters, choose, sketch_of
 from topic_crawler.dedup.shingling import shingles
-from topic_crawler.evaluate.webs import open_web
+from topic_crawler.extraction.language.characters import HAN_RUN
+from topic_crawler.extraction.language.lexicon import Numberer
+from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.extraction.media import parse
-from topic_crawler.language.characters import HAN_RUN
-from topic_crawler.language.lexicon import Numberer
-from topic_crawler.language.words import Segmenter
 from topic_crawler.terminal import table
 
 RUNS, RUN_LENGTH = 40, 20

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from topic_crawler.rank.whole_sites import SUREST
-from topic_crawler.topic.weights import sigmoid
+from topic_crawler.model.weights import sigmoid
+from topic_crawler.model.whole_sites import SUREST
 
 _SHRINK = 0.002
 # No other feature may count against a page.

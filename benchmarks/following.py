@@ -23,7 +23,7 @@ from tests.sites import Site
 _CLOCK = """import sys, time
 now, ahead = time.time, 86400 * int(sys.argv.pop(1))
 time.time = lambda: now() + ahead
-from topic_crawler.cli import main
+from topic_crawler.app.cli import main
 main()"""
 
 

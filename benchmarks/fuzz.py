@@ -17,18 +17,18 @@ from pathlib import Path
 from benchmarks.extraction import articles
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
+from topic_crawler.collection.query import parse_query
+from topic_crawler.collection.snippets import snippet
+from topic_crawler.collection.terms import Phrase
 from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.fetch.robots import Robots
+from topic_crawler.ingest.parser import RawResponse
 from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels
 from topic_crawler.inputs.seeds import read_urls
-from topic_crawler.language.words import Segmenter
-from topic_crawler.parsing.parser import RawResponse
 from topic_crawler.reasons import FetchError, Reason
-from topic_crawler.search.query import parse_query
-from topic_crawler.search.snippets import snippet
-from topic_crawler.search.terms import Phrase
-from topic_crawler.state.setup import new_setup
+from topic_crawler.store.setup import new_setup
 
 _HANG = 5.0
 _SMALL = [
@@ -69,7 +69,7 @@ def parsers(scratch):
 
     def url(body):
         if found := urls.resolve(body.decode(errors="replace"), "http://a.test/", "gbk"):
-            return urls.key(found), urls.template(found), urls.wording(found)
+            return urls.key(found), urls.series(found), urls.path_words(found)
         return None
 
     def response(body):

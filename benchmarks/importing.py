@@ -37,18 +37,18 @@ import psutil
 from benchmarks.webs import LabelledWeb, read_tasks
 from tests.archives import response
 from topic_crawler import urls
+from topic_crawler.app.evaluate.replay import Replay
+from topic_crawler.app.scoring import Topic
 from topic_crawler.arguments import Arguments
-from topic_crawler.evaluate.replay import Replay
+from topic_crawler.crawl.processes import usable_cores
+from topic_crawler.ingest.sources import Sources
 from topic_crawler.inputs.captures import Capture
 from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels, verdicts
-from topic_crawler.inputs.sources import Sources
-from topic_crawler.processes.cores import usable_cores
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.reasons import Reason
-from topic_crawler.scoring import Topic
 from topic_crawler.store.pages import KEPT
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 _NEXT_TO_NO_TEXT = 100  # characters
 
@@ -83,9 +83,9 @@ def run_import(source, out, keywords, *options):
 def candidates(store):
     """By key, the text of each page that could be kept, or that is on topic if it is a list."""
     found = {}
-    for rows in store.pages.batches("surplus = 0"):
+    for rows in store.pages.batches("is_duplicate = 0"):
         texts = store.pages.texts(row.number for row in rows)
-        for row in (row for row in rows if row.withheld not in (Reason.NOINDEX, Reason.PART)):
+        for row in (row for row in rows if row.drop_reason not in (Reason.NOINDEX, Reason.PART)):
             found[urls.key(row.url)] = f"{row.title}\n{texts[row.number]}"
     return found
 
@@ -108,7 +108,7 @@ def by_import(webs, task, on_topic):
             texts, topic = candidates(store), Topic(TopicSpec(task.keywords))
             scores = zip(texts, topic.score(texts.values()), strict=True)
             by_model = {key for key, relevance in scores if relevance >= topic.threshold}
-            lists = store.pages.batches("withheld IS NOT NULL")
+            lists = store.pages.batches("drop_reason IS NOT NULL")
             by_model -= {urls.key(row.url) for rows in lists for row in rows}
             return {"import": kept_f1(store, on_topic), "model": f1(by_model, texts, on_topic)}
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.webs import LabelledWeb, read_tasks
 from topic_crawler import urls
-from topic_crawler.admin import steering
-from topic_crawler.evaluate.replay import Replay
+from topic_crawler.app.evaluate.replay import Replay
+from topic_crawler.crawl import steering
 from topic_crawler.store.pages import RELEVANT
 from topic_crawler.terminal import table
 

@@ -19,7 +19,7 @@ BREAKS = {
         "ORDER BY found",
         "crawl/test_focus.py",
     ),
-    "hits": ("rank/learning.py", "hubs=hubs[", "hubs=0 * hubs[", "frontier/test_rules.py"),
+    "hits": ("model/cycle.py", "hubs=hubs[", "hubs=0 * hubs[", "frontier/test_rules.py"),
     "bloom": (
         "frontier/fetched_pages.py",
         "self.bloom.add(urls.key(url))",
@@ -33,7 +33,7 @@ BREAKS = {
         "crawl/test_user_code.py::test_each_of_our_pipelines_keeps_its_pages_from_the_users",
     ),
     "robots": (
-        "fetch/robots_policy.py",
+        "fetch/robots.py",
         "if not rules.allows(url)",
         "if False",
         "crawl/test_politeness.py",

@@ -18,14 +18,14 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
+from topic_crawler.app.evaluate.parsed import by_templates
+from topic_crawler.app.evaluate.webs import open_web
 from topic_crawler.arguments import Arguments
-from topic_crawler.details import Details
-from topic_crawler.evaluate.parsed import by_templates
-from topic_crawler.evaluate.webs import open_web
 from topic_crawler.extraction.decoding import decode
+from topic_crawler.ingest.parser import Parser, ParserOptions
 from topic_crawler.inputs.job import Job
-from topic_crawler.parsing.parser import Parser, ParserOptions
-from topic_crawler.state.setup import new_setup
+from topic_crawler.page import Details
+from topic_crawler.store.setup import new_setup
 
 
 def day(text, pattern, form):

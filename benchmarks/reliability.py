@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from topic_crawler.evaluate.chart import Chart
+from topic_crawler.app.evaluate.chart import Chart
 from topic_crawler.terminal import table
 
 _BINS = 10

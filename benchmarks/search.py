@@ -28,14 +28,13 @@ import numpy as np
 
 from benchmarks.webs import read_tasks
 from topic_crawler import open_crawl
+from topic_crawler.app.evaluate.replay import Replay
+from topic_crawler.app.evaluate.webs import open_web
 from topic_crawler.arguments import Arguments
-from topic_crawler.evaluate.replay import Replay
-from topic_crawler.evaluate.webs import open_web
+from topic_crawler.collection.filters import USUAL_VALUES, Filters
+from topic_crawler.collection.search import Search
 from topic_crawler.inputs.job import Job
-from topic_crawler.search.facets import USUAL_VALUES
-from topic_crawler.search.filters import Filters
-from topic_crawler.search.searching import Search
-from topic_crawler.state.setup import Setup
+from topic_crawler.store.setup import Setup
 from topic_crawler.store.store import Store
 
 _PAGES, _QUERIES = 2000, 2000

@@ -12,14 +12,14 @@ import time
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 from topic_crawler import urls
+from topic_crawler.app.evaluate.replay import Replay
+from topic_crawler.app.evaluate.webs import open_web
 from topic_crawler.arguments import Arguments
-from topic_crawler.evaluate.replay import Replay
-from topic_crawler.evaluate.webs import open_web
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.reading import read_alone
+from topic_crawler.extraction.site_reader import SiteReader
+from topic_crawler.extraction.templates import templates_of
 from topic_crawler.inputs.job import Job
-from topic_crawler.sites.reader import SiteReader
-from topic_crawler.sites.templates import templates_of
 
 _PAGES, _ROUNDS = 150, 3
 

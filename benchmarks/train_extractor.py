@@ -26,13 +26,12 @@ from topic_crawler.extraction.decoding import decode
 from topic_crawler.extraction.features import Blocks
 from topic_crawler.extraction.head import read_head
 from topic_crawler.extraction.html import read_html
-from topic_crawler.extraction.kinds import kind_features
+from topic_crawler.extraction.language.vocabulary import model_file
 from topic_crawler.extraction.markup import parse_markup
-from topic_crawler.extraction.model import OPENING, TOKENS, Cues, Model, Network
-from topic_crawler.extraction.reading import Judgement
+from topic_crawler.extraction.reading import Judgement, kind_features
 from topic_crawler.extraction.result import Rules
+from topic_crawler.extraction.trained import OPENING, TOKENS, Cues, Model, Network
 from topic_crawler.extraction.walker import layout_of
-from topic_crawler.language.vocabulary import model_file
 
 _EMPHASIS = {"wcxb-dev": 1.0, "articles": 2.5, "zh69": 3.0, "dates": 1.0, "made up": 0.3}
 _PARTS = 4  # of the sites, each of which gets its cues from the others

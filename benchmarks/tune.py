@@ -25,12 +25,12 @@ import numpy as np
 from benchmarks.fitting import LINK_LIMITS, fit_logistic, fit_median, fit_relevance, relevance_of
 from benchmarks.reliability import report
 from benchmarks.tuning_crawls import Sample, crawls, observe
-from topic_crawler.language.vocabulary import model_file
-from topic_crawler.rank import relevance
-from topic_crawler.rank.page_judge import PageJudge
-from topic_crawler.rank.relevance import logit
-from topic_crawler.rank.signals import FEATURES
-from topic_crawler.topic.weights import sigmoid, weights
+from topic_crawler.extraction.language.vocabulary import model_file
+from topic_crawler.model import relevance
+from topic_crawler.model.link_signals import FEATURES
+from topic_crawler.model.page_judge import PageJudge
+from topic_crawler.model.relevance import logit
+from topic_crawler.model.weights import sigmoid, weights
 
 # How much a topic of each kind counts
 _KINDS = {"part": 1.0, "many": 3.0, "absent": 1.5, "whole": 0.7, "alone": 0.1}

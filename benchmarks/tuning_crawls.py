@@ -14,15 +14,15 @@ import numpy as np
 
 from benchmarks.webs import LabelledWeb, Task
 from topic_crawler import urls
+from topic_crawler.app.evaluate.replay import Replay
 from topic_crawler.arguments import phrases
-from topic_crawler.evaluate.replay import Replay
+from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.frontier.coverage import coverage_features
 from topic_crawler.frontier.seed_sites import seed_sites
-from topic_crawler.language.words import Segmenter
-from topic_crawler.learning.training import Sampler, TrainingSet
-from topic_crawler.rank.lists import harvest
-from topic_crawler.rank.relevance import site_number
-from topic_crawler.rank.signals import FEATURES
+from topic_crawler.ingest.training_set import Sampler, TrainingSet
+from topic_crawler.model.link_signals import FEATURES
+from topic_crawler.model.lists import harvest
+from topic_crawler.model.relevance import site_number
 
 _TOPICS = tomllib.loads(Path(__file__).with_name("topics.toml").read_text("utf-8"))
 _MOST_PAGES = {"part": 300, "alone": 120, "whole": 160, "absent": 240, "many": 600}
@@ -239,5 +239,5 @@ def _samples(folder, crawl, training_set, wanted, is_final):
         texts = replace(topic.training_texts(Segmenter()), seeds=training_set.texts.seeds)
         counts = is_article & [key not in shown for key in keys]
         if counts.any():
-            retold = replace(training_set, texts=texts)
-            yield Sample(crawl, mode, is_final, retold, labels, counts, webs)
+            has_better_context = replace(training_set, texts=texts)
+            yield Sample(crawl, mode, is_final, has_better_context, labels, counts, webs)

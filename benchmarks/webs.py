@@ -10,12 +10,12 @@ from functools import cache
 from pathlib import Path
 
 from topic_crawler import urls
+from topic_crawler.app.evaluate.parsed import ParsedWeb, parsed_web
 from topic_crawler.arguments import Arguments
-from topic_crawler.evaluate.parsed import ParsedWeb, parsed_web
+from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.inputs.job import Job
 from topic_crawler.inputs.labels import read_labels, verdicts
-from topic_crawler.language.words import Segmenter
-from topic_crawler.topic.spec import TopicSpec, example
+from topic_crawler.model.spec import TopicSpec, example
 
 # What is given beside the seeds
 MODES = {

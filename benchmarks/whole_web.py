@@ -18,7 +18,7 @@ from benchmarks.webs import read_tasks
 from tests.running import Crawler
 from tests.sites import Reply, Site
 from topic_crawler import urls
-from topic_crawler.evaluate.webs import open_web
+from topic_crawler.app.evaluate.webs import open_web
 from topic_crawler.extraction.media import parse
 from topic_crawler.reasons import Reason
 from topic_crawler.store.store import Store

@@ -30,14 +30,14 @@ from tests.cluster import Cluster
 from tests.relay import Relay
 from tests.running import Crawler, worker_parts
 from topic_crawler import urls
-from topic_crawler.admin.steering import open_tracker, relearn
 from topic_crawler.arguments import Arguments
+from topic_crawler.crawl.steering import open_tracker, relearn
 from topic_crawler.frontier.opening import begin_run
 from topic_crawler.frontier.queueing import queue_chosen
+from topic_crawler.ingest.learner import LearningTrigger
+from topic_crawler.ingest.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
-from topic_crawler.learning.cycles import Occasion
-from topic_crawler.parsing.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 
@@ -124,7 +124,7 @@ def replay(cluster, pages=8000):
             response = RawResponse(url, [], generated.page(generated.number_of(url)))
             (_PARSED[urls.identity(url)],) = parser.parse_all([response])
         _commit_all(location)
-        relearn(store, tracker, Occasion.CLOSE)  # so that pages are judged and links scored
+        relearn(store, tracker, LearningTrigger.CLOSE)  # so that pages are judged and links scored
         begin_run(store, Job(Arguments(max_pages=pages), {"max_pages"}, []))
         with store.batch() as batch:
             queue_chosen(batch, addresses, Kind.SEED)

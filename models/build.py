@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import wordfreq
 
-from topic_crawler.language.characters import simplify
-from topic_crawler.language.frequencies import stem_frequencies
-from topic_crawler.language.stems import TAGGED, stem
-from topic_crawler.language.stopwords import STOP_WORDS
-from topic_crawler.language.vocabulary import stem_hash
+from topic_crawler.extraction.language.characters import simplify
+from topic_crawler.extraction.language.frequencies import stem_frequencies
+from topic_crawler.extraction.language.stems import TAGGED, stem
+from topic_crawler.extraction.language.stopwords import STOP_WORDS
+from topic_crawler.extraction.language.vocabulary import stem_hash
 
 HERE = Path(__file__).parent
 ENGLISH_WORDS, CHINESE_WORDS, TAGGED_WORDS, DIMENSIONS = 64_000, 64_000, 30_000, 160

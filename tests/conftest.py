@@ -12,14 +12,14 @@ from hypothesis import settings
 from tests import cluster
 from tests.running import Crawler
 from tests.sites import Site
+from topic_crawler.app import demo
+from topic_crawler.app.cli import main
+from topic_crawler.app.evaluate.replay import Replay
+from topic_crawler.app.evaluate.webs import FrozenWeb, Response
 from topic_crawler.arguments import Arguments
-from topic_crawler.cli import main
-from topic_crawler.demo import web as demo
-from topic_crawler.evaluate.replay import Replay
-from topic_crawler.evaluate.webs import FrozenWeb, Response
 from topic_crawler.inputs.job import Job
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -107,7 +107,7 @@ def replay(tmp_path):
 @pytest.fixture
 def one_at_a_time(monkeypatch):
     """A replay then chooses each page by all the pages before it."""
-    monkeypatch.setattr("topic_crawler.evaluate.replay.most_in_flight", lambda _: 1)
+    monkeypatch.setattr("topic_crawler.app.evaluate.replay.most_in_flight", lambda _: 1)
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import psutil
 from scrapy.cmdline import execute
 
-from topic_crawler.language.words import Segmenter
-from topic_crawler.processes import child, process
+from topic_crawler.crawl import child, processes
+from topic_crawler.extraction.language.words import Segmenter
 
 for _name in """topic_crawler.spiders.topic topic_crawler.crawl.scheduler
     topic_crawler.crawl.download topic_crawler.store.postgres scrapy.core.engine
@@ -50,6 +50,6 @@ def _start_child(*words, **options):
 
 
 def run_scrapy(words):
-    process.subprocess = SimpleNamespace(Popen=_start_child, PIPE=subprocess.PIPE)
+    processes.subprocess = SimpleNamespace(Popen=_start_child, PIPE=subprocess.PIPE)
     sys.path[:0] = [os.getcwd(), *os.environ["PYTHONPATH"].split(os.pathsep)]  # noqa: PTH109
     execute(["scrapy", *map(str, words)])

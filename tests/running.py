@@ -8,15 +8,15 @@ import time
 from pathlib import Path
 
 from tests.forking import ForkedScrapy
-from topic_crawler.admin.status import overview, story
-from topic_crawler.admin.steering import open_tracker
+from topic_crawler.app.web.guard import Guard
+from topic_crawler.app.web.routes import create_app
+from topic_crawler.crawl.status import overview, story
+from topic_crawler.crawl.steering import open_tracker
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.store.store import Store
-from topic_crawler.web.app import create_app
-from topic_crawler.web.guard import Guard
 
 ROOT = Path(__file__).parent.parent
 

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from topic_crawler.api import Crawl, open_crawl, run_crawl
+    from topic_crawler.app.api import Crawl, open_crawl, run_crawl
+    from topic_crawler.app.scoring import Topic, load_topic
+    from topic_crawler.collection.search import Hit
     from topic_crawler.errors import CrawlError
     from topic_crawler.extraction.standalone import extract
-    from topic_crawler.learning.advice import Question
+    from topic_crawler.fetch.advisor import Question
+    from topic_crawler.model.link_signals import Links
+    from topic_crawler.model.strategies import Strategy
     from topic_crawler.page import Page
-    from topic_crawler.rank.signals import Links
-    from topic_crawler.rank.strategies import Strategy
-    from topic_crawler.scoring import Topic, load_topic
-    from topic_crawler.search.searching import Hit
     from topic_crawler.spiders.topic import TopicSpider
 
 __all__ = [
@@ -31,19 +31,19 @@ __all__ = [
     "run_crawl",
 ]
 _MODULES = {
-    "Crawl": "api",
+    "Crawl": "app.api",
     "CrawlError": "errors",
-    "Hit": "search.searching",
-    "Links": "rank.signals",
+    "Hit": "collection.search",
+    "Links": "model.link_signals",
     "Page": "page",
-    "Question": "learning.advice",
-    "Strategy": "rank.strategies",
-    "Topic": "scoring",
-    "load_topic": "scoring",
+    "Question": "fetch.advisor",
+    "Strategy": "model.strategies",
+    "Topic": "app.scoring",
+    "load_topic": "app.scoring",
     "TopicSpider": "spiders.topic",
     "extract": "extraction.standalone",
-    "open_crawl": "api",
-    "run_crawl": "api",
+    "open_crawl": "app.api",
+    "run_crawl": "app.api",
 }
 
 

@@ -1,4 +1,4 @@
-from topic_crawler.cli import main
+from topic_crawler.app.cli import main
 
 if __name__ == "__main__":
     main()

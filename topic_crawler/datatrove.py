@@ -6,7 +6,7 @@ from datatrove.data import Document
 from datatrove.pipeline.filters.base_filter import BaseFilter
 from datatrove.pipeline.writers.disk_base import DiskWriter
 
-from topic_crawler.scoring import Topic, load_topic
+from topic_crawler.app.scoring import Topic, load_topic
 
 _Verdict = bool | tuple[bool, str]
 _OFF_TOPIC = False, "off_topic"

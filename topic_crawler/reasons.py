@@ -160,7 +160,7 @@ class Blame(Enum):
 class FetchError(Exception):
     """A URL yields no page. `wait` is how long the server asked to be left alone, in seconds.
 
-    `blame` is as far as the error itself shows; `worker/diagnosis.py` may find out more.
+    `blame` is as far as the error itself shows; `crawl/diagnosis.py` may find out more.
     """
 
     def __init__(

@@ -21,6 +21,13 @@ _FILE = re.compile(r"\.[a-z]\w{1,4}$", re.I)
 _DEEPEST_FOLDER = 20
 _LOGIN = re.compile(r"""(https?://)([^/?#\s"]*)@""", re.I)
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
+_RANDOM = r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16,}(?=&|$)"
+_SESSION = re.compile(
+    rf"(?<=[?&])(?:sess(?:ion)?[-_]?(?:id)?|oscsid|zenid|cftoken)={_RANDOM}&?", re.I
+)
+# These names may also stand for a story, so they count only beside another number.
+_MAYBE_SESSION = re.compile(r"(?<=[?&])s(?:id)?=[a-f\d]{32}(?:&|$)")
+_OTHER_NUMBER = re.compile(r"[?&](?:[a-z]|[a-z]*id|topic|forum|thread|board)=\d+(?:&|$)")
 _TRACKING = re.compile(
     r"(?:amp;)?(?:utm_\w+|jsessionid|phpsessid|aspsessionid\w*|gclid|fbclid|msclkid|yclid|mc_[ce]id"
     r"|spm|_ga)=",
@@ -168,6 +175,17 @@ def key(url: str) -> str:
     return f"{name}{path}?{query}" if query else name + path
 
 
+def without_session(url: str) -> str:
+    """Without a parameter that only its random value shows to be a session id.
+
+    `key` drops those whose names are proof enough. A crawl's stored ids depend on `key`, so these
+    others are taken out of each link as it is read.
+    """
+    if _OTHER_NUMBER.search(url):
+        url = _MAYBE_SESSION.sub("", url)
+    return _SESSION.sub("", url).rstrip("?&")
+
+
 def _one_spelling(escape: re.Match[str]) -> str:
     character = chr(int(escape[0][1:], 16))
     return character if _UNRESERVED.match(character) else escape[0].upper()
@@ -214,7 +232,7 @@ def is_folder_index(url: str) -> bool:
     )
 
 
-def template(url: str) -> str:
+def series(url: str) -> str:
     """What the URLs of one generated series share: folder, depth and their parameters' names.
 
     A segment that repeats adds no depth, so `more/more/` has the shape of `more/`.
@@ -225,7 +243,7 @@ def template(url: str) -> str:
     return f"{folder(url)}{depth}?{'&'.join(sorted(names))}"
 
 
-def wording(url: str) -> str:
+def path_words(url: str) -> str:
     """The part of a URL that may describe its page."""
     path = re.sub(r"\.\w{2,5}$", "", split(url)[2])
     return " ".join(re.findall(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])", unquote(path))[::-1])

@@ -11,8 +11,8 @@ from tests.documents import MAKERS, pdf
 from tests.running import json_lines, until
 from tests.sites import Reply, page, prose, solar, tree
 from topic_crawler import open_crawl
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 A = "http://a.test"
 SOLAR = TopicSpec(["solar", "photovoltaic"])

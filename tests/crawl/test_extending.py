@@ -14,7 +14,7 @@ from warcio.archiveiterator import ArchiveIterator
 from tests.running import ROOT, json_lines
 from tests.sites import Reply, cooking, page, redirect, solar, tree
 from topic_crawler import open_crawl
-from topic_crawler.demo import web as demo
+from topic_crawler.app import demo
 
 A = "http://a.test"
 SPIDER = """

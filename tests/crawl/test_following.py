@@ -13,8 +13,8 @@ from tests.living import Blog
 from tests.running import ROOT, environment, json_lines
 from tests.sites import page, prose
 from topic_crawler import urls
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_the_manuals_recipe_finds_a_weeks_posts_and_pages_no_further(
     site.pages = blog.pages()
     a_week_later = (
         "import time; now = time.time; time.time = lambda: now() + 8 * 86400\n"
-        "from topic_crawler.cli import main; main()"
+        "from topic_crawler.app.cli import main; main()"
     )
     for line in recipe.splitlines():
         words = shlex.split(line)[1:] + ["--delay=0"] * ("refresh" in line)

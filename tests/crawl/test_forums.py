@@ -4,7 +4,7 @@ from tests import forums
 from tests.forums import ROOT
 from tests.running import json_lines
 from tests.sites import page, prose
-from topic_crawler.topic.spec import TopicSpec
+from topic_crawler.model.spec import TopicSpec
 
 SOLAR = TopicSpec(["solar", "photovoltaic", "inverter"])
 

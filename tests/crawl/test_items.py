@@ -11,13 +11,13 @@ from tests.running import json_lines
 from tests.sites import page, prose
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
-from topic_crawler.ingest.templates import learn_template
+from topic_crawler.extraction.site_reader import TemplateUse
+from topic_crawler.extraction.templates import templates_of, unpack_sample
+from topic_crawler.ingest.template_learning import learn_template
 from topic_crawler.inputs.job import read_job
-from topic_crawler.sites.reader import TemplateUse
-from topic_crawler.sites.templates import templates_of, unpack_sample
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.store.pages import Part
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 ROOT, SOLAR = "http://a.test", TopicSpec(["solar"])
 
@@ -188,7 +188,7 @@ def test_a_page_that_began_a_template_and_fits_it_no_longer_leaves_it_whole(repl
         row = store.pages.by_id(urls.identity(f"{ROOT}/item/0"))
         (shops,) = (t for t in templates_of(batch.site(row.host).templates) if t.is_usable)
         sample = unpack_sample(batch.samples(shops.id)[row.number])
-        monkeypatch.setattr("topic_crawler.ingest.templates.match_of", lambda *_: None)
+        monkeypatch.setattr("topic_crawler.ingest.template_learning.match_of", lambda *_: None)
         learn_template(batch, row, TemplateUse(sample=sample))
         assert shops.example == row.url and shops in templates_of(batch.site(row.host).templates)
 

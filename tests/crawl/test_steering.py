@@ -6,7 +6,7 @@ import shlex
 
 from tests.running import json_lines, owners_client
 from tests.sites import Reply, solar, tree
-from topic_crawler.topic.spec import TopicSpec
+from topic_crawler.model.spec import TopicSpec
 
 A, B = "http://a.test", "http://b.test"
 

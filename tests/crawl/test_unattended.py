@@ -17,8 +17,9 @@ from benchmarks import soak
 from tests.crawl.test_freshness import sitemap
 from tests.running import ROOT, environment, until
 from tests.sites import Reply, in_turn, page, prose, redirect, solar, tree
+from topic_crawler.app.evaluate.webs import Response
 from topic_crawler.arguments import Arguments
-from topic_crawler.evaluate.webs import Response
+from topic_crawler.crawl.diagnosis import Diagnosis
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.failures import Outage
 from topic_crawler.frontier.opening import begin_run
@@ -27,7 +28,6 @@ from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import Blame, FetchError, Reason
 from topic_crawler.store.records import UrlRecord
 from topic_crawler.store.store import Store
-from topic_crawler.worker.diagnosis import Diagnosis
 
 A = "http://a.test"
 HOSTS = ("a.test", "b.test", "c.test")
@@ -166,7 +166,7 @@ def test_urls_that_find_an_outage_together_each_get_their_tries_back():
 
     for result in asyncio.run(examine_all()):
         assert result.error.blame == Blame.OURS
-        assert result.lease.record.id in result.misblamed
+        assert result.lease.record.id in result.wrongly_charged
 
 
 def test_a_url_that_fails_just_before_an_outage_ends_is_not_blamed():

@@ -13,11 +13,11 @@ import pytest
 from tests.running import json_lines, owners_client, until
 from tests.sites import page, prose, solar, tree
 from topic_crawler.arguments import Arguments
+from topic_crawler.crawl.parser_pool import ParserPool
+from topic_crawler.crawl.processes import Process
+from topic_crawler.ingest.parser import ParserOptions, RawResponse
 from topic_crawler.inputs.job import Job
-from topic_crawler.parsing.parser import ParserOptions, RawResponse
-from topic_crawler.processes.pool import ParserPool
-from topic_crawler.processes.process import Process
-from topic_crawler.state.setup import new_setup
+from topic_crawler.store.setup import new_setup
 
 A = "http://a.test"
 THEIRS = """

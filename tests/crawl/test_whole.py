@@ -1,7 +1,7 @@
 """Sites and sections that are collected as they are."""
 
+from tests.model.test_verdicts import A, kept, portal, two_subjects, under
 from tests.sites import cooking, page, solar
-from tests.topic.test_verdicts import A, kept, portal, two_subjects, under
 
 B = "http://b.test"
 

@@ -13,7 +13,7 @@ from tests.cluster import PASSWORD, PGBOUNCER
 from tests.conftest import need
 from tests.running import Crawler, json_lines, until
 from tests.sites import page, prose, tree
-from topic_crawler.assistant import mcp_server
+from topic_crawler.app.assistant import mcp_server
 
 HOSTS = [f"{name}.test" for name in "abcd"]
 RECORD_LESSEES = """

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from topic_crawler.app.demo import articles
 from topic_crawler.dedup import blocks
 from topic_crawler.dedup.blocks import BlockTables
 from topic_crawler.dedup.detector import Document
@@ -14,11 +15,10 @@ from topic_crawler.dedup.finder import Clusters, choose, parameters, restore, sk
 from topic_crawler.dedup.imatch import IMatch
 from topic_crawler.dedup.keep import Copy, in_order
 from topic_crawler.dedup.shingling import Shingling
-from topic_crawler.demo.web import articles
 from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.language.lexicon import Numberer
+from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.extraction.media import parse
-from topic_crawler.language.lexicon import Numberer
-from topic_crawler.language.words import Segmenter
 
 NUMBERER = Numberer(Segmenter())
 ALL = [

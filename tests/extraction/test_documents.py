@@ -10,8 +10,8 @@ from docx.oxml import parse_xml
 from tests.documents import MAKERS, drawn, excel, pdf, saved, word
 from tests.sites import prose
 from topic_crawler import CrawlError, extract
-from topic_crawler.extraction import word97
-from topic_crawler.extraction.documents import SHIFTS
+from topic_crawler.extraction.documents import word97
+from topic_crawler.extraction.documents.conversion import SHIFTS
 
 
 @pytest.mark.parametrize("make", MAKERS)

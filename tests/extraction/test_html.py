@@ -5,11 +5,11 @@ from statistics import fmean
 import pytest
 
 from benchmarks.texts import read_articles, scores
+from topic_crawler.extraction.gates import needs_javascript
+from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.extraction.listings import MAX_BYTES, parse_listing
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import Rules
-from topic_crawler.extraction.soft_errors import needs_javascript
-from topic_crawler.language.words import Segmenter
 from topic_crawler.reasons import FetchError
 
 MENU = "".join(f'<a href="/menu{n}">Section number {n}</a> ' for n in range(60))

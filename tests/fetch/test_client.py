@@ -18,12 +18,11 @@ from tests.sites import Reply, Site, solar
 from topic_crawler.extraction.listings import is_listing, parse_listing
 from topic_crawler.fetch import reply
 from topic_crawler.fetch.bodies import Limits
-from topic_crawler.fetch.client import Client, is_refused
+from topic_crawler.fetch.client import Client, is_refused, tls_context
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.robots import Robots
 from topic_crawler.fetch.statuses import is_final, retry_after
-from topic_crawler.fetch.tls import tls_context
 from topic_crawler.packing import zstd
 from topic_crawler.reasons import FetchError, Reason
 

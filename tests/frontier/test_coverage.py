@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.sites import cooking, page, solar
-from topic_crawler.topic.spec import TopicSpec
+from topic_crawler.model.spec import TopicSpec
 
 A = "http://a.test"
 SOLAR = TopicSpec(["solar", "photovoltaic"])

@@ -8,11 +8,11 @@ import pytest
 from tests.running import json_lines
 from tests.sites import FILLER, cooking, page, solar
 from topic_crawler import urls
+from topic_crawler.app.evaluate.replay import Replay
+from topic_crawler.app.evaluate.webs import FrozenWeb, Response
 from topic_crawler.arguments import Arguments
-from topic_crawler.evaluate.replay import Replay
-from topic_crawler.evaluate.webs import FrozenWeb, Response
 from topic_crawler.inputs.job import Job
-from topic_crawler.topic.spec import TopicSpec
+from topic_crawler.model.spec import TopicSpec
 
 SOLAR = TopicSpec(["solar", "photovoltaic"])
 SUNNY, PLAIN = "Solar panels for the roof of a house", "A recipe for sauce with garlic"

@@ -6,8 +6,8 @@ import pytest
 
 from tests.sites import cooking, page, prose, solar, tree
 from topic_crawler.errors import CrawlError
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 A = "http://a.test"
 

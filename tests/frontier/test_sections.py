@@ -10,16 +10,16 @@ import pytest
 from tests.running import json_lines
 from tests.sites import FILLER, Reply, cooking, page, prose, solar
 from topic_crawler import open_crawl
-from topic_crawler.admin import steering
+from topic_crawler.crawl import steering
 from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.language.lexicon import Numberer
+from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import Link
 from topic_crawler.inputs.job import check_words
-from topic_crawler.language.lexicon import Numberer
-from topic_crawler.language.words import Segmenter
-from topic_crawler.rank import evidence
+from topic_crawler.model import link_evidence
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 A = "http://a.test"
 SOLAR = TopicSpec(["solar", "photovoltaic"])
@@ -189,12 +189,12 @@ def test_filters_that_all_show_one_page_stop_near_the_trap_budget_though_they_wa
 
 
 def described(url, anchor, parent, relevance):
-    describe = evidence.Describer(Numberer(Segmenter()))
+    describe = link_evidence.LinkDescriber(Numberer(Segmenter()))
     record = describe(url, "en", [Link(f"{A}/list/2", anchor)])
-    evidence.credit(
+    link_evidence.credit(
         record,
         parent,
-        evidence.unpack([b""]),
+        link_evidence.unpack([b""]),
         relevance=relevance,
         relevant=True,
         siblings=0,
@@ -206,8 +206,10 @@ def described(url, anchor, parent, relevance):
 def test_a_pager_link_keeps_its_mark_when_it_gains_parents():
     record = described(f"{A}/list/1", "Next", 1, 0.6)
     for parent in range(2, 12):
-        evidence.merge(record, described(f"{A}/other", f"the list, {FILLER[parent]}", parent, 0.9))
-    assert record["parents"][record["roles"] == evidence.NEXT_PAGE].tolist() == [1]
+        link_evidence.merge(
+            record, described(f"{A}/other", f"the list, {FILLER[parent]}", parent, 0.9)
+        )
+    assert record["parents"][record["roles"] == link_evidence.NEXT_PAGE].tolist() == [1]
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import pytest
 
 from tests.sites import prose
 from topic_crawler import open_crawl
-from topic_crawler.evaluate import webs
-from topic_crawler.extraction.deferred import markdown_of
-from topic_crawler.parsing.parser import RawResponse
+from topic_crawler.app.evaluate import webs
+from topic_crawler.extraction.media import markdown_of
+from topic_crawler.ingest.parser import RawResponse
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 A = "http://a.test"
 SOLAR = TopicSpec(["solar", "photovoltaic"])

@@ -9,10 +9,10 @@ from tests.running import ROOT
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
-from topic_crawler.inputs.documents import read_records
 from topic_crawler.inputs.job import read_job
 from topic_crawler.inputs.labels import read_labels, verdicts
 from topic_crawler.inputs.seeds import parse_urls, read_urls
+from topic_crawler.inputs.texts import read_records
 
 SEEDS = ["http://a.test/x,y", "http://b.test/"]
 

@@ -26,7 +26,7 @@ from tests.living import Blog
 from tests.released.surface import surface
 from tests.running import Crawler, environment
 from tests.sites import Reply, Site, prose
-from topic_crawler.demo import web as demo
+from topic_crawler.app import demo
 from topic_crawler.store.store import Store
 
 FIRST_RUN, PAGES_BEFORE_THE_KILL = 110, 8

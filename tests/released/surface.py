@@ -12,11 +12,11 @@ from pathlib import Path
 
 import topic_crawler
 import topic_crawler.crawl
+from topic_crawler.app.cli.options import build_parser
+from topic_crawler.app.web.guard import Guard
+from topic_crawler.app.web.routes import create_app
 from topic_crawler.arguments import Arguments
-from topic_crawler.cli.parser import build_parser
 from topic_crawler.reasons import Reason
-from topic_crawler.web.app import create_app
-from topic_crawler.web.guard import Guard
 
 FOR_DEVELOPERS = ("architecture.md", "benchmarks.md", "development.md")
 

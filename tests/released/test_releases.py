@@ -13,9 +13,9 @@ from tests.released.make import BLOCKED, PARTS, demo_page
 from tests.released.surface import surface
 from tests.running import Crawler, json_lines
 from topic_crawler import open_crawl
-from topic_crawler.admin import steering
-from topic_crawler.demo import web as demo
-from topic_crawler.state.setup import Setup
+from topic_crawler.app import demo
+from topic_crawler.crawl import steering
+from topic_crawler.store.setup import Setup
 from topic_crawler.store.store import Store
 
 COMPONENTS = {

@@ -8,14 +8,14 @@ import pytest
 from tests.relay import Relay
 from tests.running import worker_parts
 from tests.sites import page, prose, solar, tree
-from topic_crawler.admin import steering
 from topic_crawler.arguments import Arguments
+from topic_crawler.crawl import steering
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.opening import begin_run
+from topic_crawler.ingest.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
-from topic_crawler.parsing.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.reasons import State
 from topic_crawler.store.store import Store
 

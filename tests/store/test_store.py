@@ -11,19 +11,19 @@ import pytest
 from tests.running import until, worker_parts
 from tests.sites import tree
 from topic_crawler import urls
-from topic_crawler.api import open_crawl
+from topic_crawler.app.api import open_crawl
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.opening import begin_run
+from topic_crawler.ingest.parser import Parser, ParserOptions, RawResponse
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
-from topic_crawler.parsing.parser import Parser, ParserOptions, RawResponse
+from topic_crawler.model.spec import TopicSpec
 from topic_crawler.reasons import State
 from topic_crawler.store import schema
 from topic_crawler.store.leases import LeasePolicy
 from topic_crawler.store.records import UrlRecord
 from topic_crawler.store.store import Store
-from topic_crawler.topic.spec import TopicSpec
 
 POLICY = LeasePolicy(
     worker=1, lease_time=60, delay=0, max_pages=0, max_host_pages=0, per_domain=10, per_host=8

@@ -1,4 +1,7 @@
-"""Scrapy's components. The two names here also work alone, in any Scrapy project."""
+"""A live crawl: Scrapy's components, the loops and child processes beside them, and steering.
+
+The two names here also work alone, in any Scrapy project.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -32,7 +32,7 @@ _DEFAULTS = {
 # There is no focused crawl without these, so a project's choice for its other spiders gives way.
 _REQUIRED = {
     "SCHEDULER": f"{_OURS}.scheduler.FrontierScheduler",
-    "ITEM_PROCESSOR": f"{_OURS}.processor.CommittingProcessor",
+    "ITEM_PROCESSOR": f"{_OURS}.pipelines.CommittingProcessor",
 }
 _COMPONENTS: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES_BASE": {
@@ -64,13 +64,13 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
         "scrapy.extensions.throttle.AutoThrottle": None,
     },
     "FEED_EXPORTERS_BASE": {
-        "xml": f"{_OURS}.exporters.XmlItemExporter",
-        "csv": f"{_OURS}.exporters.CsvItemExporter",
+        "xml": f"{_OURS}.feed_output.XmlItemExporter",
+        "csv": f"{_OURS}.feed_output.CsvItemExporter",
     },
     "FEED_STORAGES_BASE": {
-        "": f"{_OURS}.storages.FileFeedStorage",
-        "file": f"{_OURS}.storages.FileFeedStorage",
-        "stdout": f"{_OURS}.storages.StdoutFeedStorage",
+        "": f"{_OURS}.feed_output.FileFeedStorage",
+        "file": f"{_OURS}.feed_output.FileFeedStorage",
+        "stdout": f"{_OURS}.feed_output.StdoutFeedStorage",
     },
     "DOWNLOAD_HANDLERS_BASE": dict.fromkeys(("data", "file", "ftp", "s3")),
 }

@@ -11,12 +11,12 @@ from scrapy.http import HtmlResponse, Response
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.crawl.requests import lease_of
+from topic_crawler.crawl.tasks import Interrupter
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch.bodies import Limits
 from topic_crawler.fetch.client import Client
 from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.scope import Scope
-from topic_crawler.worker.tasks import Interrupter
 
 
 class DownloadHandler:

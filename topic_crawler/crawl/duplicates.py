@@ -8,8 +8,8 @@ from scrapy.exceptions import DropItem
 
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import Clusters, choose, sketch_of
-from topic_crawler.language.lexicon import Numberer
-from topic_crawler.language.words import Segmenter
+from topic_crawler.extraction.language.lexicon import Numberer
+from topic_crawler.extraction.language.words import Segmenter
 
 
 class NearDuplicatePipeline:

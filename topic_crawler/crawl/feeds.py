@@ -20,12 +20,12 @@ from scrapy.extensions.feedexport import (
 )
 
 from topic_crawler.crawl.feed_files import local_path, tail
+from topic_crawler.crawl.tasks import StoreCalls, Supervisor
 from topic_crawler.page import STANDARD_FIELDS, Page
 from topic_crawler.reasons import Reason
 from topic_crawler.store.leases import LeasePolicy
-from topic_crawler.store.pages import standing
+from topic_crawler.store.pages import page_state
 from topic_crawler.store.store import Store
-from topic_crawler.worker.tasks import StoreCalls, Supervisor
 
 _ALWAYS_OVERWRITE = ("s3", "gs")
 _OVERWRITE_BY_DEFAULT = ("ftp", "ftps")
@@ -190,7 +190,7 @@ class Feeds:
 
     def _kept(self, numbers: Sequence[int]) -> dict[int, Page]:
         rows = self._store.pages.by_number(numbers).values()
-        kept = [row for row in rows if standing(row) == Reason.ON_TOPIC]
+        kept = [row for row in rows if page_state(row) == Reason.ON_TOPIC]
         return dict(zip((row.number for row in kept), self._store.pages.publish(kept), strict=True))
 
     def _write(self, slots: list[FeedSlot], pages: list[Page]) -> None:

@@ -9,9 +9,9 @@ from scrapy.statscollectors import StatsCollector
 from topic_crawler import urls
 from topic_crawler.crawl.requests import lease_of
 from topic_crawler.crawl.seen import AlreadyFetched
+from topic_crawler.crawl.tasks import StoreCalls
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.frontier.fetched_pages import FetchedPages
-from topic_crawler.worker.tasks import StoreCalls
 
 
 class FetchedMiddleware:

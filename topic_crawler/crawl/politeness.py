@@ -8,12 +8,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from topic_crawler import urls
+from topic_crawler.crawl.in_flight import InFlightLimit
 from topic_crawler.crawl.requests import lease_of
+from topic_crawler.crawl.tasks import Interrupter
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch.headers import RequestHeaders
 from topic_crawler.fetch.throttle import HostThrottle
-from topic_crawler.worker.inflight import InFlightLimit
-from topic_crawler.worker.tasks import Interrupter
 
 
 class HeadersMiddleware:

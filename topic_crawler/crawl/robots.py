@@ -10,13 +10,13 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.statscollectors import StatsCollector
 
 from topic_crawler.crawl.requests import download, lease_of
+from topic_crawler.crawl.tasks import BatchedCall, StoreCalls
 from topic_crawler.crawl.wiring import wiring_of
 from topic_crawler.fetch import robots
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.fetch.robots_policy import RobotsPolicy
+from topic_crawler.fetch.robots import RobotsPolicy
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.metadata import Metadata, RobotsCopy
-from topic_crawler.worker.tasks import Pooled, StoreCalls
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class _StoredCopies:
 
     def __init__(self, metadata: Metadata, calls: StoreCalls, unsaved: dict[str, bytes]) -> None:
         self._metadata, self._unsaved = metadata, unsaved
-        self._read = Pooled[str, None, dict[str, RobotsCopy]](calls, metadata.robots)
+        self._read = BatchedCall[str, None, dict[str, RobotsCopy]](calls, metadata.robots)
 
     async def get(self, origin: str) -> RobotsCopy | None:
         return (await self._read(origin, None)).get(origin)

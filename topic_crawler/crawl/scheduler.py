@@ -18,18 +18,17 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import Deferred
 
 from topic_crawler import urls
+from topic_crawler.crawl.diagnosis import Diagnosis
+from topic_crawler.crawl.in_flight import SLOW_DOWNLOAD, InFlightLimit
+from topic_crawler.crawl.learning import AdvisorLoop, Trainer
 from topic_crawler.crawl.requests import LEASE, lease_of, lease_request
+from topic_crawler.crawl.tasks import StoreCalls, Supervisor, wait_for_event
 from topic_crawler.crawl.wiring import wiring_of
+from topic_crawler.crawl.writer import Writer
 from topic_crawler.frontier.frontier import HEARTBEAT, Frontier
 from topic_crawler.ingest.results import Failed
 from topic_crawler.reasons import FetchError, Reason, Stop
-from topic_crawler.state.current import Latest
-from topic_crawler.worker.advising import Consultation
-from topic_crawler.worker.diagnosis import Diagnosis
-from topic_crawler.worker.inflight import PATIENCE, InFlightLimit
-from topic_crawler.worker.tasks import StoreCalls, Supervisor, wait_for_event
-from topic_crawler.worker.trainer import Trainer
-from topic_crawler.worker.writer import Writer
+from topic_crawler.store.crawl_state import Latest
 
 _MOST_IN_A_ROW = 8  # requests; many more would hold up the event loop
 _IDLE_POLL = 0.005, 0.25  # seconds, at least and at most
@@ -55,7 +54,7 @@ class FrontierScheduler(BaseScheduler):
         dupefilter: BaseDupeFilter,
         catch_up: Callable[[], Awaitable[bool]],
         diagnosis: Diagnosis,
-        consultation: Consultation,
+        advisor_loop: AdvisorLoop,
         trainer: Trainer,
     ) -> None:
         """`catch_up` does what may yet lead to more URLs, and says whether there was any to do."""
@@ -63,7 +62,7 @@ class FrontierScheduler(BaseScheduler):
         self._calls, self._supervisor, self._in_flight = calls, supervisor, in_flight
         self._writer, self._dupefilter, self._catch_up = writer, dupefilter, catch_up
         self._diagnosis, self._trainer = diagnosis, trainer
-        self._consultation, self._disk_use = consultation, disk_use
+        self._consultation, self._disk_use = advisor_loop, disk_use
         self._leased: deque[Request] = deque()
         self._user_requests: list[tuple[int, int, Request]] = []  # a heap
         self._order, self._in_a_row = itertools.count(), 0
@@ -89,7 +88,7 @@ class FrontierScheduler(BaseScheduler):
             ),
             catch_up=wiring.catch_up,
             diagnosis=wiring.diagnosis,
-            consultation=wiring.consultation,
+            advisor_loop=wiring.advisor_loop,
             trainer=wiring.trainer,
         )
         crawler.signals.connect(scheduler._start, signals.engine_started)
@@ -154,7 +153,7 @@ class FrontierScheduler(BaseScheduler):
     async def _lease_continually(self) -> None:
         while True:
             await self._tend_leases()
-            wait = PATIENCE if self._limit or not self._may_lease() else await self._lease()
+            wait = SLOW_DOWNLOAD if self._limit or not self._may_lease() else await self._lease()
             self._wake_engine()
             await wait_for_event(self._in_flight.changed, wait)
 
@@ -195,7 +194,7 @@ class FrontierScheduler(BaseScheduler):
     def _awaits_learning(self) -> bool:
         """On a quick site, a young crawl would spend many pages while it learns from its first."""
         state = self._latest()
-        is_young = self._frontier.patience.awaits_each_page(state.counters.pages)
+        is_young = self._frontier.wait_policy.awaits_each_page(state.counters.pages)
         return state.snapshot is not None and is_young and self._trainer.is_behind()
 
     async def _lease(self) -> float:
@@ -207,7 +206,7 @@ class FrontierScheduler(BaseScheduler):
             return _IDLE_POLL[0]
         if outage := self._diagnosis.outage:
             if in_flight or time.monotonic() < outage.next_probe:
-                return PATIENCE
+                return SLOW_DOWNLOAD
             room = 1
         if room > 0:
             busy, slow = in_flight.busy(), in_flight.slow()
@@ -219,10 +218,10 @@ class FrontierScheduler(BaseScheduler):
                     self._leased.append(lease_request(lease, spider))
         if in_flight:
             self._stop = None
-            return PATIENCE / 2
-        outlook = await self._calls(self._frontier.outlook)
+            return SLOW_DOWNLOAD / 2
+        outlook = await self._calls(self._frontier.stop_or_wait)
         if isinstance(outlook, Stop) and not await self._catch_up() and not self._requested:
-            outlook = await self._calls(self._frontier.outlook)
+            outlook = await self._calls(self._frontier.stop_or_wait)
             self._stop = outlook if isinstance(outlook, Stop) and not self._requested else None
             return _IDLE_POLL[1] if self._stop else 0
         self._stop = None

@@ -2,7 +2,7 @@
 
 import os
 
-from topic_crawler.processes.process import ONE_THREAD
+from topic_crawler.crawl.processes import ONE_THREAD
 
 for _name, _value in ONE_THREAD.items():
     os.environ.setdefault(_name, _value)

@@ -9,43 +9,41 @@ from typing import Any
 from scrapy.crawler import Crawler
 
 from topic_crawler.crawl.delivery import Deliverer
+from topic_crawler.crawl.diagnosis import Diagnosis
 from topic_crawler.crawl.feeds import Feeds
-from topic_crawler.crawl.reading import ResponseReader
+from topic_crawler.crawl.in_flight import InFlightLimit
+from topic_crawler.crawl.learning import AdvisorLoop, RereadLoop, Trainer
+from topic_crawler.crawl.parser_pool import ParserPool
+from topic_crawler.crawl.prospects import Prospects
 from topic_crawler.crawl.rendering import Renderer
+from topic_crawler.crawl.report import Report
 from topic_crawler.crawl.requests import download
+from topic_crawler.crawl.response_reader import ResponseReader
+from topic_crawler.crawl.seeding import Seeder
+from topic_crawler.crawl.tasks import Interrupter, StoreCalls, Supervisor
+from topic_crawler.crawl.writer import Writer
 from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.errors import CrawlError, Interrupted
+from topic_crawler.fetch.advisor import Advisor
+from topic_crawler.fetch.client import most_downloads
 from topic_crawler.fetch.headers import RequestHeaders
-from topic_crawler.fetch.open_files import most_downloads
 from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import Frontier
+from topic_crawler.ingest.advice import Questioner
 from topic_crawler.ingest.ingester import Ingester
+from topic_crawler.ingest.learner import Learner, LearningTrigger
 from topic_crawler.ingest.outbox import Outbox
+from topic_crawler.ingest.parser import ParserOptions
 from topic_crawler.ingest.rereading import Rereader
 from topic_crawler.ingest.results import FetchResult
 from topic_crawler.inputs.job import Job
-from topic_crawler.learning.advice import Questioner
-from topic_crawler.learning.cycles import Learner, Occasion
-from topic_crawler.parsing.parser import ParserOptions
-from topic_crawler.processes.pool import ParserPool
 from topic_crawler.reasons import Stop
-from topic_crawler.services.advisor import Advisor
-from topic_crawler.state.current import StateTracker
+from topic_crawler.store.crawl_state import StateTracker
 from topic_crawler.store.database import StoreDown
 from topic_crawler.store.records import PageRow
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import count
-from topic_crawler.worker.advising import Consultation
-from topic_crawler.worker.diagnosis import Diagnosis
-from topic_crawler.worker.inflight import InFlightLimit
-from topic_crawler.worker.prospects import Prospects
-from topic_crawler.worker.report import Report
-from topic_crawler.worker.rereading import Rereading
-from topic_crawler.worker.seeding import Seeder
-from topic_crawler.worker.tasks import Interrupter, StoreCalls, Supervisor
-from topic_crawler.worker.trainer import Trainer
-from topic_crawler.worker.writer import Writer
 
 _UNLIMITED_DOWNLOADS = 1000
 _STOP_POLL = 0.1  # seconds
@@ -125,9 +123,9 @@ class Wiring:
         self.deliverer = Deliverer(
             crawler, self._outbox, self.feeds, calls, supervisor, interrupter, arguments.deadline
         )
-        self.consultation = Consultation(advisor, Questioner(store, tracker, scorer), latest, calls)
+        self.advisor_loop = AdvisorLoop(advisor, Questioner(store, tracker, scorer), latest, calls)
         rereader = Rereader(store, arguments, self.ingester.duplicates)
-        self._rereading = Rereading(rereader, pool, calls)
+        self._rereading = RereadLoop(rereader, pool, calls)
         self._seeder = Seeder(store, frontier, latest, calls)
         self._report = Report(store, latest, calls, self.writer)
         self._is_closing = self._is_told_to_stop = False
@@ -140,9 +138,9 @@ class Wiring:
 
     def start(self) -> None:
         pages = self.tracker.latest().counters.pages
-        self._report.begin(self.frontier.patience.longest_time(pages))
+        self._report.begin(self.frontier.wait_policy.longest_time(pages))
         self._outbox.needs_confirmation = bool(self.feeds.appended())
-        loops = self.trainer, self._rereading, self.feeds, self.deliverer, self.consultation
+        loops = self.trainer, self._rereading, self.feeds, self.deliverer, self.advisor_loop
         for loop in (*loops, self._report):
             self.supervisor.spawn(loop.run())
         self.supervisor.spawn(self._seeder.start())
@@ -152,7 +150,7 @@ class Wiring:
         """Scrapy signals a stop only once its downloads and callbacks have ended."""
         while self._crawler.crawling:
             await asyncio.sleep(_STOP_POLL)
-        self.store.db.patient, self._is_told_to_stop = False, True
+        self.store.db.waits_out_outages, self._is_told_to_stop = False, True
         self.interrupter.interrupt()
 
     def _abort(self) -> None:
@@ -166,14 +164,14 @@ class Wiring:
         if await self.trainer.cycle():
             return True
         # Seeds may yet stand in for sitemaps, or examples arrive; else these verdicts are final.
-        if not isinstance(outlook := await self.calls(self.frontier.outlook), Stop):
+        if not isinstance(outlook := await self.calls(self.frontier.stop_or_wait), Stop):
             return True
         if outlook != Stop.BUDGET and await self._seeder.search():
             return True
         if await self.calls(self.ingester.held_edits.ask_for_evidence):
             return True
         await self._rereading.catch_up()
-        has_learnt = await self.trainer.cycle(Occasion.CLOSE)
+        has_learnt = await self.trainer.cycle(LearningTrigger.CLOSE)
         return await self.deliverer.deliver(at_close=True) or has_learnt
 
     async def finish(self) -> None:
@@ -183,14 +181,14 @@ class Wiring:
             await self.writer.flush()
             seconds = math.inf if self._crawler.crawling else _SHUTDOWN_SECONDS
             await self._rereading.catch_up(seconds)
-            await self.trainer.cycle(Occasion.CLOSE, seconds)
+            await self.trainer.cycle(LearningTrigger.CLOSE, seconds)
             await self.calls(self.ingester.choose_copies)
             await self.deliverer.finish(seconds)
             await self.calls(self.ingester.held_edits.release)
             await self._report.tell_topic()
             self._report.missing_from_feed = await self.feeds.finish(seconds)
 
-        self.store.db.patient = False
+        self.store.db.waits_out_outages = False
         if self.supervisor.error is None:
             await self.supervisor.attempt(last_work())
 

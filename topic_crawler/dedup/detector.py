@@ -9,8 +9,8 @@ from typing import ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.language.characters import simplify
-from topic_crawler.language.lexicon import Ids, Numberer
+from topic_crawler.extraction.language.characters import simplify
+from topic_crawler.extraction.language.lexicon import Ids, Numberer
 
 Hashes = NDArray[np.uint64]
 _ASCII_NOISE = bytes(code for code in range(128) if not chr(code).isalnum())

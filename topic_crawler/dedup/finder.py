@@ -12,9 +12,9 @@ from topic_crawler.dedup.imatch import IMatch
 from topic_crawler.dedup.shingling import Shingling
 from topic_crawler.dedup.simhash import SimHash
 from topic_crawler.dedup.spotsigs import SpotSigs
-from topic_crawler.details import tell_apart
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.extraction.result import LIST, one_line
+from topic_crawler.page import tell_apart
 
 _PRESETS: dict[str, Detector] = {
     "simhash": SimHash(),

@@ -12,8 +12,8 @@ import mmh3
 import numpy as np
 
 from topic_crawler.dedup.detector import Document
-from topic_crawler.language.characters import simplify
-from topic_crawler.language.memo import Memo
+from topic_crawler.extraction.language.characters import simplify
+from topic_crawler.extraction.language.memo import Memo
 
 _SEPARATOR = re.compile(
     r"\s[-–—·»]\s|[|｜_【】\[\]：]|:\s|(?<=[^\x00-\x7f])\s?[-–—]|[-–—](?=[^\x00-\x7f])"
@@ -66,15 +66,15 @@ def heading(document: Document) -> bytes:
     values[1 : 1 + len(longest_first)] = [mmh3.hash(part) % 65535 + 1 for part in longest_first]
     values[1 + _PARTS : 1 + _PARTS + len(subject)] = subject
     numbers = [mmh3.hash(number) % 65535 + 1 for number in re.findall(r"\d+", title)]
-    wording = _padded(in_title, _TITLE_WORDS) + _padded(numbers, _NUMBERS)
-    return values.tobytes() + np.packbits(opening).tobytes() + np.array(wording, "<u2").tobytes()
+    of_title = _padded(in_title, _TITLE_WORDS) + _padded(numbers, _NUMBERS)
+    return values.tobytes() + np.packbits(opening).tobytes() + np.array(of_title, "<u2").tobytes()
 
 
 def _padded(values: list[int], size: int) -> list[int]:
     return [*dict.fromkeys(values), *[0] * size][:size]
 
 
-def _wording(packed: bytes) -> tuple[set[int], set[int]]:
+def _title_words(packed: bytes) -> tuple[set[int], set[int]]:
     """The title's words and its numbers."""
     values = np.frombuffer(packed[_FIRST_SIZE:], "<u2").tolist()
     return set(values[:_TITLE_WORDS]) - {0}, set(values[_TITLE_WORDS:]) - {0}
@@ -84,7 +84,7 @@ def compare(one: bytes, other: bytes) -> Literal["same", "retitled", "sibling"]:
     count = 1 + _PARTS + _SUBJECT_WORDS
     first, second = (np.frombuffer(packed, "<u2", count).tolist() for packed in (one, other))
     parts, other_parts = (set(values[1 : 1 + _PARTS]) - {0} for values in (first, second))
-    (words, numbers), (other_words, other_numbers) = _wording(one), _wording(other)
+    (words, numbers), (other_words, other_numbers) = _title_words(one), _title_words(other)
     if numbers - other_numbers and other_numbers - numbers:
         return "sibling"
     if parts <= other_parts or other_parts <= parts or (first[0] and first[:2] == second[:2]):

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.dedup.detector import Document, GroupedDetector, scramble
-from topic_crawler.language.lexicon import lexicon
+from topic_crawler.extraction.language.lexicon import lexicon
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import mmh3
 import numpy as np
 
 from topic_crawler.dedup.detector import Document, GroupedDetector, scramble
-from topic_crawler.language.characters import HAN
+from topic_crawler.extraction.language.characters import HAN
 
 UNIT = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
 _MIN_SHINGLES = 15

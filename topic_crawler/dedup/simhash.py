@@ -14,7 +14,7 @@ import numpy as np
 from topic_crawler.dedup.blocks import BlockTables, distance
 from topic_crawler.dedup.detector import Detector, Document, Index, scramble
 from topic_crawler.dedup.headings import compare, heading
-from topic_crawler.language.lexicon import lexicon
+from topic_crawler.extraction.language.lexicon import lexicon
 
 _MIN_WORDS = 15
 _SAMPLES = 256

@@ -18,8 +18,8 @@ import numpy as np
 
 from topic_crawler.dedup.detector import Document, GroupedDetector
 from topic_crawler.dedup.shingling import UNIT
-from topic_crawler.language.characters import is_chinese
-from topic_crawler.language.stopwords import STOP_WORDS
+from topic_crawler.extraction.language.characters import is_chinese
+from topic_crawler.extraction.language.stopwords import STOP_WORDS
 
 _ANCHORS = "a an the is are was were be can will have has had do does to of 的 了 是 在 和 有 说 也"
 _MIN_SIGNATURES = 6

@@ -1,1 +1,1 @@
-"""Bytes to a page: decoding, links with their context, main text and metadata."""
+"""Bytes to a page: decoding, links, main text and metadata, helped by each site's templates."""

@@ -14,7 +14,7 @@ from topic_crawler import urls
 from topic_crawler.extraction.features import Blocks, declared_types
 from topic_crawler.extraction.head import Head
 from topic_crawler.extraction.layout import Layout
-from topic_crawler.extraction.model import Model, Table
+from topic_crawler.extraction.trained import Model, Table
 
 _LANGUAGES = ("en", "de", "de_AT", "fr", "es", "pt", "it", "nl", "ru")  # whose months are known
 _YEAR = re.compile(r"(?:19[89]|20[0-4])\d")

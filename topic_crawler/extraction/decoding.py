@@ -61,7 +61,9 @@ def decode(body: bytes, content_type: str = "") -> tuple[str, str]:
     trusted = [name for name in labels if name != "cp1252"]
     for name in trusted:
         text = _read(body, name)
-        if "\ufffd" not in text and (name not in ("gb18030", "big5hkscs") or _fluency(text) > 0.5):
+        if "\ufffd" not in text and (
+            name not in ("gb18030", "big5hkscs") or _common_character_share(text) > 0.5
+        ):
             return text, name
     return _detect(body, labels)
 
@@ -126,7 +128,7 @@ def _is_everyday(character: str) -> bool:
     )
 
 
-def _fluency(text: str) -> float:
+def _common_character_share(text: str) -> float:
     """How much the text reads like Chinese, from 0 to 1."""
     sample = "".join(run[0] for run in islice(_NON_ASCII.finditer(text), 100))[:400]
     return sum(map(_is_everyday, sample)) / max(1, len(sample))
@@ -135,15 +137,15 @@ def _fluency(text: str) -> float:
 def _detect(body: bytes, labels: list[str]) -> tuple[str, str]:
     for name in dict.fromkeys(("utf-8", *labels)):  # right but for a few stray bytes
         text = _read(body, name)
-        fluent = name not in ("gb18030", "big5hkscs") or _fluency(text) > 0.5
-        if name in _MULTI_BYTE and _damage(text) < 0.1 and fluent and not text.isascii():
+        is_readable = name not in ("gb18030", "big5hkscs") or _common_character_share(text) > 0.5
+        if name in _MULTI_BYTE and _damage(text) < 0.1 and is_readable and not text.isascii():
             return text, name
     # Accented letters stand alone among ASCII ones; Chinese bytes come in runs.
     runs = _HIGH_BYTES.findall(body, 0, _SAMPLE)
     if sum(map(len, runs)) > 1.4 * len(runs):
         readings = [(_read(body, name), name) for name in ("gb18030", "big5hkscs")]
-        best = max(readings, key=lambda reading: _fluency(reading[0]))
-        if _fluency(best[0]) > 0.7:
+        best = max(readings, key=lambda reading: _common_character_share(reading[0]))
+        if _common_character_share(best[0]) > 0.7:
             return best
         import charset_normalizer
 

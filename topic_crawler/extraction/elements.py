@@ -7,8 +7,8 @@ from itertools import count
 
 from selectolax.lexbor import LexborNode
 
+from topic_crawler.extraction.language.memo import Memo
 from topic_crawler.extraction.layout import HEADINGS, LOWERED, RAISED, STRUCK, Attributes
-from topic_crawler.language.memo import Memo
 
 LONGEST_NAMES = 200
 TAGS_BY_ROLE = {"table": "table", "grid": "table", "row": "tr", "cell": "td", "gridcell": "td"}
@@ -107,7 +107,7 @@ def selector(tag: str, attributes: Attributes) -> str:
     return f"#{name}" if name and name.count("-") < 2 and not name.isupper() else ""
 
 
-def is_furniture(purpose: Purpose, node: LexborNode, in_code: bool) -> bool:
+def is_boilerplate(purpose: Purpose, node: LexborNode, in_code: bool) -> bool:
     """Whether it is a control, a paywall's offer, or the line numbers or Copy button of code."""
     if purpose is Purpose.OFFER:  # the text behind a paywall may have the same name
         asks = node.tag != "p" and node.css_first(_CALL_TO_ACT) is not None

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.extraction.head import Head
+from topic_crawler.extraction.language.memo import Memo
 from topic_crawler.extraction.layout import Layout
-from topic_crawler.extraction.model import OPENING, Model, Table
-from topic_crawler.language.memo import Memo
+from topic_crawler.extraction.trained import OPENING, Model, Table
 
 Places = NDArray[np.intp]
 _TAG_GROUPS = (

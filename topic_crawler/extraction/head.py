@@ -7,7 +7,7 @@ from html import unescape
 
 from selectolax.lexbor import LexborHTMLParser
 
-from topic_crawler.language.memo import Memo
+from topic_crawler.extraction.language.memo import Memo
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _STRUCTURED = re.compile(

@@ -7,11 +7,11 @@ from html import escape
 from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler import urls
-from topic_crawler.details import Details
 from topic_crawler.extraction.credits import author, credited_source, description
-from topic_crawler.extraction.facts import Labelled, facts_among, labelled
+from topic_crawler.extraction.facts import Labelled, declared_facts, facts_among, labelled
 from topic_crawler.extraction.gates import gate_of
 from topic_crawler.extraction.head import Head, directives, read_head
+from topic_crawler.extraction.language.detection import language
 from topic_crawler.extraction.layout import Layout
 from topic_crawler.extraction.links import (
     LinkCollector,
@@ -24,22 +24,14 @@ from topic_crawler.extraction.links import (
     scripted_redirect,
     written_by_scripts,
 )
-from topic_crawler.extraction.markup import parse_markup
+from topic_crawler.extraction.markup import parse_markup, selected, users_fields
 from topic_crawler.extraction.reading import Reader, Reading
-from topic_crawler.extraction.result import (
-    ARTICLE,
-    LIST,
-    ExtractedPage,
-    Rules,
-    printable,
-)
-from topic_crawler.extraction.schema_org import declared_facts
-from topic_crawler.extraction.selecting import selected, users_fields
+from topic_crawler.extraction.result import ARTICLE, LIST, ExtractedPage, Rules, printable
 from topic_crawler.extraction.source import Source
 from topic_crawler.extraction.titles import site_name
 from topic_crawler.extraction.walker import layout_of
 from topic_crawler.extraction.writing import add_declared_facts, prose, write_posts, write_text
-from topic_crawler.language.detection import language
+from topic_crawler.page import Details
 from topic_crawler.reasons import FetchError, Reason
 
 MAX_BLOCKS = 100_000

@@ -14,9 +14,9 @@ from topic_crawler import urls
 from topic_crawler.doctypes import type_by_path
 from topic_crawler.extraction.elements import scripted_targets
 from topic_crawler.extraction.head import Head
+from topic_crawler.extraction.language.memo import Memo
 from topic_crawler.extraction.layout import HEADINGS, Anchor, Layout
 from topic_crawler.extraction.result import ExtractedPage, Link, Rules, printable
-from topic_crawler.language.memo import Memo
 from topic_crawler.reasons import FetchError, Reason
 
 LONGEST_ANCHOR = 120
@@ -46,25 +46,12 @@ _ACTION = re.compile(
     re.I,
 )
 _IS_ACTION = Memo(lambda url: _ACTION.search(url) is not None, 20_000)
-_RANDOM = r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16,}(?=&|$)"
-_SESSION = re.compile(
-    rf"(?<=[?&])(?:sess(?:ion)?[-_]?(?:id)?|oscsid|zenid|cftoken)={_RANDOM}&?", re.I
-)
-# These names may also stand for a story, so they count only beside another number.
-_MAYBE_SESSION = re.compile(r"(?<=[?&])s(?:id)?=[a-f\d]{32}(?:&|$)")
-_OTHER_NUMBER = re.compile(r"[?&](?:[a-z]|[a-z]*id|topic|forum|thread|board)=\d+(?:&|$)")
-
-
-def without_session(url: str) -> str:
-    if _OTHER_NUMBER.search(url):
-        url = _MAYBE_SESSION.sub("", url)
-    return _SESSION.sub("", url).rstrip("?&")
 
 
 def _absolute(href: str, base: str, encoding: str) -> str | None:
     url = urls.resolve(href, base, encoding)
     has_parameters = url and len(href) > 20 and "=" in url
-    if url and has_parameters and (bare := without_session(url)) != url.rstrip("?&"):
+    if url and has_parameters and (bare := urls.without_session(url)) != url.rstrip("?&"):
         return bare
     return url
 

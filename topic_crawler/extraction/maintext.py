@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.extraction.features import Blocks
+from topic_crawler.extraction.language.memo import Memo
 from topic_crawler.extraction.layout import HEADINGS
-from topic_crawler.extraction.model import Model, Table
 from topic_crawler.extraction.tables import DataTable
-from topic_crawler.language.memo import Memo
+from topic_crawler.extraction.trained import Model, Table
 
 _REPEAT = 60  # characters; a longer block that comes again is a copy for another size of screen
 _COMMENT_SHARE = 0.2  # the labelled sets disagree on comments, and we leave them out

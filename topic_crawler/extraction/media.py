@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import unquote
 
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.extraction.dates import find_date
 from topic_crawler.extraction.decoding import decode, is_binary
-from topic_crawler.extraction.documents import read_document
+from topic_crawler.extraction.documents.conversion import read_document
 from topic_crawler.extraction.head import directives
 from topic_crawler.extraction.html import LONGEST_TITLE, read_html
+from topic_crawler.extraction.language.detection import language
+from topic_crawler.extraction.layout import unpack_numbers
 from topic_crawler.extraction.links import LONGEST_ANCHOR
 from topic_crawler.extraction.markdown import from_text
-from topic_crawler.extraction.reading import Reader, read_alone
+from topic_crawler.extraction.reading import Reader, Reading, read_alone
 from topic_crawler.extraction.result import ExtractedPage, Rules, one_line, printable
-from topic_crawler.language.detection import language
+from topic_crawler.extraction.source import Source
 from topic_crawler.reasons import FetchError, Reason
 
 # The headers in which an imported text has what its record said of it, percent-encoded
@@ -72,3 +75,17 @@ def _plain(url: str, content: str, headers: Mapping[str, str]) -> ExtractedPage:
         text=text,
         markdown=from_text(text),
     )
+
+
+def markdown_of(url: str, content_type: str, body: bytes, blocks: bytes, text: str) -> str:
+    """Plain paragraphs, should these blocks of the response no longer give the stored text."""
+
+    def stored_reading(source: Source) -> Reading:
+        count = len(source.layout.blocks)
+        return Reading([number for number in unpack_numbers(blocks) if number < count], "")
+
+    with suppress(FetchError):
+        page = parse(url, body, {"content-type": content_type}, reader=stored_reading)
+        if page.text == text:
+            return page.markdown
+    return from_text(text)

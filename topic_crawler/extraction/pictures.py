@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 
 from topic_crawler.extraction.formulas import delimited
+from topic_crawler.extraction.language.memo import Memo
 from topic_crawler.extraction.layout import Attributes, Layout, Picture
-from topic_crawler.language.memo import Memo
 
 _FORMULA = re.compile(r"(?<![a-z])(?:latex|tex|math|equation|formula)(?![a-z])", re.I)
 _IS_FORMULA = Memo(lambda classes: bool(_FORMULA.search(classes)), 2000)

@@ -9,11 +9,11 @@ from typing import Any, cast
 from threadpoolctl import ThreadpoolController
 
 from topic_crawler import urls
-from topic_crawler.details import Details
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import decode
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import ExtractedPage, Rules
+from topic_crawler.page import Details
 from topic_crawler.reasons import FetchError
 
 NOWHERE = "http://unknown.invalid/"

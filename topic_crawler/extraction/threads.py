@@ -10,7 +10,7 @@ from topic_crawler import urls
 from topic_crawler.extraction.bylines import Bylines, Name, is_a_profile, stamps_of, tells_a_time
 from topic_crawler.extraction.features import COMMENTS
 from topic_crawler.extraction.layout import HEADINGS, Anchor
-from topic_crawler.extraction.records import Record, Records
+from topic_crawler.extraction.repeated_records import Record, Records
 from topic_crawler.extraction.source import Source
 from topic_crawler.extraction.titles import letters
 

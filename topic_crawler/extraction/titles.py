@@ -9,7 +9,7 @@ import numpy as np
 from topic_crawler import urls
 from topic_crawler.extraction.features import Blocks
 from topic_crawler.extraction.head import Head
-from topic_crawler.extraction.model import Model, Table
+from topic_crawler.extraction.trained import Model, Table
 
 _SEPARATOR = re.compile(
     r"(\s+(?:[-–—·•»«>/]|::|--|//)\s+|\s*[|｜]\s*|:\s|(?<=[^\x00-\x7f])\s?[-–—_]+\s?|[-–—_]+(?=[^\x00-\x7f]))"

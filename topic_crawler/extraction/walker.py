@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from topic_crawler.extraction import elements, formulas, notation, pictures
 from topic_crawler.extraction.elements import PURPOSES, TAGS_BY_ROLE, Purpose
+from topic_crawler.extraction.language.characters import CHINESE_TEXT
 from topic_crawler.extraction.layout import (
     CELLS,
     CODE,
@@ -25,7 +26,6 @@ from topic_crawler.extraction.layout import (
     Picture,
 )
 from topic_crawler.extraction.result import one_line, printable
-from topic_crawler.language.characters import CHINESE_TEXT
 
 _BOXES = frozenset(
     """address article aside blockquote body button caption center dd details dialog div dl dt
@@ -234,7 +234,7 @@ class _Walker:
             if self.start < len(runs) and not self.is_muted and runs[-1].strip() not in ("/", "⁄"):
                 self._add("/")
         elif not self.is_muted:
-            self.is_muted = elements.is_furniture(purpose, node, self.in_pre)
+            self.is_muted = elements.is_boilerplate(purpose, node, self.in_pre)
 
     def _open_anchor(self, tag: str, attributes: Attributes) -> None:
         get = attributes.get

@@ -2,18 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from topic_crawler.details import Details, PostSpan
 from topic_crawler.extraction.layout import Layout, pack_numbers
-from topic_crawler.extraction.links import (
-    Resolver,
-)
+from topic_crawler.extraction.links import Resolver
 from topic_crawler.extraction.markdown import MarkdownWriter, from_text, plain_text
-from topic_crawler.extraction.result import (
-    ExtractedPage,
-)
+from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.extraction.tables import data_tables
 from topic_crawler.extraction.threads import Post
 from topic_crawler.extraction.titles import letters
+from topic_crawler.page import Details, PostSpan
 
 _ENOUGH_PROSE = 20  # bytes
 

@@ -1,1 +1,1 @@
-"""HTTP without Scrapy: the client, host delays, robots.txt, statuses and redirects."""
+"""HTTP without Scrapy: the client, delays, robots.txt, redirects, advisors and SearXNG."""

@@ -1,32 +1,43 @@
-"""HTTP on aiohttp, within limits: addresses, certificates, content, size and time."""
+"""HTTP on aiohttp, within limits: addresses, certificates, content, size, time and open files.
+
+TLS is as curl has it: OpenSSL's own ciphers, and the system's or the user's authorities. The limit
+on open files is shared out, since on macOS it is as low as 256.
+"""
 
 import asyncio
 import errno
 import ipaddress
+import os
 import re
 import socket
 import ssl
+import sys
+import warnings
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from http.cookies import Morsel
+from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakSet
 
 import aiohttp
 import aiohttp_socks
+import certifi
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 from yarl import URL
 
 from topic_crawler import urls
 from topic_crawler.fetch.bodies import Limits, read_body
-from topic_crawler.fetch.open_files import most_idle_connections
+from topic_crawler.fetch.malformed_headers import LONGEST_HEAD, ForgivingRequest, unescaped
 from topic_crawler.fetch.proxies import SOCKS, proxy_url
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.fetch.sloppy import LONGEST_HEAD, ForgivingRequest, unescaped
-from topic_crawler.fetch.tls import tls_context
 from topic_crawler.reasons import Blame, FetchError, Reason
 
+_WITHOUT_A_LIMIT = 16_384
+_FOR_THE_REST = 64  # the store, the parsers' pipes, feeds and name lookups
+_BUNDLES = ("CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE")  # OpenSSL itself reads SSL_CERT_FILE
+_LEGACY_SERVER_CONNECT = 0x4  # servers from before secure renegotiation; named from Python 3.12
 _MAX_HEADERS = 2000
 _COOKIES = 20_000
 _LANGUAGE = re.compile(r"(?!ok|no)[a-z]{2}(?:[-_][a-z]{2,4})?", re.I)
@@ -48,6 +59,42 @@ _FAULTS = (
     ValueError,
     *_SOCKS_ERRORS,
 )
+
+
+def _for_connections() -> int:
+    if sys.platform == "win32":
+        return _WITHOUT_A_LIMIT
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return _WITHOUT_A_LIMIT if limit == resource.RLIM_INFINITY else limit - _FOR_THE_REST
+
+
+def most_downloads() -> int:
+    return max(1, _for_connections() * 2 // 3)
+
+
+def most_idle_connections() -> int:
+    return _for_connections() // 3
+
+
+@cache
+def tls_context(verify: bool) -> ssl.SSLContext:
+    """Without `verify`, it also speaks TLS 1.0 and takes weak keys."""
+    context = ssl.create_default_context()
+    context.options |= _LEGACY_SERVER_CONNECT
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # which many companies' own authorities fail
+    if verify:
+        context.set_ciphers("DEFAULT")
+        for bundle in (certifi.where(), *(os.environ.get(name, "") for name in _BUNDLES)):
+            if Path(bundle).is_file():
+                context.load_verify_locations(bundle)
+        return context
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.set_ciphers("DEFAULT:@SECLEVEL=0")
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        context.minimum_version = ssl.TLSVersion.TLSv1
+    return context
 
 
 def is_refused(address: str) -> bool:

@@ -15,7 +15,7 @@ from topic_crawler.fetch.headers import ACCEPT, RequestHeaders
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.fetch.robots_policy import RobotsPolicy
+from topic_crawler.fetch.robots import RobotsPolicy
 from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
 from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.inputs.job import Job

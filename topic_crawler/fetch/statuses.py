@@ -10,7 +10,7 @@ from urllib.parse import quote_from_bytes
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.extraction.decoding import decode
-from topic_crawler.extraction.soft_errors import mentions_challenge
+from topic_crawler.extraction.gates import mentions_challenge
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.reasons import FetchError, Reason

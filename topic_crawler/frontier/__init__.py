@@ -1,1 +1,1 @@
-"""Which URLs wait, and which are leased next: admission, scores and retries."""
+"""Which URLs wait, and which are leased next: admission, scores, traps and retries."""

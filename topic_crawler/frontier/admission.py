@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
+from topic_crawler.frontier.link_scores import LinkScorer
 from topic_crawler.frontier.revisits import queue_again
-from topic_crawler.frontier.scoring import LinkScorer
-from topic_crawler.parsing.parser import ParseResult
-from topic_crawler.rank.evidence import Evidence, merge, pack, unpack
-from topic_crawler.rank.strategies import STRATEGIES
+from topic_crawler.model.link_evidence import Evidence, Outlinks, merge, pack, unpack
+from topic_crawler.model.strategies import STRATEGIES
 from topic_crawler.reasons import Reason, State
 from topic_crawler.scope import BY_PATH
-from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.crawl_state import CrawlState
 from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
@@ -53,14 +52,14 @@ class Admission:
         # Scoring costs much the same for one link as for a hundred, so a batch's links wait here.
         self._unscored: dict[int, UrlRecord] = {}
 
-    def load(self, batch: Batch, contents: Iterable[ParseResult]) -> None:
+    def load(self, batch: Batch, pages: Iterable[Outlinks]) -> None:
         """Looks up the links of all the batch's pages at once."""
         if len(self._nothing_to_add) > _RECENT:
             self._nothing_to_add.clear()
         targets = {
-            identity: content.targets[place]
-            for content in contents
-            for identity, place in self._worth_admitting(content).items()
+            identity: outlinks.targets[place]
+            for outlinks in pages
+            for identity, place in self._worth_admitting(outlinks).items()
         }
         batch.load_urls(targets)
         if self._limits_hosts:
@@ -87,14 +86,14 @@ class Admission:
             for record in filter(None, map(batch.url, identities))
         )
 
-    def _worth_admitting(self, content: ParseResult) -> dict[int, int]:
+    def _worth_admitting(self, outlinks: Outlinks) -> dict[int, int]:
         """From each link's id to its place, without the menu links that have been dealt with."""
-        pairs = enumerate(zip(content.identities, content.anchors, strict=True))
+        pairs = enumerate(zip(outlinks.identities, outlinks.anchors, strict=True))
         return {pair[0]: place for place, pair in pairs if hash(pair) not in self._nothing_to_add}
 
-    def sort(self, batch: Batch, content: ParseResult, ignore: Collection[int] = ()) -> KnownLinks:
+    def sort(self, batch: Batch, outlinks: Outlinks, ignore: Collection[int] = ()) -> KnownLinks:
         links = KnownLinks()
-        for identity, place in self._worth_admitting(content).items():
+        for identity, place in self._worth_admitting(outlinks).items():
             if identity in ignore:
                 continue
             if (record := batch.url(identity)) is None:
@@ -108,7 +107,7 @@ class Admission:
     def admit(
         self,
         batch: Batch,
-        content: ParseResult,
+        outlinks: Outlinks,
         links: KnownLinks,
         evidence: Evidence,
         origin: Origin,
@@ -116,15 +115,15 @@ class Admission:
     ) -> None:
         new = [
             UrlRecord(
-                id=content.identities[place],
-                url=content.targets[place],
-                host=urls.number(urls.host(content.targets[place])),
+                id=outlinks.identities[place],
+                url=outlinks.targets[place],
+                host=urls.number(urls.host(outlinks.targets[place])),
                 tier=int(origin.tier),
                 depth=origin.depth,
                 parent=origin.parent,
-                anchors=content.anchors[place],
+                anchors=outlinks.anchors[place],
                 evidence=packed,
-                context=content.contexts[place] if content.contexts else "",
+                context=outlinks.contexts[place] if outlinks.contexts else "",
             )
             for place, packed in zip(links.new, pack(evidence[links.new]), strict=True)
         ]
@@ -132,9 +131,9 @@ class Admission:
             if reason:
                 record.state, record.reason = int(State.SKIPPED), str(reason)
             batch.add_url(record)
-        changed = self._merge(content, links.waiting, evidence, origin.depth)
+        changed = self._merge(outlinks, links.waiting, evidence, origin.depth)
         self._unscored |= {record.id: record for record in new + changed}
-        self._add_anchors(batch, content, links.ended)
+        self._add_anchors(batch, outlinks, links.ended)
         for _, record in links.ended:
             if record.reason == Reason.GONE and record.id not in self._looked_for:
                 self._looked_for.add(record.id)
@@ -168,7 +167,7 @@ class Admission:
 
     def _merge(
         self,
-        content: ParseResult,
+        outlinks: Outlinks,
         waiting: list[tuple[int, UrlRecord]],
         evidence: Evidence,
         depth: int,
@@ -182,16 +181,16 @@ class Admission:
         for (place, record), packed, worth in zip(
             waiting, pack(merged), worth_writing, strict=True
         ):
-            if _add_anchor(record, content.anchors[place]) or depth < record.depth or worth:
+            if _add_anchor(record, outlinks.anchors[place]) or depth < record.depth or worth:
                 record.depth, record.evidence = min(depth, record.depth), packed
                 changed.append(record)
         return changed
 
     def _add_anchors(
-        self, batch: Batch, content: ParseResult, ended: list[tuple[int, UrlRecord]]
+        self, batch: Batch, outlinks: Outlinks, ended: list[tuple[int, UrlRecord]]
     ) -> None:
         for place, record in ended:
-            anchor = content.anchors[place]
+            anchor = outlinks.anchors[place]
             if record.state != State.QUEUED:
                 self._nothing_to_add.add(hash((record.id, anchor)))
             if record.state == State.DONE and _add_anchor(record, anchor):

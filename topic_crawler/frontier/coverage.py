@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler.frontier.scoring import LinkScorer
-from topic_crawler.rank.linkmodel import predict, stored_features
+from topic_crawler.frontier.link_scores import LinkScorer
+from topic_crawler.model.link_model import predict, stored_features
+from topic_crawler.model.weights import FeatureMap, Values, blend, sigmoid, soft_logit, weights
 from topic_crawler.reasons import State
-from topic_crawler.state.current import CrawlState
+from topic_crawler.store.crawl_state import CrawlState
 from topic_crawler.store.database import LOWEST_ID
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.store import Store
-from topic_crawler.topic.weights import FeatureMap, Values, blend, sigmoid, soft_logit, weights
 
 RECENT = 50  # pages
 NO_PAGE_FITS, UNLIKELY_TO_PAY = "no page fits", "unlikely to pay"
@@ -99,8 +99,8 @@ def _calibrated(predictions: Values, followed: Values, was_on_topic: NDArray[np.
 
     def loss(line: Values) -> float:
         log_odds = line[0] * said + line[1]
-        misfit = np.logaddexp(0, log_odds) - was_on_topic * log_odds
-        return float(misfit.sum() + (line - _USUAL_LINE) ** 2 @ _PULL)
+        log_loss = np.logaddexp(0, log_odds) - was_on_topic * log_odds
+        return float(log_loss.sum() + (line - _USUAL_LINE) ** 2 @ _PULL)
 
     slope, bias = minimize(loss, _USUAL_LINE).x
     return sigmoid(slope * soft_logit(predictions) + bias)

@@ -1,7 +1,7 @@
 """The failure policy. Every failure is the URL's, its host's, or our own side's.
 
 Only the first kind spends a URL's tries. The second makes the host back off, and then pauses it.
-The third costs nobody anything, and the crawl waits. `worker/diagnosis.py` finds out which it is.
+The third costs nobody anything, and the crawl waits. `crawl/diagnosis.py` finds out which it is.
 """
 
 import time
@@ -23,7 +23,7 @@ _QUICK_PROBES, _QUICK_PROBES_OF_A_NEW_HOST = 6, 2  # after 1, 2, 4 seconds and s
 _RETRY_PAUSE = 0.5  # seconds
 _BLAMELESS_DECAY = 0.9  # of its score, so that the next probe is another URL
 _LONGEST_BETWEEN_PROBES = 60.0
-PATIENCE = 9  # times `max_wait`, for an outage on our side
+OUTAGE_WAITS = 9  # times `max_wait`, for an outage on our side
 
 
 def has_tries_left(record: UrlRecord, error: FetchError, retries: int) -> bool:
@@ -57,8 +57,8 @@ def back_off(host: Host, error: FetchError | None, now: float, resting: bool) ->
             host.next_at = max(host.next_at, now + _RETRY_PAUSE)
         return
     host.failures += not resting or not host.failures
-    is_patient = host.pages or error.reason == Reason.RATE_LIMITED
-    quick = _QUICK_PROBES if is_patient else _QUICK_PROBES_OF_A_NEW_HOST
+    is_known_host = host.pages or error.reason == Reason.RATE_LIMITED
+    quick = _QUICK_PROBES if is_known_host else _QUICK_PROBES_OF_A_NEW_HOST
     quick = 0 if error.reason in REFUSALS else quick
     doublings = min(host.failures - 1, 20)
     wait = 2.0**doublings if doublings < quick else _PAUSE * 2 ** (doublings - quick)
@@ -82,4 +82,4 @@ class Outage:
         self.next_probe = now + max(1.0, pause)
 
     def is_hopeless(self, max_wait: float) -> bool:
-        return time.monotonic() - self.since > PATIENCE * max_wait
+        return time.monotonic() - self.since > OUTAGE_WAITS * max_wait

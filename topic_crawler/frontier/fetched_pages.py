@@ -39,4 +39,4 @@ class FetchedPages:
 
     def holds(self, key: str) -> bool:
         row = self._pages.by_id(urls.number(key))
-        return row is not None and row.withheld not in ABSENT
+        return row is not None and row.drop_reason not in ABSENT

@@ -7,14 +7,14 @@ from collections.abc import Collection, Mapping
 
 from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease
-from topic_crawler.frontier import listings
+from topic_crawler.frontier import queueing
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.coverage import RECENT, stays_under
-from topic_crawler.frontier.patience import Patience
-from topic_crawler.frontier.patterns import PatternYields
+from topic_crawler.frontier.traps import PatternYields
+from topic_crawler.frontier.wait_policy import WaitPolicy
 from topic_crawler.reasons import Reason, Stop
-from topic_crawler.state.current import CrawlState, StateTracker
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.leases import LeasePolicy
 from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.store.store import Store
@@ -53,7 +53,7 @@ class Frontier:
         )
         self.admission = Admission(store, arguments)
         self.patterns = PatternYields(store.queue)
-        self.patience = Patience(store, self.policy, arguments.max_time, pages)
+        self.wait_policy = WaitPolicy(store, self.policy, arguments.max_time, pages)
         self._worth_fetching = 0.0  # the least score at the last lease
         self._next_check, self._has_run_dry = pages + RECENT, False
 
@@ -74,7 +74,7 @@ class Frontier:
     def lease(self, count: int, busy: Counter[int], slow: Collection[int] = ()) -> list[Lease]:
         """The best URLs of the hosts that are ready. `busy` counts downloads by host."""
         self._watch_harvest()
-        self._worth_fetching = self.patience.floor(self._tracker.latest(), slow)
+        self._worth_fetching = self.wait_policy.floor(self._tracker.latest(), slow)
         floor = max(self._floor(), self._worth_fetching)
         taken = self._store.leases.take(self.policy, count, floor, busy)
         again = [record.id for record, _ in taken if record.tier == Tier.FREE]
@@ -136,7 +136,7 @@ class Frontier:
                         "%s has reached max_host_pages: %d URLs skipped", host.name, skipped
                     )
 
-    def outlook(self) -> Stop | float:
+    def stop_or_wait(self) -> Stop | float:
         """When nothing can be leased: why the crawl is over, or how many seconds to wait."""
         self._skip_full_hosts()
         store, state = self._store, self._tracker.read()
@@ -150,7 +150,7 @@ class Frontier:
             return max(0.0, wait, self._until_a_better_link())
         if self._has_run_dry and not spent and state.counters.waiting:
             return Stop.HARVEST
-        if not spent and listings.release_one(store.queue, self._tracker):
+        if not spent and queueing.release_one(store.queue, self._tracker):
             return 0.0
         if store.leases.outstanding() or store.metadata.counters().pages != pages:
             return _WORKER_POLL  # another worker was quicker

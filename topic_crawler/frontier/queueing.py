@@ -1,18 +1,28 @@
-"""Queueing URLs for a reason other than a link: seeds, retries, and a wider scope."""
+"""Queueing URLs for a reason other than a link: seeds, retries, a wider scope, and listings.
+
+Sitemaps and feeds wait in reserve, so that they take a small share of a crawl's work.
+"""
 
 from collections.abc import Callable, Iterable
 
 from topic_crawler import urls
 from topic_crawler.fetch.lease import identity
 from topic_crawler.frontier.revisits import queue_again
-from topic_crawler.rank.evidence import unpack
+from topic_crawler.model.link_evidence import unpack
 from topic_crawler.reasons import Reason, State
 from topic_crawler.scope import BY_SCOPE
-from topic_crawler.state.setup import Setup
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.counters import Counters
+from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import Kind, Tier, UrlRecord
+from topic_crawler.store.setup import Setup
 from topic_crawler.store.store import Store
+
+ENTRIES_AS_A_REQUEST = 1000  # so many entries cost as much as one request
+LEAF = 0  # the `parent` of one that another host named, and that may name no more
+_PAGES_A_REQUEST = 20
+_ALLOWANCE = 4  # requests, before there are pages to pay for them
 
 
 def queue_chosen(batch: Batch, chosen: Iterable[str], kind: Kind) -> int:
@@ -85,3 +95,24 @@ def rescreen(queue: Queue, batch: Batch, setup: Setup, only: Reason | None = Non
 def about_blocked(seeds: list[str]) -> str:
     more = f" and {len(seeds) - 3:,} more" * (len(seeds) > 3)
     return f"Skipping {', '.join(seeds[:3])}{more}, on a blocked domain; `unblock` lifts a block."
+
+
+def has_earned_one(counters: Counters) -> bool:
+    return counters.listing_cost < _ALLOWANCE + counters.pages // _PAGES_A_REQUEST
+
+
+def release_one(queue: Queue, tracker: StateTracker) -> bool:
+    """Queues the next in reserve, unless one is under way. Says whether it did."""
+    if not tracker.latest().counters.reserve or not (wanted := queue.next_in_reserve()):
+        return False
+
+    def work(batch: Batch, state: CrawlState) -> bool:
+        if (record := batch.url(wanted)) is None or record.reason != Reason.DEFERRED:
+            return False  # another worker was quicker
+        batch.count(reserve=-1)
+        batch.count(listing_cost=1)
+        reason = state.scope.screen_resource(record.url)
+        batch.move_url(record, State.SKIPPED if reason else State.QUEUED, reason)
+        return True
+
+    return tracker.commit(work)

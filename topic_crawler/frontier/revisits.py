@@ -9,14 +9,14 @@ import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.arguments import Arguments
-from topic_crawler.details import Details
 from topic_crawler.extraction.result import LIST, THREAD
+from topic_crawler.page import Details
 from topic_crawler.reasons import Reason, State
-from topic_crawler.state.graph import page_graph
-from topic_crawler.state.setup import Setup
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.link_graph import page_graph
 from topic_crawler.store.pages import WITH_TEXT, Pages
 from topic_crawler.store.records import Kind, PageRow, Revisit, Tier, UrlRecord
+from topic_crawler.store.setup import Setup
 from topic_crawler.store.store import Store
 
 _AT_ONCE = 1000
@@ -130,9 +130,9 @@ def _order(url: str) -> tuple[int, str]:
 
 def _seeds_and_feeds(store: Store) -> set[int]:
     found = {row.id for rows in store.pages.batches("seed = 1") for row in rows}
-    fruitful, taken = store.pages.originals_by_host(), Counter[int]()
+    productive, taken = store.pages.originals_by_host(), Counter[int]()
     for record in store.queue.special(Kind.LISTING, 100_000):
-        if record.state == State.DONE and record.host in fruitful:
+        if record.state == State.DONE and record.host in productive:
             taken[record.host] += 1
             if taken[record.host] <= _FEEDS_A_HOST:
                 found.add(record.id)

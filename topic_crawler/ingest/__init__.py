@@ -1,1 +1,1 @@
-"""Committing what was fetched: verdicts, duplicates, texts, and pages for delivery."""
+"""From a response to the store: parsing, verdicts, commits, and the cycles that learn from them."""

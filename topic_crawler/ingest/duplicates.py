@@ -9,13 +9,13 @@ from topic_crawler import urls
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import Clusters, Finder, is_exact_copy, sketch_of
 from topic_crawler.dedup.keep import Copy, in_order
-from topic_crawler.details import tell_apart
-from topic_crawler.language.lexicon import Numberer
-from topic_crawler.state.setup import Setup
+from topic_crawler.extraction.language.lexicon import Numberer
+from topic_crawler.page import tell_apart
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.database import Row
 from topic_crawler.store.pages import WITH_TEXT, Pages, Part
 from topic_crawler.store.records import PageRow
+from topic_crawler.store.setup import Setup
 from topic_crawler.store.store import Store
 
 _BATCH = 20_000

@@ -11,12 +11,12 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel
 
 from topic_crawler import urls
-from topic_crawler.details import changed_facts
 from topic_crawler.doctypes import type_by_path
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import ARTICLE, DOCUMENT, ExtractedPage, Rules
 from topic_crawler.extraction.titles import letters
-from topic_crawler.ingest import numbers
+from topic_crawler.ingest import changed_numbers
+from topic_crawler.page import changed_facts
 from topic_crawler.reasons import FetchError
 
 _LINK = re.compile(r"(?<!!)\[((?:\\.|[^\[\]\\])+)\]\((https?://[^()\s]+)\)")
@@ -83,12 +83,12 @@ class Version:
         return line
 
 
-class Doubt(NamedTuple):
+class DoubtfulLine(NamedTuple):
     """A line in which numbers have risen. The site's other pages must show if they are counters."""
 
     before: str
     after: str
-    rises: numbers.Rises
+    rises: changed_numbers.Rises
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Difference:
 
     removed: list[str]
     added: list[str]
-    doubts: list[Doubt]
+    doubts: list[DoubtfulLine]
     facts: list[list[str]] = field(default_factory=list)  # each label, old value and new value
 
     @property
@@ -172,28 +172,28 @@ def _without_shuffled(
 
 def _without_numbers(
     removed: list[str], added: list[str], old: Version, new: Version
-) -> tuple[list[str], list[str], list[Doubt]]:
+) -> tuple[list[str], list[str], list[DoubtfulLine]]:
     """Takes out the pairs of lines in which only time has passed, or numbers have risen."""
     doubts = []
     for old_form, new_form in ((old.without_today, new.without_today), (str, str)):
         unpaired: defaultdict[str, deque[int]] = defaultdict(deque)
         for place, line in enumerate(removed):
-            if len(line) <= numbers.LONGEST_LINE:
-                unpaired[numbers.without_numbers(old_form(line))].append(place)
+            if len(line) <= changed_numbers.LONGEST_LINE:
+                unpaired[changed_numbers.without_numbers(old_form(line))].append(place)
         paired, rest = set(), []
         for line in added:
-            alike = len(line) <= numbers.LONGEST_LINE and unpaired.get(
-                numbers.without_numbers(new_form(line))
+            alike = len(line) <= changed_numbers.LONGEST_LINE and unpaired.get(
+                changed_numbers.without_numbers(new_form(line))
             )
             earlier = removed[place := alike.popleft()] if alike else line
             rises = None
             if earlier != line:
-                rises = numbers.rises(old_form(earlier), new_form(line), new.at - old.at)
+                rises = changed_numbers.rises(old_form(earlier), new_form(line), new.at - old.at)
             if rises is None:
                 rest.append(line)
                 continue
             paired.add(place)
-            doubts += [Doubt(earlier, line, rises)] if rises else []
+            doubts += [DoubtfulLine(earlier, line, rises)] if rises else []
         removed, added = [x for place, x in enumerate(removed) if place not in paired], rest
     return removed, added, doubts
 

@@ -12,17 +12,17 @@ from itertools import islice
 from typing import Self
 
 from topic_crawler.frontier.revisits import next_revisit, queue_again
-from topic_crawler.ingest import multipage, numbers
-from topic_crawler.ingest.edits import Difference, Doubt
+from topic_crawler.ingest import changed_numbers, joining
+from topic_crawler.ingest.edits import Difference, DoubtfulLine
 from topic_crawler.reasons import Reason
-from topic_crawler.state.current import CrawlState, StateTracker
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.events import Edit
-from topic_crawler.store.pages import WITH_TEXT, Part, standing
+from topic_crawler.store.pages import WITH_TEXT, Part, page_state
 from topic_crawler.store.records import PageRow, Pending
 from topic_crawler.store.store import Store
 
-_WITNESSES = 3  # pages with a label, from which it can be judged
+_PAGES_TO_JUDGE_A_LABEL = 3  # pages with a label, from which it can be judged
 _TO_BECOME, _TO_STAY = 0.75, 0.25  # the share of them on which a counter has risen
 _SEARCHED = 200  # of a host's latest pages, for further witnesses
 _SHOWN_LINES, _SHOWN_LENGTH = 20, 1000
@@ -40,7 +40,7 @@ class _Held:
     @classmethod
     def unpack(cls, packed: str) -> Self:
         host, run, found = json.loads(packed)
-        doubts = [Doubt(*doubt) for doubt in found["doubts"]]
+        doubts = [DoubtfulLine(*doubt) for doubt in found["doubts"]]
         return cls(host, run, Difference(found["removed"], found["added"], doubts, found["facts"]))
 
 
@@ -73,10 +73,10 @@ class HeldEdits:
         """Call it once the page's new version is saved in the batch."""
         if not found.doubts and not state.setup.user_code:
             edit = Edit(_shown(found.removed), _shown(found.added), found.facts)
-            batch.save_edit(multipage.first_page(batch, row, article), edit)
+            batch.save_edit(joining.first_page(batch, row, article), edit)
             return
         if state.setup.user_code:  # what it took out of the last version stays out
-            shown = self._shown_text(multipage.first_page(batch, row, article))
+            shown = self._shown_text(joining.first_page(batch, row, article))
             doubts = [d if d.before in shown else d._replace(before="") for d in found.doubts]
             removed = [line if line in shown else "" for line in found.removed]
             facts = [fact for fact in found.facts if fact[1] in shown]
@@ -111,16 +111,16 @@ class HeldEdits:
                     risen[label][number] = tuple(values)
         if not risen:
             return _Findings(set(self._remembered(host)), set(), set())
-        witnesses = {label: set(on) for label, on in risen.items()}
+        labelled_pages = {label: set(on) for label, on in risen.items()}
         revisited = pages.revisited_since(host, min(held.run for held in edits.values()))
         for rows in pages.in_order(revisited):
             for number, text in pages.texts(row.number for row in rows).items():
-                for label in numbers.labels(text) & risen.keys():
-                    witnesses[label].add(number)
+                for label in changed_numbers.labels(text) & risen.keys():
+                    labelled_pages[label].add(number)
         counters, unknown = set(self._remembered(host)), set()
         for label, on in risen.items():
-            share, is_known = len(on) / len(witnesses[label]), label in counters
-            if len(witnesses[label]) < _WITNESSES:
+            share, is_known = len(on) / len(labelled_pages[label]), label in counters
+            if len(labelled_pages[label]) < _PAGES_TO_JUDGE_A_LABEL:
                 unknown |= set() if is_known or share < 1 else {label}
             elif is_known and share < _TO_STAY:
                 counters.remove(label)
@@ -152,11 +152,14 @@ class HeldEdits:
         rows = [row for row in rows if row.number not in findings.revisited]
         rows.sort(key=lambda row: row.fetched_at)
         labels = {
-            n: numbers.labels(text) for n, text in pages.texts(r.number for r in rows).items()
+            n: changed_numbers.labels(text)
+            for n, text in pages.texts(r.number for r in rows).items()
         }
         wanted: list[int] = []
         for label in findings.unknown:
-            wanted += islice((row.id for row in rows if label in labels[row.number]), _WITNESSES)
+            wanted += islice(
+                (row.id for row in rows if label in labels[row.number]), _PAGES_TO_JUDGE_A_LABEL
+            )
         return wanted
 
     def release(self) -> None:
@@ -173,8 +176,8 @@ class HeldEdits:
     def _release(
         self, batch: Batch, state: CrawlState, row: PageRow, held: _Held, counters: set[str]
     ) -> None:
-        first = multipage.first_page(batch, row, self._store.pages.article_of(row.number) or 0)
-        is_awaited = first.pending == Pending.NEW_VERSION and standing(first) == Reason.ON_TOPIC
+        first = joining.first_page(batch, row, self._store.pages.article_of(row.number) or 0)
+        is_awaited = first.pending == Pending.NEW_VERSION and page_state(first) == Reason.ON_TOPIC
         if is_awaited and state.setup.user_code:
             return
         batch.save_part(Part.HELD_EDIT, row.number, None)

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease, identity
-from topic_crawler.frontier import listings
+from topic_crawler.frontier import queueing
 from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import Frontier
-from topic_crawler.frontier.patterns import pattern_id
+from topic_crawler.frontier.traps import pattern_id
 from topic_crawler.ingest.duplicates import DuplicateIndex, choose_canonical
 from topic_crawler.ingest.held_edits import HeldEdits
-from topic_crawler.ingest.pages import PageWriter
+from topic_crawler.ingest.page_writer import PageWriter
 from topic_crawler.ingest.results import FetchResult, Parsed, Redirected
-from topic_crawler.ingest.templates import load_templates
+from topic_crawler.ingest.template_learning import load_templates
 from topic_crawler.ingest.updater import StatusUpdater
 from topic_crawler.ingest.verdicts import explain_fetches, judge
-from topic_crawler.state.current import CrawlState, StateTracker
-from topic_crawler.state.setup import Setup
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.records import Kind, PageRow
+from topic_crawler.store.setup import Setup
 from topic_crawler.store.store import Store
 
 _MARKDOWNS_AT_ONCE = 50
@@ -70,8 +70,8 @@ class Ingester:
             )
         for name in blobs:
             del self.unsaved[name]
-        if listings.has_earned_one(self._tracker.latest().counters):
-            listings.release_one(store.queue, self._tracker)
+        if queueing.has_earned_one(self._tracker.latest().counters):
+            queueing.release_one(store.queue, self._tracker)
         return ended
 
     def _load(self, batch: Batch, results: Sequence[FetchResult]) -> None:
@@ -86,7 +86,7 @@ class Ingester:
         batch.load_pages(ends.union(map(urls.identity, filter(None, versions))))
         batch.load_hosts({result.lease.record.host for result in results})
         batch.load_patterns({pattern_id(result.lease.record.url) for result in results})
-        batch.load_wordings([result.content.wording for result in parsed])
+        batch.load_word_hashes([result.content.word_hash for result in parsed])
         batch.load_multipage({result.content.multipage.article for result in parsed} - {0})
         load_templates(batch, [(result.lease.record.host, result.content.use) for result in parsed])
         self._admission.load(batch, [result.content for result in parsed])

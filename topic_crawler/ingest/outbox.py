@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from topic_crawler.ingest.verdicts import doubtful_range
 from topic_crawler.page import DETAILS, Page
 from topic_crawler.reasons import Reason
-from topic_crawler.state.current import CrawlState, StateTracker
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.leases import LeasePolicy
-from topic_crawler.store.pages import Part, standing
+from topic_crawler.store.pages import Part, page_state
 from topic_crawler.store.records import Delivered, PageRow, Pending
 from topic_crawler.store.store import Store
 
@@ -91,7 +91,7 @@ class Outbox:
 
     def _save(self, batch: Batch, state: CrawlState, row: PageRow, delivery: Delivery) -> None:
         if delivery.dropped:
-            row.withheld = str(Reason.DROPPED)
+            row.drop_reason = str(Reason.DROPPED)
         elif not row.delivered:
             row.delivered = int(Delivered.UNCONFIRMED if self.needs_confirmation else Delivered.YES)
         is_current = delivery.offer.version == _version(row)
@@ -114,4 +114,4 @@ def _version(row: PageRow) -> tuple[float, float]:
 
 def _is_wanted(row: PageRow) -> bool:
     """Whether it is kept, or will be once the user's code has passed it."""
-    return standing(row) in (Reason.ON_TOPIC, Reason.PENDING)
+    return page_state(row) in (Reason.ON_TOPIC, Reason.PENDING)

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from topic_crawler.arguments import Arguments
-from topic_crawler.ingest import multipage
+from topic_crawler.ingest import joining
 from topic_crawler.ingest.duplicates import DuplicateIndex
-from topic_crawler.ingest.templates import learn_template
-from topic_crawler.parsing.parser import Parser, ParseResult, RawResponse
+from topic_crawler.ingest.parser import Parser, ParseResult, RawResponse
+from topic_crawler.ingest.template_learning import learn_template
 from topic_crawler.reasons import ABSENT, BY_CHOICE, FetchError, Reason
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import Part
@@ -41,7 +41,7 @@ class Rereader:
             self._turns.clear()
         self._turns.update(rows.keys() if numbers is None else ())
         for number, row in rows.items():
-            is_wanted = row.withheld not in ABSENT and self._turns[number] <= _MOST_TURNS
+            is_wanted = row.drop_reason not in ABSENT and self._turns[number] <= _MOST_TURNS
             if is_wanted and (stored := pages.response(number)):
                 responses[number] = RawResponse(
                     row.url,
@@ -91,10 +91,10 @@ class Rereader:
                 setattr(row, name, value)
             row.updated_at = batch.now
             row.note_new_version()
-            if row.withheld in _REASONS_FROM_TEXT:
+            if row.drop_reason in _REASONS_FROM_TEXT:
                 reason = self._arguments.unwanted(row.lang, row.kind) if page.text else Reason.EMPTY
-                row.withheld = reason and str(reason)
-            if page.text and row.withheld != Reason.NOINDEX:
+                row.drop_reason = reason and str(reason)
+            if page.text and row.drop_reason != Reason.NOINDEX:
                 self._duplicates.place(batch, row, content.sketch)
             features = pages.features([number])[number]
             features.profile = content.profile
@@ -103,5 +103,5 @@ class Rereader:
             batch.save_part(Part.TEXT, number, page.text)
         batch.save_page(row)  # also if it is unchanged, so that the outbox looks at it again
         if content.multipage.article:
-            multipage.join(batch, row, content.multipage)
+            joining.join(batch, row, content.multipage)
         return is_changed

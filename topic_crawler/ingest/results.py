@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from topic_crawler import urls
 from topic_crawler.extraction.gates import mentions_login
 from topic_crawler.fetch.lease import Lease
-from topic_crawler.parsing.parser import ParseResult
+from topic_crawler.ingest.parser import ParseResult
 from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
 from topic_crawler.store.records import Kind, PageRow
 
@@ -19,7 +19,7 @@ class Verdict:
     relevance: float = 1.0
     relevant: bool = True
     unmarked: float | None = None  # its relevance without the marks, where they change it
-    promise: float = 1.0  # its relevance, for ranking its links
+    link_relevance: float = 1.0  # its relevance, for ranking its links
     siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
     named: float = 0.0  # how well the topic names it, as a list
     may_be_kept: bool = True  # by this model, or by a later one
@@ -41,7 +41,7 @@ class Parsed:
         return not self.content.is_listing and self.lease.record.kind < Kind.POSITIVE
 
     @property
-    def withheld(self) -> Reason | None:
+    def drop_reason(self) -> Reason | None:
         if self.content.page.noindex:
             return Reason.NOINDEX
         if not self.content.page.text:
@@ -51,7 +51,7 @@ class Parsed:
     @property
     def has_own_text(self) -> bool:
         """Whether it has a place among the clusters of near-duplicates."""
-        return self.withheld is None or self.withheld in BY_CHOICE
+        return self.drop_reason is None or self.drop_reason in BY_CHOICE
 
     def row(self, number: int) -> PageRow:
         """The page as it is to be stored."""
@@ -66,12 +66,12 @@ class Parsed:
             relevance=self.verdict.relevance,
             relevant=int(self.verdict.relevant),
             unmarked=self.verdict.unmarked,
-            withheld=self.withheld and str(self.withheld),
+            drop_reason=self.drop_reason and str(self.drop_reason),
             cluster=number,
             fetched_at=self.fetched_at,
             updated_at=self.fetched_at,
             first_seen=self.fetched_at,
-            edited_at=self.fetched_at,
+            changed_at=self.fetched_at,
             imported=int(self.lease.captured_at is not None),
         )
 
@@ -99,7 +99,7 @@ class Failed:
     lease: Lease
     error: FetchError
     # URLs that were blamed for the same fault, and get their tries back
-    misblamed: Collection[int] = ()
+    wrongly_charged: Collection[int] = ()
     notices: Collection[int] = ()  # URLs at which the same notice was taken for a page
 
 

@@ -9,16 +9,16 @@ from topic_crawler.extraction.listings import USUAL_SITEMAP
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.failures import back_off, may_retry
-from topic_crawler.frontier.patterns import PatternYields
-from topic_crawler.ingest.pages import PageWriter
+from topic_crawler.frontier.traps import PatternYields
+from topic_crawler.ingest.page_writer import PageWriter
 from topic_crawler.ingest.results import Failed, FetchResult, NotModified, Parsed, Redirected
+from topic_crawler.model.spec import example
 from topic_crawler.reasons import ABSENT, Blame, FetchError, Reason, State
-from topic_crawler.state.current import CrawlState
 from topic_crawler.store.batch import Batch
+from topic_crawler.store.crawl_state import CrawlState
 from topic_crawler.store.metadata import Metadata
-from topic_crawler.store.pages import standing
+from topic_crawler.store.pages import page_state
 from topic_crawler.store.records import Host, Kind, PageRow, Tier, UrlRecord
-from topic_crawler.topic.spec import example
 
 _NO_PAGE = (Reason.NOT_FOUND, Reason.SOFT_404, Reason.NOT_HTML)
 logger = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class StatusUpdater:
             case Failed():
                 self._fail(lease, record, result.error)
                 self._retract(result.notices, result.error)
-                self._refund(result.misblamed)
+                self._refund(result.wrongly_charged)
         return row
 
     def _release(
@@ -92,7 +92,7 @@ class StatusUpdater:
         row = self._batch.page(record.id)
         logger.info("%s: revisited, %s", record.url, event)
         self._batch.log_fetch(record.id, event, detail)
-        self._batch.move_url(record, State.DONE, standing(row) if row else Reason.LISTING)
+        self._batch.move_url(record, State.DONE, page_state(row) if row else Reason.LISTING)
 
     def _fail(self, lease: Lease, record: UrlRecord, error: FetchError) -> None:
         reason = error.reason
@@ -100,10 +100,10 @@ class StatusUpdater:
             logger.info("%s: %s %r, to be tried again", record.url, reason, error.detail)
             self._batch.log_fetch(record.id, reason, error.detail)
             self._batch.move_url(record, State.QUEUED, reason)
-        elif (row := self._batch.page(record.id)) and row.withheld != Reason.SOFT_404:
+        elif (row := self._batch.page(record.id)) and row.drop_reason != Reason.SOFT_404:
             outcome = str(reason)
             if reason in (Reason.NOT_FOUND, Reason.SOFT_404):
-                outcome = "still gone" if row.withheld == Reason.GONE else Reason.GONE
+                outcome = "still gone" if row.drop_reason == Reason.GONE else Reason.GONE
                 self._pages.vanished_page(row, lease.revisit)
             self._restore(record, outcome, error.detail)
         elif record.kind == Kind.LISTING and urls.split(record.url)[2] == USUAL_SITEMAP:
@@ -128,9 +128,9 @@ class StatusUpdater:
             else:
                 self._batch.move_url(record, State.QUEUED)
 
-    def _refund(self, misblamed: Collection[int]) -> None:
-        self._batch.load_urls(misblamed)
-        for record in filter(None, map(self._batch.url, misblamed)):
+    def _refund(self, wrongly_charged: Collection[int]) -> None:
+        self._batch.load_urls(wrongly_charged)
+        for record in filter(None, map(self._batch.url, wrongly_charged)):
             is_over = record.state == State.FAILED or record.reason == Reason.REDIRECT
             is_unvisited = record.state == State.DONE and record.tier == Tier.FREE
             if is_over or is_unvisited or record.state == State.QUEUED:
@@ -156,7 +156,7 @@ class StatusUpdater:
             reason = Reason.HOST_FULL
         logger.info("%s: redirects to %s (%s)", record.url, target, reason or "in scope")
         tier = int(Tier.NEW) if lease.revisit else record.tier
-        heir = replace(
+        successor = replace(
             record,
             id=wanted,
             url=target,
@@ -169,10 +169,14 @@ class StatusUpdater:
             hops=hops,
         )
         if (known := batch.url(wanted)) is None:
-            batch.add_url(heir)
+            batch.add_url(successor)
         elif not reason and (known.state == State.QUEUED or known.reason == Reason.REDIRECT):
-            known.url, known.kind, known.hops = target, max(heir.kind, known.kind), hops
-            known.tier, known.score, known.depth = tier, heir.score, min(heir.depth, known.depth)
+            known.url, known.kind, known.hops = target, max(successor.kind, known.kind), hops
+            known.tier, known.score, known.depth = (
+                tier,
+                successor.score,
+                min(successor.depth, known.depth),
+            )
             batch.move_url(known, State.QUEUED)
 
     def _alias(self, lease: Lease, record: UrlRecord, target: str) -> None:
@@ -212,12 +216,12 @@ class StatusUpdater:
             self._end(final, Reason.LISTING, f"{entries} entries")
         elif (row := self._batch.page(final.id)) is None:
             row = pages.new_page(result, record)
-            self._end(final, standing(row))
+            self._end(final, page_state(row))
             return row
-        elif lease.revisit or row.withheld in ABSENT:
+        elif lease.revisit or row.drop_reason in ABSENT:
             changed = pages.revisited_page(result, record, row)
             pages.plan_revisit(final.id, lease.revisit, changed, content)
             self._restore(final, "changed" if changed else "unchanged", "200")
         else:  # another lease reached the same page first
-            self._batch.move_url(final, State.DONE, standing(row))
+            self._batch.move_url(final, State.DONE, page_state(row))
         return None

@@ -54,7 +54,7 @@ def shortened_versions(
         pairs = [(named, row)] if named and named is not row else []
     for short, whole in pairs:
         if short.title == whole.title and not (
-            short.withheld or whole.withheld or short.is_duplicate
+            short.drop_reason or whole.drop_reason or short.is_duplicate
         ):
             batch.flush()
             texts = pages.texts([short.number, whole.number])

@@ -45,7 +45,7 @@ def read_bytes(path: Path, kind: str, takes: Collection[Format] = ()) -> bytes:
 
 def _first_sheet(body: bytes, name: str) -> str:
     """An Excel file's first sheet that has anything in it, with tabs between its cells."""
-    from topic_crawler.extraction.office import first_sheet
+    from topic_crawler.extraction.documents.office import first_sheet
 
     try:
         rows = first_sheet(body)

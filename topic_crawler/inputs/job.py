@@ -13,18 +13,18 @@ from topic_crawler import urls
 from topic_crawler.arguments import Arguments, split_selector
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.language.detection import language_code
+from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.inputs.cookies import read_cookies
-from topic_crawler.inputs.documents import read_document, read_folder
 from topic_crawler.inputs.files import Warn, read_bytes, read_text, read_toml
 from topic_crawler.inputs.packed import Format
 from topic_crawler.inputs.seeds import names_a_file, parse_urls, read_urls
-from topic_crawler.language.detection import language_code
-from topic_crawler.language.words import Segmenter
+from topic_crawler.inputs.texts import read_document, read_folder
+from topic_crawler.model.dewey import dewey
+from topic_crawler.model.keywords import Query
+from topic_crawler.model.spec import Example, TopicSpec, example
 from topic_crawler.page import DETAILS, is_users
 from topic_crawler.scope import about_a_path
-from topic_crawler.topic.dewey import dewey
-from topic_crawler.topic.query import Query
-from topic_crawler.topic.spec import Example, TopicSpec, example
 
 _TOPIC_FILE_VERSION = 1
 _PATHS = ("seeds", "whole", "positives", "negatives", "model", "dictionary", "cookies")

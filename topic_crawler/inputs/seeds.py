@@ -8,8 +8,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.language.characters import HAN
 from topic_crawler.inputs.files import Warn, read_text, some, table
-from topic_crawler.language.characters import HAN
 
 _FILE_ENDING = r"(?:txt|csv|tsv|lst|list|toml|jsonl?|xlsx?|s?html?|php|aspx?|jsp|xml|pdf|dat|log)\b"
 _HOST = (

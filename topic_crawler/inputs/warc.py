@@ -8,9 +8,12 @@ import io
 import logging
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import IO, Any
+from typing import IO, Any, cast
+
+import apsw
 
 from topic_crawler import urls
 from topic_crawler.extraction.listings import GZIP
@@ -32,6 +35,18 @@ _LENGTH = re.compile(rb"(?im)^content-length:\s*(\d{1,15})\s*$")
 _TARGET = re.compile(rb"(?im)^(?:warc-target-uri:\s*<?|(?=https?:))([^\s>]+)")
 _BLANK = re.compile(rb"\s*")
 _OF_THE_TRANSFER = "content-encoding", "transfer-encoding", "content-length"
+_WITHOUT_BODY = Skipped("revisited, with the first capture in no source")
+_TABLES = """
+CREATE TABLE revisits (url TEXT PRIMARY KEY, time REAL);
+CREATE TABLE names (name TEXT, url TEXT, time REAL, PRIMARY KEY (name, url, time)) WITHOUT ROWID
+"""
+_NOTE = (
+    "INSERT INTO revisits VALUES (?, ?) ON CONFLICT DO UPDATE SET time = max(time, excluded.time)"
+)
+_TAKE = (
+    "DELETE FROM revisits WHERE (url, time) IN (SELECT url, time FROM names WHERE name = ?) "
+    "RETURNING url, time"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,3 +241,25 @@ def read_warc(file: IO[bytes], fallback_time: float, most: int) -> Iterator[Reco
             found = Skipped(DAMAGED, target[1].decode(errors="replace") if target else "a record")
         if found:
             yield found
+
+
+def _of_pages(records: Iterator[Record]) -> Iterator[Record]:
+    return (record for record in records if record.capture.may_be_a_page)
+
+
+def revisited(records: Callable[[], Iterator[Record]]) -> Iterator[Capture | Skipped]:
+    """The latest revisit of each URL. It reads the records twice, and waits on disk in between."""
+    with closing(apsw.Connection("")) as waiting, waiting:
+        waiting.execute(_TABLES)
+        for record in _of_pages(records()):
+            if record.is_revisit:
+                when = record.capture.url, record.capture.time
+                waiting.execute(_NOTE, when)
+                named = ((name, *when) for name in record.names)
+                waiting.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", named)
+        for record in _of_pages(records()):
+            for name in () if record.is_revisit else record.names:
+                for url, time in waiting.execute(_TAKE, (name,)).fetchall():
+                    yield replace(record.capture, url=cast(str, url), time=cast(float, time))
+        for _ in waiting.execute("SELECT 1 FROM revisits"):
+            yield _WITHOUT_BODY

@@ -15,22 +15,21 @@ from twisted.python.failure import Failure
 
 from topic_crawler.arguments import Arguments
 from topic_crawler.crawl import addon
-from topic_crawler.crawl.delivery import ITEM
+from topic_crawler.crawl.delivery import ITEM, PageItem
 from topic_crawler.crawl.feed_files import prepare_feeds
-from topic_crawler.crawl.items import PageItem
+from topic_crawler.crawl.parser_pool import MAX_PROCESSES, ParserPool
 from topic_crawler.crawl.rendering import configure_browser
 from topic_crawler.crawl.requests import LEASE, result_of_error
 from topic_crawler.crawl.signals import stoppable
 from topic_crawler.crawl.wiring import Wiring
 from topic_crawler.errors import CrawlError, unknown
+from topic_crawler.fetch.advisor import Advisor, load_advisor
 from topic_crawler.fetch.proxies import check_proxies
 from topic_crawler.frontier.opening import begin_run, open_store
 from topic_crawler.ingest.results import FetchResult
 from topic_crawler.inputs.job import Job, read_job
-from topic_crawler.processes.pool import MAX_PROCESSES, ParserPool
-from topic_crawler.services.advisor import Advisor, load_advisor
-from topic_crawler.state.current import StateTracker
-from topic_crawler.state.setup import new_setup
+from topic_crawler.store.crawl_state import StateTracker
+from topic_crawler.store.setup import new_setup
 from topic_crawler.store.store import Store
 from topic_crawler.terminal import say
 

@@ -1,1 +1,1 @@
-"""All durable state, behind one interface on SQLite and PostgreSQL."""
+"""All durable state, on SQLite or PostgreSQL, and a crawl's setup and model as read from it."""

@@ -13,7 +13,7 @@ from topic_crawler.store import counters
 from topic_crawler.store.counters import Counters
 from topic_crawler.store.database import Row
 from topic_crawler.store.events import Edit
-from topic_crawler.store.pages import Part, standing
+from topic_crawler.store.pages import Part, page_state
 from topic_crawler.store.records import (
     HOSTS,
     MULTIPAGE,
@@ -54,7 +54,7 @@ class Batch:
         self._multipage: dict[int, dict[int, MultipageRow]] = {}
         self._sites: dict[int, SiteRow] = {}
         self._samples: dict[int, dict[int, bytes]] = {}
-        self._wordings: set[int] = set()
+        self._word_hashes: set[int] = set()
         self._patterns: dict[int, PatternRow] = {}
         self._streaks: dict[int, int] = {}
         self._db.later(
@@ -286,7 +286,7 @@ class Batch:
             self._writes.page_versions[row.number] = version
         self._pages_by_id[row.id] = self._pages_by_number[row.number] = row
         self._writes.pages[row.number] = row
-        self._writes.reasons[row.id] = standing(row)
+        self._writes.reasons[row.id] = page_state(row)
         if change := row.is_on_topic - self._on_topic.get(row.number, False):
             self.count(relevant=change)
             self._writes.relevant[row.host] += change
@@ -300,7 +300,7 @@ class Batch:
         self.save_page(row)
 
     def save_edit(self, row: PageRow, edit: Edit) -> None:
-        row.edited_at = row.updated_at = self.now
+        row.changed_at = row.updated_at = self.now
         self._writes.edits[row.number] = edit
         self.save_page(row)
 
@@ -347,18 +347,18 @@ class Batch:
 
     # What trap detection counts
 
-    def load_wordings(self, wordings: Collection[int]) -> None:
+    def load_word_hashes(self, word_hashes: Collection[int]) -> None:
         def keep(rows: list[Row]) -> None:
-            self._wordings.update(wording for (wording,) in rows)
+            self._word_hashes.update(word_hash for (word_hash,) in rows)
 
-        self._load("SELECT id FROM wordings", "id", wordings, keep)
+        self._load("SELECT id FROM word_hashes", "id", word_hashes, keep)
 
-    def is_new_wording(self, wording: int) -> bool:
+    def is_new_word_hash(self, word_hash: int) -> bool:
         """Records a page's wording, which was loaded, and says whether it is the first with it."""
         self._db.send()
-        if is_new := wording not in self._wordings:
-            self._wordings.add(wording)
-            self._writes.wordings.append(wording)
+        if is_new := word_hash not in self._word_hashes:
+            self._word_hashes.add(word_hash)
+            self._writes.word_hashes.append(word_hash)
         return is_new
 
     def load_patterns(self, identities: set[int]) -> None:
@@ -378,7 +378,7 @@ class Batch:
     def streaks(self, templates: set[int]) -> Mapping[int, int]:
         missing = templates - self._streaks.keys()
         self._streaks |= dict.fromkeys(missing, 0)
-        self._load("SELECT id, barren FROM shapes", "id", missing, self._streaks.update)
+        self._load("SELECT id, streak FROM streaks", "id", missing, self._streaks.update)
         self._db.send()
         return self._streaks
 

@@ -39,7 +39,7 @@ class Database(ABC):
     location: str  # safe to print
     is_read_only = False
     is_alone = False  # whether no other worker may be waiting for this one
-    patient = True  # whether to wait out an outage
+    waits_out_outages = True  # whether to wait out an outage
 
     @abstractmethod
     def rows(self, sql: str, *values: Any) -> list[Row]: ...

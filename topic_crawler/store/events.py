@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from topic_crawler.reasons import Reason
 from topic_crawler.store.database import Database
-from topic_crawler.store.pages import REVISION, standing
+from topic_crawler.store.pages import REVISION, page_state
 from topic_crawler.store.records import PageRow
 
 _YOUNG = 3600  # seconds
 _COLUMNS = "number", "revision", "at", "what", "detail"
 
 
-class Happened(StrEnum):
+class EventKind(StrEnum):
     """The kinds of event."""
 
     ENTERED = "entered"
@@ -24,11 +24,11 @@ class Happened(StrEnum):
     RETURNED = "returned"  # after a mark had made it leave
 
 
-class Leavers(Enum):
+class Removals(Enum):
     """Which of the pages that have left count as news, as SQL over each one's events."""
 
     NONE = "false"
-    GONE = f"withheld = '{Reason.GONE}'"
+    GONE = f"drop_reason = '{Reason.GONE}'"
     # A young crawl changes its mind about many pages, which were never news to anyone.
     ALL = f"{GONE} OR max(at) - min(at) > {_YOUNG} OR number IN (SELECT number FROM marks)"
 
@@ -58,8 +58,8 @@ def without_returns(events: Iterable[Event]) -> list[Event]:
     """A page's history, as if the marks that were taken back had never been made."""
     news: list[Event] = []
     for event in events:
-        if event.what == Happened.RETURNED:
-            del news[max(n for n, earlier in enumerate(news) if earlier.what == Happened.LEFT)]
+        if event.what == EventKind.RETURNED:
+            del news[max(n for n, earlier in enumerate(news) if earlier.what == EventKind.LEFT)]
         else:
             news.append(event)
     return news
@@ -80,13 +80,13 @@ class Events:
         """
         now, events = self._db.now(), []
         for row in rows:
-            is_kept, was_kept = standing(row) == Reason.ON_TOPIC, row.news_at is not None
+            is_kept, was_kept = page_state(row) == Reason.ON_TOPIC, row.news_at is not None
             if edit := edits.get(row.number):
                 detail = json.dumps(asdict(edit), ensure_ascii=False)
-                events.append((row.number, 0, now, str(Happened.EDITED), detail))
+                events.append((row.number, 0, now, str(EventKind.EDITED), detail))
             if is_kept != was_kept:
-                entered = Happened.RETURNED if row.number in returned else Happened.ENTERED
-                what = entered if is_kept else Happened.LEFT
+                entered = EventKind.RETURNED if row.number in returned else EventKind.ENTERED
+                what = entered if is_kept else EventKind.LEFT
                 events.append((row.number, 0, now, str(what), ""))
             if edit or is_kept != was_kept:
                 row.news_at = returned.get(row.number, now) if is_kept else None
@@ -98,20 +98,20 @@ class Events:
 
     def pages_after(self, revision: int) -> list[int]:
         """Those of which anything at all has been saved since."""
-        sql = "SELECT number FROM pages WHERE rescored > ? ORDER BY number"
+        sql = "SELECT number FROM pages WHERE field_revision > ? ORDER BY number"
         return [number for (number,) in self._db.rows(sql, revision)]
 
     def latest_pages(
-        self, limit: int, offset: int, among: Collection[int] | None, leavers: Leavers
+        self, limit: int, offset: int, among: Collection[int] | None, removals: Removals
     ) -> tuple[list[int], int]:
         """Some of the pages that last entered, were edited or left, and how many there are."""
         narrowed = "" if among is None else f"AND number {self._db.among}"
         news = f"SELECT number, news_at AS at FROM pages WHERE news_at IS NOT NULL {narrowed}"
-        if leavers != Leavers.NONE and among is None:
+        if removals != Removals.NONE and among is None:
             news += (
                 " UNION ALL SELECT number, max(at) FROM events JOIN pages USING (number) "
-                f"WHERE news_at IS NULL AND what <> '{Happened.EDITED}' "
-                f"GROUP BY number, withheld HAVING {leavers.value}"
+                f"WHERE news_at IS NULL AND what <> '{EventKind.EDITED}' "
+                f"GROUP BY number, drop_reason HAVING {removals.value}"
             )
         values = () if among is None else (self._db.listed(among),)
         some = f"SELECT number FROM ({news}) news ORDER BY at DESC, number DESC LIMIT ? OFFSET ?"
@@ -121,8 +121,8 @@ class Events:
     def last_news(self, number: int) -> float | None:
         """When a page that has left the collection last entered it or was edited."""
         events = without_returns(self.of_pages([number])[number])
-        news = [event.at for event in events if event.what != Happened.LEFT]
-        return news[-1] if any(event.what == Happened.LEFT for event in events) else None
+        news = [event.at for event in events if event.what != EventKind.LEFT]
+        return news[-1] if any(event.what == EventKind.LEFT for event in events) else None
 
     def of_pages(self, numbers: Collection[int]) -> dict[int, list[Event]]:
         """Each page's, the oldest first."""

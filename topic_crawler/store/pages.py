@@ -9,7 +9,6 @@ from itertools import chain, takewhile
 from operator import eq
 from typing import Any
 
-from topic_crawler.details import Details
 from topic_crawler.extraction.head import header_value
 from topic_crawler.extraction.markdown import from_text
 from topic_crawler.extraction.result import LIST, THREAD
@@ -17,6 +16,7 @@ from topic_crawler.packing import decompress
 from topic_crawler.page import (
     DETAILS,
     STANDARD_FIELDS,
+    Details,
     Page,
     no_details,
     page_id,
@@ -40,23 +40,23 @@ _OPENING = 80  # characters
 REVISION = "(SELECT value FROM counters WHERE name = 'revision')"
 
 # Conditions for `Pages.count` and `Pages.batches`
-_WANTED = "relevant = 1 AND surplus = 0 AND withheld IS NULL"
+_WANTED = "relevant = 1 AND is_duplicate = 0 AND drop_reason IS NULL"
 PASSED = f"pending <> {Pending.FIRST_VERSION:d}"
 KEPT = f"{_WANTED} AND {PASSED}"
 AWAITING_CODE = f"{_WANTED} AND NOT ({PASSED})"
 RELEVANT = "relevant = 1"
-_ON_TOPIC = f"CASE WHEN withheld = '{Reason.LIST}' THEN 0 ELSE relevant END"
-LEFT_OUT_AS_LISTS = f"relevant = 1 AND surplus = 0 AND withheld = '{Reason.LIST}'"
-DISTINCT = "surplus = 0 AND withheld IS NULL"
-NOT_WITHHELD = "withheld IS NULL"
-WITH_TEXT = f"coalesce(withheld, '') IN ('', '{Reason.LANGUAGE}', '{Reason.LIST}')"
-_ABSENT = f"coalesce(withheld, '') IN {tuple(map(str, sorted(ABSENT)))}"
+_ON_TOPIC = f"CASE WHEN drop_reason = '{Reason.LIST}' THEN 0 ELSE relevant END"
+LEFT_OUT_AS_LISTS = f"relevant = 1 AND is_duplicate = 0 AND drop_reason = '{Reason.LIST}'"
+DISTINCT = "is_duplicate = 0 AND drop_reason IS NULL"
+NO_DROP_REASON = "drop_reason IS NULL"
+WITH_TEXT = f"coalesce(drop_reason, '') IN ('', '{Reason.LANGUAGE}', '{Reason.LIST}')"
+_ABSENT = f"coalesce(drop_reason, '') IN {tuple(map(str, sorted(ABSENT)))}"
 _FIRST_PAGES, _SHARING_TITLES = 50, 3
 _NEVER_SHOWN = Reason.NOINDEX, Reason.PART, Reason.DROPPED, Reason.SOFT_404
 EXPORTABLE = (
-    f"coalesce(withheld, '') NOT IN {tuple(map(str, _NEVER_SHOWN))} AND NOT ({AWAITING_CODE})"
+    f"coalesce(drop_reason, '') NOT IN {tuple(map(str, _NEVER_SHOWN))} AND NOT ({AWAITING_CODE})"
 )
-LATER_PAGE_OF_A_THREAD = f"withheld = '{Reason.PART}' AND kind = '{THREAD}'"
+LATER_PAGE_OF_A_THREAD = f"drop_reason = '{Reason.PART}' AND kind = '{THREAD}'"
 # What the user's code may have taken words out of
 WORDED_FIELDS = "title", "text", "markdown", "author", "description", *DETAILS
 
@@ -107,16 +107,16 @@ def _as_page(
         depth=row.depth,
         fetched_at=timestamp(row.fetched_at),
         first_seen=timestamp(row.first_seen) if row.first_seen else None,
-        changed_at=timestamp(row.edited_at) if row.edited_at else None,
+        changed_at=timestamp(row.changed_at) if row.changed_at else None,
         duplicate_of=duplicate_of,
-        gone=row.withheld == Reason.GONE,
+        gone=row.drop_reason == Reason.GONE,
     )
 
 
-def standing(row: PageRow) -> Reason:
+def page_state(row: PageRow) -> Reason:
     """What has become of a page, as the reason that its URL is done."""
-    if row.withheld:
-        return Reason(row.withheld)
+    if row.drop_reason:
+        return Reason(row.drop_reason)
     if row.is_duplicate:
         return Reason.DUPLICATE
     if not row.relevant:
@@ -139,7 +139,7 @@ def unpack_response(packed: bytes) -> tuple[list[tuple[str, str]], bytes]:
 
 
 def _deferred_markdown(url: str, response: bytes, blocks: bytes, text: str) -> str:
-    from topic_crawler.extraction.deferred import markdown_of  # most commands need no extractor
+    from topic_crawler.extraction.media import markdown_of
 
     headers, body = unpack_response(response)
     return markdown_of(url, header_value(headers, "content-type"), body, blocks, text)
@@ -198,7 +198,7 @@ class Pages:
     def selected(
         self, condition: str, min_relevance: float, changed_since: float
     ) -> Iterator[list[PageRow]]:
-        narrowed = f"{condition} AND relevance >= ? AND changed_at >= ?"
+        narrowed = f"{condition} AND relevance >= ? AND updated_at >= ?"
         return self.batches(narrowed, min_relevance, changed_since)
 
     def undelivered(self, after: tuple[int, int], least: float | None, limit: int) -> list[PageRow]:
@@ -208,7 +208,8 @@ class Pages:
         too, as more of it may come, and so does a page that is to be read again.
         """
         is_ready = (
-            "NOT EXISTS (SELECT 1 FROM series WHERE series.number = pages.number AND pager = 1) "
+            "NOT EXISTS (SELECT 1 FROM multipage "
+            "WHERE multipage.number = pages.number AND has_pager = 1) "
             "AND NOT EXISTS (SELECT 1 FROM rereads WHERE rereads.number = pages.number "
             "AND wanted = 1)"
         )
@@ -262,7 +263,7 @@ class Pages:
         return [url for (url,) in later + earlier]
 
     def gone_ids(self) -> list[int]:
-        sql = f"SELECT id FROM pages WHERE withheld = '{Reason.GONE}'"
+        sql = f"SELECT id FROM pages WHERE drop_reason = '{Reason.GONE}'"
         return [identity for (identity,) in self._db.rows(sql)]
 
     def count_by_template(self, host: int) -> dict[int, int]:
@@ -275,7 +276,7 @@ class Pages:
 
     def most_relevant(self, are_lists: bool, limit: int) -> list[int]:
         kind = f"kind {'=' if are_lists else '<>'} '{LIST}'"
-        sql = f"SELECT number FROM pages WHERE {kind} AND surplus = 0"
+        sql = f"SELECT number FROM pages WHERE {kind} AND is_duplicate = 0"
         rows = self._db.rows(f"{sql} ORDER BY relevance DESC, number LIMIT ?", limit)
         return [number for (number,) in rows]
 
@@ -429,10 +430,10 @@ class Pages:
         """For those of these pages that begin an article, its later pages in order."""
         later: dict[int, list[int]] = {}
         for first, number in self._db.rows(
-            "SELECT head.number, part.number FROM series head "
-            "JOIN series part ON part.article = head.article AND part.place > head.place "
+            "SELECT head.number, part.number FROM multipage head "
+            "JOIN multipage part ON part.article = head.article AND part.place > head.place "
             "JOIN pages ON pages.number = part.number "
-            f"WHERE head.number {self._db.among} AND withheld = '{Reason.PART}' "
+            f"WHERE head.number {self._db.among} AND drop_reason = '{Reason.PART}' "
             "ORDER BY part.place",
             self._db.listed(numbers),
         ):
@@ -440,7 +441,7 @@ class Pages:
         return later
 
     def article_of(self, number: int) -> int | None:
-        return self._column("series", "article", [number]).get(number)
+        return self._column("multipage", "article", [number]).get(number)
 
     def whole_texts(self, numbers: Collection[int]) -> dict[int, str]:
         """Each with that of its continuations."""
@@ -576,7 +577,7 @@ class Pages:
     def as_crawled(self, rows: Collection[PageRow]) -> list[Page]:
         """The pages as the user's code gets them."""
         numbers = [row.number for row in rows]
-        later = self.continuations(row.number for row in rows if row.withheld != Reason.PART)
+        later = self.continuations(row.number for row in rows if row.drop_reason != Reason.PART)
         own_texts = self.texts([*numbers, *chain(*later.values())])
         texts = _joined(own_texts, later, "\n")
         markdowns = _joined(self.markdowns(own_texts), later, "\n\n")
@@ -601,12 +602,12 @@ class Pages:
         """For copies and later pages, the URL of the page that is given out with their text."""
         best = self._column("pages", "url", {row.cluster for row in rows if row.is_duplicate})
         found = {row.number: best[row.cluster] for row in rows if row.is_duplicate}
-        if parts := [row.number for row in rows if row.withheld == Reason.PART]:
+        if parts := [row.number for row in rows if row.drop_reason == Reason.PART]:
             sql = (
-                "SELECT part.number, url FROM series part "
-                "JOIN series head ON head.article = part.article "
+                "SELECT part.number, url FROM multipage part "
+                "JOIN multipage head ON head.article = part.article "
                 "JOIN pages ON pages.number = head.number "
-                f"WHERE part.number {self._db.among} AND withheld IS NULL AND surplus = 0"
+                f"WHERE part.number {self._db.among} AND drop_reason IS NULL AND is_duplicate = 0"
             )
             found |= dict(self._db.rows(sql, self._db.listed(parts)))
         return found
@@ -645,14 +646,14 @@ class Pages:
 
     def save(self, rows: Iterable[PageRow], touched: Collection[int]) -> None:
         """They get the latest revision, and so do the pages of the `touched` URLs."""
-        PAGES.save(self._db, rows, revision=REVISION, rescored=REVISION)
+        PAGES.save(self._db, rows, revision=REVISION, field_revision=REVISION)
         if touched:
             sql = f"UPDATE pages SET revision = {REVISION} WHERE id {self._db.among}"
             self._db.later(sql, self._db.listed(touched))
 
     def save_relevance(self, pages: Iterable[PageRow]) -> None:
         rows = [(row.number, row.relevance, row.unmarked) for row in pages]
-        sets = f"relevance = :relevance, unmarked = :unmarked, rescored = {REVISION}"
+        sets = f"relevance = :relevance, unmarked = :unmarked, field_revision = {REVISION}"
         self._db.update(
             "pages", ("number", "relevance", "unmarked"), rows, sets, "number = :number"
         )

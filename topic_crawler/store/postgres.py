@@ -14,14 +14,16 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 import psycopg
+from psycopg import Connection
+from psycopg.adapt import Transformer
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.errors import DeadlockDetected, SerializationFailure, UniqueViolation
 from psycopg.pq import TransactionStatus
 
 from topic_crawler.errors import CrawlError
 from topic_crawler.store.database import Conflict, Database, Row, Rows, StoreDown, Then
-from topic_crawler.store.literals import Literals
 
+_PARAMETER = re.compile(r"\?|(?<![:\w]):([a-z_]+)")
 _T = TypeVar("_T")
 _LONGEST_OUTAGE = 600  # seconds
 _MAX_CONFLICTS = 5
@@ -40,6 +42,38 @@ _REMEDIES = {
     "permission denied for schema": "make the role the database's owner, or grant it CREATE there",
 }
 logger = logging.getLogger(__name__)
+
+
+def _elements(kind: str, values: Sequence[Any]) -> list[str]:
+    if kind == "text":
+        escaped = (value and value.replace("\\", "\\\\").replace('"', '\\"') for value in values)
+        return ["NULL" if text is None else f'"{text}"' for text in escaped]
+    if kind == "bytea":
+        return ["NULL" if value is None else f"\\\\x{value.hex()}" for value in values]
+    number = int if kind == "int8" else float
+    return ["NULL" if value is None else repr(number(value)) for value in values]
+
+
+class Literals:
+    """Writes values into SQL text, so that many statements fit in one message."""
+
+    def __init__(self, connection: Connection[Any]) -> None:
+        self._quote = Transformer(connection).as_literal
+
+    def bind(self, sql: str, values: Sequence[Any]) -> bytes:
+        """Puts the values in the place of each `?`, or those of a dict in that of each `:name`."""
+        if not values:
+            return sql.encode()
+        parts, in_order = _PARAMETER.split(sql), iter(values)
+        bound = [parts[0].encode()]
+        for name, rest in zip(parts[1::2], parts[2::2], strict=True):
+            bound += [self._quote(values[0][name] if name else next(in_order)), rest.encode()]
+        return b"".join(bound)
+
+    def array(self, kind: str, values: Sequence[Any]) -> bytes:
+        """psycopg's own way with lists takes several times as long."""
+        quoted = self._quote(f"{{{','.join(_elements(kind, values))}}}")
+        return quoted + f"::{kind}[]".encode()
 
 
 def _as_given(sql: str) -> str:
@@ -274,10 +308,10 @@ class Postgres(Database):
                 )
                 if passing and not is_new:  # the server may be back already
                     continue
-                if passing and deadline is None and self.patient:
+                if passing and deadline is None and self.waits_out_outages:
                     deadline = time.monotonic() + _LONGEST_OUTAGE
                     logger.warning("Lost %s; waiting for it to come back.", self.location)
-                if not passing or not self.patient or time.monotonic() > (deadline or 0):
+                if not passing or not self.waits_out_outages or time.monotonic() > (deadline or 0):
                     fault = self._fault(error)
                     raise (StoreDown(str(fault)) if passing else fault) from None
                 time.sleep(0.3)

@@ -231,9 +231,12 @@ class Queue:
     def make_all_due(self) -> None:
         self._db.run("UPDATE revisits SET due = 0")
 
-    def add_wordings(self, wordings: Iterable[int]) -> None:
+    def add_word_hashes(self, word_hashes: Iterable[int]) -> None:
         self._db.insert(
-            "wordings", ("id",), [(wording,) for wording in wordings], "ON CONFLICT DO NOTHING"
+            "word_hashes",
+            ("id",),
+            [(word_hash,) for word_hash in word_hashes],
+            "ON CONFLICT DO NOTHING",
         )
 
     def wasteful_patterns(self) -> list[PatternRow]:
@@ -242,7 +245,7 @@ class Queue:
     def save_streaks(self, streaks: Mapping[int, int]) -> None:
         """For each URL template, how many of its latest pages had nothing new."""
         self._db.delete(
-            "shapes", "id", [pattern for pattern, streak in streaks.items() if not streak]
+            "streaks", "id", [pattern for pattern, streak in streaks.items() if not streak]
         )
-        replace = "ON CONFLICT (id) DO UPDATE SET barren = excluded.barren"
-        self._db.insert("shapes", ("id", "barren"), [s for s in streaks.items() if s[1]], replace)
+        replace = "ON CONFLICT (id) DO UPDATE SET streak = excluded.streak"
+        self._db.insert("streaks", ("id", "streak"), [s for s in streaks.items() if s[1]], replace)

@@ -105,13 +105,13 @@ class PageRow(PageMetadata):
     depth: int = 0
     relevance: float = 0.0
     relevant: int = 0
-    withheld: str | None = None  # why the page is no document
+    drop_reason: str | None = None  # why the page is no document
     cluster: int = 0  # the number of the best copy of its text, which may be its own
     is_duplicate: int = 0  # whether it is a copy beyond those that stay
     fetched_at: float = 0.0
-    updated_at: float = 0.0  # of its content or its standing, which `export --since` goes by
+    updated_at: float = 0.0  # of its content or its state, which `export --since` goes by
     first_seen: float | None = None
-    edited_at: float | None = None  # when what it says last changed
+    changed_at: float | None = None  # when what it says last changed
     news_at: float | None = None  # when it last entered the collection or was edited, while kept
     revision: int = 0  # rises with every change that a search index must follow
     field_revision: int = 0  # the revision at which anything was last saved of the page itself
@@ -123,7 +123,7 @@ class PageRow(PageMetadata):
     @property
     def is_on_topic(self) -> bool:
         """Whether it counts in the harvest. A list that only leads to such pages does not."""
-        return bool(self.relevant) and self.withheld != Reason.LIST
+        return bool(self.relevant) and self.drop_reason != Reason.LIST
 
     def note_new_version(self) -> None:
         if self.delivered and not self.pending:
@@ -203,12 +203,12 @@ class Revisit:
 class Table:
     """The statements that move one kind of record in and out of its table."""
 
-    def __init__(self, name: str, record: type[Any], key: str, **renamed: str) -> None:
-        """Each of the record's fields has a column of the same name, unless it is `renamed`."""
+    def __init__(self, name: str, record: type[Any], key: str) -> None:
+        """Each of the record's fields has a column of the same name."""
         self._name = name
-        self.columns = [renamed.get(field.name, field.name) for field in fields(record)]
+        self.columns = [field.name for field in fields(record)]
         rest = [column for column in self.columns if column != key]
-        self._values = attrgetter(*(field.name for field in fields(record)))
+        self._values = attrgetter(*self.columns)
         self.select = f"SELECT {', '.join(f'{name}.{c}' for c in self.columns)} FROM {name}"
         updates = ", ".join(f"{column} = excluded.{column}" for column in rest)
         self._replace = f"ON CONFLICT ({key}) DO UPDATE SET {updates}"
@@ -225,16 +225,9 @@ class Table:
 
 URLS = Table("urls", UrlRecord, key="id")
 HOSTS = Table("hosts", Host, key="id")
-PAGES = Table(
-    "pages",
-    PageRow,
-    key="number",
-    is_duplicate="surplus",
-    updated_at="changed_at",
-    field_revision="rescored",
-)
+PAGES = Table("pages", PageRow, key="number")
 FEATURES = Table("features", Features, key="number")
-MULTIPAGE = Table("series", MultipageRow, key="number", has_pager="pager")
+MULTIPAGE = Table("multipage", MultipageRow, key="number")
 PATTERNS = Table("patterns", PatternRow, key="id")
 SITES = Table("sites", SiteRow, key="host")
 SAMPLES = Table("samples", SampleRow, key="number")

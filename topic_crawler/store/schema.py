@@ -1,10 +1,29 @@
 """The tables, as a list of migrations. A store's version is how many of them it has had."""
 
+import json
+
+from topic_crawler import urls
 from topic_crawler.errors import CrawlError
-from topic_crawler.store import upgrades
+from topic_crawler.packing import compress, decompress
 from topic_crawler.store.database import Database
 from topic_crawler.store.hosts import Hosts
+from topic_crawler.store.metadata import Metadata
 
+# Up to version 3, a store did not record which code of the user's had rewritten its pages.
+UNKNOWN_CODE = "code that rewrites pages"
+
+# Each table, its key, and a column that may hold URLs
+_TEXTS = (
+    ("urls", "id", "url"),
+    ("hosts", "id", "unread"),
+    ("pages", "number", "url"),
+    ("pages", "number", "canonical"),
+    ("markdowns", "number", "markdown"),
+    ("user_fields", "number", "json"),
+    ("fetches", "id", "detail"),
+)
+_PACKED = (("sites", "host", "templates"), ("samples", "number", "sample"))
+_MAY_HAVE_A_LOGIN = "LIKE '%://%@%'"
 # A URL's id is the 64-bit hash of its key, and a host's is the hash of its name, so that no worker
 # has to look one up. Pages are numbered in the order of their commits, from 1. Workers draw
 # numbers just before they commit, so a shared store may have gaps.
@@ -161,15 +180,67 @@ UPDATE hosts SET relevant = relevant - (
 ) WHERE relevant > 0;
 UPDATE counters SET value = (SELECT coalesce(sum(relevant), 0) FROM hosts) WHERE name = 'relevant'
 """
+_FIFTH = """
+ALTER TABLE pages RENAME COLUMN changed_at TO updated_at;
+ALTER TABLE pages RENAME COLUMN edited_at TO changed_at;
+ALTER TABLE pages RENAME COLUMN withheld TO drop_reason;
+ALTER TABLE pages RENAME COLUMN surplus TO is_duplicate;
+ALTER TABLE pages RENAME COLUMN rescored TO field_revision;
+ALTER TABLE series RENAME COLUMN pager TO has_pager;
+ALTER TABLE series RENAME TO multipage;
+ALTER TABLE shapes RENAME COLUMN barren TO streak;
+ALTER TABLE shapes RENAME TO streaks;
+ALTER TABLE wordings RENAME TO word_hashes
+"""
 
 # These are packed already, and PostgreSQL would spend long on trying to compress them.
 _UNCOMPRESSED = {"blobs": "value", "features": "profile", "responses": "response"}
-MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH]
+MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH, _FIFTH]
 TABLES = (
-    "counters blobs examples hosts urls leases fetches revisits shapes wordings pages texts "
-    "sketches features responses marks user_fields markdowns rereads series sites samples "
+    "counters blobs examples hosts urls leases fetches revisits streaks word_hashes pages texts "
+    "sketches features responses marks user_fields markdowns rereads multipage sites samples "
     "page_templates patterns events text_blocks passed_versions held_edits"
 ).split()
+
+
+def remove_passwords(database: Database) -> None:
+    """Up to version 3, a seed's password was stored in it and in each relative link from it."""
+    sql = f"SELECT host, url FROM urls WHERE kind = 1 AND url {_MAY_HAVE_A_LOGIN}"
+    hosts = {host for host, url in database.rows(sql) if urls.split_login(url)[1]}
+    if not hosts:
+        return
+    sql = f"UPDATE hosts SET secrets = 'password' WHERE pages > 0 AND id {database.among}"
+    database.run(sql, database.listed(hosts))
+    if not database.shared:
+        database.rows("PRAGMA secure_delete = ON")
+    for table, key, column in _TEXTS:
+        sql = f"SELECT DISTINCT {key}, {column} FROM {table} WHERE {column} {_MAY_HAVE_A_LOGIN}"
+        update = f"UPDATE {table} SET {column} = ? WHERE {key} = ? AND {column} = ?"
+        for identity, text in database.rows(sql):
+            database.later(update, urls.without_logins(text), identity, text)
+    for table, key, column in _PACKED:
+        for identity, packed in database.rows(f"SELECT {key}, {column} FROM {table}"):
+            text = decompress(packed).decode()
+            if (clean := urls.without_logins(text)) != text:
+                update = f"UPDATE {table} SET {column} = ? WHERE {key} = ?"
+                database.later(update, compress(clean.encode()), identity)
+
+
+def complete_setup(database: Database) -> None:
+    """Adds the seeds' origins, and whether the user's code must pass each page."""
+    metadata = Metadata(database)
+    if not (setup := metadata.get("setup")):
+        return
+    seeds = database.rows("SELECT url FROM urls WHERE kind > 0 AND kind = 1")
+    named = set(setup["own_hosts"])
+    origins = {urls.origin(url) for (url,) in seeds if urls.host(url) in named}
+    sql = "SELECT number, json FROM user_fields WHERE json LIKE '%\"text\":%'"
+    rewritten = [number for number, saved in database.rows(sql) if "text" in json.loads(saved)]
+    # The lines of an edit were the crawler's own, and may hold what that code took out.
+    sql = f"UPDATE events SET detail = '' WHERE number {database.among}"
+    database.run(sql, database.listed(rewritten))
+    added = {"seed_origins": sorted(origins), "user_code": [UNKNOWN_CODE] if rewritten else []}
+    metadata.put("setup", setup | added)
 
 
 def version(database: Database) -> int:
@@ -200,7 +271,7 @@ def migrate(database: Database) -> None:
         database.learn_tables()
         Hosts(database).name_domains()
         if 0 < found <= MIGRATIONS.index(_FOURTH):
-            upgrades.remove_passwords(database)
-            upgrades.complete_setup(database)
+            remove_passwords(database)
+            complete_setup(database)
         database.run("DELETE FROM counters WHERE name = 'schema'")
         database.run("INSERT INTO counters VALUES ('schema', ?)", len(MIGRATIONS))

@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -15,12 +16,15 @@ import apsw
 from filelock import FileLock, Timeout
 
 from topic_crawler.errors import CrawlError
-from topic_crawler.store.checkpoints import Checkpoints
 from topic_crawler.store.database import Database, Row, Rows
 
+_INTERVAL = 1.0  # seconds
+_LONG_LOG = 25_000  # pages
+_CATCH_UPS = 4
+_CHECKPOINT_TIMEOUT = 200  # milliseconds to wait for a commit or a reader to end
 _T = TypeVar("_T")
 FILE_NAME = "crawl.db"
-_PATIENCE = 60_000  # milliseconds to wait for another process's commit
+_BUSY_TIMEOUT = 60_000  # milliseconds to wait for another process's commit
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError)
 _FAULTS = (
     *_DAMAGE,
@@ -30,6 +34,34 @@ _FAULTS = (
     apsw.CantOpenError,
     apsw.BusyError,
 )
+
+
+class Checkpoints:
+    """Copies SQLite's log into its file, on a thread of its own."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._stopped = path, threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def _run(self) -> None:
+        while not self._stopped.wait(_INTERVAL):
+            # A fault loses nothing, as the log keeps all. If it lasts, a commit reports it.
+            with suppress(apsw.Error), closing(apsw.Connection(str(self._path))) as connection:
+                connection.set_busy_timeout(_CHECKPOINT_TIMEOUT)
+                connection.execute("PRAGMA synchronous=NORMAL")
+                if connection.execute("PRAGMA wal_checkpoint(PASSIVE)").get[1] > _LONG_LOG:
+                    self._restart(connection)
+
+    def _restart(self, connection: apsw.Connection) -> None:
+        """Only holding commits up lets the log start anew, so this leaves little for then."""
+        for _ in range(_CATCH_UPS):
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._thread.join()
 
 
 @cache
@@ -71,7 +103,7 @@ class SQLite(Database):
                 self._connection = apsw.Connection(str(path or ":memory:"))
         except _FAULTS as error:
             raise self._fault(error) from error
-        self._connection.set_busy_timeout(_PATIENCE)
+        self._connection.set_busy_timeout(_BUSY_TIMEOUT)
         # In WAL mode, NORMAL loses nothing to a killed process, and only the last commits to a
         # power cut.
         self.rows("PRAGMA synchronous=NORMAL; PRAGMA cache_size=-16000")

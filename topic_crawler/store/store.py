@@ -9,11 +9,10 @@ from typing import Self, TypeVar
 from topic_crawler.errors import CrawlError
 from topic_crawler.store import schema
 from topic_crawler.store.batch import Batch
-from topic_crawler.store.claims import Claims
 from topic_crawler.store.database import Conflict, Database
 from topic_crawler.store.events import Events
 from topic_crawler.store.hosts import Hosts
-from topic_crawler.store.leases import Leases
+from topic_crawler.store.leases import Claims, Leases
 from topic_crawler.store.metadata import Metadata
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.queue import Queue

@@ -31,9 +31,10 @@ from topic_crawler.store.records import (
 )
 
 # What two workers may both want to change in a page: as attributes, and as columns
-_CONTESTED = "number relevant withheld cluster delivered pending".split()
-page_version = attrgetter(*_CONTESTED, "is_duplicate", "updated_at")
-_PAGE_VERSION = [*_CONTESTED, "surplus", "changed_at"]
+_PAGE_VERSION = (
+    "number relevant drop_reason cluster delivered pending is_duplicate updated_at"
+).split()
+page_version = attrgetter(*_PAGE_VERSION)
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Writes:
         self.sites: dict[int, SiteRow] = {}
         self.samples: dict[int, SampleRow] = {}
         self.unsampled: set[int] = set()  # templates that need their samples no longer
-        self.wordings: list[int] = []
+        self.word_hashes: list[int] = []
         self.patterns: dict[int, PatternRow] = {}
         self.streaks: dict[int, int] = {}
         # What was read, and must still hold when the rest is written
@@ -107,7 +108,7 @@ class Writes:
         queue.relabel(self.reasons)
         queue.log(self.fetches)
         queue.plan(self.revisits)
-        queue.add_wordings(self.wordings)
+        queue.add_word_hashes(self.word_hashes)
         queue.save_streaks(self.streaks)
         PATTERNS.save(db, self.patterns.values())
         SITES.save(db, self.sites.values())

@@ -16,8 +16,8 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import Settings
 
 from topic_crawler import terminal
+from topic_crawler.crawl.processes import start_learner_early
 from topic_crawler.errors import CrawlError, Interrupted
-from topic_crawler.processes.process import start_learner_early
 
 FAILED, STOPPED = 1, 3  # exit statuses; Scrapy gives 2 for a wrong command line
 _ALLOCATIONS = 20_000  # between collections of garbage

@@ -1,1 +1,0 @@
-"""Looking at a crawl and changing its course, whether it is running or stopped."""

@@ -1,0 +1,1 @@
+"""What people use: the command line, the site, the Python API, the demo and `evaluate`."""

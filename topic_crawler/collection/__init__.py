@@ -1,0 +1,1 @@
+"""Giving out what a crawl has kept: search, exports and changes."""

@@ -1,0 +1,67 @@
+"""One child process and the pipes to it. It imports little, so that one can start early."""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from joblib import cpu_count
+
+# The matrices here are small: more threads would only spin on the cores that parse pages.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_PIPE_SIZE = 1 << 18  # bytes: most jobs then cross without a switch of process
+_early: list["Process"] = []
+
+
+def usable_cores() -> int:
+    """It heeds CPU affinity and a container's quota."""
+    return int(cpu_count())
+
+
+class Process:
+    """A child that answers one job at a time."""
+
+    def __init__(self, learns: bool, options: bytes = b"") -> None:
+        home = str(Path(__file__).parents[2])
+        path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), home)))
+        role = ["learn"] if learns else []
+        self.child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "topic_crawler.crawl.child", *role],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pipesize=_PIPE_SIZE,
+            env={**os.environ, **ONE_THREAD, "PYTHONPATH": path},
+            # Ctrl-C is for the crawl, which then finishes what it has. A new session would do that
+            # too, but Linux shares the CPU out evenly among sessions, whatever their niceness.
+            process_group=0,
+        )
+        self.unsent = options
+        self.at, self.since = 0, 0.0  # the place in its job that it is working on, and since when
+
+    def ask(self, job: object) -> Any:
+        assert self.child.stdin and self.child.stdout
+        self.at, self.since = 0, time.monotonic()
+        self.child.stdin.write(self.unsent + pickle.dumps(job, pickle.HIGHEST_PROTOCOL))
+        self.child.stdin.flush()
+        self.unsent = b""
+        while isinstance(answer := pickle.load(self.child.stdout), int):
+            self.at, self.since = answer, time.monotonic()
+        return answer
+
+    def end(self) -> None:
+        self.child.kill()
+        with suppress(OSError, ValueError):
+            self.child.communicate()
+
+
+def start_learner_early() -> None:
+    """Its scikit-learn is the slowest thing to load, so it loads while Scrapy does."""
+    _early.append(Process(learns=True))
+
+
+def learner() -> Process:
+    return _early.pop() if _early else Process(learns=True)

@@ -1,1 +1,0 @@
-"""A crawl as files: JSON lines, CSV, Parquet, WARC, GraphML, and lists of URLs."""

@@ -1,0 +1,1 @@
+"""PDFs and office files as plain HTML."""

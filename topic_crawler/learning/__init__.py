@@ -1,1 +1,0 @@
-"""The learning cycle: gather a training set, fit, run HITS, judge again and re-score."""

@@ -1,1 +1,0 @@
-"""A response to a page with its words, fingerprint and links. It needs no store."""

@@ -1,1 +1,0 @@
-"""The child processes that parse responses and fit models."""

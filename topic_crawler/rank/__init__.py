@@ -1,1 +1,0 @@
-"""Which link next: strategies, HITS and the link model."""
