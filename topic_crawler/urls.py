@@ -43,12 +43,7 @@ _NAMED_NUMBERS = re.compile(
     r"((?:[a-z]{1,12}-){1,2})(?:\d{4,}|\d+-\d)[\w-]{0,30}(?<=\d)"
 )  # thread-52-1
 _SCRIPT = re.compile(r"[A-Za-z_]{1,20}")
-_PAGE_NUMBER = re.compile(
-    r"/page/\d+|(?<=[?&])(?:paged?|p|pn|pg|page_?n(?:o|um)|start|offset)=\d+&?"
-    r"|(?<=[a-z])[_-]?\d{1,3}(?=\.\w{2,5}$)",
-    re.I,
-)
-_INDEX = re.compile(r"/(?:index|default)\.\w{2,5}$", re.I)
+INDEX_FILE = re.compile(r"/(?:index|default)\.\w{2,5}$", re.I)
 # By RFC 6761, RFC 6762 and its appendix G, RFC 8375, and ICANN's reserving of .internal
 _LOCAL_NAMES = "localhost local localdomain internal intranet private corp home lan home.arpa"
 _LOCAL_DOMAINS = tuple(f".{name}" for name in _LOCAL_NAMES.split())
@@ -227,9 +222,8 @@ def folders_above(url: str) -> list[str]:
 def is_folder_index(url: str) -> bool:
     """Whether it is the first page of its folder, as a home page is."""
     _, _, path, query = split(url)
-    return not query and bool(
-        path.endswith("/") or _INDEX.search(path) or _LANGUAGE_HOME.fullmatch(path)
-    )
+    is_index = path.endswith("/") or INDEX_FILE.search(path) or _LANGUAGE_HOME.fullmatch(path)
+    return not query and bool(is_index)
 
 
 def series(url: str) -> str:
@@ -289,15 +283,6 @@ def pattern(url: str) -> str:
     return f"{shape}?{'&'.join(names)}" if query else shape
 
 
-def without_page(url: str) -> str:
-    """What the pages of one list have in common.
-
-    >>> without_page("http://a.test/tag/sun/page/2/"), without_page("http://a.test/x/index_3.html")
-    ('a.test/tag/sun', 'a.test/x')
-    """
-    return _INDEX.sub("", _PAGE_NUMBER.sub("", key(url))).rstrip("/?&")
-
-
 def is_home(url: str) -> bool:
     """Whether it is a site's first page, which alone may speak for the site.
 
@@ -305,8 +290,3 @@ def is_home(url: str) -> bool:
     (True, False)
     """
     return bool(_HOME.fullmatch(key(url).partition("/")[2]))
-
-
-def is_home_list(url: str) -> bool:
-    """For a list: whether it is the home page or a later page of it, and so names no section."""
-    return bool(_HOME.fullmatch(without_page(url).partition("/")[2]))

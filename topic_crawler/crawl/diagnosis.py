@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.crawl.control_requests import (
     Controls,
     Parse,
@@ -95,7 +95,7 @@ def _seems_to_work(result: FetchResult, notice: Notice | None) -> bool:
     if isinstance(result, Redirected):
         return result.is_permanent or not lease.stored
     if notice and isinstance(result, Parsed):
-        is_home = urls.without_page(lease.record.url) == urls.host(lease.url)
+        is_home = paging.list_key(lease.record.url) == urls.host(lease.url)
         return not (is_home or lease.stored or speaks_of_a_challenge(result))
     return not is_a_bare_challenge(result)
 

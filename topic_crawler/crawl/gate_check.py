@@ -5,7 +5,7 @@ The host works, or this would be its fault. So the controls here are the page's 
 
 from urllib.parse import unquote
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.crawl.control_requests import Answer, Controls, SharedCheck, redirected_to
 from topic_crawler.crawl.notice_check import Notices, is_short
 from topic_crawler.crawl.tasks import StoreCalls
@@ -109,7 +109,7 @@ class Gates:
 
     def _neighbours(self, identity: int, url: str) -> dict[str, StoredPage]:
         """Those of the same pattern, if there are any. A home page is seldom behind a gate."""
-        near = [x for x in self._pages.neighbours(identity) if urls.without_page(x) != urls.host(x)]
+        near = [x for x in self._pages.neighbours(identity) if paging.list_key(x) != urls.host(x)]
         chosen = ([x for x in near if urls.pattern(x) == urls.pattern(url)] or near)[:_NEIGHBOURS]
         stored = self._pages.stored(list(map(urls.identity, chosen)))
         return {x: stored[urls.identity(x)] for x in chosen}

@@ -9,7 +9,7 @@ import secrets
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.crawl.control_requests import Answer, Controls, redirected_to
 from topic_crawler.extraction.gates import FEW_LINKS, LONGEST_NOTICE, mentions_challenge
 from topic_crawler.extraction.language.memo import Memo
@@ -68,7 +68,7 @@ def _signature(page: ExtractedPage) -> int:
 def _is_as_promised(result: Parsed) -> bool:
     """Whether it is a home page or a seed that leads on, or is titled as the link to it was."""
     record, url = result.lease.record, result.lease.url
-    if record.kind == Kind.SEED or urls.without_page(url) == urls.host(url):
+    if record.kind == Kind.SEED or paging.list_key(url) == urls.host(url):
         return not _is_dead_end(result)
     title = letters(result.content.page.title)
     anchors = filter(None, map(letters, record.anchors.splitlines()))

@@ -4,33 +4,13 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.extraction.result import ARTICLE, THREAD, ExtractedPage, Link
 from topic_crawler.extraction.titles import letters
 
-MAX_PAGES = 50  # of an article
 _SAME_START = 6  # characters of the paths of one thread
 _ESCAPE = re.compile("%[0-9A-F]{2}", re.I)
-_NUMBERED = re.compile(
-    r"[?&](?:page|p|pn|pg|page_?n(?:o|um))=(\d\d?)(?=&|$)"
-    r"|(?:/page/|[_/-](?:p|page)?)(\d\d?)(?=(?:\.\w{2,5}|/)?$)",
-    re.I,
-)
-_PAGER = re.compile(
-    r"\W*(?:(?:page|第)?\s?\d\d?\s?[页頁]?"
-    r"|[上下]一?[页頁]|(?:next|prev(?:ious)?)(?: page)?|weiter|次へ)?\W*",
-    re.I,
-)
-_THREAD_PAGER = re.compile(
-    r"\W*(?:\d{1,5}|[上下]一?[页頁]|(?:next|prev(?:ious)?|first|last)(?: page)?|weiter|zurück)?\W*",
-    re.I,
-)
 _NUMBER = re.compile(r"(?:([a-z_]+)=)?(\d{1,18})", re.I)
-_IN_TITLE = re.compile(
-    r"[(（\[]\s*(\d\d?)(?:/\d+)?\s*[)）\]]|第\s*(\d+)\s*[页頁]"
-    r"|page (\d+)(?: of \d+)?|(\d+)/\d+\W*$",
-    re.I,
-)
 
 
 class Multipage(NamedTuple):
@@ -45,23 +25,13 @@ class Multipage(NamedTuple):
         return bool(self.others)
 
 
-def _stem(url: str) -> tuple[str, int]:
-    """The URL's key without its page number, and that number, or else 0."""
-    key = urls.key(url)
-    found = _NUMBERED.search(key)
-    if not found or (place := int(found[1] or found[2])) > MAX_PAGES:
-        return key.rstrip("/"), 0
-    stem = key[: found.start()] + key[found.end() :]
-    return (stem if "?" in stem else stem.replace("&", "?", 1)).rstrip("/"), place
-
-
 def _without_place(title: str, place: int) -> str:
     """A number in a title is the page's only if its URL agrees; some sites count from 0."""
 
     def strip(found: re.Match[str]) -> str:
         return "" if int(found[found.lastindex or 0]) in (place, place + 1) else found[0]
 
-    return letters(_IN_TITLE.sub(strip, title))
+    return letters(paging.NUMBER_IN_TITLE.sub(strip, title))
 
 
 def _numbers(url: str) -> dict[str, int]:
@@ -76,13 +46,11 @@ def _of_thread(page: ExtractedPage, links: list[Link]) -> Multipage:
     start = urls.split(page.url)[2][:_SAME_START]
     by_thread: defaultdict[int, dict[str, dict[str, int]]] = defaultdict(dict)
     for link in links:
-        is_pager = (
-            0 < len(link.anchor) < 15 and not link.in_main and _THREAD_PAGER.fullmatch(link.anchor)
-        )
+        is_pager = link.anchor and not link.in_main and paging.is_pager_anchor(link.anchor)
         if is_pager and urls.host(link.url) == host and urls.split(link.url)[2].startswith(start):
             numbers = _numbers(link.url)
             shared = [value for name, value in own.items() if numbers.get(name) == value]
-            is_named_alike = urls.without_page(link.url) == urls.without_page(page.url)
+            is_named_alike = paging.list_key(link.url) == paging.list_key(page.url)
             if numbers != own and (max(shared, default=0) > 1 or is_named_alike):
                 by_thread[max(shared, default=0)][link.url] = numbers
     if not by_thread:
@@ -90,7 +58,7 @@ def _of_thread(page: ExtractedPage, links: list[Link]) -> Multipage:
     pager = by_thread[thread := max(by_thread)]
     varying = (k for k, v in own.items() if any(other.get(k) != v for other in pager.values()))
     place = max((own[name] for name in varying), default=0)
-    title = letters(_IN_TITLE.sub("", page.title))
+    title = letters(paging.NUMBER_IN_TITLE.sub("", page.title))
     return Multipage(urls.number(f"{host} {thread} {title}"), place, tuple(pager))
 
 
@@ -100,12 +68,12 @@ def multipage_of(page: ExtractedPage, links: list[Link]) -> Multipage:
     if page.kind != ARTICLE or not letters(page.title) or not page.text:
         return Multipage()
     pager = {
-        link.url: _stem(link.url)
+        link.url: paging.article_key(link.url)
         for link in links
-        if len(link.anchor) < 15 and _PAGER.fullmatch(link.anchor)
+        if paging.is_pager_anchor(link.anchor)
     }
     # The first page's own URL may end in a number too.
-    for stem, place in ((urls.key(page.url).rstrip("/"), 0), _stem(page.url)):
+    for stem, place in ((urls.key(page.url).rstrip("/"), 0), paging.article_key(page.url)):
         if others := tuple(
             url for url, (base, at) in pager.items() if base == stem and at != place
         ):

@@ -36,9 +36,8 @@ class Place:
     size_outside: int
     borrowed_share: float
     lines: list[int]  # hashes of the page's `lines` that it holds, and of those at its ends
-    boilerplate_boxes: list[
-        tuple[int, int, int]
-    ]  # boxes at its ends: path, size, and how much was taken
+    # Boxes at its ends, which may be no text: path, size, and how much was taken
+    boilerplate_boxes: list[tuple[int, int, int]]
     # Boxes of prose beside it: path, size, how much was taken, and the hash of the first line
     neighbours: list[tuple[int, int, int, int]] = field(default_factory=list)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import TypeVar
 
-from topic_crawler import urls
+from topic_crawler import paging
 from topic_crawler.extraction.outline import BODY, TRAIL
 from topic_crawler.extraction.result import ARTICLE, LIST, THREAD
 from topic_crawler.extraction.template_samples import Place, Sample
@@ -197,7 +197,7 @@ def _headline(samples: Sequence[Sample]) -> str:
     for sample in samples:
         for place, text, _ in sample.headlines:
             if not place.startswith(TRAIL):
-                pages[text].add(urls.without_page(sample.url))
+                pages[text].add(paging.list_key(sample.url))
     least = 2 if len(set().union(*pages.values())) == 2 else MIN_SAMPLES
     repeated = tuple(text for text, where in pages.items() if len(where) >= least)
     scores: defaultdict[str, float] = defaultdict(float)

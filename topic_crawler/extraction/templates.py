@@ -35,9 +35,7 @@ class Template:
     kind: str = ARTICLE
     path: int = 0  # of the box that holds the text
     selector: str = ""
-    boilerplate_boxes: list[int] = field(
-        default_factory=list
-    )  # paths of boxes at its ends that are no text
+    boilerplate_boxes: list[int] = field(default_factory=list)  # paths of those at its ends
     repeated: list[int] = field(default_factory=list)  # hashes of lines that most pages have
     asides: list[int] = field(default_factory=list)  # paths of boxes that are no text, if beside it
     headline: str = ""  # places, as in `Outline`

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.arguments import Arguments
 from topic_crawler.extraction.result import LIST, THREAD
 from topic_crawler.page import Details
@@ -92,10 +92,8 @@ def queue_again(batch: Batch, record: UrlRecord, score: float) -> None:
 
 def queue_next_page(batch: Batch, url: str, links: list[str]) -> None:
     """For a list whose new entries run on past this page."""
-    stem = urls.without_page(url)
-    later = [
-        link for link in links if urls.without_page(link) == stem and _order(link) > _order(url)
-    ]
+    stem = paging.list_key(url)
+    later = [link for link in links if paging.list_key(link) == stem and _order(link) > _order(url)]
     if not later or (record := batch.url(urls.identity(min(later, key=_order)))) is None:
         return
     if record.state == State.QUEUED and record.tier < Tier.LISTING:
@@ -150,7 +148,7 @@ def _lists(store: Store) -> tuple[set[int], set[int]]:
         entries = store.pages.entries(row.number for row in rows)
         for row in rows:
             if entries.get(row.number) or row.kind == LIST:
-                stem = urls.without_page(row.url)
+                stem = paging.list_key(row.url)
                 pages[stem].append((_order(row.url), row.id))
                 if row.seed:
                     seeded.add(stem)

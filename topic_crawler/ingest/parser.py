@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.arguments import product_token
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import sketch_of
@@ -209,7 +209,7 @@ class Parser:
 
     def _name(self, page: ExtractedPage) -> list[int]:
         """A list's title and the end of its path, without a label such as "Category"."""
-        segment = urls.without_page(page.url).partition("/")[2].rpartition("/")[2]
+        segment = paging.list_key(page.url).partition("/")[2].rpartition("/")[2]
         in_path = self._numberer(urls.path_words(f"http://site/{segment}"), page.lang)
         in_title = self._numberer(page.title, page.lang)
         others = set(in_title) - set(in_path)

@@ -6,7 +6,7 @@ What their URLs' patterns have given is counted, so that a crawl soon stops payi
 import re
 from collections.abc import Iterator
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.extraction.result import LIST, ExtractedPage
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.pages import Pages
@@ -33,11 +33,11 @@ def is_another_order(batch: Batch, row: PageRow) -> bool:
     if row.kind != LIST or not query or len(numeric) == len(pairs):
         return False
     plain = f"{address}?{'&'.join(numeric)}"
-    keys = urls.key(plain), urls.without_page(plain), f"{urls.without_page(plain)}/"
+    keys = urls.key(plain), paging.list_key(plain), f"{paging.list_key(plain)}/"
     batch.load_pages(identities := list(map(urls.number, keys)))
     return any(
         known.kind == LIST
-        and not urls.is_home_list(known.url)
+        and not paging.is_home_list(known.url)
         and (known.title in row.title or row.title in known.title)
         for known in filter(None, map(batch.page, identities))
     )

@@ -3,7 +3,6 @@
 The record holds words and parents, not scores, so that any later model can score it again.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +11,7 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.extraction.language.lexicon import Numberer, word_rules
 from topic_crawler.extraction.language.memo import Memo
 from topic_crawler.extraction.language.vocabulary import BUCKETS, WITH_VECTORS
@@ -25,13 +24,6 @@ ENTRY, NEXT_PAGE = 1, 2  # what a link is to its parent: an entry of that list, 
 _ROLE_BONUS = 0.5  # a parent with a role is kept as if it were so much more relevant
 # Version 1 had no roles. It marked a next page by this number, in its anchor's last place.
 _OLD_NEXT_PAGE = WITH_VECTORS + BUCKETS - 1
-_NEXT_PAGE = re.compile(
-    r"\W*(?:\d{1,3}|[>›»→]+|next(?: \w+)?|(?:older|previous) \w+|older|more|下一?[页頁]|更多"
-    r"|次へ|次のページ|다음"
-    r"|weiter|nächste(?: seite)?|suivante?|siguiente|próxim[ao]|далее|следующая)\W*",
-    re.I,
-)
-_ELSEWHERE = re.compile(r"more|更多|\d", re.I)
 
 RECORD = np.dtype(
     [
@@ -145,16 +137,14 @@ class LinkDescriber:
         evidence["pattern"] = [paths[link.url][-1] for link in links]
         evidence["place"] = [mmh3.hash(link.place, host) for link in links]
         evidence["roles"][list(entries), 0] = ENTRY
-        paging = [place for place, link in enumerate(links) if _NEXT_PAGE.fullmatch(link.anchor)]
-        if entries:  # "more" and the like lead elsewhere too
-            same = urls.without_page(url)
-            paging = [place for place in paging if _turns_page(links[place], same)]
-        evidence["roles"][paging, 0], evidence["version"] = NEXT_PAGE, VERSION
+        onward = [
+            place
+            for place, link in enumerate(links)
+            if paging.leads_onward(link.anchor)
+            and (not entries or paging.stays_in_list(link.anchor, link.url, url))
+        ]
+        evidence["roles"][onward, 0], evidence["version"] = NEXT_PAGE, VERSION
         return evidence
-
-
-def _turns_page(link: Link, list_key: str) -> bool:
-    return urls.without_page(link.url) == list_key or not _ELSEWHERE.search(link.anchor)
 
 
 def _borrow_context(evidence: Evidence) -> None:

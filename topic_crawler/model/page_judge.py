@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.model import relevance
 from topic_crawler.model.arrays import sums_by
 from topic_crawler.model.boards import board_shares
@@ -51,7 +51,7 @@ class GraphNode:
 
 
 def _list_key(page: GraphNode) -> int:
-    return urls.number(urls.without_page(page.url)) if page.is_list else page.identity
+    return urls.number(paging.list_key(page.url)) if page.is_list else page.identity
 
 
 class PageJudge:
@@ -72,7 +72,7 @@ class PageJudge:
         self.is_list = np.array([page.is_list for page in pages])
         self._hosts, self._folders = np.array(list(map(site_numbers, self._addresses)), "i4").T
         self._is_home = np.array(list(map(urls.is_home, self._addresses)))
-        self._is_home_list = np.array(list(map(urls.is_home_list, self._addresses)))
+        self._is_home_list = np.array(list(map(paging.is_home_list, self._addresses)))
         self._site_numbers = list(map(relevance.site_number, self._addresses))
         self.training = self._described(training)
         self.fitted = fit(self.training)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.model import relevance
 from topic_crawler.model.arrays import find
 from topic_crawler.model.link_evidence import site_numbers, unpack
@@ -100,7 +100,9 @@ class ModelSnapshot:
         features |= {n: np.maximum(nodes[n], led[n]) * uses_lists for n in ("listed", "list_name")}
         features |= {"text": text, "list_level": site["list_level"]}
 
-        may_be_named = [len(page.entries) > 0 and not urls.is_home_list(page.url) for page in pages]
+        may_be_named = [
+            len(page.entries) > 0 and not paging.is_home_list(page.url) for page in pages
+        ]
         named = np.maximum(self.topic.named(texts), led["next_name"]) * may_be_named
         expected = np.maximum(sigmoid(text), led["next_page"])
         hubs = worth(expected, named, *np.array([graph.fetched(page.entries) for page in pages]).T)

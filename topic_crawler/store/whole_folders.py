@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from topic_crawler import urls
+from topic_crawler import paging, urls
 from topic_crawler.inputs.job import Job
 
 _SECTION_LINKS = 3  # into its own folder, which tell a section's first page from an article
@@ -66,7 +66,7 @@ class Whole:
         if not self.homes or is_inside(url, self.named):
             return self
         folder = folder_of(url)
-        inside = {urls.without_page(link) for link in links if is_inside(link, [folder])}
+        inside = {paging.list_key(link) for link in links if is_inside(link, [folder])}
         if urls.is_home(url) or (urls.is_folder_index(url) and len(inside) > _SECTION_LINKS):
             return (
                 self if is_inside(url, self.homes) else replace(self, homes=(*self.homes, folder))
