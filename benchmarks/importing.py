@@ -40,7 +40,7 @@ from topic_crawler import urls
 from topic_crawler.app.evaluate.replay import Replay
 from topic_crawler.app.scoring import Topic
 from topic_crawler.arguments import Arguments
-from topic_crawler.crawl.processes import usable_cores
+from topic_crawler.crawl.parser_pool import usable_cores
 from topic_crawler.ingest.sources import Sources
 from topic_crawler.inputs.captures import Capture
 from topic_crawler.inputs.job import Job

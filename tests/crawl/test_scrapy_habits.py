@@ -230,3 +230,8 @@ def test_info_log_says_what_was_decided_and_why(site, crawler):
     said = crawler.run("-s", "LOG_LEVEL=INFO", keywords="photovoltaic,inverter")
     wanted = ("/soup: off topic, at relevance", "/copy: duplicate", "/lost: not found", "Cycle 1")
     assert [words for words in wanted if words not in said] == []
+
+
+def test_settings_are_read_before_numpy_starts_a_thread_for_each_core():
+    script = "import sys, topic_crawler.crawl.settings; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

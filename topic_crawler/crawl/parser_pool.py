@@ -10,7 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from topic_crawler.crawl.processes import Process, learner, usable_cores
+from joblib import cpu_count
+
+from topic_crawler.crawl.processes import Process, learner
 from topic_crawler.errors import CrawlError
 from topic_crawler.ingest.parser import ParseResult, ParserOptions, RawResponse
 from topic_crawler.ingest.training_set import TrainingSet
@@ -25,6 +27,11 @@ _SHORTEST_TIMEOUT = 60.0  # a process's first job also waits for it to load
 _TRIES_TO_LEARN = 8
 _KILLED = -9  # the status of a process that got SIGKILL
 _CRASHED = (EOFError, OSError, pickle.UnpicklingError)
+
+
+def usable_cores() -> int:
+    """It heeds CPU affinity and a container's quota."""
+    return int(cpu_count())
 
 
 @dataclass

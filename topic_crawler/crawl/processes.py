@@ -9,17 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from joblib import cpu_count
-
 # The matrices here are small: more threads would only spin on the cores that parse pages.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _PIPE_SIZE = 1 << 18  # bytes: most jobs then cross without a switch of process
 _early: list["Process"] = []
-
-
-def usable_cores() -> int:
-    """It heeds CPU affinity and a container's quota."""
-    return int(cpu_count())
 
 
 class Process:

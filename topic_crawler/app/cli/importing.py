@@ -9,8 +9,7 @@ from pathlib import Path
 
 from topic_crawler.app.cli.options import stated
 from topic_crawler.crawl.importing import Importer
-from topic_crawler.crawl.parser_pool import MAX_PROCESSES, ParserPool
-from topic_crawler.crawl.processes import usable_cores
+from topic_crawler.crawl.parser_pool import MAX_PROCESSES, ParserPool, usable_cores
 from topic_crawler.errors import CrawlError
 from topic_crawler.ingest.sources import check_sources
 from topic_crawler.inputs.job import read_job

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from topic_crawler.crawl.processes import usable_cores
+from topic_crawler.crawl.parser_pool import usable_cores
 
 _T = TypeVar("_T")
 _WORTH_PROCESSES = 600  # pages
