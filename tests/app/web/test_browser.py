@@ -368,3 +368,20 @@ def test_readers_and_the_owner_behind_nginx(chromium, demo_crawl, tmp_path):
             other.get_by_role("button", name="Sign out").click()
             for each in (other, tab):
                 expect(each.get_by_role("link", name="Sign in")).to_be_visible()
+
+
+def test_what_is_typed_while_a_search_loads_stays_in_the_box(chromium, demo_crawl):
+    with serving(demo_crawl) as server, browsing(chromium, server.address) as tab:
+        expect(tab.locator(".hit").first).to_be_visible()
+        held = []
+        with tab.expect_request("**/api/about*"):
+            tab.route("**/api/about*", lambda asked: held.append(asked))
+            # In one task of the page, so that the typing comes before anything is drawn.
+            tab.evaluate("""addEventListener("hashchange", () => {
+                document.querySelector("[type=search]").value = "battery" }, { once: true })""")
+            search(tab, "solar")
+        expect(tab.get_by_text("Loading…")).to_be_visible()
+        held.pop().continue_()
+        expect(tab.locator(".hit").first).to_be_visible()
+        expect(tab.get_by_role("searchbox")).to_have_value("battery", timeout=1000)
+        expect(tab.get_by_role("searchbox")).to_be_focused()

@@ -17,6 +17,7 @@ const OPEN_TO_ALL = ["search", "new", "signin"];
 const TAB_OF = { page: "search", list: "crawl", marks: "review", topic: "review" };
 const SLOW = 400; // milliseconds, after which a view is said to be loading
 const main = document.querySelector("main");
+const queryBox = () => main.querySelector("[type=search]");
 let current = new AbortController();
 
 function frame(view) {
@@ -38,12 +39,20 @@ async function navigate() {
   current.abort();
   const { signal } = (current = new AbortController());
   const place = history.state?.scroll ?? 0;
+  const submitted = queryBox()?.value;
   let isFirst = true;
 
   /** What stays is not taken out and put back, which would end the typing in it. */
   function draw(content) {
     const above = [show.above].flat().filter(Boolean);
-    if (!above[0]?.isConnected) main.replaceChildren(...above);
+    if (!above[0]?.isConnected) {
+      const typed = document.activeElement === queryBox() ? queryBox().value : submitted;
+      main.replaceChildren(...above);
+      if (typed !== submitted && queryBox()) { // the next query, begun while this view loaded
+        queryBox().value = typed;
+        queryBox().focus({ preventScroll: true });
+      }
+    }
     while (main.childNodes.length > above.length) main.lastChild.remove();
     main.append(...[content].flat().filter(Boolean));
   }
