@@ -23,6 +23,7 @@ from topic_crawler.ingest.training_set import Sampler, TrainingSet
 from topic_crawler.model.link_signals import FEATURES
 from topic_crawler.model.lists import harvest
 from topic_crawler.model.relevance import site_number
+from topic_crawler.store.link_columns import LinkColumns
 
 _TOPICS = tomllib.loads(Path(__file__).with_name("topics.toml").read_text("utf-8"))
 _MOST_PAGES = {"part": 300, "alone": 120, "whole": 160, "absent": 240, "many": 600}
@@ -190,7 +191,10 @@ def observe(folder, crawl):
                     links += store.queue.best(_OF_EACH_SITE, site.leading())
                 frontiers.append(Frontier(crawl))
             if links := [r for r in links if r.evidence and urls.key(r.url) in web.pages]:
-                features, frontier = replay.scorer.links(state, links), frontiers[-1]
+                features, frontier = (
+                    replay.scorer.links(state, LinkColumns.of(links)),
+                    frontiers[-1],
+                )
                 frontier.features += list(np.array([features[name] for name in FEATURES], "f4").T)
                 frontier.worth += [_link_worth(web, link.url, wanted, fetched) for link in links]
                 frontier.webs += [_web_of(folder, crawl.task, link.url) for link in links]

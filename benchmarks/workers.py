@@ -4,9 +4,9 @@
     uv run python -m benchmarks.workers harvest [PAGES]
     uv run python -m benchmarks.workers replay [PAGES]
 
-`distance` runs three workers next to the database, and then 20 ms away, on 150 hosts with 15 links
-a page. The rate is that between the 20th and the 50th second. Harvest is over the first pages, as
-many as the shortest run fetched. Round trips and the database's CPU are for whole runs.
+`distance` runs three workers from a single seed, next to the database and then 20 ms away, on 150
+hosts with 15 links a page. The rate is that between the 20th and the 50th second. Harvest is over
+the first pages, as many as the shortest run fetched. Round trips and CPU are for whole runs.
 `harvest` compares four workers with one, three times. `replay` has eight workers lease and commit
 pages that were parsed beforehand, so that nothing but the store's side is measured.
 """
@@ -35,7 +35,8 @@ from topic_crawler.crawl.steering import open_tracker, relearn
 from topic_crawler.frontier.opening import begin_run
 from topic_crawler.frontier.queueing import queue_chosen
 from topic_crawler.ingest.learner import LearningTrigger
-from topic_crawler.ingest.parser import Parser, ParserOptions, RawResponse
+from topic_crawler.ingest.parse_results import RawResponse
+from topic_crawler.ingest.parser import Parser, ParserOptions
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
 from topic_crawler.store.records import Kind
@@ -53,15 +54,15 @@ def database_cpu(store):
         return sum(sum(process.cpu_times()[:4]) for process in (server, *server.children()))
 
 
-def crawl(cluster, workers, delay=0.0, **limits):
+def crawl(cluster, workers, seeds, delay=0.0, **limits):
     """The second at which each page was asked for, and whether it is on topic."""
     proxy, store = generated.Proxy(), cluster.new_database()
     relay, before = Relay(store, delay), database_cpu(store)
     with tempfile.TemporaryDirectory() as folder:
-        crawler, seeds = Crawler(proxy, Path(folder), relay.url), ",".join(generated.SEEDS)
+        crawler = Crawler(proxy, Path(folder), relay.url)
         began = time.monotonic()
         processes = [
-            crawler.start("-o", f"{folder}/{number}.jsonl", seeds=seeds, **limits)
+            crawler.start("-o", f"{folder}/{number}.jsonl", seeds=",".join(seeds), **limits)
             for number in range(workers)
         ]
         for process in processes:
@@ -85,7 +86,7 @@ def distance(cluster, runs=3):
     logs = {0.0: [], 0.02: []}
     for _ in range(int(runs)):
         for delay, found in logs.items():
-            found.append(crawl(cluster, 3, delay, max_pages=0, max_time=50))
+            found.append(crawl(cluster, 3, generated.SEEDS[:1], delay, max_pages=0, max_time=50))
     shortest = min(len(log) for found in logs.values() for log in found)
     for delay, found in logs.items():
         rate = fmean(sum(20 <= at < 50 for at, _ in log) / 30 for log in found)
@@ -95,7 +96,8 @@ def distance(cluster, runs=3):
 
 def harvest(cluster, pages=1500):
     one, four = (
-        fmean(_harvest(crawl(cluster, n, max_pages=int(pages))) for _ in range(3)) for n in (1, 4)
+        fmean(_harvest(crawl(cluster, n, generated.SEEDS, max_pages=int(pages))) for _ in range(3))
+        for n in (1, 4)
     )
     print(f"mean harvest: {one:.3f} with one worker, {four:.3f} with four")
 

@@ -35,7 +35,7 @@ _TRACKING = re.compile(
 )
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[\w.~-]", re.A)
-_DEEPEST_TEMPLATE = 6
+_DEEPEST_PATTERN = 6
 _MANY_PARAMETERS = 3
 _ENDING = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|do|action|cgi|pdf|txt|xml|docx?|xlsx?)$")
 _NUMERIC, _WORD = re.compile(r"\d[\d_-]*"), re.compile(r"[A-Za-z_-]{1,20}")
@@ -226,17 +226,6 @@ def is_folder_index(url: str) -> bool:
     return not query and bool(is_index)
 
 
-def series(url: str) -> str:
-    """What the URLs of one generated series share: folder, depth and their parameters' names.
-
-    A segment that repeats adds no depth, so `more/more/` has the shape of `more/`.
-    """
-    _, _, path, query = split(url)
-    depth = min(len(set(path.split("/")) - {""}), _DEEPEST_TEMPLATE)
-    names = {pair.partition("=")[0] for pair in query.split("&") if "=" in pair}
-    return f"{folder(url)}{depth}?{'&'.join(sorted(names))}"
-
-
 def path_words(url: str) -> str:
     """The part of a URL that may describe its page."""
     path = re.sub(r"\.\w{2,5}$", "", split(url)[2])
@@ -279,7 +268,7 @@ def pattern(url: str) -> str:
     names = sorted({pair.partition("=")[0] for pair in query.split("&") if "=" in pair})
     if len(names) >= _MANY_PARAMETERS:  # a script, which relative links may put at any depth
         shapes = ["*"]
-    shape = f"/{'/'.join(shapes[:_DEEPEST_TEMPLATE])}{suffix}"
+    shape = f"/{'/'.join(shapes[:_DEEPEST_PATTERN])}{suffix}"
     return f"{shape}?{'&'.join(names)}" if query else shape
 
 

@@ -15,7 +15,8 @@ from tests.sites import page, prose, solar, tree
 from topic_crawler.arguments import Arguments
 from topic_crawler.crawl.parser_pool import ParserPool
 from topic_crawler.crawl.processes import Process
-from topic_crawler.ingest.parser import ParserOptions, RawResponse
+from topic_crawler.ingest.parse_results import RawResponse
+from topic_crawler.ingest.parser import ParserOptions
 from topic_crawler.inputs.job import Job
 from topic_crawler.store.setup import new_setup
 
@@ -179,7 +180,7 @@ class Fatal(list):
         return Fatal, ()
 
 
-def test_page_that_crashes_the_parser_costs_one_child_and_no_other_page(monkeypatch):
+def test_page_that_crashes_the_parser_is_tried_alone_once_and_costs_no_other_page(monkeypatch):
     pool, replaced = ParserPool(), []
     replace = pool._replace
     monkeypatch.setattr(pool, "_replace", lambda place: replaced.append(replace(place)))
@@ -193,7 +194,7 @@ def test_page_that_crashes_the_parser_costs_one_child_and_no_other_page(monkeypa
 
     outcomes = asyncio.run(parse_all())
     pool.close()
-    assert "crashed" in str(outcomes.pop(2)) and len(replaced) == 1
+    assert "crashed" in str(outcomes.pop(2)) and len(replaced) == 2
     assert [outcome.page.title for outcome in outcomes] == [f"Solar {n}" for n in (0, 1, 3, 4)]
 
 

@@ -8,8 +8,9 @@ from tests.sites import prose
 from topic_crawler import open_crawl
 from topic_crawler.app.evaluate import webs
 from topic_crawler.extraction.media import markdown_of
-from topic_crawler.ingest.parser import RawResponse
+from topic_crawler.ingest.parse_results import RawResponse
 from topic_crawler.model.spec import TopicSpec
+from topic_crawler.store.pages import Pages
 from topic_crawler.store.store import Store
 
 A = "http://a.test"
@@ -37,9 +38,11 @@ EXPECTED = {f"{A}/{subject}/{number}": markdown(subject, number) for subject, nu
 
 @pytest.fixture
 def deferred(replay, monkeypatch):
-    """A crawl that took no page for promising."""
-    monkeypatch.setattr(webs, "RawResponse", partial(RawResponse, is_promising=False))
-    location, _ = replay(PAGES, list(PAGES), SOLAR)
+    """A crawl that deferred the Markdown of every page."""
+    monkeypatch.setattr(webs, "RawResponse", partial(RawResponse, needs_markdown=False))
+    with monkeypatch.context() as patch:
+        patch.setattr(Pages, "ask_for_markdowns", lambda *_: None)
+        location, _ = replay(PAGES, list(PAGES), SOLAR)
     assert count(location, "text_blocks") >= len(PAGES) / 2
     return location
 
@@ -56,6 +59,14 @@ def markdowns(location):
 
 def test_page_stored_without_markdown_has_it_when_exported(deferred):
     assert markdowns(deferred) == EXPECTED
+
+
+def test_page_that_turns_out_to_be_on_topic_is_read_again_for_its_markdown(replay, monkeypatch):
+    monkeypatch.setattr(webs, "RawResponse", partial(RawResponse, needs_markdown=False))
+    location, _ = replay(PAGES, list(PAGES), SOLAR)
+    with Store.open(location) as store:
+        written = store.pages.written_markdowns(store.pages.kept_numbers())
+    assert set(written.values()) == {markdown("solar", number) for number in range(12)}
 
 
 def test_run_that_deletes_the_responses_writes_the_markdown_first(deferred, crawler):
@@ -76,14 +87,14 @@ def test_stored_blocks_keep_their_meaning():
 
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_live_crawl_defers_markdown_and_its_feed_lacks_none(crawler, site, postgres, is_shared):
-    # The last solar pages are linked just as the cooking ones are, so they come unexpected.
-    names = [("solar", 0), *(("cooking", n) for n in range(110)), ("solar", 1), ("solar", 2)]
+    # The first 200 pages all get it, as their verdicts are not yet firm.
+    names = [("solar", 0), *(("cooking", n) for n in range(250)), ("solar", 1), ("solar", 2)]
     for place, (subject, number) in enumerate(names):
         later = "".join(f" <a href=/p/{n}>more</a>" for n in range(len(names))[place + 1 :][:4])
         site.pages[f"{A}/p/{place}"] = article(subject, number, later)
     if is_shared:
         crawler.store = crawler.location = postgres.new_database()
-    crawler.run(seeds=f"{A}/p/0", keywords="solar", strategy="bfs", max_tunnel=200)
+    crawler.run(seeds=f"{A}/p/0", keywords="solar", strategy="bfs", max_tunnel=300)
     fed = {page["markdown"] for page in crawler.fed()}
     assert fed == {markdown("solar", number) for number in range(3)}
     assert count(crawler.location, "text_blocks") > 10

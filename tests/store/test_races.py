@@ -13,7 +13,8 @@ from topic_crawler.crawl import steering
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.opening import begin_run
-from topic_crawler.ingest.parser import Parser, ParserOptions, RawResponse
+from topic_crawler.ingest.parse_results import RawResponse
+from topic_crawler.ingest.parser import Parser, ParserOptions
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import State

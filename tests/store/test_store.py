@@ -15,13 +15,15 @@ from topic_crawler.app.api import open_crawl
 from topic_crawler.arguments import Arguments
 from topic_crawler.errors import CrawlError
 from topic_crawler.frontier.opening import begin_run
-from topic_crawler.ingest.parser import Parser, ParserOptions, RawResponse
+from topic_crawler.ingest.parse_results import RawResponse
+from topic_crawler.ingest.parser import Parser, ParserOptions
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
 from topic_crawler.model.spec import TopicSpec
 from topic_crawler.reasons import State
 from topic_crawler.store import schema
 from topic_crawler.store.leases import LeasePolicy
+from topic_crawler.store.link_columns import LinkColumns
 from topic_crawler.store.records import UrlRecord
 from topic_crawler.store.store import Store
 
@@ -68,7 +70,7 @@ def test_best_urls_come_first_across_hosts_and_after_rescoring(store):
     last = queue(store, a1=0.9, b1=0.8, a2=0.7, b2=0.6, c1=0.1)[-1]
     assert take(store, 3) == ["a1", "b1", "a2"]
     with store.db.transaction():
-        store.queue.rescore([replace(last, score=0.95)])
+        store.queue.rescore(LinkColumns.of([replace(last, score=0.95)]))
     assert take(store) == ["c1", "b2"]
 
 

@@ -1,4 +1,4 @@
-"""A process that parses responses and learns for a crawl, so that the other cores are used.
+"""A process that parses, judges and learns for a crawl, so that the other cores are used.
 
 It takes pickles on standard input from its parent alone, and ends when that pipe closes, so a
 killed crawl leaves nothing behind.
@@ -15,8 +15,9 @@ from importlib import import_module
 
 from topic_crawler.extraction.language.detection import language
 from topic_crawler.extraction.trained import shipped_model
-from topic_crawler.ingest.parser import Parser
+from topic_crawler.ingest.child_work import BatchReader
 from topic_crawler.model.dewey import dewey
+from topic_crawler.store.crawl_state import CrawlState
 
 MAX_MEMORY = 1_500_000_000  # bytes
 _NICENESS = 10
@@ -42,7 +43,7 @@ def load(learns: bool) -> None:
 
 
 def serve(learns: bool) -> None:
-    """A job is a `TrainingSet`, or a list of responses. It says which of those it is working on."""
+    """A job is a batch or a `TrainingSet`. A new state of the crawl may come before it."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # systemd signals every process of a service
         signal.signal(stop, signal.SIG_IGN)
     logging.disable()
@@ -54,16 +55,16 @@ def serve(learns: bool) -> None:
     if sys.platform != "win32":  # on a busy machine the crawl's event loop goes first
         os.nice(_NICENESS)
     load(learns)
-    parser = Parser(pickle.load(source))
+    reader = BatchReader(pickle.load(source))
     gc.freeze()
-
-    def send(message: object) -> None:
-        pickle.dump(message, sink, pickle.HIGHEST_PROTOCOL)
-        sink.flush()
-
     while True:
         job = pickle.load(source)
-        send(parser.parse_all(job, on_step=send) if isinstance(job, list) else job.learn())
+        if isinstance(job, CrawlState):
+            reader.state = job
+            continue
+        answer = reader(job) if isinstance(job, list) else job.learn()
+        pickle.dump(answer, sink, pickle.HIGHEST_PROTOCOL)
+        sink.flush()
 
 
 def main(learns: bool) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from topic_crawler.fetch.reply import Download
 from topic_crawler.fetch.statuses import redirect_target
-from topic_crawler.ingest.parser import ParseResult, RawResponse
+from topic_crawler.ingest.parse_results import ParseResult, RawResponse
 from topic_crawler.ingest.results import FetchResult, Parsed, Redirected
 from topic_crawler.reasons import FetchError, Reason
 

@@ -14,11 +14,13 @@ from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import HEARTBEAT, Frontier
 from topic_crawler.frontier.opening import begin_run
+from topic_crawler.ingest.comparisons import may_be_stored
 from topic_crawler.ingest.imported import CaptureIngester, Read
 from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.ingest.learner import Learner, LearningTrigger
 from topic_crawler.ingest.parser import ParserOptions
 from topic_crawler.ingest.rereading import Rereader
+from topic_crawler.ingest.results import Parsed
 from topic_crawler.ingest.sources import Sources
 from topic_crawler.ingest.verdicts import SETTLED
 from topic_crawler.inputs.captures import Capture, Skipped
@@ -70,7 +72,7 @@ class Importer:
             store, tracker, frontier, ingester, drops_off_topic and not self.keeps_all
         )
         self.sources = Sources(locations, setup.arguments.max_bytes, store.metadata.blob)
-        pool.configure(ParserOptions.of(setup), setup.arguments.timeout)
+        pool.configure(ParserOptions.of(setup), setup.arguments.timeout, tracker.latest)
         self._calls = calls = StoreCalls(store.db)
         rereader = Rereader(store, setup.arguments, ingester.duplicates)
         self._rereading = RereadLoop(rereader, pool, calls)
@@ -93,12 +95,12 @@ class Importer:
         return chunk
 
     async def _parse(self, chunk: _Chunk) -> list[Read]:
-        wanted = await self._calls(self.captures.worth_parsing, chunk.captures, self.keeps_all)
+        wanted = await self._calls(self.captures.worth_parsing, chunk.captures)
         outcomes = await asyncio.gather(*(self._pool.parse(raw) for _, raw in wanted))
         return [(capture, read) for (capture, _), read in zip(wanted, outcomes, strict=True)]
 
-    def _commit(self, chunk: _Chunk, outcomes: list[Read]) -> None:
-        self.captures.commit(outcomes, chunk.positions)
+    def _commit(self, chunk: _Chunk, results: list[Parsed]) -> None:
+        self.captures.commit(results, chunk.positions)
         for skipped in chunk.skipped:
             self.captures.skipped[skipped.why] += 1
             if skipped.name:
@@ -143,7 +145,10 @@ class Importer:
                 ahead.append((chunk, asyncio.create_task(self._parse(chunk))))
                 is_read = chunk.is_last
             chunk, parsing = ahead.popleft()
-            await calls(self._commit, chunk, await parsing)
+            results = await calls(self.captures.lease, await parsing)
+            if again := may_be_stored(results):
+                await self._pool.compare(await calls(self._ingester.comparisons, again))
+            await calls(self._commit, chunk, results)
             if rereading.done():
                 rereading.result()
             on_commit()

@@ -1,10 +1,10 @@
-"""A few processes beside the crawl's own, which parse responses and do each cycle's learning."""
+"""A few processes beside the crawl's own, which parse and judge pages, and do the learning."""
 
 import asyncio
 import math
 import pickle
-import time
 from collections import deque
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,15 +14,21 @@ from joblib import cpu_count
 
 from topic_crawler.crawl.processes import Process, learner
 from topic_crawler.errors import CrawlError
-from topic_crawler.ingest.parser import ParseResult, ParserOptions, RawResponse
+from topic_crawler.ingest.child_work import Work
+from topic_crawler.ingest.comparisons import Comparison
+from topic_crawler.ingest.parse_results import ParseResult, RawResponse
+from topic_crawler.ingest.parser import ParserOptions
+from topic_crawler.ingest.results import Parsed
 from topic_crawler.ingest.training_set import TrainingSet
+from topic_crawler.ingest.verdicts import edition_of_verdicts
 from topic_crawler.model.snapshot import ModelSnapshot
 from topic_crawler.reasons import FetchError, Reason
+from topic_crawler.store.crawl_state import Latest
 
 MAX_PROCESSES = 64
 _MOST_BY_DEFAULT = 8  # more would outrun the one process that commits
 _LEARNER = 0  # only this one loads scikit-learn
-_BATCH = 16
+_BATCH, _BATCH_BYTES = 16, 4_000_000
 _SHORTEST_TIMEOUT = 60.0  # a process's first job also waits for it to load
 _TRIES_TO_LEARN = 8
 _KILLED = -9  # the status of a process that got SIGKILL
@@ -36,13 +42,18 @@ def usable_cores() -> int:
 
 @dataclass
 class _Job:
-    response: RawResponse
-    outcome: "asyncio.Future[ParseResult | FetchError]"
+    work: Work
+    outcome: "asyncio.Future[Any]"
+    is_suspect: bool = False  # it was in a batch that failed, and is now tried alone
     was_interrupted: bool = False  # a kill from outside is seldom the page's fault
+
+    @property
+    def size(self) -> int:
+        return len(self.work.body) if isinstance(self.work, RawResponse) else 0
 
 
 class ParserPool:
-    """A page that crashes or hangs the parser costs one process, which is replaced."""
+    """A process that crashes or hangs is replaced, and its pages are tried again one by one."""
 
     def __init__(self, count: int = 0, learns: bool = True) -> None:
         """The processes start at once, and load while the crawl does. By default, one to a core."""
@@ -55,8 +66,13 @@ class ParserPool:
         self._parsers: dict[int, asyncio.Task[None]] = {}
         self._jobs: deque[_Job] = deque()
         self._learns, self._has_learnt = learns, False
+        self._latest: Latest | None = None
 
-    def configure(self, options: ParserOptions, timeout: float) -> None:
+    def configure(
+        self, options: ParserOptions, timeout: float, latest: Latest | None = None
+    ) -> None:
+        """Pages are judged by the `latest` state."""
+        self._latest = latest
         self._options, self._timeout = pickle.dumps(options), max(timeout, _SHORTEST_TIMEOUT)
         for process in self._all:
             process.unsent = self._options
@@ -64,11 +80,12 @@ class ParserPool:
     async def _ask(self, place: int, job: object) -> Any:
         """Raises `FetchError` if the process ends, which is then replaced."""
         loop, process = asyncio.get_running_loop(), self._running(place)
-        answer = loop.run_in_executor(self._threads, process.ask, job)
+        messages = [job]
+        if self._latest and process.edition != edition_of_verdicts(state := self._latest()):
+            messages, process.edition = [state, job], edition_of_verdicts(state)
+        answer = loop.run_in_executor(self._threads, process.ask, *messages)
         answer.add_done_callback(lambda _: answer.cancelled() or answer.exception())
-        process.since = time.monotonic()
-        while not answer.done() and (left := process.since + self._timeout - time.monotonic()) > 0:
-            await asyncio.wait([answer], timeout=left)
+        await asyncio.wait([answer], timeout=self._timeout)
         if is_late := not answer.done():
             process.child.kill()
         try:
@@ -99,7 +116,20 @@ class ParserPool:
         raise CrawlError("The process that learns the topic keeps ending: is there enough memory?")
 
     async def parse(self, response: RawResponse) -> ParseResult | FetchError:
-        job = _Job(response, asyncio.get_running_loop().create_future())
+        outcome: ParseResult | FetchError = await self._do(response)
+        return outcome
+
+    async def compare(self, comparisons: Mapping[Parsed, Comparison]) -> None:
+        """Gives each result its `difference`."""
+        outcomes = await asyncio.gather(*map(self._do, comparisons.values()))
+        for (result, comparison), outcome in zip(comparisons.items(), outcomes, strict=True):
+            has_failed = isinstance(outcome, FetchError)
+            result.difference = (
+                comparison.without_responses().difference() if has_failed else outcome
+            )
+
+    async def _do(self, work: Work) -> Any:
+        job = _Job(work, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         for place in reversed(range(len(self._all))):
             # The learner is slower to load, and no seed should wait for it.
@@ -117,21 +147,29 @@ class ParserPool:
                     await self._parse_batch(place)
         del self._parsers[place]
 
-    async def _parse_batch(self, place: int) -> None:
-        """Hands over what has piled up in one go, as each hand-over costs thread switches."""
+    def _next_batch(self) -> list[_Job]:
+        """What has piled up goes in one hand-over, as each costs thread switches."""
         jobs = self._jobs
         share = math.ceil(len(jobs) / max(1, len(self._all) - 1))  # so that no process is left idle
-        batch = [jobs.popleft() for _ in range(min(share, _BATCH))]
-        process = self._running(place)
+        batch = [jobs.popleft()]
+        size = batch[0].size
+        while len(batch) < min(share, _BATCH) and not (batch[0].is_suspect or jobs[0].is_suspect):
+            if (size := size + jobs[0].size) > _BATCH_BYTES:
+                break
+            batch.append(jobs.popleft())
+        return batch
+
+    async def _parse_batch(self, place: int) -> None:
+        batch = self._next_batch()
         try:
-            outcomes = await self._ask(place, [job.response for job in batch])
+            outcomes = await self._ask(place, [job.work for job in batch])
         except FetchError as error:
-            culprit = batch.pop(process.at)
-            jobs.extendleft(reversed(batch))
-            if error.reason == Reason.INTERRUPTED and not culprit.was_interrupted:
-                jobs.appendleft(replace(culprit, was_interrupted=True))
+            was_killed = error.reason == Reason.INTERRUPTED
+            if len(batch) > 1 or (was_killed and not batch[0].was_interrupted):
+                again = (replace(job, is_suspect=True, was_interrupted=was_killed) for job in batch)
+                self._jobs.extendleft(again)
                 return
-            batch, outcomes = [culprit], [error]
+            outcomes = [error]
         for job, outcome in zip(batch, outcomes, strict=True):
             if not job.outcome.done():
                 job.outcome.set_result(outcome)

@@ -4,7 +4,6 @@ import os
 import pickle
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -33,17 +32,16 @@ class Process:
             process_group=0,
         )
         self.unsent = options
-        self.at, self.since = 0, 0.0  # the place in its job that it is working on, and since when
+        self.edition: object = None  # of the state that it judges by
 
-    def ask(self, job: object) -> Any:
+    def ask(self, *messages: object) -> Any:
+        """The last is the job."""
         assert self.child.stdin and self.child.stdout
-        self.at, self.since = 0, time.monotonic()
-        self.child.stdin.write(self.unsent + pickle.dumps(job, pickle.HIGHEST_PROTOCOL))
+        pickles = (pickle.dumps(message, pickle.HIGHEST_PROTOCOL) for message in messages)
+        self.child.stdin.write(b"".join([self.unsent, *pickles]))
         self.child.stdin.flush()
         self.unsent = b""
-        while isinstance(answer := pickle.load(self.child.stdout), int):
-            self.at, self.since = answer, time.monotonic()
-        return answer
+        return pickle.load(self.child.stdout)
 
     def end(self) -> None:
         self.child.kill()

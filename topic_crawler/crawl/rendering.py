@@ -26,7 +26,7 @@ from topic_crawler.fetch.browser import Asked, Browser
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.statuses import redirect_target
-from topic_crawler.ingest.parser import ParseResult
+from topic_crawler.ingest.parse_results import ParseResult
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.scope import Scope
 

@@ -6,12 +6,11 @@ from scrapy.http import Response
 
 from topic_crawler.crawl.in_flight import InFlightLimit
 from topic_crawler.crawl.parser_pool import ParserPool
-from topic_crawler.crawl.prospects import Prospects
 from topic_crawler.crawl.rendering import Renderer, RenderTrials
 from topic_crawler.crawl.requests import reply_of
 from topic_crawler.crawl.tasks import Interrupter
 from topic_crawler.fetch.lease import Lease
-from topic_crawler.ingest.parser import ParseResult, RawResponse
+from topic_crawler.ingest.parse_results import ParseResult, RawResponse
 from topic_crawler.ingest.results import Failed, FetchResult, NotModified, result_of_page
 from topic_crawler.reasons import FetchError, Reason
 from topic_crawler.store.records import Kind
@@ -27,10 +26,9 @@ class ResponseReader:
         renders: bool,
         in_flight: InFlightLimit,
         interrupter: Interrupter,
-        prospects: Prospects,
     ) -> None:
         self._pool, self._renderer, self._interruptible = pool, renderer, interrupter
-        self._renders, self._in_flight, self._prospects = renders, in_flight, prospects
+        self._renders, self._in_flight = renders, in_flight
         self._trials = RenderTrials()
 
     async def read(self, lease: Lease, response: Response) -> FetchResult:
@@ -68,9 +66,9 @@ class ResponseReader:
             body=response.body,
             listing=lease.record.kind == Kind.LISTING,
             templates=lease.templates,
-            stored_text=lease.stored.text if lease.stored else "",
             is_rendered=is_rendered,
-            is_promising=self._prospects.is_promising(lease),
+            lease=lease,
+            needs_markdown=is_rendered or lease.stored is not None,
         )
         if isinstance(outcome := await self._interruptible(self._pool.parse(raw)), FetchError):
             raise outcome

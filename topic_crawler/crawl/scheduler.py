@@ -62,7 +62,7 @@ class FrontierScheduler(BaseScheduler):
         self._calls, self._supervisor, self._in_flight = calls, supervisor, in_flight
         self._writer, self._dupefilter, self._catch_up = writer, dupefilter, catch_up
         self._diagnosis, self._trainer = diagnosis, trainer
-        self._consultation, self._disk_use = advisor_loop, disk_use
+        self._advisor_loop, self._disk_use = advisor_loop, disk_use
         self._leased: deque[Request] = deque()
         self._user_requests: list[tuple[int, int, Request]] = []  # a heap
         self._order, self._in_a_row = itertools.count(), 0
@@ -202,7 +202,7 @@ class FrontierScheduler(BaseScheduler):
         in_flight, spider = self._in_flight, self._crawler.spider
         assert spider is not None
         room = in_flight.room(self._latest().counters.pages)
-        if self._consultation.is_worth_waiting_for() or self._awaits_learning():
+        if self._advisor_loop.is_worth_waiting_for() or self._awaits_learning():
             return _IDLE_POLL[0]
         if outage := self._diagnosis.outage:
             if in_flight or time.monotonic() < outage.next_probe:

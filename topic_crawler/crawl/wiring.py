@@ -3,6 +3,7 @@
 import asyncio
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,6 @@ from topic_crawler.crawl.feeds import Feeds
 from topic_crawler.crawl.in_flight import InFlightLimit
 from topic_crawler.crawl.learning import AdvisorLoop, RereadLoop, Trainer
 from topic_crawler.crawl.parser_pool import ParserPool
-from topic_crawler.crawl.prospects import Prospects
 from topic_crawler.crawl.rendering import Renderer
 from topic_crawler.crawl.report import Report
 from topic_crawler.crawl.requests import download
@@ -36,7 +36,6 @@ from topic_crawler.ingest.learner import Learner, LearningTrigger
 from topic_crawler.ingest.outbox import Outbox
 from topic_crawler.ingest.parser import ParserOptions
 from topic_crawler.ingest.rereading import Rereader
-from topic_crawler.ingest.results import FetchResult
 from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import Stop
 from topic_crawler.store.crawl_state import StateTracker
@@ -76,7 +75,7 @@ class Wiring:
         settings, latest = crawler.settings, tracker.latest
         self._crawler, self._pool, self.store, self.tracker = crawler, pool, store, tracker
         self.arguments = arguments = latest().arguments
-        pool.configure(ParserOptions.of(latest().setup, needs_responses), arguments.timeout)
+        self._parser_options = ParserOptions.of(latest().setup, needs_responses)
         default_headers = settings.getdict("DEFAULT_REQUEST_HEADERS")
         self.headers = RequestHeaders(default_headers, arguments, job.logins, tracker.scope)
         self.calls = calls = StoreCalls(store.db)
@@ -109,14 +108,11 @@ class Wiring:
         self.in_flight = in_flight = InFlightLimit(downloads, ahead)
 
         self._renderer = Renderer(crawler, arguments, tracker.scope)
-        self._prospects = Prospects()
-        self.reader = ResponseReader(
-            pool, self._renderer, arguments.render, in_flight, interrupter, self._prospects
-        )
+        self.reader = ResponseReader(pool, self._renderer, arguments.render, in_flight, interrupter)
         learner = Learner(store, tracker, scorer, policy.max_pages)
         self.trainer = Trainer(learner, pool, calls, on_model=in_flight.changed.set)
         self.writer = Writer(
-            self.ingester, calls, supervisor, in_flight, self.throttle, self._note_commit
+            self.ingester, pool, calls, supervisor, in_flight, self.throttle, self._note_commit
         )
         self._outbox = Outbox(store, tracker, policy, needs_responses)
         self.feeds = Feeds(crawler, store, job.location, policy, calls, supervisor)
@@ -131,12 +127,15 @@ class Wiring:
         self._is_closing = self._is_told_to_stop = False
         self._closing: asyncio.Future[Any] | None = None
 
-    def _note_commit(self, results: list[FetchResult], rows: list[PageRow]) -> None:
-        self._prospects.note(results)
+    def _note_commit(self, rows: list[PageRow]) -> None:
         self.trainer.note_commit()
         self.deliverer.note_commit(rows)
 
     def start(self) -> None:
+        options = self._parser_options
+        if self.deliverer.offers_unwanted:  # then the pipelines read every page
+            options = replace(options, may_defer_markdown=False)
+        self._pool.configure(options, self.arguments.timeout, self.tracker.latest)
         pages = self.tracker.latest().counters.pages
         self._report.begin(self.frontier.wait_policy.longest_time(pages))
         self._outbox.needs_confirmation = bool(self.feeds.appended())
@@ -171,8 +170,9 @@ class Wiring:
         if await self.calls(self.ingester.held_edits.ask_for_evidence):
             return True
         await self._rereading.catch_up()
-        has_learnt = await self.trainer.cycle(LearningTrigger.CLOSE)
-        return await self.deliverer.deliver(at_close=True) or has_learnt
+        if await self.trainer.cycle(LearningTrigger.CLOSE):
+            return True
+        return await self.deliverer.deliver(at_close=True)
 
     async def finish(self) -> None:
         """Gives the feeds all that they are owed."""
@@ -182,6 +182,7 @@ class Wiring:
             seconds = math.inf if self._crawler.crawling else _SHUTDOWN_SECONDS
             await self._rereading.catch_up(seconds)
             await self.trainer.cycle(LearningTrigger.CLOSE, seconds)
+            await self._rereading.catch_up(seconds)  # the pages that have turned out to be on topic
             await self.calls(self.ingester.choose_copies)
             await self.deliverer.finish(seconds)
             await self.calls(self.ingester.held_edits.release)

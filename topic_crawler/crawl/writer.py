@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from topic_crawler import urls
 from topic_crawler.crawl.in_flight import InFlightLimit
+from topic_crawler.crawl.parser_pool import ParserPool
 from topic_crawler.crawl.tasks import StoreCalls, Supervisor, wait_for_event
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.fetch.throttle import HostThrottle
+from topic_crawler.ingest.comparisons import may_be_stored
 from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.ingest.results import FetchResult
 from topic_crawler.store.records import PageRow
@@ -29,19 +31,21 @@ _SHARED = _Pace(0.3, 48)
 
 
 class Writer:
-    """Gathers results for the ingester, and tells `on_commit` of them and of the new pages."""
+    """Gathers results for the ingester, and tells `on_commit` of the new pages."""
 
     def __init__(
         self,
         ingester: Ingester,
+        pool: ParserPool,
         calls: StoreCalls,
         supervisor: Supervisor,
         in_flight: InFlightLimit,
         throttle: HostThrottle,
-        on_commit: Callable[[list[FetchResult], list[PageRow]], None],
+        on_commit: Callable[[list[PageRow]], None],
     ) -> None:
         self._ingester, self._calls, self._supervisor = ingester, calls, supervisor
         self._in_flight, self._throttle, self._on_commit = in_flight, throttle, on_commit
+        self._pool = pool
         self._pace = _SHARED if calls.is_shared else _LOCAL
         self._pending: dict[Lease, _Pending] = {}
         self._arrived = asyncio.Event()
@@ -93,6 +97,8 @@ class Writer:
 
     async def _commit(self, batch: list[_Pending]) -> None:
         results = [result for result, _ in batch]
+        if again := may_be_stored(results):
+            await self._pool.compare(await self._calls(self._ingester.comparisons, again))
         for result in results:
             result.lease.rested = self._throttle.rested(urls.host(result.lease.url))
         ended = await self._calls(self._ingester.complete, results)
@@ -107,4 +113,4 @@ class Writer:
                 self._pending[lease] = result, committed
         if not ended:
             await asyncio.sleep(self._pace.longest_wait)
-        self._on_commit(results, list(filter(None, ended.values())))
+        self._on_commit(list(filter(None, ended.values())))

@@ -88,7 +88,7 @@ def read_html(
             page.kind = ARTICLE
             write_text(page, other, list(range(len(other.blocks))), resolver)
     if page.kind == ARTICLE:
-        add_declared_facts(page, details, declared_facts(head), layout, main, resolver)
+        add_declared_facts(page, details, declared_facts(head))
     if page.kind != LIST:
         details.attachments = attachments(layout, main, resolver, embedded)
     page.lang = language(prose(layout, main, page), head.lang)

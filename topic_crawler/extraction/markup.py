@@ -16,7 +16,8 @@ _NEVER_NESTED = frozenset([*_VOID, *"a dd dt li nobr option p tbody td th thead 
 _FORMATTING = "b big code em font i s small strike strong tt u".split()
 _MAX_CLONES = 500_000
 
-_TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)")
+# The commonest tags that bear on neither limit are passed over.
+_TAG = re.compile(r"<(/?)(?!(?:a|option|img|br|tr)[\s>]|(?<=/)(?:li|p|d[dt])>)([a-zA-Z][\w:-]*)")
 _FORMATTING_TAG = re.compile(rf"<(/?)(?:{'|'.join(_FORMATTING)})[\s>]", re.I)
 _SELF_CLOSED = r"<({})(\s[^<>]*+(?<=/)|/)>"
 # Left open, one of these would swallow the rest of the page.

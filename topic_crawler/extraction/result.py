@@ -1,6 +1,7 @@
 """What is read from a response, and the rules by which it is read."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import mmh3
@@ -23,7 +24,7 @@ class Rules:
     documents: bool = True
     agent: str = "topic-crawler"  # the name by which pages address this crawler
     views: bool = False  # whether `#/` links lead to other pages, as in a rendered application
-    defers_markdown: bool = False  # whether an HTML page gets `blocks` in its place
+    defers_markdown: bool = False  # whether an HTML page's waits for `write_markdown`
 
 
 @dataclass(slots=True)
@@ -45,6 +46,7 @@ class ExtractedPage(PageMetadata):
     text: str = ""
     markdown: str = ""
     blocks: bytes = b""  # which of them are its text, where its Markdown is yet to be written
+    markdown_writer: Callable[[], str] | None = None  # for as long as its layout is at hand
     labels: str = ""  # the anchors of its breadcrumbs, categories and tags
     site_name: str = ""  # what its head says beside its headline; on a home page, all that it says
     has_scripted_links: bool = False  # whether a script writes links that a browser would find
@@ -56,6 +58,11 @@ class ExtractedPage(PageMetadata):
     links: list[Link] = field(default_factory=list)
     bad_links: int = 0
     feeds: list[str] = field(default_factory=list)
+
+    def write_markdown(self) -> None:
+        """If that was deferred."""
+        if self.markdown_writer:
+            self.markdown, self.markdown_writer, self.blocks = self.markdown_writer(), None, b""
 
 
 def printable(text: str) -> str:

@@ -194,6 +194,7 @@ def templates_of(packed: bytes) -> tuple[Template, ...]:
     return tuple(Template(**{"asides": record["skeleton"]} | record) for record in records)
 
 
+@lru_cache(maxsize=300)  # each is read again whenever its template gains another
 def unpack_sample(packed: bytes) -> Sample:
     record = _with_markup(_unpack(packed))
     record["places"] = [Place(**_renamed(place)) for place in record["places"]]

@@ -25,6 +25,7 @@ from topic_crawler.extraction.layout import (
     Mark,
     Picture,
 )
+from topic_crawler.extraction.repeated_boxes import Contents, Key, RepeatedBoxes, Sizes
 from topic_crawler.extraction.result import one_line, printable
 
 _BOXES = frozenset(
@@ -45,6 +46,9 @@ _PERMALINKS = frozenset("¶§#🔗\u200b\uf0c1")
 _BREAK_IN_CHINESE = re.compile(rf"\n(?<=[{CHINESE_TEXT}]\n)\s*(?=[{CHINESE_TEXT}])")
 _TIME_IN_A_TITLE = re.compile(r"\d{4}-\d\d?-\d\d? \d")  # beside words such as "3 days ago"
 _MAX_PICTURES = 500
+_MAY_REPEAT = frozenset("aside div dl footer form header nav section table ul".split())
+_MOST_COMPARED = 1_000_000  # characters of one page's boxes, which may lie within each other
+_REPEATED = RepeatedBoxes()
 
 
 def layout_of(tree: LexborHTMLParser) -> Layout:
@@ -63,6 +67,9 @@ class _Walker:
         self.cell: Box | None = None
         self.numberings: dict[int, elements.Numbering] = {}  # by box
         self.line_end = self.formula_end = -1  # places in the runs
+        self.compared = 0
+        # The repeated box that is being walked: its number, its key, and what was there before it
+        self.repeat: tuple[int, Key, Sizes, int] | None = None
 
     def walk(self, root: LexborNode) -> Layout:
         runs, marks = self.layout.runs, self.layout.marks
@@ -102,6 +109,9 @@ class _Walker:
                 above.append((node, self.box, self.mark, self.is_muted))
                 if tag in _BOXES:
                     self._open_box(tag, node, node.attributes)
+                    if tag in _MAY_REPEAT and self._copy_if_repeated(node):
+                        node = None
+                        continue
                 elif tag in _NAMED_INLINE:
                     self._open_inline(tag, node)
                 elif tag in ("a", "area", "frame"):
@@ -289,8 +299,36 @@ class _Walker:
                 self._set_style(elements.STYLES[css] & STRUCK)
                 box.tag = "pre" if box.tag == "div" and elements.keeps_spaces(css) else box.tag
 
+    def _is_plain(self) -> bool:
+        """Whether nothing round the open box bears on how its contents are read."""
+        is_special = self.in_pre or self.is_muted or self.cell or self.mark != PLAIN
+        return not is_special and self.line_end == self.formula_end == -1
+
+    def _copy_if_repeated(self, node: LexborNode) -> bool:
+        layout, box = self.layout, self.layout.boxes[self.box]
+        if not box.names or self.compared > _MOST_COMPARED:
+            return False
+        names = box.names, layout.boxes[box.parent].names
+        if not (_REPEATED.is_worth_a_look(names) and self._is_plain()):
+            return False
+        key, found = _REPEATED.look_up(names, node)
+        self.compared += key[1]
+        if isinstance(found, bool):
+            if found and self.repeat is None:
+                self.repeat = self.box, key, Sizes.of(layout), self.images
+            return False
+        if len(layout.pictures) + len(found.part.pictures) > _MAX_PICTURES:
+            return False
+        self.images = found.add_to(layout, self.images)
+        self.start = len(layout.runs)
+        return True
+
     def _close_box(self) -> None:
         self._end_block()
+        if self.repeat and self.repeat[0] == self.box:
+            (_, key, before, images), self.repeat = self.repeat, None
+            if self._is_plain() and len(self.layout.pictures) < _MAX_PICTURES:
+                _REPEATED.keep(key, Contents.since(before, self.layout, images, self.images))
         boxes = self.layout.boxes
         box = boxes[self.box]
         box.end = len(self.layout.blocks)

@@ -1,6 +1,7 @@
 """Giving a page its text and its Markdown, from the blocks that were chosen."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from topic_crawler.extraction.layout import Layout, pack_numbers
 from topic_crawler.extraction.links import Resolver
@@ -26,9 +27,12 @@ def write_text(
         numbers = [n for n in numbers[:3] if blocks[n].text != page.title] + numbers[3:]
     numbers = [number for number in numbers if not _is_line_numbers(blocks[number].text)]
     page.text = plain_text(layout, numbers, tables)
-    page.blocks = pack_numbers(numbers) if defers else b""
-    if not defers:
-        page.markdown = MarkdownWriter(layout, resolver.with_fragment).write(numbers, tables)
+    writer = MarkdownWriter(layout, resolver.with_fragment)
+    page.markdown_writer = partial(writer.write, numbers, tables)
+    if defers:
+        page.blocks = pack_numbers(numbers)
+    else:
+        page.write_markdown()
 
 
 def write_posts(
@@ -55,22 +59,14 @@ def write_posts(
     ]
 
 
-def add_declared_facts(
-    page: ExtractedPage,
-    details: Details,
-    declared: Mapping[str, str],
-    layout: Layout,
-    main: list[int],
-    resolver: Resolver,
-) -> None:
+def add_declared_facts(page: ExtractedPage, details: Details, declared: Mapping[str, str]) -> None:
     """What the page shows comes first. A value that its text lacks is added to that."""
     stated = {letters(said) for fact in details.facts.items() for said in fact}
     added = {k: v for k, v in declared.items() if not stated & {letters(k), letters(v)}}
     details.facts |= added
     text = letters(page.text) if added else ""
     if lines := "\n".join(f"{k}: {v}" for k, v in added.items() if letters(v) not in text):
-        if page.blocks:
-            write_text(page, layout, main, resolver)
+        page.write_markdown()
         page.text = f"{page.text}\n{lines}".lstrip("\n")
         page.markdown = f"{page.markdown}\n\n{from_text(lines)}".lstrip("\n")
 

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 
 import aiohttp
-from aiohttp.compression_utils import BrotliDecompressor
+import brotli
 
 from topic_crawler.doctypes import is_document_type, type_by_content
 from topic_crawler.extraction import listings
@@ -61,9 +61,9 @@ def _unpack(data: bytes, codings: list[str], most: int, is_whole: bool) -> bytes
             if data and coding in ("gzip", "x-gzip", "deflate", "zstd"):
                 data = _inflate(data, coding == "zstd", limit, is_whole)
             elif data and coding == "br":
-                stream = BrotliDecompressor()
-                data = stream.decompress_sync(data, limit)
-                if is_whole and len(data) < limit and not stream._obj.is_finished():
+                stream = brotli.Decompressor()
+                data = stream.process(data, output_buffer_limit=limit)
+                if is_whole and len(data) < limit and not stream.is_finished():
                     raise FetchError(Reason.NETWORK, _CUT_SHORT)
     except FetchError:
         raise

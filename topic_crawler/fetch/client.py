@@ -141,6 +141,16 @@ class _Request(ForgivingRequest):
         return await super().send(conn)
 
 
+async def _without_retry(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """After one of these errors aiohttp would ask again, without the host's delay."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _fetch_error(error) from None
+
+
 class Client:
     """An HTTP client that checks addresses as it connects, and bodies as they arrive."""
 
@@ -155,17 +165,17 @@ class Client:
 
     def _session(self, guarded: bool, socks: URL | None) -> aiohttp.ClientSession:
         if (guarded, socks) not in self._sessions:
-            session = self._sessions[guarded, socks] = aiohttp.ClientSession(
+            self._sessions[guarded, socks] = aiohttp.ClientSession(
                 connector=_connector(guarded, socks),
                 cookie_jar=self._cookies,
                 timeout=aiohttp.ClientTimeout(),
                 request_class=_Request,
+                middlewares=[_without_retry],
                 auto_decompress=False,
                 max_field_size=LONGEST_HEAD,
                 max_line_size=LONGEST_HEAD,
                 max_headers=_MAX_HEADERS,
             )
-            session._retry_connection = False  # it would ask again without the host's delay
         self._requests += 1
         if self._requests % 1000 == 0 and len(self._cookies) > _COOKIES:
             self._cookies.clear()

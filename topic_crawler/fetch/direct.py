@@ -13,10 +13,11 @@ from topic_crawler.fetch.bodies import Limits
 from topic_crawler.fetch.client import Client
 from topic_crawler.fetch.headers import ACCEPT, RequestHeaders
 from topic_crawler.fetch.lease import Lease
+from topic_crawler.fetch.loop import fetch_lease
 from topic_crawler.fetch.proxies import environment_proxy
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots import RobotsPolicy
-from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
+from topic_crawler.fetch.statuses import Moved, RedirectPolicy
 from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.inputs.job import Job
 from topic_crawler.reasons import FetchError, Reason
@@ -54,11 +55,9 @@ class _Fetcher:
         lease = Lease(UrlRecord(id=0, url=url, host=0, kind=int(Kind.SEED)))
         while True:
             try:
-                await self._robots.check(lease.url, lease)
-                reply = await self._download(lease.url)
-                if is_final(lease, reply):
-                    return lease.url, reply
-                self._redirects.follow(lease, reply)
+                reply = await fetch_lease(lease, self._download, self._robots, self._redirects)
+                assert reply is not None
+                return lease.url, reply
             except Moved as moved:
                 if reason := self._scope.screen_redirect(lease.url, moved.target, chosen=True):
                     return FetchError(reason, moved.target)

@@ -1,5 +1,6 @@
 """Mends a response's head before aiohttp's strict parser sees it, as browsers forgive much."""
 
+import asyncio
 import re
 from typing import Any
 
@@ -46,22 +47,33 @@ def _mended(head: bytes) -> tuple[bytes, int | None]:
     return b"\r\n".join([status, *map(b": ".join, fields), b"", b""]), length
 
 
-class _ForgivingParser:
-    def __init__(self, parser: Any, protocol: Any) -> None:
-        self._parser, self._protocol = parser, protocol
+class _MendingProtocol(asyncio.Protocol):
+    """It stands between a connection's transport and aiohttp's protocol, for one response."""
+
+    def __init__(self, protocol: Any) -> None:
+        self._protocol = protocol
         self._head: bytes | None = b""  # None once it has been passed on
         self._left: int | None = None
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._parser, name)
+    def connection_lost(self, error: Exception | None) -> None:
+        self._protocol.connection_lost(error)
 
-    def feed_data(self, data: bytes) -> Any:
+    def eof_received(self) -> None:
+        self._protocol.eof_received()
+
+    def pause_writing(self) -> None:
+        self._protocol.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._protocol.resume_writing()
+
+    def data_received(self, data: bytes) -> None:
         head = b""
         while self._head is not None:
             self._head, data = self._head + data, b""
             if not (end := _END_OF_HEAD.search(self._head)):
                 if len(self._head) < LONGEST_HEAD:
-                    return (), False, b""
+                    return
                 data, self._head = self._head, None  # for the parser to refuse
                 break
             whole_head, data = self._head[: end.start()], self._head[end.end() :]
@@ -74,7 +86,7 @@ class _ForgivingParser:
                 data = data[: self._left]
                 self._protocol.force_close()
             self._left -= len(data)
-        return self._parser.feed_data(head + data)
+        self._protocol.data_received(head + data)
 
 
 class _CookieTransport:
@@ -93,8 +105,8 @@ class ForgivingRequest(aiohttp.ClientRequest):
 
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
         protocol: Any = conn.protocol
-        protocol._parser = _ForgivingParser(protocol._parser, protocol)
-        transport = protocol.transport
+        if transport := protocol.transport:
+            transport.set_protocol(_MendingProtocol(protocol))
         if "~!" in self.headers.get("Cookie", ""):
             protocol.transport = _CookieTransport(transport)
         try:

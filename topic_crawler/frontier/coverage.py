@@ -17,6 +17,7 @@ from topic_crawler.model.weights import FeatureMap, Values, blend, sigmoid, soft
 from topic_crawler.reasons import State
 from topic_crawler.store.crawl_state import CrawlState
 from topic_crawler.store.database import LOWEST_ID
+from topic_crawler.store.link_columns import LinkColumns
 from topic_crawler.store.pages import Pages
 from topic_crawler.store.store import Store
 
@@ -72,7 +73,7 @@ def _waiting_links(store: Store, state: CrawlState) -> tuple[FeatureMap, Values]
     counts = np.repeat([1.0, share], [len(best), len(rest)])
     features = {name: np.full(len(counts), value) for name, value in _OF_A_SEED.items()}
     if linked := [record for record in best + rest if record.evidence]:
-        links = LinkScorer(store.pages, state.arguments).links(state, linked)
+        links = LinkScorer(store.pages, state.arguments).links(state, LinkColumns.of(linked))
         is_linked = [bool(record.evidence) for record in best + rest]
         for name, values in features.items():
             values[is_linked] = links[name]

@@ -10,7 +10,7 @@ from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier import queueing
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.coverage import RECENT, stays_under
-from topic_crawler.frontier.traps import PatternYields
+from topic_crawler.frontier.traps import TrapDetector
 from topic_crawler.frontier.wait_policy import WaitPolicy
 from topic_crawler.reasons import Reason, Stop
 from topic_crawler.store.batch import Batch
@@ -52,7 +52,7 @@ class Frontier:
             per_domain=2 * arguments.domain_hosts,
         )
         self.admission = Admission(store, arguments)
-        self.patterns = PatternYields(store.queue)
+        self.traps = TrapDetector(store.queue, arguments.trap_budget)
         self.wait_policy = WaitPolicy(store, self.policy, arguments.max_time, pages)
         self._worth_fetching = 0.0  # the least score at the last lease
         self._next_check, self._has_run_dry = pages + RECENT, False
@@ -95,7 +95,7 @@ class Frontier:
         if self._tracker.scope().is_blocked(urls.host(record.url)):
             return Reason.BLOCKED
         is_a_link = record.kind == Kind.PAGE and record.tier <= Tier.NEW
-        return Reason.TRAP if is_a_link and self.patterns.refuses(record) else None
+        return Reason.TRAP if is_a_link and self.traps.refuses(record) else None
 
     def request(self, depths: Mapping[str, int]) -> None:
         """Queues URLs that the user's code asks for, each at its depth."""

@@ -192,6 +192,8 @@ def _resume(store: Store, batch: Batch, setup: Setup, saved: Setup) -> None:
         store.pages.await_user_code()
     if setup.arguments.fields != saved.arguments.fields:
         store.pages.ask_to_reread_all()
+    if setup.arguments.trap_budget != saved.arguments.trap_budget:
+        store.queue.scale_waste(saved.arguments.trap_budget / setup.arguments.trap_budget)
     if not setup.same_scope(saved):
         queueing.rescreen(store.queue, batch, setup)
     if (setup.topic, setup.whole) != (saved.topic, saved.whole):

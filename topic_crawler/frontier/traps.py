@@ -1,7 +1,7 @@
 """A trap is a pattern of URLs that goes on for ever and yields nothing new.
 
-`judge_novelty` keeps further links into one out of the frontier. `PatternYields` keeps the URLs
-that are already waiting from being fetched.
+Each pattern has one count: what it has wasted since it last yielded. A page with nothing new, a
+missing page and another view of a stored page all add to it.
 """
 
 from collections import Counter, defaultdict
@@ -13,9 +13,12 @@ from topic_crawler.store.batch import Batch
 from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import PatternRow, UrlRecord
 
-# A pattern is spent once its waste adds up to 1.
+# Waste, of which a pattern may have 1
+_LIMIT = 1 - 1e-6
 _FAILURE, _FIRST_FAILURE = 1 / 40, 1 / 4  # the second, until it has yielded a page
-_CREDIT = 0.25  # each page that it has yielded lets it waste this much, where that is more
+_VIEW = 1 / 3
+_NO_TEXT = 1e-3  # a page that only leads to new text; a link to its like is no yield
+_CREDIT = 0.25  # each page that it has yielded lets its waiting URLs waste this much
 _MAX_REVIVED = 1000  # URLs that wait again, if a spent pattern yields after all
 _PROBES = (4, 16, 64, 256, 1024, 4096)  # which of a spent pattern's URLs are tried all the same
 
@@ -25,32 +28,63 @@ def pattern_id(url: str) -> int:
 
 
 def _is_spent(row: PatternRow) -> bool:
-    return row.wasted >= max(1.0, _CREDIT * row.yielded) - 1e-6
+    return row.wasted >= _LIMIT * max(1.0, _CREDIT * row.yielded)
 
 
-class PatternYields:
-    """Counts each pattern's yield in the store, and remembers the spent ones that it has met."""
+class TrapDetector:
+    """Keeps further links into a trap out of the frontier, and refuses those that already wait."""
 
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, budget: int) -> None:
+        """A pattern may give `budget` pages in a row that have nothing new."""
+        self._page_waste = 1 / budget
         self._spent = {row.id for row in queue.wasteful_patterns() if _is_spent(row)}
         self._met: Counter[int] = Counter()  # URLs of each spent pattern
         self._refused: defaultdict[int, list[int]] = defaultdict(list)
 
-    def note(self, batch: Batch, url: str, waste: float) -> None:
-        """A `waste` of 0 is a page with something new, which ends the pattern's run of waste."""
+    def note_page(
+        self, batch: Batch, url: str, has_new_text: bool, is_a_view: bool, new_links: Sequence[str]
+    ) -> tuple[bool, set[str]]:
+        """Returns whether the page has nothing new, and which of its new links lead into a trap.
+
+        A page without new text is still of use if it has a new link to another pattern that is
+        yielding. That keeps a plain list of articles alive, and lets a calendar die.
+        """
         row = batch.pattern(pattern_id(url))
-        row.yielded += not waste
-        row.wasted = row.wasted + waste if waste else 0.0
-        (self._spent.add if _is_spent(row) else self._spent.discard)(row.id)
-        if not waste and (refused := self._refused.pop(row.id, None)):
-            batch.load_urls(refused)
-            for record in filter(None, map(batch.url, refused)):
-                if record.reason == Reason.TRAP:
-                    batch.move_url(record, State.QUEUED)
+        patterns = {} if has_new_text else {link: pattern_id(link) for link in new_links}
+        wastes = batch.wastes(set(patterns.values()) - {row.id})
+        has_nothing_new = not has_new_text and min(wastes.values(), default=1.0) >= _LIMIT
+        if is_a_view:
+            self._set_waste(row, row.wasted + _VIEW)
+        elif has_new_text:
+            self._note_yield(batch, row)
+        elif min(wastes.values(), default=1.0) == 0:
+            self._note_yield(batch, row)
+            self._set_waste(row, _NO_TEXT)
+        else:
+            # A list is one step behind the best of what it lists, so two empty patterns that lead
+            # to each other count up together.
+            self._set_waste(row, min([row.wasted, *wastes.values()]) + self._page_waste)
+        if not has_nothing_new:
+            return False, set()
+        wastes[row.id] = row.wasted
+        return True, {link for link, pattern in patterns.items() if wastes[pattern] >= _LIMIT}
 
     def note_failure(self, batch: Batch, url: str) -> None:
-        has_yielded = batch.pattern(pattern_id(url)).yielded
-        self.note(batch, url, _FAILURE if has_yielded else _FIRST_FAILURE)
+        row = batch.pattern(pattern_id(url))
+        self._set_waste(row, row.wasted + (_FAILURE if row.yielded else _FIRST_FAILURE))
+
+    def _set_waste(self, row: PatternRow, waste: float) -> None:
+        row.wasted = waste
+        (self._spent.add if _is_spent(row) else self._spent.discard)(row.id)
+
+    def _note_yield(self, batch: Batch, row: PatternRow) -> None:
+        row.yielded += 1
+        self._set_waste(row, 0.0)
+        refused = self._refused.pop(row.id, [])
+        batch.load_urls(refused)
+        for record in filter(None, map(batch.url, refused)):
+            if record.reason == Reason.TRAP:
+                batch.move_url(record, State.QUEUED)
 
     def is_spent(self, url: str) -> bool:
         return pattern_id(url) in self._spent
@@ -64,27 +98,3 @@ class PatternYields:
         if len(self._refused[pattern]) < _MAX_REVIVED:
             self._refused[pattern].append(record.id)
         return True
-
-
-def judge_novelty(
-    batch: Batch, budget: int, url: str, has_new_text: bool, new_links: Sequence[str]
-) -> tuple[bool, set[str]]:
-    """Whether a page has nothing new, and which of its new links lead further into a trap.
-
-    A page has nothing new if another had the same words, and it has no new link to another series
-    of URLs that is still yielding. That keeps a plain list of articles alive, and lets a calendar
-    die. Only such a page's links are refused, and only to series that have spent their budget.
-    """
-    own = urls.number(urls.series(url))
-    if has_new_text:
-        batch.set_streak(own, 0)
-        return False, set()
-    series_of = {link: urls.number(urls.series(link)) for link in new_links}
-    streaks = batch.streaks({own, *series_of.values()})
-    others = [streaks[series] for series in series_of.values() if series != own]
-    # A list is one step behind the best of what it lists, so two empty series that lead to each
-    # other count up together.
-    batch.set_streak(own, min([streaks[own], *others]) + 1)
-    if min(others, default=budget) < budget:
-        return False, set()
-    return True, {link for link, series in series_of.items() if streaks[series] >= budget}

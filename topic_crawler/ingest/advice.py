@@ -9,6 +9,7 @@ from topic_crawler.frontier.link_scores import LinkScorer
 from topic_crawler.model.advisor_trust import Agreement
 from topic_crawler.reasons import State
 from topic_crawler.store.crawl_state import CrawlState, StateTracker
+from topic_crawler.store.link_columns import LinkColumns
 from topic_crawler.store.records import UNANSWERED, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
@@ -83,7 +84,11 @@ class Questioner:
                 return None
             pages = self._doubtful_pages(state, int(room * _PAGES_SHARE))
             links = self._links(state, room - len(pages))
-            beliefs = self._scorer.links(state, links)["prediction"].tolist() if links else []
+            beliefs = (
+                self._scorer.links(state, LinkColumns.of(links))["prediction"].tolist()
+                if links
+                else []
+            )
             questions = [Question("link", link.url, _about(link)) for link in links]
             for link in links:
                 link.link_grade = UNANSWERED
@@ -155,8 +160,8 @@ class Questioner:
                 for record in records.values()
                 if record.state == State.QUEUED and record.evidence
             ]
-            self._scorer.score(replace(state, counters=batch.counters), waiting)
-            store.queue.rescore(waiting)
+            state = replace(state, counters=batch.counters)
+            store.queue.rescore(self._scorer.scored(state, LinkColumns.of(waiting)))
 
 
 def _about(link: UrlRecord) -> str:

@@ -12,11 +12,12 @@ from rapidfuzz.distance import Indel
 
 from topic_crawler import urls
 from topic_crawler.doctypes import type_by_path
-from topic_crawler.extraction.media import parse
+from topic_crawler.extraction.head import header_value
+from topic_crawler.extraction.media import markdown_of, parse
 from topic_crawler.extraction.result import ARTICLE, DOCUMENT, ExtractedPage, Rules
 from topic_crawler.extraction.titles import letters
 from topic_crawler.ingest import changed_numbers
-from topic_crawler.page import changed_facts
+from topic_crawler.page import PageMetadata, changed_facts
 from topic_crawler.reasons import FetchError
 
 _LINK = re.compile(r"(?<!!)\[((?:\\.|[^\[\]\\])+)\]\((https?://[^()\s]+)\)")
@@ -35,6 +36,16 @@ class Version:
     page: ExtractedPage
     at: float
     response: tuple[list[tuple[str, str]], bytes] | None = None
+
+    def with_markdown(self) -> "Version":
+        """Where that was deferred."""
+        page = self.page
+        if not page.blocks or self.response is None:
+            return self
+        headers, body = self.response
+        content_type = header_value(headers, "content-type")
+        markdown = markdown_of(page.url, content_type, body, page.blocks, page.text)
+        return replace(self, page=replace(page, markdown=markdown, blocks=b""))
 
     def whole(self) -> ExtractedPage:
         """With all the text of its body, by today's extractor."""
@@ -103,6 +114,10 @@ class Difference:
     @property
     def is_sure(self) -> bool:
         return bool(self.removed or self.added)
+
+
+def reads_the_same(page: ExtractedPage, stored: PageMetadata, text: str) -> bool:
+    return (page.text, page.title, page.published) == (text, stored.title, stored.published)
 
 
 def difference_between(old: Version, new: Version) -> Difference | None:

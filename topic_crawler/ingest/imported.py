@@ -8,7 +8,7 @@ from topic_crawler import urls
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.ingest.ingester import Ingester
-from topic_crawler.ingest.parser import ParseResult, RawResponse
+from topic_crawler.ingest.parse_results import ParseResult, RawResponse
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.ingest.verdicts import judge
 from topic_crawler.inputs.captures import NOT_A_PAGE, Capture
@@ -59,28 +59,28 @@ class CaptureIngester:
         self.skipped[_OUTDATED] += len(captures) - len(places)
         return list(places.values())
 
-    def worth_parsing(
-        self, captures: Sequence[Capture], are_all_kept: bool
-    ) -> list[tuple[Capture, RawResponse]]:
+    def worth_parsing(self, captures: Sequence[Capture]) -> list[tuple[Capture, RawResponse]]:
         reasons = list(map(self._why_not, captures))
         self.skipped.update(filter(None, reasons))
         pages = [capture for capture, reason in zip(captures, reasons, strict=True) if not reason]
         pages = [pages[place] for place in self._latest(pages)]
         hosts = [urls.number(urls.host(page.url)) for page in pages]
         templates = self._store.hosts.templates(set(hosts))
-        return [
-            (
-                page,
-                RawResponse(
-                    page.url,
-                    page.headers,
-                    page.body,
-                    templates=templates.get(host, b""),
-                    is_promising=are_all_kept,
-                ),
+        known = self._store.queue.known([urls.identity(page.url) for page in pages])
+        wanted = []
+        for page, host in zip(pages, hosts, strict=True):
+            url_id = urls.identity(page.url)
+            record = replace(known.get(url_id) or UrlRecord(url_id, "", host), url=page.url)
+            response = RawResponse(
+                page.url,
+                page.headers,
+                page.body,
+                templates=templates.get(host, b""),
+                lease=Lease(record, captured_at=page.time),  # as it will have at its commit
+                needs_markdown=False,
             )
-            for page, host in zip(pages, hosts, strict=True)
-        ]
+            wanted.append((page, response))
+        return wanted
 
     def _pages(self, outcomes: Sequence[Read]) -> list[tuple[Capture, ParseResult]]:
         pages = []
@@ -93,8 +93,8 @@ class CaptureIngester:
                 pages.append((capture, content))
         return [pages[place] for place in self._latest([capture for capture, _ in pages])]
 
-    def commit(self, outcomes: Sequence[Read], positions: Mapping[str, bytes]) -> None:
-        """The sources' `positions` are saved in the same transaction as these pages."""
+    def lease(self, outcomes: Sequence[Read]) -> list[Parsed]:
+        """The pages that are to be stored."""
         pages = self._pages(outcomes)
         with self._tracker.batch() as (batch, state):
             results = self._results(batch, pages)
@@ -110,10 +110,14 @@ class CaptureIngester:
                     record.evidence, record.anchors = b"", ""
                     batch.move_url(record, State.DONE, Reason.OFF_TOPIC)
             self._store.leases.take_these(self._policy, (each.lease.record for each in wanted))
-        self._ingester.unsaved |= positions
-        self._ingester.complete(wanted)
         self.pages += len(pages)
         self.dropped += len(results) - len(wanted)
+        return wanted
+
+    def commit(self, results: Sequence[Parsed], positions: Mapping[str, bytes]) -> None:
+        """The sources' `positions` are saved in the same transaction as these pages."""
+        self._ingester.unsaved |= positions
+        self._ingester.complete(results)
 
     def _results(self, batch: Batch, pages: Sequence[tuple[Capture, ParseResult]]) -> list[Parsed]:
         ids = [identity(capture.url, Kind.PAGE) for capture, _ in pages]

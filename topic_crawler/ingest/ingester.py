@@ -1,6 +1,6 @@
 """Ending leases with their results, a batch at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from topic_crawler import urls
@@ -9,36 +9,42 @@ from topic_crawler.frontier import queueing
 from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import Frontier
 from topic_crawler.frontier.traps import pattern_id
+from topic_crawler.ingest.comparisons import Comparison, comparisons
 from topic_crawler.ingest.duplicates import DuplicateIndex, choose_canonical
 from topic_crawler.ingest.held_edits import HeldEdits
 from topic_crawler.ingest.page_writer import PageWriter
 from topic_crawler.ingest.results import FetchResult, Parsed, Redirected
 from topic_crawler.ingest.template_learning import load_templates
 from topic_crawler.ingest.updater import StatusUpdater
-from topic_crawler.ingest.verdicts import explain_fetches, judge
+from topic_crawler.ingest.verdicts import judge
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.records import Kind, PageRow
 from topic_crawler.store.setup import Setup
 from topic_crawler.store.store import Store
 
-_MARKDOWNS_AT_ONCE = 50
-
 
 class Ingester:
-    """Commits results. Each page is judged and looked up among the fingerprints here, once."""
+    """Commits results, and looks each page up among the fingerprints."""
 
     def __init__(
         self, store: Store, tracker: StateTracker, frontier: Frontier, fetched: FetchedPages
     ) -> None:
         self._store, self._tracker, self._worker = store, tracker, frontier.policy.worker
-        self._admission, self._patterns = frontier.admission, frontier.patterns
+        self._admission, self._traps = frontier.admission, frontier.traps
         self._fetched = fetched
         setup = tracker.latest().setup
         self.duplicates = DuplicateIndex(store.pages, setup.detector, setup.arguments.copies)
         self.held_edits = HeldEdits(store, tracker)
         self.unsaved: dict[str, bytes] = {}  # blobs that go with the next commit
         fetched.load_recent()
+        if setup.arguments.raw != "all":  # their responses are about to go
+            with store.db.transaction():
+                store.pages.ask_for_all_markdowns()
+
+    def comparisons(self, again: Sequence[Parsed]) -> dict[Parsed, Comparison]:
+        """Each is to give its result a `difference`, before `complete`."""
+        return comparisons(self._store.pages, again)
 
     def complete(self, results: Sequence[FetchResult]) -> dict[Lease, PageRow | None]:
         """Ends these leases in one transaction. A row is a page that is new to the crawl.
@@ -47,8 +53,6 @@ class Ingester:
         """
         store, blobs = self._store, self.unsaved.copy()
         parsed = [result for result in results if isinstance(result, Parsed)]
-        records = [result.lease.record for result in parsed]
-        explanations = explain_fetches(self._admission.scorer, self._tracker.latest(), records)
         sketches = {
             result.lease.record.id: (result.has_own_text and result.content.sketch) or None
             for result in parsed
@@ -57,7 +61,7 @@ class Ingester:
 
         def work(batch: Batch, state: CrawlState) -> dict[Lease, PageRow | None]:
             batch.save_blobs(blobs)
-            return self._apply(batch, state, results, explanations)
+            return self._apply(batch, state, results)
 
         def follow_commit() -> None:
             self.duplicates.load_recent()
@@ -94,15 +98,12 @@ class Ingester:
             self.duplicates.load_recent()
 
     def _apply(
-        self,
-        batch: Batch,
-        state: CrawlState,
-        results: Sequence[FetchResult],
-        explanations: Mapping[int, tuple[str, bytes]],
+        self, batch: Batch, state: CrawlState, results: Sequence[FetchResult]
     ) -> dict[Lease, PageRow | None]:
         store, admission = self._store, self._admission
         batch.rely_on("marks", "setups")  # a verdict or a scope that no longer stands
         state = self._with_seeds(batch, state, results)
+        # A child has judged them, but the model may have changed since.
         judge(state, [result for result in results if isinstance(result, Parsed)])
         admission.begin(state)
         self.duplicates.begin()
@@ -112,12 +113,11 @@ class Ingester:
             state,
             admission,
             self.duplicates,
-            self._patterns,
+            self._traps,
             self.held_edits,
-            explanations,
         )
         updater = StatusUpdater(
-            store.metadata, batch, state, admission, pages, self._patterns, self._worker
+            store.metadata, batch, state, admission, pages, self._traps, self._worker
         )
         ended = {
             result.lease: updater.apply(result) if batch.end_lease(result.lease.record.id) else None
@@ -164,7 +164,5 @@ class Ingester:
         """Applies the `raw` policy, once the pages have been delivered."""
         pages, raw = self._store.pages, self._tracker.latest().arguments.raw
         if raw != "all":
-            while numbers := pages.without_markdown(_MARKDOWNS_AT_ONCE):  # of earlier runs
-                pages.write_markdowns(numbers)
             with self._store.db.transaction():
                 pages.delete_responses(of_relevant_too=raw == "none")

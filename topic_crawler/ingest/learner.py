@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 
+import numpy as np
+
 from topic_crawler.frontier.link_scores import LinkScorer
 from topic_crawler.frontier.queueing import queue_chosen
 from topic_crawler.frontier.seed_sites import (
@@ -23,7 +25,8 @@ from topic_crawler.store.batch import Batch
 from topic_crawler.store.counters import Counters
 from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.database import LOWEST_ID
-from topic_crawler.store.records import Kind, Tier, UrlRecord
+from topic_crawler.store.link_columns import LinkColumns
+from topic_crawler.store.records import Kind, Tier
 from topic_crawler.store.store import Store
 
 
@@ -40,7 +43,7 @@ class Budget:
     first_tour: int = 50_000
     step: int = 500
     judging_step: int = 125
-    look_step: int = 20  # sites
+    exploring_step: int = 20  # sites
     top_step: int = 200  # these lie scattered, and may each have to come from the disk
 
 
@@ -80,7 +83,7 @@ class Learner:
         self._store, self._tracker, self._scorer = store, tracker, scorer
         self._max_pages, self._sampler = max_pages, Sampler(store)
         self._steps: deque[Callable[[], None]] = deque()
-        self._occasion = LearningTrigger.CRAWLING
+        self._trigger = LearningTrigger.CRAWLING
 
     def training_set(
         self, trigger: LearningTrigger = LearningTrigger.CRAWLING
@@ -89,7 +92,7 @@ class Learner:
 
         Otherwise it plans the steps that new marks or the close need, if any.
         """
-        self._occasion, at_close = trigger, trigger == LearningTrigger.CLOSE
+        self._trigger, at_close = trigger, trigger == LearningTrigger.CLOSE
         # On a shared store, a worker's commits and heartbeats read the state often enough.
         is_recent = self._store.db.shared and trigger == LearningTrigger.CRAWLING
         state = self._tracker.latest() if is_recent else self._tracker.read()
@@ -151,9 +154,9 @@ class Learner:
         counters, snapshot = state.counters, state.snapshot
         if snapshot is None or not state.is_judged:
             return True
-        if self._occasion != LearningTrigger.CRAWLING:
+        if self._trigger != LearningTrigger.CRAWLING:
             is_stale = counters.judged_edition != snapshot.edition
-            return is_stale and self._occasion == LearningTrigger.CLOSE
+            return is_stale and self._trigger == LearningTrigger.CLOSE
         pages, judged = counters.pages, counters.judged_pages
         return snapshot.edition != counters.judged_edition and (
             pages >= 2 * judged or judged < SETTLED <= pages
@@ -206,7 +209,7 @@ class Learner:
         if scorer := self._scorer:
             parts = self._rescoring(state.counters.found, thorough=is_new)
             self._steps += [partial(self._rescore, scorer, part) for part in parts]
-            self._steps += self._looks(scorer, state) if scorer.ranker.explores_sites else []
+            self._steps += self._exploration(scorer, state) if scorer.ranker.explores_sites else []
         if self._needs_judging(state):
             few = BUDGET.judging_step
             for first in range(1, state.counters.numbers + 1, few):
@@ -254,9 +257,9 @@ class Learner:
             *[None] * (tour // step),
         ]
 
-    def _looks(self, scorer: LinkScorer, state: CrawlState) -> list[Callable[[], None]]:
+    def _exploration(self, scorer: LinkScorer, state: CrawlState) -> list[Callable[[], None]]:
         """The steps that raise the best links of the sites that are owed a look."""
-        counters, few = state.counters, BUDGET.look_step
+        counters, few = state.counters, BUDGET.exploring_step
         most = max(few, (counters.next_cycle - counters.pages) // LINKS_TO_EXPLORE)
         sites, fair_share = underexplored_sites(self._store, counters.pages, most)
 
@@ -265,7 +268,7 @@ class Learner:
             with store.db.transaction(deferred=True):
                 links = score_exploration(store, scorer, self._tracker.latest(), some, fair_share)
                 store.db.begin(exclusive=False)
-                store.queue.rescore(links)
+                store.queue.rescore(LinkColumns.of(links))
 
         return [partial(look, sites[start : start + few]) for start in range(0, len(sites), few)]
 
@@ -273,24 +276,20 @@ class Learner:
         store = self._store
         with store.db.transaction(deferred=True):
             if identities is None:
-                records = store.queue.after(store.metadata.get("tour") or LOWEST_ID, BUDGET.step)
+                start = store.metadata.get("tour") or LOWEST_ID
+                links = store.queue.columns_after(start, BUDGET.step)
             else:
-                records = list(store.queue.known(identities).values())
-            ranked = [record for record in records if _is_ranked(record)]
-            before = [record.score for record in ranked]
-            scorer.score(self._tracker.latest(), ranked)
-            moved = [
-                record
-                for record, old in zip(ranked, before, strict=True)
-                if abs(record.score - old) > _MIN_CHANGE * (old - record.tier)
-            ]
+                links = store.queue.columns(identities)
+            old = _ranked(links)
+            new = scorer.scored(self._tracker.latest(), old)
+            has_moved = np.abs(new.score - old.score) > _MIN_CHANGE * (old.score - old.tier)
             store.db.begin(exclusive=False)
-            store.queue.rescore(moved)
+            store.queue.rescore(new.where(has_moved))
             if identities is None:
-                store.metadata.put("tour", records[-1].id if len(records) == BUDGET.step else None)
+                store.metadata.put("tour", int(links.id[-1]) if len(links) == BUDGET.step else None)
 
 
-def _is_ranked(record: UrlRecord) -> bool:
+def _ranked(links: LinkColumns) -> LinkColumns:
     """Documents are never fetched, but their scores are exported."""
-    wanted = record.state == State.QUEUED or record.reason == Reason.DOCUMENT
-    return wanted and record.tier <= Tier.NEW and bool(record.evidence)
+    is_wanted = (links.state == State.QUEUED) | (links.reason == Reason.DOCUMENT)
+    return links.where(is_wanted & (links.tier <= Tier.NEW) & links.evidence.astype(bool))

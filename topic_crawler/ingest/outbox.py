@@ -65,7 +65,6 @@ class Outbox:
             return None
         claimed = self._store.claims.take(self._policy, [row.number for row in rows])
         offered = [row for row in rows if row.number in claimed]
-        pages.write_markdowns([row.number for row in offered])
         if others:
             offered += [row for row in pages.by_number(others).values() if not _is_wanted(row)]
         offers = []

@@ -1,14 +1,14 @@
 """Writing a parsed page: its verdict, its cluster, its links and its next revisit."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from topic_crawler import urls
 from topic_crawler.extraction.listings import USUAL_SITEMAP
-from topic_crawler.extraction.result import LIST, THREAD, ExtractedPage
+from topic_crawler.extraction.result import LIST, THREAD
 from topic_crawler.extraction.templates import forum_of, templates_of
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.admission import Admission, Origin
@@ -19,20 +19,20 @@ from topic_crawler.frontier.revisits import (
     queue_answered_threads,
     queue_next_page,
 )
-from topic_crawler.frontier.traps import PatternYields, judge_novelty
+from topic_crawler.frontier.traps import TrapDetector
 from topic_crawler.ingest import joining, views
 from topic_crawler.ingest.duplicates import DuplicateIndex
-from topic_crawler.ingest.edits import Difference, Version, difference_between, moved_links
+from topic_crawler.ingest.edits import Difference, reads_the_same
 from topic_crawler.ingest.held_edits import HeldEdits
-from topic_crawler.ingest.parser import ParseResult
-from topic_crawler.ingest.results import Parsed, Verdict
+from topic_crawler.ingest.parse_results import ParseResult, Verdict
+from topic_crawler.ingest.results import Parsed
 from topic_crawler.ingest.template_learning import learn_template
 from topic_crawler.ingest.verdicts import is_held
 from topic_crawler.model.link_evidence import credit, unpack
 from topic_crawler.reasons import ABSENT, Reason
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.crawl_state import CrawlState
-from topic_crawler.store.pages import Part, page_state, unpack_response
+from topic_crawler.store.pages import Part, page_state
 from topic_crawler.store.records import Features, PageRow, Pending, Revisit, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
@@ -40,12 +40,11 @@ _PINNED_SHARE = 0.2  # of a list's entries, which may stay on top when all the r
 _LISTED_RELEVANCE = 0.3  # a sitemap's entry is taken as a link from a page so relevant
 _TOO_SHORT_TO_JUDGE = 600  # characters, for a part of an article
 _PAGES_TO_PROVE_A_HOST = 3
-_WASTE_OF_A_VIEW = 1 / 3  # see `PatternYields`
 logger = logging.getLogger(__name__)
 
 
 class PageWriter:
-    """Writes the pages and listings of one batch. `explanations` is from `explain_fetches`."""
+    """Writes the pages and listings of one batch."""
 
     def __init__(
         self,
@@ -54,15 +53,14 @@ class PageWriter:
         state: CrawlState,
         admission: Admission,
         duplicates: DuplicateIndex,
-        patterns: PatternYields,
+        traps: TrapDetector,
         held_edits: HeldEdits,
-        explanations: Mapping[int, tuple[str, bytes]],
     ) -> None:
         self._store, self._batch = store, batch
         self._state, self._arguments = state, state.arguments
         self._admission, self._duplicates = admission, duplicates
         self._held_edits = held_edits
-        self._patterns, self._explanations = patterns, explanations
+        self._traps = traps
 
     def new_page(self, result: Parsed, record: UrlRecord) -> PageRow:
         """`record` is the URL that was leased, which may have redirected to the page's own."""
@@ -70,7 +68,7 @@ class PageWriter:
         row = result.row(batch.number_page(record.id))
         row.updated_at = batch.now
         row.pending = int(Pending.FIRST_VERSION if self._state.setup.user_code else Pending.NOTHING)
-        why, signals = self._explanations.get(record.id, ("{}", b""))
+        why, signals = result.verdict.why, result.verdict.signals
         features = Features(
             row.number, record.id, why, signals, content.profile, _packed(content.identities)
         )
@@ -117,9 +115,7 @@ class PageWriter:
         text = store.pages.texts([old.number])[old.number]
         page = content.page
         has_same_state = keeps_drop_reason or result.drop_reason == old.drop_reason
-        is_same = (page.text, page.title, page.published) == (text, old.title, old.published)
-        if is_same and old.relevant and old_links != set(content.identities):
-            is_same = not moved_links(self._stored(old, text), Version(page, result.fetched_at))
+        is_same = reads_the_same(page, old, text) and result.difference is None
         if is_same and has_same_state:
             if result.lease.captured_at:  # so that no capture from between the two replaces it
                 old.fetched_at = result.fetched_at
@@ -136,7 +132,7 @@ class PageWriter:
                 self._request_parts(old, content)
             return False
         was_notice = old.drop_reason == Reason.SOFT_404
-        difference = None if is_same or was_notice else self._difference(old, text, result)
+        difference = None if was_notice else result.difference
         is_edited = difference is not None and difference.is_sure
         updated_at = old.updated_at if has_same_state else batch.now
         stays = result.has_own_text and self._duplicates.keeps_place(batch, old, content.sketch)
@@ -167,20 +163,6 @@ class PageWriter:
         if difference:
             self._held_edits.report(batch, self._state, row, content.multipage.article, difference)
         return is_edited or old.drop_reason in ABSENT
-
-    def _stored(self, row: PageRow, text: str) -> Version:
-        markdown = self._store.pages.markdowns({row.number: text})[row.number]
-        return Version(
-            ExtractedPage(**row.metadata(), text=text, markdown=markdown), row.fetched_at
-        )
-
-    def _difference(self, old: PageRow, text: str, result: Parsed) -> Difference | None:
-        content = result.content
-        response = unpack_response(content.response) if content.response else None
-        return difference_between(
-            replace(self._stored(old, text), response=self._store.pages.response(old.number)),
-            Version(content.page, result.fetched_at, response),
-        )
 
     def vanished_page(self, row: PageRow, last: Revisit | None) -> None:
         """It is asked for again, ever more seldom, as it may only be away for a while."""
@@ -268,7 +250,9 @@ class PageWriter:
             row.is_duplicate or is_mere_list
         )
         if repeats_home:
-            self._patterns.note(batch, record.url, 1 / self._arguments.trap_budget)
+            self._traps.note_page(
+                batch, record.url, has_new_text=False, is_a_view=False, new_links=()
+            )
         else:
             self._admit(content, record, row, verdict, is_novel, old_links)
         self._request_parts(row, content)
@@ -279,7 +263,7 @@ class PageWriter:
         first = joining.first_page(self._batch, row, parts.article) if parts.others else row
         is_short = row.kind != THREAD and len(content.page.text) < _TOO_SHORT_TO_JUDGE
         for url in parts.others if first.relevant or is_short else ():
-            if not self._patterns.is_spent(url):
+            if not self._traps.is_spent(url):
                 self._admission.request(self._batch, url, row.depth)
 
     def _origin(self, record: UrlRecord, parent: int | None, promising: bool) -> Origin:
@@ -300,12 +284,10 @@ class PageWriter:
         batch, relevant = self._batch, bool(row.relevant)
         links = self._admission.sort(batch, content, old_links)
         new = [content.targets[place] for place in links.new]
-        budget = self._arguments.trap_budget
-        no_novelty, trapped = judge_novelty(batch, budget, row.url, is_novel, new)
+        no_novelty, trapped = False, set[str]()
         if not old_links:
             is_a_view = views.is_another_address(batch, row) or views.is_another_order(batch, row)
-            waste = _WASTE_OF_A_VIEW if is_a_view else no_novelty / budget
-            self._patterns.note(batch, record.url, waste)
+            no_novelty, trapped = self._traps.note_page(batch, record.url, is_novel, is_a_view, new)
         if trapped:
             logger.info(
                 "%s: %d links not followed, as they yield nothing new", row.url, len(trapped)

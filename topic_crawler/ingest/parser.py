@@ -1,9 +1,9 @@
-"""All that can be made of a response without knowing the crawl: the costly, parallel part."""
+"""From responses to pages: the costly part of a crawl, which its child processes do."""
 
 import re
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -12,19 +12,20 @@ from topic_crawler.arguments import product_token
 from topic_crawler.dedup.detector import Detector, Document
 from topic_crawler.dedup.finder import sketch_of
 from topic_crawler.extraction.gates import needs_javascript
-from topic_crawler.extraction.head import header_value, sharable
+from topic_crawler.extraction.head import sharable
 from topic_crawler.extraction.language.detection import language
 from topic_crawler.extraction.language.lexicon import Numberer, lexicon
 from topic_crawler.extraction.language.memo import Memo
 from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.extraction.listings import is_listing, parse_listing
 from topic_crawler.extraction.media import STATED, parse
-from topic_crawler.extraction.multipage import Multipage, multipage_of
+from topic_crawler.extraction.multipage import multipage_of
 from topic_crawler.extraction.result import DOCUMENT, LIST, ExtractedPage, Link, Rules, printable
-from topic_crawler.extraction.site_reader import SiteReader, TemplateUse
+from topic_crawler.extraction.site_reader import SiteReader
 from topic_crawler.extraction.templates import templates_of
+from topic_crawler.ingest.parse_results import ParseResult, RawResponse, Verdict
 from topic_crawler.model.dewey import dewey
-from topic_crawler.model.link_evidence import LinkDescriber, Outlinks
+from topic_crawler.model.link_evidence import LinkDescriber
 from topic_crawler.model.profile import Profile
 from topic_crawler.model.strategies import STRATEGIES
 from topic_crawler.packing import compress
@@ -39,38 +40,7 @@ _CALENDAR_WORDS = (
     "monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun "
     "星期一 星期二 星期三 星期四 星期五 星期六 星期日 周一 周二 周三 周四 周五 周六 周日"
 )
-
-
-class RawResponse(NamedTuple):
-    """A successful response. The body is decompressed; header values are Latin-1 text."""
-
-    url: str
-    headers: list[tuple[str, str]]
-    body: bytes
-    listing: bool = False  # a sitemap or a feed was expected
-    templates: bytes = b""  # its host's, packed
-    stored_text: str = ""  # what a template read from it at an earlier visit
-    is_rendered: bool = False
-    is_promising: bool = True  # whether it is likely enough to be kept, to need Markdown now
-
-    def header(self, name: str) -> str:
-        return header_value(self.headers, name)
-
-
-@dataclass(slots=True)
-class ParseResult(Outlinks):
-    """A page with its links, or a listing with its entries."""
-
-    page: ExtractedPage
-    is_listing: bool = False
-    profile: bytes = b""
-    sketch: bytes = b""
-    word_hash: int = 0  # a hash of the words used, blind to their order, numbers and dates
-    multipage: Multipage = field(default_factory=Multipage)
-    use: TemplateUse = field(default_factory=TemplateUse)
-    etag: str = ""
-    last_modified: str = ""
-    response: bytes = b""  # headers, a blank line and the body, compressed
+Judge = Callable[[list[tuple[RawResponse, ParseResult]]], None]
 
 
 @dataclass(frozen=True)
@@ -123,19 +93,20 @@ class Parser:
         self._is_calendar[self._numberer(_CALENDAR_WORDS)] = True
 
     def parse_all(
-        self, batch: Sequence[RawResponse], on_step: Callable[[int], object] = int
+        self, batch: Sequence[RawResponse], judge: Judge | None = None
     ) -> list[ParseResult | FetchError]:
         """Takes each step for all before the next, which keeps its tables in the CPU's cache.
 
-        `on_step` is told the place of each response that is about to be worked on.
+        `judge` gives the pages their verdicts. The last step writes the Markdown that is needed.
         """
         outcomes: dict[int, ParseResult | FetchError] = {}
         under_way = dict(enumerate(map(self._steps, batch)))
         while under_way:
+            unjudged = []
             for place, steps in list(under_way.items()):
-                on_step(place)
                 try:
-                    next(steps)
+                    if parsed := next(steps):
+                        unjudged.append((batch[place], parsed))
                     continue
                 except StopIteration as end:
                     outcomes[place] = end.value
@@ -146,9 +117,12 @@ class Parser:
                 except Exception as error:  # no page may stop a crawl; the log keeps the cause
                     outcomes[place] = FetchError(Reason.BROKEN, repr(error))
                 del under_way[place]
+            if judge and unjudged:
+                judge(unjudged)
         return [outcomes[place] for place in range(len(batch))]
 
-    def _steps(self, response: RawResponse) -> Generator[None, None, ParseResult]:
+    def _steps(self, response: RawResponse) -> Generator[ParseResult | None, None, ParseResult]:
+        """It yields between steps, and yields the page itself when that is ready to be judged."""
         content_type = response.header("content-type")
         if not response.body and not response.header("refresh"):
             raise FetchError(Reason.BLANK)
@@ -167,28 +141,29 @@ class Parser:
         if re.fullmatch(r"\w+/(?!xhtml)[\w.+-]*xml\s*(?:;.*)?", content_type):
             raise FetchError(Reason.NOT_HTML, content_type)
         headers = {name: response.header(name) for name in _HEADERS_FOR_EXTRACTION}
-        needs_markdown = response.is_promising or response.is_rendered
         rules = replace(
             self._options.rules,
             views=response.is_rendered,
-            defers_markdown=self._options.may_defer_markdown and not needs_markdown,
+            defers_markdown=self._options.may_defer_markdown and not response.needs_markdown,
         )
-        reader = SiteReader(templates_of(response.templates), response.stored_text)
+        stored = response.lease and response.lease.stored
+        reader = SiteReader(templates_of(response.templates), stored.text if stored else "")
         page = parse(response.url, response.body, headers, rules, reader)
         if page.forward and urls.key(page.forward) == urls.key(page.url):
             page.forward = None
         if page.gate:
-            page.text, page.markdown, page.blocks, page.details = "", "", b"", None
+            page.text, page.markdown, page.details = "", "", None
+            page.blocks, page.markdown_writer = b"", None
         elif not page.forward and page.kind != DOCUMENT and needs_javascript(page):
             raise FetchError(Reason.NEEDS_JAVASCRIPT)
-        yield
+        yield None
         links, page.links = page.links, []
         document = Document(page.title, page.text, self._numberer, page.lang, page.kind)
         title, words = self._numberer(page.title, page.lang), document.words
         parsed = self._finish(
             response, ParseResult(page, multipage=multipage_of(page, links), use=reader.use), links
         )
-        yield
+        yield None
         labels, link_share = self._numberer(page.labels, page.lang), _link_share(page.text, links)
         site_name = self._numberer(page.site_name, page.lang)
         profile = Profile.of(title, words, link_share, labels, site_name)
@@ -199,9 +174,12 @@ class Parser:
             profile = Profile.of(self._name(page), entries, link_share, site_name=site_name)
         parsed.profile, page.dewey = profile.pack(), dewey().classify(profile.vector)
         parsed.word_hash = urls.number(used.astype("<i4").tobytes().hex())
-        yield
+        yield None
         parsed.sketch = sketch_of(self._options.detector, document)
-        yield
+        yield parsed
+        if response.lease and (parsed.verdict or Verdict()).needs_markdown:
+            page.write_markdown()
+        page.markdown_writer = None
         if self._options.keeps_responses or parsed.use.sample:
             head = "".join(f"{name}: {value}\r\n" for name, value in sharable(response.headers))
             parsed.response = compress(f"{head}\r\n".encode("latin-1") + response.body)

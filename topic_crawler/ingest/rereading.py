@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from topic_crawler.arguments import Arguments
+from topic_crawler.extraction.result import ExtractedPage
 from topic_crawler.ingest import joining
 from topic_crawler.ingest.duplicates import DuplicateIndex
-from topic_crawler.ingest.parser import Parser, ParseResult, RawResponse
+from topic_crawler.ingest.parse_results import ParseResult, RawResponse
+from topic_crawler.ingest.parser import Parser
 from topic_crawler.ingest.template_learning import learn_template
 from topic_crawler.reasons import ABSENT, BY_CHOICE, FetchError, Reason
 from topic_crawler.store.batch import Batch
@@ -18,8 +20,16 @@ from topic_crawler.store.store import Store
 
 AT_ONCE = 50
 _MOST_TURNS = 10  # reading one page again can call for others, and that must end
+_FEW_LINES = 0.1  # of a text
 Responses = Mapping[int, RawResponse | None]  # by page number; None where none was stored
 _REASONS_FROM_TEXT = (None, Reason.EMPTY, *BY_CHOICE)
+
+
+def _differs_much(row: PageRow, text: str, page: ExtractedPage) -> bool:
+    """Whether the model is to be fitted again, and every page judged again, for this reading."""
+    lines = set(text.splitlines()) ^ set(page.text.splitlines())
+    is_alike = sum(map(len, lines)) <= _FEW_LINES * len(text)
+    return not is_alike or (row.title, row.kind, row.lang) != (page.title, page.kind, page.lang)
 
 
 class Rereader:
@@ -47,7 +57,7 @@ class Rereader:
                     row.url,
                     *stored,
                     templates=templates[row.host],
-                    is_promising=bool(row.relevant or numbers),
+                    needs_markdown=bool(row.relevant or numbers),
                 )
         return responses
 
@@ -57,17 +67,18 @@ class Rereader:
         Returns how many pages changed.
         """
         read = [number for number, response in responses.items() if response]
-        changed = 0
+        changed, pages = 0, self._store.pages
         with self._store.batch() as batch:
+            texts = pages.texts(read)
             self._duplicates.begin()
             for number in responses:
                 batch.save_part(Part.REREAD, number, None)
             for number, content in zip(read, outcomes, strict=True):
                 if isinstance(content, ParseResult):
                     (row,) = batch.numbered([number])
-                    changed += self._rewrite(batch, row, content)
+                    batch.count(rewrites=_differs_much(row, texts[number], content.page))
+                    changed += self._rewrite(batch, row, texts[number], content)
                     learn_template(batch, row, content.use)
-            batch.count(rewrites=changed)
         return changed
 
     def reread(self, parser: Parser, numbers: Sequence[int] | None = None) -> int:
@@ -81,10 +92,10 @@ class Rereader:
                 break
         return changed
 
-    def _rewrite(self, batch: Batch, row: PageRow, content: ParseResult) -> bool:
+    def _rewrite(self, batch: Batch, row: PageRow, text: str, content: ParseResult) -> bool:
         pages, page, number = self._store.pages, content.page, row.number
         batch.save_markdown(number, page)
-        is_changed = (row.metadata(), pages.texts([number])[number]) != (page.metadata(), page.text)
+        is_changed = (row.metadata(), text) != (page.metadata(), page.text)
         if is_changed:
             self._duplicates.leave(batch, row)
             for name, value in page.metadata().items():

@@ -7,33 +7,26 @@ from dataclasses import dataclass, field
 from topic_crawler import urls
 from topic_crawler.extraction.gates import mentions_login
 from topic_crawler.fetch.lease import Lease
-from topic_crawler.ingest.parser import ParseResult
+from topic_crawler.ingest.edits import Difference
+from topic_crawler.ingest.parse_results import ParseResult, Verdict
 from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
 from topic_crawler.store.records import Kind, PageRow
 
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    """How on-topic a page is. The defaults are for one that comes before the topic is known."""
-
-    relevance: float = 1.0
-    relevant: bool = True
-    unmarked: float | None = None  # its relevance without the marks, where they change it
-    link_relevance: float = 1.0  # its relevance, for ranking its links
-    siblings: float = 1.0  # the mean relevance of the fetched pages that it links to
-    named: float = 0.0  # how well the topic names it, as a list
-    may_be_kept: bool = True  # by this model, or by a later one
-    unwanted: Reason | None = None
+_BEFORE_A_TOPIC = Verdict()
 
 
 @dataclass(slots=True, eq=False)
 class Parsed:
-    """The URL gave a page or a listing. Its commit gives it a verdict."""
+    """The URL gave a page or a listing."""
 
     lease: Lease
     content: ParseResult
     fetched_at: float = field(default_factory=time.time)
-    verdict: Verdict = field(default_factory=Verdict)
+    difference: Difference | None = None  # from the stored version, if there is one
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.content.verdict or _BEFORE_A_TOPIC
 
     @property
     def is_page(self) -> bool:

@@ -9,7 +9,7 @@ from topic_crawler.extraction.listings import USUAL_SITEMAP
 from topic_crawler.fetch.lease import Lease, identity
 from topic_crawler.frontier.admission import Admission
 from topic_crawler.frontier.failures import back_off, may_retry
-from topic_crawler.frontier.traps import PatternYields
+from topic_crawler.frontier.traps import TrapDetector
 from topic_crawler.ingest.page_writer import PageWriter
 from topic_crawler.ingest.results import Failed, FetchResult, NotModified, Parsed, Redirected
 from topic_crawler.model.spec import example
@@ -34,10 +34,10 @@ class StatusUpdater:
         state: CrawlState,
         admission: Admission,
         pages: PageWriter,
-        patterns: PatternYields,
+        traps: TrapDetector,
         worker: int,
     ) -> None:
-        self._metadata, self._batch, self._patterns = metadata, batch, patterns
+        self._metadata, self._batch, self._traps = metadata, batch, traps
         self._state, self._arguments = state, state.arguments
         self._admission, self._pages, self._worker = admission, pages, worker
 
@@ -57,9 +57,7 @@ class StatusUpdater:
             case NotModified():
                 self._pages.plan_revisit(record.id, lease.revisit, False, None)
                 self._restore(record, "unchanged", "304")
-            case Failed() if lease.refusal == Reason.TRAP and not self._patterns.is_spent(
-                record.url
-            ):
+            case Failed() if lease.refusal == Reason.TRAP and not self._traps.is_spent(record.url):
                 self._batch.move_url(record, State.QUEUED)  # its pattern has yielded meanwhile
             case Failed():
                 self._fail(lease, record, result.error)
@@ -114,7 +112,7 @@ class StatusUpdater:
             logger.info("%s: %s %r", record.url, reason, error.detail)
             self._end(record, reason, error.detail)
             if reason in _NO_PAGE:
-                self._patterns.note_failure(self._batch, record.url)
+                self._traps.note_failure(self._batch, record.url)
 
     def _retract(self, notices: Collection[int], error: FetchError) -> None:
         """Where the notice was the host's, their pages are yet to be fetched."""

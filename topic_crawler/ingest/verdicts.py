@@ -8,34 +8,52 @@ from itertools import chain
 import numpy as np
 
 from topic_crawler.extraction.result import LIST
-from topic_crawler.frontier.link_scores import LinkScorer
-from topic_crawler.ingest.results import Parsed, Verdict
+from topic_crawler.frontier.link_scores import link_features
+from topic_crawler.ingest.parse_results import Verdict
+from topic_crawler.ingest.results import Parsed
 from topic_crawler.model.advisor_trust import page_shifts
 from topic_crawler.model.arrays import find
 from topic_crawler.model.kernel import fit_correction
 from topic_crawler.model.profile import Profile, Texts
-from topic_crawler.model.ranker import feature_table
+from topic_crawler.model.ranker import Ranker, feature_table
 from topic_crawler.model.relevance import IMPORT_LOG_ODDS, logit
 from topic_crawler.model.snapshot import Fetched, ModelSnapshot
 from topic_crawler.model.weights import Values, sigmoid
 from topic_crawler.reasons import BY_CHOICE
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.crawl_state import CrawlState
+from topic_crawler.store.link_columns import LinkColumns
 from topic_crawler.store.queue import Queue
 from topic_crawler.store.records import PageRow, UrlRecord
 from topic_crawler.store.store import Store
 
 SETTLED = 200  # pages, before which the model moves too much to act on
 _CLEAR_ODDS_RATIO = 12.0  # times the odds of the threshold, or that fraction of them
+_NEARLY_KEPT = 0.6  # of the threshold
 _MAX_MARKS = 500  # that correct other pages; any earlier ones still hold for their own
 _FARTHEST = 4.0  # log-odds; a mark against a surer verdict moves other pages no further
 _STEP = 0.0001  # to which a relevance is rounded
 _MIN_CHANGE = 0.05  # a change of relevance that search indexes follow
 
 
+def _basis(state: CrawlState, record: UrlRecord) -> tuple[object, ...]:
+    return *edition_of_verdicts(state), record.evidence, record.link_grade, record.page_grade
+
+
+def edition_of_verdicts(state: CrawlState) -> tuple[float, ...]:
+    """While this stays the same, so does every verdict."""
+    counters = state.counters
+    return counters.cycles, counters.setups, counters.trust, doubtful_range(state)[0]
+
+
 def judge(state: CrawlState, results: Sequence[Parsed]) -> None:
-    """Gives each page the verdict of the current model."""
-    snapshot, pages = state.snapshot, [result for result in results if result.is_page]
+    """Gives the verdict of the current model to each page that does not have it yet."""
+    snapshot = state.snapshot
+    pages = [
+        result
+        for result in results
+        if result.is_page and result.verdict.basis != _basis(state, result.lease.record)
+    ]
     if not snapshot or not pages:
         return
     fetched = [
@@ -61,16 +79,25 @@ def judge(state: CrawlState, results: Sequence[Parsed]) -> None:
     relevances = (sigmoid(log_odds + advised + corrections) * may_fit).round(4).tolist()
     link_relevances = sigmoid(logit(scores.link_relevance) + advised + corrections)
     clearly_off, _ = doubtful_range(state)
+    nearly_kept = _NEARLY_KEPT * state.threshold if clearly_off else 0.0
+    explanations = _explain_fetches(state, [page.lease.record for page in pages])
     for place, (page, relevance) in enumerate(zip(pages, relevances, strict=True)):
-        page.verdict = Verdict(
+        why, signals = explanations.get(page.lease.record.id, ("{}", b""))
+        unwanted = state.arguments.unwanted(page.content.page.lang, page.content.page.kind)
+        has_pager = page.content.multipage.has_pager
+        page.content.verdict = Verdict(
             relevance=relevance,
             relevant=relevance >= state.threshold,
             unmarked=None if unmarked[place] == relevance else unmarked[place],
             link_relevance=float(link_relevances[place]),
             siblings=float(scores.siblings[place]),
             named=float(scores.named[place]),
-            may_be_kept=relevance >= clearly_off or page.content.multipage.has_pager,
-            unwanted=state.arguments.unwanted(page.content.page.lang, page.content.page.kind),
+            may_be_kept=relevance >= clearly_off or has_pager,
+            needs_markdown=not unwanted and (relevance >= nearly_kept or has_pager),
+            unwanted=unwanted,
+            why=why,
+            signals=signals,
+            basis=_basis(state, page.lease.record),
         )
 
 
@@ -118,15 +145,16 @@ def is_held(state: CrawlState, row: PageRow, relevance: float) -> bool:
     return relevance > low if was_on_topic(state, row) else relevance < high
 
 
-def explain_fetches(
-    scorer: LinkScorer, state: CrawlState, records: Sequence[UrlRecord]
+def _explain_fetches(
+    state: CrawlState, records: Sequence[UrlRecord]
 ) -> dict[int, tuple[str, bytes]]:
     """By URL id, why each link was fetched: its score by signal as JSON, and its features."""
     linked = [record for record in records if record.evidence]
     if not (snapshot := state.snapshot) or not linked:
         return {}
-    links = scorer.links(state, linked)
-    shares, table = scorer.ranker.by_signal(snapshot, links), feature_table(links).astype("<f4")
+    ranker = Ranker(state.arguments.strategy, state.arguments.without)
+    links = link_features(ranker, state, LinkColumns.of(linked))
+    shares, table = ranker.by_signal(snapshot, links), feature_table(links).astype("<f4")
     return {
         record.id: (
             json.dumps({"score": round(record.score - record.tier, 4)} | by_signal),

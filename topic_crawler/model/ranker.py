@@ -1,9 +1,11 @@
 """Scores links with one strategy and what the crawl has learnt, and says why."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topic_crawler.errors import CrawlError, unknown
 from topic_crawler.extraction.language.lexicon import Floats, Numberer
@@ -79,25 +81,25 @@ class Ranker:
         self,
         snapshot: ModelSnapshot,
         evidence: Evidence,
-        order: Sequence[tuple[int, int, int]],
+        order: tuple[NDArray[Any], NDArray[Any], NDArray[Any]],
         advice: Values,
-        addresses: Sequence[str],
+        hope: Values,
     ) -> FeatureMap:
-        """`order` holds each link's id, its place in the order of discovery, and its depth."""
+        """`order` holds the links' ids, places in the order of discovery, and depths."""
         features = text_features(evidence, snapshot.topic) | graph_features(
             evidence, snapshot.graph
         )
-        identities, found, depths = np.array(order, dtype=np.int64).T
+        identities, found, depths = order
         sums = sums_of(snapshot.neighbours.look_up(identities))
         features["neighbours"] = surroundings(sums, features["host_mean"])["neighbours"]
         features["to_named_list"] = features["to_list"] * features["anchor_name"]
-        features["hope"] = np.log(snapshot.hope(addresses))
+        features["hope"] = np.log(hope)
         features["from_front"] = 1 / np.maximum(depths, 1) ** 2
         features["front_terms"] = features["from_front"] * features["anchor_terms"]
         features["new_name"] = features["anchor_name"] * features["untried"]
         features["overview"] = overview(evidence, depths)
         features["advice"], features["pagerank"] = advice, snapshot.pagerank.look_up(identities)
-        features |= dict.fromkeys(self._off, np.zeros(len(order)))
+        features |= dict.fromkeys(self._off, np.zeros(len(evidence)))
         features["found"], features["depth"] = found.astype(float), depths.astype(float)
         features["no_novelty"] = evidence["no_novelty"].astype(float)
         expected = predict(feature_table(features), self._weights(snapshot))
@@ -119,7 +121,9 @@ class Ranker:
             scores = scores * _NO_NOVELTY_DECAY ** links["no_novelty"]
         return np.asarray(np.clip(np.nan_to_num(scores), 0, 1))
 
-    def by_signal(self, snapshot: ModelSnapshot, links: Links) -> list[dict[str, float]]:
+    def by_signal(
+        self, snapshot: ModelSnapshot, links: Mapping[str, Values]
+    ) -> list[dict[str, float]]:
         """What each signal adds to the log-odds that the link model gives each link."""
         weights = self._weights(snapshot)
         shares = ((feature_table(links) * weights[:-1]) @ _OF_SIGNAL).round(2)
@@ -131,6 +135,6 @@ class Ranker:
         return told
 
 
-def feature_table(features: Links | dict[str, Values]) -> Values:
+def feature_table(features: Mapping[str, Values]) -> Values:
     """A row for each link, and a column for each of `FEATURES`."""
     return np.array([features[name] for name in FEATURES]).T

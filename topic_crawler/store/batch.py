@@ -56,7 +56,6 @@ class Batch:
         self._samples: dict[int, dict[int, bytes]] = {}
         self._word_hashes: set[int] = set()
         self._patterns: dict[int, PatternRow] = {}
-        self._streaks: dict[int, int] = {}
         self._db.later(
             counters.SELECT, then=lambda rows: self._counters.update(counters.by_name(rows))
         )
@@ -354,7 +353,7 @@ class Batch:
         self._load("SELECT id FROM word_hashes", "id", word_hashes, keep)
 
     def is_new_word_hash(self, word_hash: int) -> bool:
-        """Records a page's wording, which was loaded, and says whether it is the first with it."""
+        """Records a hash that was loaded, and says whether its page is the first with it."""
         self._db.send()
         if is_new := word_hash not in self._word_hashes:
             self._word_hashes.add(word_hash)
@@ -375,15 +374,10 @@ class Batch:
         self._db.send()
         return self._writes.patterns.setdefault(identity, self._patterns[identity])
 
-    def streaks(self, templates: set[int]) -> Mapping[int, int]:
-        missing = templates - self._streaks.keys()
-        self._streaks |= dict.fromkeys(missing, 0)
-        self._load("SELECT id, streak FROM streaks", "id", missing, self._streaks.update)
+    def wastes(self, patterns: set[int]) -> dict[int, float]:
+        self.load_patterns(patterns)
         self._db.send()
-        return self._streaks
-
-    def set_streak(self, template: int, streak: int) -> None:
-        self._streaks[template] = self._writes.streaks[template] = streak
+        return {identity: self._patterns[identity].wasted for identity in patterns}
 
     # Writing
 

@@ -59,6 +59,10 @@ EXPORTABLE = (
 LATER_PAGE_OF_A_THREAD = f"drop_reason = '{Reason.PART}' AND kind = '{THREAD}'"
 # What the user's code may have taken words out of
 WORDED_FIELDS = "title", "text", "markdown", "author", "description", *DETAILS
+_REREAD_DEFERRED = (
+    "INSERT INTO rereads SELECT number, 1 FROM text_blocks WHERE {} ORDER BY number "
+    "ON CONFLICT (number) DO UPDATE SET wanted = 1"
+)
 
 
 class Part(Enum):
@@ -248,6 +252,10 @@ class Pages:
         rows = self._db.rows(sql, self._db.listed(identities)) if identities else []
         return {row[0]: StoredPage(*row[1:]) for row in rows}
 
+    def by_ids(self, identities: Collection[int]) -> dict[int, PageRow]:
+        rows = self.where(f"id {self._db.among}", self._db.listed(identities))
+        return {row.id: row for row in rows}
+
     def fetch_times(self, identities: Collection[int]) -> dict[int, float]:
         sql = f"SELECT id, fetched_at FROM pages WHERE id {self._db.among}"
         return dict(self._db.rows(sql, self._db.listed(identities)))
@@ -397,9 +405,16 @@ class Pages:
     def texts(self, numbers: Iterable[int]) -> dict[int, str]:
         return self._column("texts", "text", numbers)
 
+    def written_markdowns(self, numbers: Iterable[int]) -> dict[int, str]:
+        return self._column("markdowns", "markdown", numbers)
+
+    def blocks(self, numbers: Iterable[int]) -> dict[int, bytes]:
+        """For the pages whose Markdown is yet to be written."""
+        return self._column("text_blocks", "blocks", numbers)
+
     def markdowns(self, texts: Mapping[int, str]) -> dict[int, str]:
         """For the pages that have these texts. The first release stored none."""
-        found = self._column("markdowns", "markdown", texts)
+        found = self.written_markdowns(texts)
         found |= self._deferred_markdowns(texts.keys() - found.keys())
         return {number: found.get(number) or from_text(text) for number, text in texts.items()}
 
@@ -410,21 +425,6 @@ class Pages:
         )
         rows = self._db.rows(sql, self._db.listed(numbers)) if numbers else []
         return {row[0]: _deferred_markdown(*row[1:]) for row in rows}
-
-    def write_markdowns(self, numbers: Collection[int]) -> None:
-        """Stores it for those of these pages that were stored without."""
-        if not (written := self._deferred_markdowns(numbers)):
-            return
-        with self._db.transaction(deferred=True):
-            self._db.begin(exclusive=False)
-            # Another worker may meanwhile have stored that of a later visit.
-            rows, on_conflict = list(written.items()), "ON CONFLICT DO NOTHING"
-            self._db.insert("markdowns", ("number", "markdown"), rows, on_conflict)
-            self._db.delete("text_blocks", "number", written)
-
-    def without_markdown(self, limit: int) -> list[int]:
-        sql = "SELECT number FROM text_blocks JOIN responses USING (number) LIMIT ?"
-        return [number for (number,) in self._db.rows(sql, limit)]
 
     def continuations(self, numbers: Iterable[int]) -> dict[int, list[int]]:
         """For those of these pages that begin an article, its later pages in order."""
@@ -464,6 +464,15 @@ class Pages:
         if numbers:
             sql = f"UPDATE rereads SET wanted = 1 WHERE number {self._db.among}"
             self._db.later(sql, self._db.listed(numbers))
+
+    def ask_for_markdowns(self, numbers: Collection[int]) -> None:
+        """Has those of these pages read again that were stored without."""
+        if numbers:
+            sql = _REREAD_DEFERRED.format(f"number {self._db.among}")
+            self._db.later(sql, self._db.listed(numbers))
+
+    def ask_for_all_markdowns(self) -> None:
+        self._db.run(_REREAD_DEFERRED.format("true"))
 
     def links(self, numbers: Iterable[int]) -> dict[int, bytes]:
         return self._column("features", "links", numbers)
@@ -667,8 +676,10 @@ class Pages:
         self._db.delete(table, "number", [n for n, value in values.items() if value is None])
 
     def delete_responses(self, of_relevant_too: bool) -> None:
+        """Those from which Markdown is about to be written stay."""
         which = "true" if of_relevant_too else "relevant = 0"
+        awaited = "SELECT number FROM text_blocks JOIN rereads USING (number) WHERE wanted = 1"
         self._db.run(
-            "DELETE FROM responses WHERE EXISTS "
+            f"DELETE FROM responses WHERE number NOT IN ({awaited}) AND EXISTS "
             f"(SELECT 1 FROM pages WHERE pages.number = responses.number AND {which})"
         )

@@ -9,6 +9,7 @@ from topic_crawler.extraction.result import printable
 from topic_crawler.reasons import Reason, State
 from topic_crawler.store.database import LOWEST_ID, Database
 from topic_crawler.store.hosts import Hosts
+from topic_crawler.store.link_columns import COLUMNS, LinkColumns
 from topic_crawler.store.metadata import Metadata
 from topic_crawler.store.records import (
     PATTERNS,
@@ -21,6 +22,7 @@ from topic_crawler.store.records import (
     UrlRecord,
 )
 
+_SELECT_COLUMNS = f"SELECT {', '.join(COLUMNS)} FROM urls"
 _FIRST_HOSTS = 8
 _NO_LIMIT = 100.0  # as a score
 _LONGEST_DETAIL = 4200  # characters, which is room for a URL
@@ -100,21 +102,34 @@ class Queue:
             left, at_once = left[at_once:], at_once * (4 if self._db.shared else 1)
         return top
 
-    def _update(self, records: Iterable[UrlRecord], columns: str, where: str = "") -> None:
+    def _update(self, records: Iterable[UrlRecord], columns: str) -> None:
         names = ["id", *columns.split()]
         sets = ", ".join(f"{name} = :{name}" for name in names[1:])
         rows = list(map(attrgetter(*names), records))
-        self._db.update("urls", names, rows, sets, f"id = :id {where}")
+        self._db.update("urls", names, rows, sets, "id = :id")
 
     def update(self, records: Iterable[UrlRecord]) -> None:
         """Writes new evidence and scores. It leaves states alone, as leasing may change them."""
         self._update(records, "score tier depth anchors evidence")
 
-    def rescore(self, records: Sequence[UrlRecord]) -> None:
-        self._db.lock_urls(record.id for record in records)
-        self._update(records, "score tier", "AND tier = :tier")
+    def columns(self, identities: Collection[int]) -> LinkColumns:
+        sql = f"{_SELECT_COLUMNS} WHERE id {self._db.among}"
+        return LinkColumns.of_rows(self._db.rows(sql, self._db.listed(identities)))
+
+    def columns_after(self, identity: int, limit: int) -> LinkColumns:
+        sql = f"{_SELECT_COLUMNS} WHERE id > ? ORDER BY id LIMIT ?"
+        return LinkColumns.of_rows(self._db.rows(sql, identity, limit))
+
+    def rescore(self, links: LinkColumns) -> None:
+        identities = links.id.tolist()
+        rows = list(zip(identities, links.score.tolist(), links.tier.tolist(), strict=True))
+        self._db.lock_urls(identities)
+        columns = "id", "score", "tier"
+        self._db.update("urls", columns, rows, "score = :score", "id = :id AND tier = :tier")
         self._db.take_turn()
-        self.offer(records)
+        waiting = links.where(links.state == State.QUEUED)
+        offers = zip(waiting.host.tolist(), waiting.score.tolist(), strict=True)
+        self._hosts.raise_best(dict(sorted(offers)))
 
     def save_grades(self, records: Iterable[UrlRecord]) -> None:
         self._update(records, "link_grade page_grade")
@@ -242,10 +257,5 @@ class Queue:
     def wasteful_patterns(self) -> list[PatternRow]:
         return [PatternRow(*row) for row in self._db.rows(f"{PATTERNS.select} WHERE wasted > 0.99")]
 
-    def save_streaks(self, streaks: Mapping[int, int]) -> None:
-        """For each URL template, how many of its latest pages had nothing new."""
-        self._db.delete(
-            "streaks", "id", [pattern for pattern, streak in streaks.items() if not streak]
-        )
-        replace = "ON CONFLICT (id) DO UPDATE SET streak = excluded.streak"
-        self._db.insert("streaks", ("id", "streak"), [s for s in streaks.items() if s[1]], replace)
+    def scale_waste(self, factor: float) -> None:
+        self._db.run("UPDATE patterns SET wasted = wasted * ? WHERE wasted > 0", factor)

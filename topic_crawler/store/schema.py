@@ -188,8 +188,7 @@ ALTER TABLE pages RENAME COLUMN surplus TO is_duplicate;
 ALTER TABLE pages RENAME COLUMN rescored TO field_revision;
 ALTER TABLE series RENAME COLUMN pager TO has_pager;
 ALTER TABLE series RENAME TO multipage;
-ALTER TABLE shapes RENAME COLUMN barren TO streak;
-ALTER TABLE shapes RENAME TO streaks;
+DROP TABLE shapes;
 ALTER TABLE wordings RENAME TO word_hashes
 """
 
@@ -197,7 +196,7 @@ ALTER TABLE wordings RENAME TO word_hashes
 _UNCOMPRESSED = {"blobs": "value", "features": "profile", "responses": "response"}
 MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH, _FIFTH]
 TABLES = (
-    "counters blobs examples hosts urls leases fetches revisits streaks word_hashes pages texts "
+    "counters blobs examples hosts urls leases fetches revisits word_hashes pages texts "
     "sketches features responses marks user_fields markdowns rereads multipage sites samples "
     "page_templates patterns events text_blocks passed_versions held_edits"
 ).split()

@@ -77,7 +77,6 @@ class Writes:
         self.unsampled: set[int] = set()  # templates that need their samples no longer
         self.word_hashes: list[int] = []
         self.patterns: dict[int, PatternRow] = {}
-        self.streaks: dict[int, int] = {}
         # What was read, and must still hold when the rest is written
         self.ended_leases: list[Row] = []  # each with its worker and its page's number
         self.url_states: dict[int, int] = {}
@@ -109,16 +108,19 @@ class Writes:
         queue.log(self.fetches)
         queue.plan(self.revisits)
         queue.add_word_hashes(self.word_hashes)
-        queue.save_streaks(self.streaks)
         PATTERNS.save(db, self.patterns.values())
         SITES.save(db, self.sites.values())
         SAMPLES.save(db, self.samples.values())
         db.delete("samples", "template", self.unsampled)
         MULTIPAGE.save(db, self.multipage.values())
         FEATURES.save(db, self.features.values())
+        blocks = self.parts[Part.BLOCKS]
         for part, values in self.parts.items():
             tables.pages.save_parts(part, values)
         tables.pages.want_rereads([n for n in self.page_versions if self.pages[n].relevant])
+        may_lack_markdown = [*self.page_versions, *filter(blocks.get, blocks)]
+        written = filter(None, map(self.pages.get, may_lack_markdown))
+        tables.pages.ask_for_markdowns({row.number for row in written if row.is_on_topic})
         tables.metadata.put_blobs(self.blobs)
 
     def _write_in_turn(self, tables: Tables) -> None:

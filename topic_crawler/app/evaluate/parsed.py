@@ -24,7 +24,8 @@ from topic_crawler.app.evaluate.provenance import digest_of_web
 from topic_crawler.app.evaluate.webs import NOT_FOUND, FrozenWeb, Response, open_web, parse_reply
 from topic_crawler.extraction.site_reader import TemplateUse
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.ingest.parser import Parser, ParseResult, ParserOptions
+from topic_crawler.ingest.parse_results import ParseResult
+from topic_crawler.ingest.parser import Parser, ParserOptions
 from topic_crawler.ingest.template_learning import learn_template
 from topic_crawler.inputs.job import Job
 from topic_crawler.packing import compress, decompress
@@ -55,7 +56,7 @@ def _reader(path: Path) -> apsw.Connection:
 
 
 _PARSING_CODE = (
-    "extraction/**/*.py dedup/*.py inputs/warc.py ingest/parser.py ingest/sources.py "
+    "extraction/**/*.py dedup/*.py inputs/warc.py ingest/parse*.py ingest/sources.py "
     "model/link_evidence.py model/profile.py model/embedding.py urls.py page.py"
 )
 

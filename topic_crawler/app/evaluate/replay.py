@@ -13,15 +13,17 @@ from topic_crawler.dedup.bloom import MultiLayerBloomFilter
 from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.advisor import Advisor, batch_size
 from topic_crawler.fetch.lease import Lease
+from topic_crawler.fetch.loop import fetch_lease
 from topic_crawler.fetch.reply import Reply
 from topic_crawler.fetch.robots import RobotsPolicy
-from topic_crawler.fetch.statuses import Moved, RedirectPolicy, is_final
+from topic_crawler.fetch.statuses import Moved, RedirectPolicy
 from topic_crawler.fetch.throttle import HostThrottle
 from topic_crawler.frontier.failures import WORTH_A_NEW_RUN
 from topic_crawler.frontier.fetched_pages import FetchedPages
 from topic_crawler.frontier.frontier import Frontier, most_in_flight
 from topic_crawler.frontier.opening import begin_run
 from topic_crawler.ingest.advice import Questioner
+from topic_crawler.ingest.comparisons import may_be_stored
 from topic_crawler.ingest.ingester import Ingester
 from topic_crawler.ingest.learner import Learner, LearningTrigger
 from topic_crawler.ingest.parser import Parser, ParserOptions
@@ -120,6 +122,8 @@ class Replay:
 
     def _commit(self) -> None:
         results, self._uncommitted = self._uncommitted, []
+        for result, comparison in self._ingester.comparisons(may_be_stored(results)).items():
+            result.difference = comparison.difference()
         if results:
             self._ingester.complete(results)
 
@@ -145,21 +149,20 @@ class Replay:
     async def _download(self, url: str) -> Reply:
         return NOT_FOUND if urls.key(url) in self._hidden else self._web.reply(url)
 
+    def _is_fetched(self, lease: Lease) -> bool:
+        key = urls.key(lease.url)
+        return not self._fetched.is_exempt(lease, key) and self._fetched.holds(key)
+
     async def _fetch(self, lease: Lease) -> FetchResult:
-        fetched = self._fetched
         if lease.refusal:
             return Failed(lease, FetchError(lease.refusal))
         try:
-            while True:
-                key = urls.key(lease.url)
-                if not fetched.is_exempt(lease, key) and fetched.holds(key):
-                    return already_fetched(lease)
-                await self._robots.check(lease.url, lease)
-                if is_final(lease, reply := await self._download(lease.url)):
-                    is_listing = lease.record.kind == Kind.LISTING
-                    content = self._web.parse(lease.url, self._parser, is_listing, lease.templates)
-                    return result_of_page(lease, content)
-                self._redirects.follow(lease, reply)
+            policies = self._robots, self._redirects
+            if await fetch_lease(lease, self._download, *policies, self._is_fetched) is None:
+                return already_fetched(lease)
+            is_listing = lease.record.kind == Kind.LISTING
+            content = self._web.parse(lease.url, self._parser, is_listing, lease.templates)
+            return result_of_page(lease, content)
         except Moved as moved:
             return Redirected(lease, moved.target)
         except FetchError as error:  # a frozen web never recovers, so there is nothing to wait for

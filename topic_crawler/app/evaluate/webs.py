@@ -10,7 +10,8 @@ from typing import Protocol
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.reply import Reply
-from topic_crawler.ingest.parser import Parser, ParseResult, RawResponse
+from topic_crawler.ingest.parse_results import ParseResult, RawResponse
+from topic_crawler.ingest.parser import Parser
 from topic_crawler.ingest.sources import Sources
 from topic_crawler.inputs.captures import Capture, Skipped
 from topic_crawler.reasons import FetchError, Reason

@@ -1,0 +1,140 @@
+"""Boxes that a site repeats byte for byte, such as its menus, so that each is not walked again.
+
+A box is known by the hash of its markup. Its part of the layout is kept when it comes a second
+time, and copied from then on. The layout is the same as if it had been walked.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from selectolax.lexbor import LexborNode
+
+from topic_crawler.extraction.layout import Anchor, Block, Box, Layout, Picture
+
+_SMALLEST = 400  # characters of markup; a smaller box is quicker to walk
+_TRIES, _PAUSE = 3, 50  # boxes of one name that were new, and how many are then passed over
+_MOST_NAMES, _MOST_HASHES, _MOST_CHARACTERS = 20_000, 20_000, 5_000_000
+Key = tuple[int, int]  # the hash and the length of a box's markup
+
+
+class Sizes(NamedTuple):
+    """The lengths of a layout's lists."""
+
+    runs: int
+    blocks: int
+    boxes: int
+    anchors: int
+    times: int
+    pictures: int
+
+    @classmethod
+    def of(cls, layout: Layout) -> Self:
+        return cls(*(len(getattr(layout, name)) for name in cls._fields))
+
+
+def _moved(part: Layout, runs: int, blocks: int, boxes: int) -> Layout:
+    """A copy, whose places are so much further on."""
+    anchors = [
+        Anchor(
+            a.href,
+            a.start + runs,
+            a.end + runs,
+            a.block + blocks,
+            a.label,
+            a.nofollow,
+            a.is_tag,
+            a.is_hidden,
+        )
+        for a in part.anchors
+    ]
+    copies = dict(zip(map(id, part.anchors), anchors, strict=True))
+    return Layout(
+        runs=part.runs.copy(),
+        marks=[(copies[id(mark[0])], mark[1]) if mark[0] else mark for mark in part.marks],
+        blocks=[
+            Block(b.start + runs, b.end + runs, b.text, b.linked, b.box + boxes, b.names, b.images)
+            for b in part.blocks
+        ],
+        boxes=[
+            Box(
+                b.tag,
+                b.parent + boxes,
+                b.start + blocks,
+                b.end + blocks,
+                b.names,
+                b.selector,
+                b.is_hidden,
+                b.spans,
+                b.label,
+            )
+            for b in part.boxes
+        ],
+        anchors=anchors,
+        times=[(block + blocks, names, time) for block, names, time in part.times],
+        pictures=[Picture(p.block + blocks, p.box + boxes, p.attributes) for p in part.pictures],
+    )
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What is within a box, with places counted from the box."""
+
+    part: Layout
+    last_images: int  # after its last block
+
+    @classmethod
+    def since(cls, before: Sizes, layout: Layout, images_before: int, images: int) -> Self:
+        """`images` are those that wait for the next block."""
+        added = {name: getattr(layout, name)[size:] for name, size in before._asdict().items()}
+        part = Layout(marks=layout.marks[before.runs :], **added)
+        part = _moved(part, -before.runs, -before.blocks, -before.boxes)
+        if not part.blocks:
+            return cls(part, images - images_before)
+        part.blocks[0].images -= images_before
+        return cls(part, images)
+
+    def add_to(self, layout: Layout, images: int) -> int:
+        """Takes and returns the number of images that wait for the next block."""
+        part = _moved(self.part, len(layout.runs), len(layout.blocks), len(layout.boxes))
+        for name in ("marks", *Sizes._fields):
+            getattr(layout, name).extend(getattr(part, name))
+        if not part.blocks:
+            return images + self.last_images
+        part.blocks[0].images += images
+        return self.last_images
+
+
+class RepeatedBoxes:
+    """Writing a box's markup out takes time too, so it learns which names are worth the look."""
+
+    def __init__(self) -> None:
+        self._misses: dict[tuple[str, str], int] = {}  # in a row, by a box's and its parent's names
+        self._seen: set[Key] = set()
+        self._contents: dict[Key, Contents] = {}
+        self._characters = 0
+
+    def is_worth_a_look(self, names: tuple[str, str]) -> bool:
+        misses = self._misses.get(names, 0)
+        if len(self._misses) >= _MOST_NAMES:
+            self._misses.clear()
+        self._misses[names] = misses + 1 if misses < _PAUSE else _TRIES - 1
+        return misses < _TRIES
+
+    def look_up(self, names: tuple[str, str], node: LexborNode) -> tuple[Key, Contents | bool]:
+        """The box's contents, or else whether to `keep` them."""
+        markup = node.html or ""
+        key = hash(markup), len(markup)
+        if key in self._seen:
+            self._misses[names] = 0
+            return key, self._contents.get(key, True)
+        if len(self._seen) >= _MOST_HASHES:
+            self._seen = set(self._contents)
+        if _SMALLEST <= len(markup) < _MOST_CHARACTERS // 10:
+            self._seen.add(key)
+        return key, False
+
+    def keep(self, key: Key, contents: Contents) -> None:
+        if self._characters > _MOST_CHARACTERS:
+            self._contents, self._characters = {}, 0
+        self._contents[key] = contents
+        self._characters += key[1]
