@@ -1,9 +1,9 @@
 """CPU time of the main process for a page, against that of a Scrapy spider that parses nothing.
 
-    uv run python -m benchmarks.main_process [PAGES]
+    uv run python -m benchmarks.main_process [PAGES [LINKS]]
 
-Both fetch pages of the generated web, on 150 hosts with 15 links each. Time is counted from the
-engine's start to its stop, over all threads. The plain spider is given its URLs.
+Both fetch pages of the generated web, on 150 hosts with 15 links each, or so many. Time is counted
+from the engine's start to its stop, over all threads. The plain spider is given its URLs.
 """
 
 import json
@@ -41,11 +41,11 @@ class Plain(scrapy.Spider):
         pass
 
 
-def main(pages=5000):
+def main(pages=5000, links=15):
     from benchmarks import generated
     from tests.running import ROOT, environment
 
-    generated.HOSTS, generated.LINKS = 150, 15
+    generated.HOSTS, generated.LINKS = 150, int(links)
     proxy, costs = generated.Proxy(), []
     clock = json.dumps({"benchmarks.main_process.Clock": 0})
     with tempfile.TemporaryDirectory() as folder:

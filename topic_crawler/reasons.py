@@ -116,11 +116,11 @@ _FAILED = {
 }
 
 
-# Pages that are withheld for these reasons still have a text of their own.
+# Pages that are dropped for these reasons still have a text of their own.
 BY_CHOICE = frozenset({Reason.LANGUAGE, Reason.LIST})
 
 
-# A page that is withheld for these is not at its URL now, and may be fetched again.
+# A page that is dropped for these is not at its URL now, and may be fetched again.
 ABSENT = frozenset({Reason.GONE, Reason.SOFT_404})
 # What a fault in the network looks like
 SILENCE = frozenset(

@@ -175,7 +175,7 @@ class Wiring:
         return await self.deliverer.deliver(at_close=True)
 
     async def finish(self) -> None:
-        """Gives the feeds all that they are owed."""
+        """Makes the verdicts final, and completes the feeds."""
 
         async def last_work() -> None:
             await self.writer.flush()

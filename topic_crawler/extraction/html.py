@@ -53,7 +53,7 @@ def read_html(
     tree = parse_markup(markup, rules.max_nesting, is_xml)
     head = read_head(tree)
     # Portals keep the markup of their lower sections in text areas, for a script to show later.
-    deferred = "".join(text for node in tree.css("textarea") if "href" in (text := node.text()))
+    deferred = "".join(text for node in tree.tags("textarea") if "href" in (text := node.text()))
     embeds = tree.css_first("script, img, iframe, video, embed, object, canvas") is not None
     embedded = embedded_documents(tree, markup)
     unanchored_links = embedded + pager_options(tree) + written_by_scripts(head.writers)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from html import unescape
 from itertools import islice
 from urllib.parse import parse_qs
@@ -16,13 +16,12 @@ from topic_crawler.extraction.elements import scripted_targets
 from topic_crawler.extraction.head import Head
 from topic_crawler.extraction.language.memo import Memo
 from topic_crawler.extraction.layout import HEADINGS, Anchor, Layout
-from topic_crawler.extraction.result import ExtractedPage, Link, Rules, printable
+from topic_crawler.extraction.result import ExtractedPage, Link, Rules, one_line, printable
 from topic_crawler.reasons import FetchError, Reason
 
 LONGEST_ANCHOR = 120
 _CONTEXT = 80  # characters on each side of an anchor
 _RUNS_OF_CONTEXT, _RUNS_OF_ANCHOR = 6, 50
-_NAMES_OF_A_PLACE = 2
 _LONGEST_REMEMBERED = 300
 _ABOVE, _BELOW = 8, 3  # blocks round the text, in which a link may be a label
 _MAX_LABELS, _LONGEST_LABEL = 12, 30
@@ -119,10 +118,10 @@ class LinkCollector:
         return link
 
     def add_all(self, layout: Layout, main: Container[int] = ()) -> None:
-        places, under_headings = cache(partial(_place, layout)), dict[str, int]()
+        places, under_headings = _places(layout), dict[str, int]()
         for anchor in layout.anchors:
             runs = layout.runs[anchor.start : min(anchor.end, anchor.start + _RUNS_OF_ANCHOR)]
-            words = " ".join("".join(runs).split())
+            words = one_line("".join(runs))
             is_bait = anchor.is_hidden and not words and not anchor.label
             if anchor.nofollow or is_bait:
                 continue
@@ -130,7 +129,7 @@ class LinkCollector:
             if link := self.add(anchor.href, words):
                 in_main = anchor.block in main
                 if anchor.block < len(layout.blocks) and (in_main > link.in_main or not link.place):
-                    link.place = places(layout.blocks[anchor.block].box)
+                    link.place = places[layout.blocks[anchor.block].box]
                 if in_main:
                     link.in_main = True
                     link.in_heading |= layout.boxes[layout.blocks[anchor.block].box].tag in HEADINGS
@@ -165,14 +164,17 @@ class LinkCollector:
         ]
 
 
-def _place(layout: Layout, number: int) -> str:
-    """A box's tag, and the nearest names round it."""
-    names, tag = list[str](), layout.boxes[number].tag
-    while number and len(names) < _NAMES_OF_A_PLACE:
-        box = layout.boxes[number]
-        names += [box.selector] * bool(box.selector)
-        number = box.parent
-    return tag + "".join(names)
+def _places(layout: Layout) -> list[str]:
+    """For each box, its tag and the two nearest names round it."""
+    nearest, both = [""], [""]
+    for box in layout.boxes[1:]:
+        if box.selector:
+            both.append(box.selector + nearest[box.parent])
+            nearest.append(box.selector)
+        else:
+            both.append(both[box.parent])
+            nearest.append(nearest[box.parent])
+    return [box.tag + names for box, names in zip(layout.boxes, both, strict=True)]
 
 
 def labels(layout: Layout, main: Sequence[int]) -> str:
@@ -189,7 +191,8 @@ def labels(layout: Layout, main: Sequence[int]) -> str:
 
 def pager_options(tree: LexborHTMLParser) -> list[tuple[str, str]]:
     """Each href and its words, for the options of a menu that leads to other pages."""
-    options = tree.css("select[onchange] option")
+    menus = (menu for menu in tree.tags("select") if "onchange" in menu.attributes)
+    options = (option for menu in menus for option in menu.css("option"))
     found = ((node.attributes.get("value") or "", node.text().strip()) for node in options)
     return [(href, words) for href, words in found if _LOOKS_LIKE_A_URL.search(href)]
 
@@ -201,11 +204,11 @@ def _is_a_document(href: str) -> bool:
 def embedded_documents(tree: LexborHTMLParser, markup: str) -> list[tuple[str, str]]:
     """The same for documents that are shown in the page, by the browser or by a viewer."""
     found = []
-    for node in tree.css("embed[src], object[data], iframe[src]"):
+    for node in (*tree.tags("embed"), *tree.tags("object"), *tree.tags("iframe")):
         get = node.attributes.get
         href = get("src") or get("data") or ""
         href = parse_qs(href.partition("?")[2].partition("#")[0]).get("file", [href])[0]
-        if _is_a_document(href) or "pdf" in (get("type") or ""):
+        if href and (_is_a_document(href) or "pdf" in (get("type") or "")):
             found.append((href, get("title") or ""))
     for ending in islice(_PDF.finditer(markup), _MAX_ATTACHMENTS):  # a viewer's own attribute
         start = max(0, ending.start() - _LONGEST_REMEMBERED)
@@ -238,6 +241,8 @@ def _context(layout: Layout, anchor: Anchor) -> str:
     if anchor.block >= len(layout.blocks):
         return ""
     block, runs = layout.blocks[anchor.block], layout.runs
+    if anchor.start <= block.start and block.end <= anchor.end:  # as in any menu
+        return ""
     before = "".join(runs[max(block.start, anchor.start - _RUNS_OF_CONTEXT) : anchor.start])
     after = "".join(runs[anchor.end : min(block.end, anchor.end + _RUNS_OF_CONTEXT)])
     return f"{before[-_CONTEXT:]} {after[:_CONTEXT]}".strip()

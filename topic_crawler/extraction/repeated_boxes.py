@@ -12,9 +12,10 @@ from selectolax.lexbor import LexborNode
 from topic_crawler.extraction.layout import Anchor, Block, Box, Layout, Picture
 
 _SMALLEST = 400  # characters of markup; a smaller box is quicker to walk
-_TRIES, _PAUSE = 3, 50  # boxes of one name that were new, and how many are then passed over
-_MOST_NAMES, _MOST_HASHES, _MOST_CHARACTERS = 20_000, 20_000, 5_000_000
+_TRIES, _PAUSE = 3, 40  # pages on which no box of one place repeated, and pages then passed over
+_MOST_PLACES, _MOST_HASHES, _MOST_CHARACTERS = 20_000, 20_000, 5_000_000
 Key = tuple[int, int]  # the hash and the length of a box's markup
+Place = tuple[str, str, int]  # the nearest names round a box, its tag and its depth
 
 
 class Sizes(NamedTuple):
@@ -105,31 +106,37 @@ class Contents:
 
 
 class RepeatedBoxes:
-    """Writing a box's markup out takes time too, so it learns which names are worth the look."""
+    """Writing a box's markup out takes time too, so it learns which places are worth the look."""
 
     def __init__(self) -> None:
-        self._misses: dict[tuple[str, str], int] = {}  # in a row, by a box's and its parent's names
+        self._page = 0
+        self._misses: dict[Place, tuple[int, int]] = {}  # pages in a row, and the last of them
         self._seen: set[Key] = set()
         self._contents: dict[Key, Contents] = {}
         self._characters = 0
 
-    def is_worth_a_look(self, names: tuple[str, str]) -> bool:
-        misses = self._misses.get(names, 0)
-        if len(self._misses) >= _MOST_NAMES:
+    def begin_page(self) -> None:
+        self._page += 1
+        if len(self._misses) >= _MOST_PLACES:
             self._misses.clear()
-        self._misses[names] = misses + 1 if misses < _PAUSE else _TRIES - 1
-        return misses < _TRIES
 
-    def look_up(self, names: tuple[str, str], node: LexborNode) -> tuple[Key, Contents | bool]:
+    def is_worth_a_look(self, place: Place) -> bool:
+        misses, page = self._misses.get(place, (0, 0))
+        if page != self._page:
+            misses = misses + 1 if misses < _PAUSE else _TRIES - 1
+            self._misses[place] = misses, self._page
+        return misses <= _TRIES
+
+    def look_up(self, place: Place, node: LexborNode) -> tuple[Key, Contents | bool]:
         """The box's contents, or else whether to `keep` them."""
         markup = node.html or ""
         key = hash(markup), len(markup)
         if key in self._seen:
-            self._misses[names] = 0
+            self._misses[place] = 0, self._page
             return key, self._contents.get(key, True)
         if len(self._seen) >= _MOST_HASHES:
             self._seen = set(self._contents)
-        if _SMALLEST <= len(markup) < _MOST_CHARACTERS // 10:
+        if _SMALLEST <= len(markup) < _MOST_CHARACTERS // 5:
             self._seen.add(key)
         return key, False
 

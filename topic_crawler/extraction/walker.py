@@ -46,14 +46,15 @@ _PERMALINKS = frozenset("¶§#🔗\u200b\uf0c1")
 _BREAK_IN_CHINESE = re.compile(rf"\n(?<=[{CHINESE_TEXT}]\n)\s*(?=[{CHINESE_TEXT}])")
 _TIME_IN_A_TITLE = re.compile(r"\d{4}-\d\d?-\d\d? \d")  # beside words such as "3 days ago"
 _MAX_PICTURES = 500
-_MAY_REPEAT = frozenset("aside div dl footer form header nav section table ul".split())
-_MOST_COMPARED = 1_000_000  # characters of one page's boxes, which may lie within each other
+_MAY_REPEAT = frozenset("aside div dl footer form header li nav section table ul".split())
+_MOST_COMPARED = 5_000_000  # characters of one page's boxes, which may lie within each other
 _REPEATED = RepeatedBoxes()
 
 
 def layout_of(tree: LexborHTMLParser) -> Layout:
     """Takes time linear in the size of the tree, and no recursion."""
     root = tree.body or tree.root
+    _REPEATED.begin_page()
     return _Walker().walk(root) if root else Layout()
 
 
@@ -109,7 +110,7 @@ class _Walker:
                 above.append((node, self.box, self.mark, self.is_muted))
                 if tag in _BOXES:
                     self._open_box(tag, node, node.attributes)
-                    if tag in _MAY_REPEAT and self._copy_if_repeated(node):
+                    if tag in _MAY_REPEAT and self._copy_if_repeated(node, len(above)):
                         node = None
                         continue
                 elif tag in _NAMED_INLINE:
@@ -304,14 +305,19 @@ class _Walker:
         is_special = self.in_pre or self.is_muted or self.cell or self.mark != PLAIN
         return not is_special and self.line_end == self.formula_end == -1
 
-    def _copy_if_repeated(self, node: LexborNode) -> bool:
+    def _copy_if_repeated(self, node: LexborNode, depth: int) -> bool:
         layout, box = self.layout, self.layout.boxes[self.box]
-        if not box.names or self.compared > _MOST_COMPARED:
+        parent = layout.boxes[box.parent]
+        place = (
+            box.selector or parent.selector or layout.boxes[parent.parent].selector,
+            box.tag,
+            depth,
+        )
+        if not _REPEATED.is_worth_a_look(place):
             return False
-        names = box.names, layout.boxes[box.parent].names
-        if not (_REPEATED.is_worth_a_look(names) and self._is_plain()):
+        if self.compared > _MOST_COMPARED or not self._is_plain():
             return False
-        key, found = _REPEATED.look_up(names, node)
+        key, found = _REPEATED.look_up(place, node)
         self.compared += key[1]
         if isinstance(found, bool):
             if found and self.repeat is None:

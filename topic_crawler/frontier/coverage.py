@@ -122,9 +122,9 @@ def coverage_features(store: Store, state: CrawlState) -> FeatureMap:
         / (latest + _PRIOR_PAGES),
     }
     features = {name: np.log(ratio) for name, ratio in ratios.items()}
-    # How far the latest links fall short of those that paid, and whether a named list goes on
-    paid, last = followed[was_on_topic], followed[-(len(followed) // 4 + 1) :]
-    features["shortfall"] = np.append(paid, 0.5).mean() - np.append(last, 0.5).mean()
+    # How far the latest links fall short of the good ones, and whether a named list goes on
+    good, last = followed[was_on_topic], followed[-(len(followed) // 4 + 1) :]
+    features["shortfall"] = np.append(good, 0.5).mean() - np.append(last, 0.5).mean()
     features["next_name"] = waiting["next_name"].max(initial=0)
     return {name: np.array([value]) for name, value in features.items()}
 

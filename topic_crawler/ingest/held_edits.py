@@ -24,7 +24,7 @@ from topic_crawler.store.store import Store
 
 _PAGES_TO_JUDGE_A_LABEL = 3  # pages with a label, from which it can be judged
 _TO_BECOME, _TO_STAY = 0.75, 0.25  # the share of them on which a counter has risen
-_SEARCHED = 200  # of a host's latest pages, for further witnesses
+_SEARCHED = 200  # of a host's latest pages, for more that have a label
 _SHOWN_LINES, _SHOWN_LENGTH = 20, 1000
 
 
@@ -137,14 +137,14 @@ class HeldEdits:
         for host, edits in self._by_host().items():
             if host not in self._asked and (findings := self._findings(host, edits)).unknown:
                 self._asked.add(host)
-                wanted += self._witnesses(host, findings)
+                wanted += self._pages_to_revisit(host, findings)
         if wanted:
             with self._store.batch() as batch:
                 for record in self._store.queue.known(wanted).values():
                     queue_again(batch, record, 1.0)
         return bool(wanted)
 
-    def _witnesses(self, host: int, findings: _Findings) -> list[int]:
+    def _pages_to_revisit(self, host: int, findings: _Findings) -> list[int]:
         """The ids of pages that have not been fetched in this run, the longest unseen first."""
         pages = self._store.pages
         latest = f"host = ? AND fetched_at < ? AND {WITH_TEXT} ORDER BY number DESC LIMIT ?"

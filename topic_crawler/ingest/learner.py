@@ -39,8 +39,8 @@ class Budget:
     shortest: int = 3
     longest: int = 500
     top: int = 1000  # re-scoring takes the top of the frontier,
-    rolling: int = 2000  # and the next part of a tour of all URLs
-    first_tour: int = 50_000
+    rolling: int = 2000  # and the next part of a pass over all URLs
+    first_pass: int = 50_000
     step: int = 500
     judging_step: int = 125
     exploring_step: int = 20  # sites
@@ -246,31 +246,31 @@ class Learner:
         self._tracker.commit(work)
 
     def _rescoring(self, found: int, thorough: bool) -> list[list[int] | None]:
-        """The steps for `rescore`: some ids, or None for the next part of the tour."""
+        """The steps for `rescore`: some ids, or None for the next part of the pass over all."""
         step = BUDGET.step
-        tour = BUDGET.first_tour if thorough else BUDGET.rolling
-        if found <= tour + BUDGET.top:
+        others = BUDGET.first_pass if thorough else BUDGET.rolling
+        if found <= others + BUDGET.top:
             return [None] * (found // step + 1)
         top, few = self._store.queue.best_ids(BUDGET.top), BUDGET.top_step
         return [
             *(top[start : start + few] for start in range(0, len(top), few)),
-            *[None] * (tour // step),
+            *[None] * (others // step),
         ]
 
     def _exploration(self, scorer: LinkScorer, state: CrawlState) -> list[Callable[[], None]]:
-        """The steps that raise the best links of the sites that are owed a look."""
+        """The steps that raise the best links of the sites that have had too few pages."""
         counters, few = state.counters, BUDGET.exploring_step
         most = max(few, (counters.next_cycle - counters.pages) // LINKS_TO_EXPLORE)
         sites, fair_share = underexplored_sites(self._store, counters.pages, most)
 
-        def look(some: list[Site]) -> None:
+        def explore(some: list[Site]) -> None:
             store = self._store
             with store.db.transaction(deferred=True):
                 links = score_exploration(store, scorer, self._tracker.latest(), some, fair_share)
                 store.db.begin(exclusive=False)
                 store.queue.rescore(LinkColumns.of(links))
 
-        return [partial(look, sites[start : start + few]) for start in range(0, len(sites), few)]
+        return [partial(explore, sites[start : start + few]) for start in range(0, len(sites), few)]
 
     def _rescore(self, scorer: LinkScorer, identities: list[int] | None) -> None:
         store = self._store

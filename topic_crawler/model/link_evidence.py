@@ -3,8 +3,10 @@
 The record holds words and parents, not scores, so that any later model can score it again.
 """
 
+import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import mmh3
@@ -88,8 +90,12 @@ def pattern_number(url: str) -> int:
     return mmh3.hash(urls.host(url) + urls.pattern(url))
 
 
-def _padded(words: Iterable[int], size: int) -> list[int]:
-    return [*dict.fromkeys(words), *[0] * size][:size]
+def _padded(words: Iterable[int], size: int) -> bytes:
+    return struct.pack(f"<{size}i", *[*dict.fromkeys(words), *[0] * size][:size])
+
+
+def _table(memo: Memo[bytes], texts: Iterable[str], width: int) -> NDArray[np.int32]:
+    return np.frombuffer(b"".join(map(memo.__getitem__, texts)), "<i4").reshape(-1, width)
 
 
 class LinkDescriber:
@@ -99,49 +105,41 @@ class LinkDescriber:
         self._numberer = numberer
         self._memos = Memo(self._new_memos, 10)
 
-    def _new_memos(self, lang: str) -> tuple[Memo[list[int]], Memo[list[int]], Memo[list[int]]]:
-        def anchor(text: str) -> list[int]:
-            return _padded(self._numberer(text, lang), _ANCHOR)
+    def _new_memos(self, lang: str) -> tuple[Memo[bytes], Memo[bytes], Memo[bytes]]:
+        def anchor(text: str) -> bytes:
+            words = _padded(self._numberer(text, lang), _ANCHOR)
+            return words + struct.pack("<i", paging.leads_onward(text))
 
-        def context(text: str) -> list[int]:
+        def context(text: str) -> bytes:
             words = self._numberer(text, lang)
             return _padded(words[max(0, len(words) - _CONTEXT) // 2 :], _CONTEXT)
 
-        def path(url: str) -> list[int]:
-            return [
-                *_padded(self._numberer(urls.path_words(url), lang), _PATH),
-                *site_numbers(url),
-                pattern_number(url),
-            ]
+        def address(url: str) -> bytes:
+            words = _padded(self._numberer(urls.path_words(url), lang), _PATH)
+            return words + struct.pack("<3i", *site_numbers(url), pattern_number(url))
 
-        return Memo(anchor, 20_000), Memo(context, 5_000), Memo(path, 20_000)
+        return Memo(anchor, 40_000), Memo(context, 10_000), Memo(address, 40_000)
 
     def __call__(
         self, url: str, lang: str, links: Sequence[Link], entries: Sequence[int] = ()
     ) -> Evidence:
         """For the links of the page at `url`. `entries` are the places of those that it lists."""
-        anchors, contexts, paths = self._memos[word_rules(lang)]
-        values: list[int] = []
-        for link in links:
-            path = paths[link.url]
-            values += anchors[link.anchor]
-            values += path[:_PATH]
-            values += contexts[link.context]
-            values += (*path[_PATH:-1], link.in_main)
-        width = _ANCHOR + _PATH + _CONTEXT + 3
-        table = np.zeros((len(links), RECORD.itemsize // 4), dtype="<i4")
-        table[:, :width] = np.array(values, dtype="<i4").reshape(-1, width)
-        evidence: Evidence = table.view(RECORD).ravel()
+        anchors, contexts, addresses = self._memos[word_rules(lang)]
+        of_anchors = _table(anchors, map(attrgetter("anchor"), links), _ANCHOR + 1)
+        of_addresses = _table(addresses, map(attrgetter("url"), links), _PATH + 3)
+        evidence = np.zeros(len(links), dtype=RECORD)
+        evidence["anchor"], evidence["path"] = of_anchors[:, :_ANCHOR], of_addresses[:, :_PATH]
+        evidence["host"], evidence["folder"], evidence["pattern"] = of_addresses[:, _PATH:].T
+        evidence["context"] = _table(contexts, map(attrgetter("context"), links), _CONTEXT)
+        evidence["in_main"] = [link.in_main for link in links]
         _borrow_context(evidence)
         host = mmh3.hash(urls.host(url), signed=False)
-        evidence["pattern"] = [paths[link.url][-1] for link in links]
         evidence["place"] = [mmh3.hash(link.place, host) for link in links]
         evidence["roles"][list(entries), 0] = ENTRY
         onward = [
             place
-            for place, link in enumerate(links)
-            if paging.leads_onward(link.anchor)
-            and (not entries or paging.stays_in_list(link.anchor, link.url, url))
+            for place in np.flatnonzero(of_anchors[:, _ANCHOR]).tolist()
+            if not entries or paging.stays_in_list(links[place].anchor, links[place].url, url)
         ]
         evidence["roles"][onward, 0], evidence["version"] = NEXT_PAGE, VERSION
         return evidence

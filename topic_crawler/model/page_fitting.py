@@ -239,7 +239,7 @@ class _Fitter:
         """What each word says in an anchor.
 
         Pages are compared within their sites. Or else the language and the jargon of the first
-        site that paid would count for a link, and those of every other site against it.
+        on-topic site would count for a link, and those of every other site against it.
         """
         model, texts = self.model, self.texts
         on, off = labels**2, 1 - labels

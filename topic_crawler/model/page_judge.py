@@ -186,7 +186,7 @@ class PageJudge:
         self.sections = Sections(self._addresses, self.training.seeds, self.training.starts)
         self.of_sections = self.sections.features(self.fitted.model, self._texts, self._is_article)
         seen = self.sections.pages @ (self._is_article & ~self._is_home)
-        # A name says nothing until a page has borne it out.
+        # A name says nothing until a page has confirmed it.
         shares = SUREST * sigmoid(blend("whole", self.of_sections)) * (seen > 0)
         found = zip(
             self.sections.folders, self.sections.discounted_by_rivals(shares).tolist(), strict=True
