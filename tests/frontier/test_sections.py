@@ -189,8 +189,8 @@ def test_filters_that_all_show_one_page_stop_near_the_trap_budget_though_they_wa
 
 
 def test_a_calendar_whose_months_and_days_lead_to_each_other_stops(replay, cli):
-    months = {f"{A}/month/{n}": page("Calendar", "", [f"/day?d={n}"]) for n in range(200)}
-    days = {f"{A}/day?d={n}": page("Calendar", "", [f"/month/{n + 1}"]) for n in range(200)}
+    months = {f"{A}/month/{n}": page(f"Month {n}", "", [f"/day?d={n}"]) for n in range(200)}
+    days = {f"{A}/day?d={n}": page(f"Day {n}", "", [f"/month/{n + 1}"]) for n in range(200)}
     home = {f"{A}/": solar(0, ["/month/0"])}
     location, _ = replay(months | days | home, max_pages=0, trap_budget=10)
     assert 10 <= json.loads(cli("status", location, "--json").out)["pages"] <= 30
