@@ -17,7 +17,7 @@ BREAKS = {
         "store/leases.py",
         "ORDER BY score DESC, found",
         "ORDER BY found",
-        "crawl/test_focus.py",
+        "store/test_store.py",
     ),
     "hits": ("model/cycle.py", "hubs=hubs[", "hubs=0 * hubs[", "frontier/test_rules.py"),
     "bloom": (

@@ -74,6 +74,11 @@ def test_best_urls_come_first_across_hosts_and_after_rescoring(store):
     assert take(store) == ["c1", "b2"]
 
 
+def test_a_hosts_best_url_comes_before_those_that_were_found_earlier(store):
+    queue(store, a1=0.2, a2=0.9, a3=0.5)
+    assert [take(store, 1) for _ in range(3)] == [["a2"], ["a3"], ["a1"]]
+
+
 def test_host_with_a_delay_is_held_against_every_worker(store):
     queue(store, a1=0.9, a2=0.8, b1=0.1)
     assert take(store, delay=1) == ["a1", "b1"]
