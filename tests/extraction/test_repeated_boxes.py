@@ -1,4 +1,4 @@
-"""A box that a site repeats is walked twice, and copied from then on."""
+"""A box that a site repeats is walked on its first pages, and copied from then on."""
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
@@ -31,11 +31,11 @@ def layouts(monkeypatch):
 
 @pytest.mark.parametrize("menu", MENUS)
 def test_a_page_has_the_same_layout_whatever_came_before_it(layouts, menu):
-    pages = [page(number, menu) for number in (3, 1, 0, 5, 2)]
+    pages = [page(number, menu) for number in (4, 3, 1, 0, 5, 2)]
     assert layouts(pages) == [layouts([one])[0] for one in pages]
 
 
-def test_a_menu_is_not_walked_after_its_second_page(layouts, monkeypatch):
+def test_a_menu_is_not_walked_after_its_third_page(layouts, monkeypatch):
     hrefs, open_anchor = [], walker._Walker._open_anchor
 
     def noted(self, tag, attributes):
@@ -44,7 +44,7 @@ def test_a_menu_is_not_walked_after_its_second_page(layouts, monkeypatch):
 
     monkeypatch.setattr(walker._Walker, "_open_anchor", noted)
     found = layouts(page(number, MENUS[0]) for number in range(10))
-    assert hrefs.count("/29") == 2
+    assert hrefs.count("/29") == 3
     assert all("Part 29" in [block.text for block in layout.blocks] for layout in found)
 
 

@@ -1,9 +1,10 @@
 """Boxes that a site repeats byte for byte, such as its menus, so that each is not walked again.
 
-A box is known by the hash of its markup. Its part of the layout is kept when it comes a second
+A box is known by the hash of its markup. Its part of the layout is kept when that comes a second
 time, and copied from then on. The layout is the same as if it had been walked.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,7 +13,8 @@ from selectolax.lexbor import LexborNode
 from topic_crawler.extraction.layout import Anchor, Block, Box, Layout, Picture
 
 _SMALLEST = 400  # characters of markup; a smaller box is quicker to walk
-_TRIES, _PAUSE = 3, 40  # pages on which no box of one place repeated, and pages then passed over
+_ROUND, _TRIAL = 40, range(2, 5)  # pages that have a place, and those on which it is always tried
+_GAIN, _OVERHEAD = 3, 300  # walking costs so many times comparing; and a comparison, in characters
 _MOST_PLACES, _MOST_HASHES, _MOST_CHARACTERS = 20_000, 20_000, 5_000_000
 Key = tuple[int, int]  # the hash and the length of a box's markup
 Place = tuple[str, str, int]  # the nearest names round a box, its tag and its depth
@@ -105,35 +107,47 @@ class Contents:
         return self.last_images
 
 
+@dataclass(slots=True)
+class _Account:
+    """What comparing the boxes of one place has saved, in characters."""
+
+    last_page: int = 0
+    pages: int = 0
+    saved: int = 0
+    is_tried: bool = False
+
+
 class RepeatedBoxes:
-    """Writing a box's markup out takes time too, so it learns which places are worth the look."""
+    """Writing a box's markup out takes time too, so it learns at which places that saves any."""
 
     def __init__(self) -> None:
         self._page = 0
-        self._misses: dict[Place, tuple[int, int]] = {}  # pages in a row, and the last of them
+        self._accounts: defaultdict[Place, _Account] = defaultdict(_Account)
         self._seen: set[Key] = set()
         self._contents: dict[Key, Contents] = {}
         self._characters = 0
 
     def begin_page(self) -> None:
         self._page += 1
-        if len(self._misses) >= _MOST_PLACES:
-            self._misses.clear()
+        if len(self._accounts) >= _MOST_PLACES:
+            self._accounts.clear()
 
     def is_worth_a_look(self, place: Place) -> bool:
-        misses, page = self._misses.get(place, (0, 0))
-        if page != self._page:
-            misses = misses + 1 if misses < _PAUSE else _TRIES - 1
-            self._misses[place] = misses, self._page
-        return misses <= _TRIES
+        account = self._accounts[place]
+        if account.last_page != self._page:
+            account.last_page, account.pages = self._page, account.pages + 1
+            account.is_tried = account.saved > 0 or account.pages % _ROUND in _TRIAL
+            account.saved = max(0, account.saved // 2)
+        return account.is_tried
 
     def look_up(self, place: Place, node: LexborNode) -> tuple[Key, Contents | bool]:
         """The box's contents, or else whether to `keep` them."""
         markup = node.html or ""
-        key = hash(markup), len(markup)
+        key, account = (hash(markup), len(markup)), self._accounts[place]
         if key in self._seen:
-            self._misses[place] = 0, self._page
+            account.saved += _GAIN * len(markup)
             return key, self._contents.get(key, True)
+        account.saved -= len(markup) + _OVERHEAD
         if len(self._seen) >= _MOST_HASHES:
             self._seen = set(self._contents)
         if _SMALLEST <= len(markup) < _MOST_CHARACTERS // 5:
