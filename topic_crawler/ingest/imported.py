@@ -98,12 +98,13 @@ class CaptureIngester:
         pages = self._pages(outcomes)
         with self._tracker.batch() as (batch, state):
             results = self._results(batch, pages)
-            if self._drops_off_topic and state.counters.pages >= _ALWAYS_STORED:
+            if drops := self._drops_off_topic and state.counters.pages >= _ALWAYS_STORED:
                 judge(state, results)
             wanted = []
             for result in results:
                 record = result.lease.record
-                if result.verdict.may_be_kept or result.lease.revisit or record.kind != Kind.PAGE:
+                is_off_topic = drops and not result.verdict.may_be_kept
+                if not is_off_topic or result.lease.revisit or record.kind != Kind.PAGE:
                     batch.move_url(record, State.LEASED)
                     wanted.append(result)
                 else:  # a crawl that goes on from here will not fetch it

@@ -179,6 +179,12 @@ def test_seeds_are_the_best_sites(cli, warc, out):
     ]
 
 
+def test_off_topic_pages_are_all_stored_by_default(cli, warc, out):
+    cli("import", warc(mixed(700, every=10)), "--out", out, *SOLAR)
+    with Store.open(str(out)) as store:
+        assert store.metadata.counters().pages == 700
+
+
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 def test_a_stopped_import_resumes_and_need_not_store_what_is_off_topic(cli, warc, out, stop):
     source = warc(mixed(1500, every=10))
