@@ -266,6 +266,23 @@ def test_the_manuals_unit_and_cron_line_run(replay, site):
     assert set(site.fetched()) == set(pages) and len(site.fetched()) == 10
 
 
+@pytest.mark.parametrize("closure", ["maintenance", "redirect"])
+def test_a_host_that_is_closed_at_its_first_url_loses_no_page(site, crawler, closure):
+    linked, opens_at = "http://b.test/story", []
+
+    def answer(handler):
+        if not handler.url.startswith("http://b.test/") or handler.url.endswith("robots.txt"):
+            return Reply(status=404)
+        opens_at.append(time.monotonic() + 1.5)
+        if time.monotonic() < opens_at[0]:
+            return soak.ANSWERS["maintenance" if "maintenance" in handler.url else closure]
+        return solar(1) if handler.url == linked else Reply(status=404)
+
+    site.pages["http://a.test/"], site.otherwise = solar(0, [linked]), answer
+    crawler.run(seeds="http://a.test/", keywords="solar")
+    assert crawler.pages()[linked].title == "Solar 1"
+
+
 @pytest.mark.slow
 def test_short_soak():
     webs = soak.editions(200, 10)

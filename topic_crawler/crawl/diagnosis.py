@@ -243,13 +243,24 @@ class Diagnosis:
         earlier = [url for url in earlier if urls.identity(url) not in streak.identities]
         earlier = [url for url in earlier if without_query(url) != redirected_to(result)]
         if not earlier:
-            return _seems_to_work(result, notice)
+            is_closed = notice is not None and await self._home_gives_the_same(result)
+            return not is_closed and _seems_to_work(result, notice)
         # A control may truly have gone, so each check draws others to stand behind the oldest.
         oldest, *others = earlier
         for url in (oldest, *random.sample(others, min(len(others), _CONTROLS))):
             if (verdict := await self._page_works(url, result)) is not None:
                 return verdict
         return False
+
+    async def _home_gives_the_same(self, suspect: FetchResult) -> bool:
+        """Then a notice is the host's, and not that of a missing page."""
+        lease = suspect.lease
+        if not isinstance(suspect, Parsed) or urls.is_home(lease.record.url):
+            return False
+        answer = await self._controls.ask(f"{urls.origin(lease.url)}/", lease.templates)
+        if answer.content:
+            return answer.content.word_hash == suspect.content.word_hash
+        return bool(answer.target) and answer.target == redirected_to(suspect)
 
     async def _page_works(self, url: str, suspect: FetchResult) -> bool | None:
         """None if the page has gone, or has moved, which may be its own affair."""
