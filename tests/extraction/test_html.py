@@ -162,3 +162,8 @@ def test_markup_kept_in_a_text_area_gives_its_links_but_no_text():
 
 def test_accents_saved_apart_from_their_letters_leave_words_whole():
     assert Segmenter().words("re\u0301sume\u0301s and résumés") == ["resumes", "resumes"]
+
+
+def test_stray_end_tags_do_not_hide_how_deep_a_page_nests():
+    with pytest.raises(FetchError, match="nest more than 5000 deep"):
+        read("<div></span>" * 6000 + STORY)

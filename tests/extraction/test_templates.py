@@ -12,6 +12,7 @@ from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.templates import templates_of
 from topic_crawler.ingest.template_learning import MAX_TEMPLATES
 from topic_crawler.model.spec import TopicSpec
+from topic_crawler.store.crawl_state import StateTracker
 from topic_crawler.store.store import Store
 
 A = "http://a.test"
@@ -222,6 +223,18 @@ def test_extract_gives_templates_to_a_crawl_that_has_none(replay, cli):
         store.db.run("UPDATE texts SET text = 'as an earlier release read it'")
     cli("extract", location)
     assert_whole(stored(location), 12)
+
+
+@pytest.mark.parametrize("worse, refits", [("text || '\nShare'", 0), ("'Only a menu'", 12)])
+def test_only_a_much_changed_reading_has_the_model_fitted_again(replay, cli, worse, refits):
+    location, _ = crawled(replay, posts(12))
+    with Store.open(location) as store:
+        store.db.run(f"UPDATE texts SET text = {worse}")
+        before = StateTracker(store).latest().counters.rewrites
+    cli("extract", location)
+    assert_whole(stored(location), 12)
+    with Store.open(location) as store:
+        assert StateTracker(store).latest().counters.rewrites - before == refits
 
 
 def test_a_host_keeps_a_bounded_number_of_templates(replay):

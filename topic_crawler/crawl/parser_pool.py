@@ -81,7 +81,8 @@ class ParserPool:
         """Raises `FetchError` if the process ends, which is then replaced."""
         loop, process = asyncio.get_running_loop(), self._running(place)
         messages = [job]
-        if self._latest and process.edition != edition_of_verdicts(state := self._latest()):
+        state = self._latest() if self._latest and not isinstance(job, TrainingSet) else None
+        if state and process.edition != edition_of_verdicts(state):
             messages, process.edition = [state, job], edition_of_verdicts(state)
         answer = loop.run_in_executor(self._threads, process.ask, *messages)
         answer.add_done_callback(lambda _: answer.cancelled() or answer.exception())

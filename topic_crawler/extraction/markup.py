@@ -15,8 +15,6 @@ _VOID = "area base br col embed frame hr img input link meta param source track 
 _NEVER_NESTED = frozenset([*_VOID, *"a dd dt li nobr option p tbody td th thead tr".split()])
 _FORMATTING = "b big code em font i s small strike strong tt u".split()
 _MAX_CLONES = 500_000
-_ALWAYS_CHECKED = 25_000  # tags; fewer take the parser about a second, however they nest
-_STRETCH = 10_000  # characters
 
 # The commonest tags that bear on neither limit are passed over.
 _TAG = re.compile(r"<(/?)(?!(?:a|option|img|br|tr)[\s>]|(?<=/)(?:li|p|d[dt])>)([a-zA-Z][\w:-]*)")
@@ -39,25 +37,13 @@ def parse_markup(markup: str, max_nesting: int, is_xml: bool = False) -> LexborH
     tags = markup.count("<")
     is_large = tags > 2 * max_nesting
     markup = (_ANY_SELF_CLOSED if is_xml or is_large else _SWALLOWING).sub(_with_end_tag, markup)
-    if (is_large and _may_nest_deep(markup, tags, max_nesting)) or _may_clone_much(markup, tags):
+    if is_large or _may_clone_much(markup, tags):
         _check_shape(markup, max_nesting)
     return LexborHTMLParser(markup)
 
 
 def _with_end_tag(tag: re.Match[str]) -> str:
     return f"<{tag[1]}{tag[2][:-1]}></{tag[1]}>"
-
-
-def _may_nest_deep(markup: str, tags: int, max_nesting: int) -> bool:
-    """A quick count, which only stray end tags can bring below the true depth."""
-    depth = 0
-    for start in range(0, len(markup), _STRETCH):
-        ends = markup.count("</", start, start + _STRETCH)
-        depth += markup.count("<", start, start + _STRETCH) - ends
-        if depth > max_nesting:
-            return True
-        depth -= ends
-    return tags > _ALWAYS_CHECKED
 
 
 def _may_clone_much(markup: str, tags: int) -> bool:

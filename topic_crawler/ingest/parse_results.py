@@ -60,4 +60,4 @@ class ParseResult(Outlinks):
     etag: str = ""
     last_modified: str = ""
     response: bytes = b""  # headers, a blank line and the body, compressed
-    verdict: Verdict | None = None
+    verdict: Verdict = field(default_factory=Verdict)

@@ -23,7 +23,7 @@ from topic_crawler.extraction.multipage import multipage_of
 from topic_crawler.extraction.result import DOCUMENT, LIST, ExtractedPage, Link, Rules, printable
 from topic_crawler.extraction.site_reader import SiteReader
 from topic_crawler.extraction.templates import templates_of
-from topic_crawler.ingest.parse_results import ParseResult, RawResponse, Verdict
+from topic_crawler.ingest.parse_results import ParseResult, RawResponse
 from topic_crawler.model.dewey import dewey
 from topic_crawler.model.link_evidence import LinkDescriber
 from topic_crawler.model.profile import Profile
@@ -177,7 +177,7 @@ class Parser:
         yield None
         parsed.sketch = sketch_of(self._options.detector, document)
         yield parsed
-        if response.lease and (parsed.verdict or Verdict()).needs_markdown:
+        if response.lease and parsed.verdict.needs_markdown:
             page.write_markdown()
         page.markdown_writer = None
         if self._options.keeps_responses or parsed.use.sample:

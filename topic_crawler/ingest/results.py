@@ -12,8 +12,6 @@ from topic_crawler.ingest.parse_results import ParseResult, Verdict
 from topic_crawler.reasons import BY_CHOICE, FetchError, Reason
 from topic_crawler.store.records import Kind, PageRow
 
-_BEFORE_A_TOPIC = Verdict()
-
 
 @dataclass(slots=True, eq=False)
 class Parsed:
@@ -26,7 +24,7 @@ class Parsed:
 
     @property
     def verdict(self) -> Verdict:
-        return self.content.verdict or _BEFORE_A_TOPIC
+        return self.content.verdict
 
     @property
     def is_page(self) -> bool:

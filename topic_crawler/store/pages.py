@@ -180,7 +180,7 @@ class Pages:
         ]
 
     def by_id(self, identity: int) -> PageRow | None:
-        return next(iter(self.where("id = ?", identity)), None)
+        return self.by_ids([identity]).get(identity)
 
     def by_number(self, numbers: Iterable[int]) -> dict[int, PageRow]:
         rows = self.where(f"number {self._db.among} ORDER BY number", self._db.listed(numbers))
