@@ -29,11 +29,6 @@ class Details:
     attachments: list[str] = field(default_factory=list)
     fields: dict[str, str | None] = field(default_factory=dict)
 
-    @property
-    def is_item(self) -> bool:
-        """Whether its page is a thread, or has facts as a product does."""
-        return bool(self.posts or self.facts)
-
     def pack(self) -> str | None:
         stated = {name: value for name, value in vars(self).items() if value}
         return json.dumps(stated, ensure_ascii=False) if stated else None

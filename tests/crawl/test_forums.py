@@ -1,5 +1,7 @@
 """Crawling a forum: whole threads, at few fetches."""
 
+import pytest
+
 from tests import forums
 from tests.forums import ROOT
 from tests.running import json_lines
@@ -68,6 +70,30 @@ def test_the_board_in_which_the_words_are_common_is_kept_whole(replay, cli):
         pages[url] = pages[url].replace('class="words">', f'class="words">{terms[0]} ')
     location, _ = replay(pages, [f"{ROOT}/"], TopicSpec(terms))
     assert set(exported(cli, location)) == {f"{ROOT}/read?id={n}" for n in range(100, 124)}
+
+
+@pytest.mark.parametrize("labels_recur", [True, False])
+def test_facts_make_a_list_a_category_only_if_their_labels_recur(replay, cli, labels_recur):
+    pages = {f"{ROOT}/": page("Things", links=[(f"/list?id={n}", "Corner") for n in (1, 2)])}
+    terms = ["heliostat", "pyranometer", "busbar"]
+    for shelf in (1, 2):
+        entries = []
+        for number in range(100 * shelf, 100 * shelf + 24):
+            name = forums.title(number, "cooking")
+            if shelf == 1 and number % 2:
+                name += f" {terms[number % 3]}"
+            own = "" if labels_recur else chr(97 + number % 100) + chr(97 + shelf)
+            facts = (f"<p>{label}{own}: {number} cm</p>" for label in ("Width", "Depth", "Height"))
+            text = prose("cooking", number) + f" {terms[0]}" * (shelf == 1 and number % 4 == 0)
+            body = f"<h1>{name}</h1>{''.join(facts)}<p>{text}</p>"
+            pages[f"{ROOT}/read?id={number}"] = forums.framed(name, body)
+            entries.append((number, name))
+        pages[f"{ROOT}/list?id={shelf}"] = forums.board(f"Corner {'AB'[shelf - 1]}", entries)
+    location, _ = replay(pages, [f"{ROOT}/"], TopicSpec(terms))
+    assert len(exported(cli, location, "--all")[f"{ROOT}/read?id=102"]["facts"]) == 3
+    kept = exported(cli, location)
+    without_terms = {f"{ROOT}/read?id={n}" for n in range(102, 124, 4)}
+    assert without_terms & kept.keys() == (without_terms if labels_recur else set())
 
 
 def test_a_refresh_finds_new_replies_by_the_boards_order(site, crawler, cli):

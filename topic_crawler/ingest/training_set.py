@@ -114,7 +114,7 @@ class Sampler:
         )
         pages = []
         for row in rows:
-            stored = features[row.number]
+            stored, details = features[row.number], Details.unpack(row.details)
             links = np.frombuffer(stored.links, "<i8")
             node = GraphNode(
                 number=row.number,
@@ -127,7 +127,8 @@ class Sampler:
                 is_list=row.kind == LIST,
                 place=stored.place,
                 is_in_wanted_language=state.arguments.wants_language(row.lang),
-                is_item=Details.unpack(row.details).is_item,
+                is_thread=bool(details.posts),
+                labels=tuple(details.facts),
             )
             pages.append(node)
         profiles = [features[row.number].profile for row in rows]

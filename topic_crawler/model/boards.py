@@ -6,6 +6,9 @@ the rest of its site. Links are fetched for their titles, so the pages whose tit
 the terms stand for those that have not been fetched.
 """
 
+from collections import Counter
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,10 +26,27 @@ _FEW_ENTRIES = 8
 _PRIOR_ENTRIES, _TEXTS_PER_TITLE = 4, 2  # before any is fetched, the titles tell of the texts
 _PRIOR_OTHERS = 1  # before any is fetched, the other pages are taken to be like its entries
 _RARE = 0.05
+_COMMON_LABEL = 0.1  # of a site's pages with facts
 
 
 def _ramp(values: Values, bounds: tuple[float, float]) -> Values:
     return np.asarray(np.clip((values - bounds[0]) / (bounds[1] - bounds[0]), 0, 1))
+
+
+def has_common_facts(labels: Sequence[Sequence[str]], sites: Sequence[int]) -> NDArray[np.bool_]:
+    """For each page, whether a label of its facts recurs on its site.
+
+    A shop states the same things of its goods. An essay that defines terms has labels of its own.
+    """
+    pages = list(zip(sites, labels, strict=True))
+    with_facts = Counter(site for site, own in pages if own)
+    uses = Counter((site, label) for site, own in pages for label in own)
+    common = {
+        (site, label)
+        for (site, label), count in uses.items()
+        if count > max(1, _COMMON_LABEL * with_facts[site])
+    }
+    return np.array([any((site, label) in common for label in own) for site, own in pages])
 
 
 def board_shares(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from topic_crawler import paging, urls
 from topic_crawler.model import relevance
 from topic_crawler.model.arrays import sums_by
-from topic_crawler.model.boards import board_shares
+from topic_crawler.model.boards import board_shares, has_common_facts
 from topic_crawler.model.embedding import unit
 from topic_crawler.model.hits import Graph
 from topic_crawler.model.link_evidence import site_numbers
@@ -47,7 +47,8 @@ class GraphNode:
     is_list: bool
     place: int  # of the link that led to it
     is_in_wanted_language: bool = True
-    is_item: bool = False  # a thread, or a page with facts
+    is_thread: bool = False
+    labels: tuple[str, ...] = ()  # of its facts
 
 
 def _list_key(page: GraphNode) -> int:
@@ -197,7 +198,9 @@ class PageJudge:
 
     def _find_boards(self) -> None:
         """Only a forum or a shop files each page in one place. An index or a tag is no board."""
-        items = self._by_site(np.array([page.is_item for page in self._pages]) * 1.0, 0.0)
+        is_thread = np.array([page.is_thread for page in self._pages])
+        is_product = has_common_facts([page.labels for page in self._pages], self._site_numbers)
+        items = self._by_site((is_thread | is_product) * 1.0, 0.0)
         has_boards = items[self._site_of] >= _MANY_ITEMS
         may_be_one = self.is_list & ~self._is_home_list & has_boards & self._uses_lists
         self.boards = board_shares(
