@@ -85,7 +85,7 @@ def test_facts_make_a_list_a_category_only_if_their_labels_recur(replay, cli, la
             own = "" if labels_recur else chr(97 + number % 100) + chr(97 + shelf)
             facts = (f"<p>{label}{own}: {number} cm</p>" for label in ("Width", "Depth", "Height"))
             text = prose("cooking", number) + f" {terms[0]}" * (shelf == 1 and number % 4 == 0)
-            body = f"<h1>{name}</h1>{''.join(facts)}<p>{text}</p>"
+            body = f"<article><p>{text}</p>{''.join(facts)}<p>{prose('cooking', -number)}</p>"
             pages[f"{ROOT}/read?id={number}"] = forums.framed(name, body)
             entries.append((number, name))
         pages[f"{ROOT}/list?id={shelf}"] = forums.board(f"Corner {'AB'[shelf - 1]}", entries)
