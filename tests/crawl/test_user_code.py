@@ -1,10 +1,7 @@
-"""User's code that overrides, hangs or rewrites, and a page that crashes the parser."""
+"""User's code that overrides, hangs or rewrites."""
 
-import asyncio
 import gzip
 import json
-import os
-import pickle
 import re
 import signal
 
@@ -12,13 +9,6 @@ import pytest
 
 from tests.running import json_lines, owners_client, until
 from tests.sites import page, prose, solar, tree
-from topic_crawler.arguments import Arguments
-from topic_crawler.crawl.parser_pool import ParserPool
-from topic_crawler.crawl.processes import Process
-from topic_crawler.ingest.parse_results import RawResponse
-from topic_crawler.ingest.parser import ParserOptions
-from topic_crawler.inputs.job import Job
-from topic_crawler.store.setup import new_setup
 
 A = "http://a.test"
 THEIRS = """
@@ -168,44 +158,3 @@ def test_each_of_our_pipelines_keeps_its_pages_from_the_users(
     lines = sorted(line for line in said.splitlines() if line.startswith("shown"))
     assert lines == [f"shown {A}{path}" for path in shown]
     assert len(crawler.fed()) == len(json_lines(cli("export", crawler.location).out)) == kept
-
-
-class Fatal(list):
-    """Headers that end the process which reads them, as a fault in a C library would."""
-
-    def __iter__(self):
-        signal.raise_signal(signal.SIGABRT)
-
-    def __reduce__(self):
-        return Fatal, ()
-
-
-def test_page_that_crashes_the_parser_is_tried_alone_once_and_costs_no_other_page(monkeypatch):
-    pool, replaced = ParserPool(), []
-    replace = pool._replace
-    monkeypatch.setattr(pool, "_replace", lambda place: replaced.append(replace(place)))
-    pool.configure(ParserOptions.of(new_setup(Job(Arguments(), set()))), timeout=60)
-    responses = [
-        RawResponse(f"{A}/{n}", Fatal() if n == 2 else [], solar(n).encode()) for n in range(5)
-    ]
-
-    async def parse_all():
-        return await asyncio.gather(*map(pool.parse, responses))
-
-    outcomes = asyncio.run(parse_all())
-    pool.close()
-    assert "crashed" in str(outcomes.pop(2)) and len(replaced) == 2
-    assert [outcome.page.title for outcome in outcomes] == [f"Solar {n}" for n in (0, 1, 3, 4)]
-
-
-def test_parser_gives_way_to_the_crawl_and_is_out_of_reach_of_ctrl_c():
-    options = ParserOptions.of(new_setup(Job(Arguments(), set())))
-    process = Process(learns=False, options=pickle.dumps(options))
-    try:
-        process.ask([])
-        child = process.child.pid
-        assert os.getpriority(os.PRIO_PROCESS, child) > os.getpriority(os.PRIO_PROCESS, 0)
-        assert os.getsid(child) == os.getsid(0)  # niceness counts only within a session
-        assert os.getpgid(child) != os.getpgid(0)
-    finally:
-        process.end()

@@ -160,10 +160,20 @@ class ParserPool:
             batch.append(jobs.popleft())
         return batch
 
+    async def _outcomes(self, place: int, batch: list[_Job]) -> Any:
+        """It raises nothing but `FetchError`, since a job with no answer would hang the crawl."""
+        try:
+            return await self._ask(place, [job.work for job in batch])
+        except FetchError:
+            raise
+        except Exception as error:
+            self._all[place].end()  # half a message may be in its pipe
+            raise FetchError(Reason.INTERRUPTED, repr(error)) from error
+
     async def _parse_batch(self, place: int) -> None:
         batch = self._next_batch()
         try:
-            outcomes = await self._ask(place, [job.work for job in batch])
+            outcomes = await self._outcomes(place, batch)
         except FetchError as error:
             was_killed = error.reason == Reason.INTERRUPTED
             if len(batch) > 1 or (was_killed and not batch[0].was_interrupted):

@@ -20,6 +20,7 @@ from topic_crawler.extraction.language.frequencies import background
 from topic_crawler.extraction.language.lexicon import Floats, Ids, lexicon
 from topic_crawler.extraction.language.stems import LATIN, stem
 from topic_crawler.extraction.language.words import Segmenter
+from topic_crawler.model.caching import Caching
 from topic_crawler.model.embedding import DIMENSIONS, embed, unit
 from topic_crawler.model.profile import Texts
 
@@ -43,7 +44,7 @@ def _with_case(phrase: str) -> str:
 
 
 @dataclass
-class Query:
+class Query(Caching):
     """Terms, as flat arrays of word numbers."""
 
     words: Ids  # those of every variant, in a row

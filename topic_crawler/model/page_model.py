@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topic_crawler.extraction.language.lexicon import Floats, Ids, lexicon
+from topic_crawler.model.caching import Caching
 from topic_crawler.model.dewey import dewey
 from topic_crawler.model.embedding import nearness_to, synonymy, unit
 from topic_crawler.model.keywords import Query
@@ -33,7 +34,7 @@ _LETTER_AS_NAME = 0.3  # a letter in a title is often that of an index or an app
 
 
 @dataclass
-class TopicModel:
+class TopicModel(Caching):
     """Per-word arrays have an entry for each of `words`, and a last one for all other words."""
 
     words: Ids

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from topic_crawler import paging, urls
 from topic_crawler.model import relevance
 from topic_crawler.model.arrays import find
+from topic_crawler.model.caching import Caching
 from topic_crawler.model.link_evidence import site_numbers, unpack
 from topic_crawler.model.lists import confirmed_name_score, list_features, worth
 from topic_crawler.model.neighbourhood import NeighbourFeatures, Neighbourhood, shrunk, sums_of
@@ -47,7 +48,7 @@ class Scores:
 
 
 @dataclass
-class ModelSnapshot:
+class ModelSnapshot(Caching):
     """The models of one cycle. Nothing changes it once it is made."""
 
     topic: TopicModel

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from topic_crawler import urls
 from topic_crawler.extraction.language.lexicon import lexicon
 from topic_crawler.model.arrays import Rows, find
+from topic_crawler.model.caching import Caching
 from topic_crawler.model.embedding import unit
 from topic_crawler.model.page_model import TopicModel
 from topic_crawler.model.profile import Texts
@@ -30,7 +31,7 @@ _FEW_SEEDS = 2  # more of them are examples, and not their sites' first pages
 
 
 @dataclass
-class WholeFolders:
+class WholeFolders(Caching):
     """Folders, such as `a.test/` or `a.test/docs/`, and how likely each is to be all on topic."""
 
     folders: NDArray[np.str_]

@@ -14,6 +14,7 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.language import words
 from topic_crawler.extraction.language.words import Segmenter
 from topic_crawler.inputs.job import Job
+from topic_crawler.model.caching import Caching
 from topic_crawler.model.keywords import Required
 from topic_crawler.model.ranker import Ranker
 from topic_crawler.model.spec import TopicSpec
@@ -41,7 +42,7 @@ _AS_FIRST_RELEASED = {"documents": False, "lists": True}
 
 
 @dataclass(frozen=True)
-class Setup:
+class Setup(Caching):
     """A crawl's settings, as its store has them. Its examples are in the store, not in `topic`."""
 
     name: str  # unique to the crawl, wherever it is moved
