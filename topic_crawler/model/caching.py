@@ -1,10 +1,11 @@
-"""A base for the parts of a crawl's state that have cached properties."""
+"""A base for the dataclasses of a crawl's state that have cached properties."""
 
+from dataclasses import fields
 from typing import Any
 
 
 class Caching:
-    """One thread may pickle it for a child process while another fills a cached property."""
+    """It is pickled without them: they are large, and another thread may add one meanwhile."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self).copy()  # pickle fails on a dict that grows as it is read
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
