@@ -9,6 +9,7 @@ from topic_crawler.doctypes import type_by_content
 from topic_crawler.extraction.dates import find_date
 from topic_crawler.extraction.decoding import decode, is_binary
 from topic_crawler.extraction.documents.conversion import read_document
+from topic_crawler.extraction.front_matter import html_of_markdown
 from topic_crawler.extraction.head import directives
 from topic_crawler.extraction.html import LONGEST_TITLE, read_html
 from topic_crawler.extraction.language.detection import language
@@ -50,10 +51,7 @@ def parse(
         page = _plain(url, decode(body, content_type)[0], headers)
     else:
         markup, encoding = decode(body, content_type)
-        if is_markdown:
-            from markdown_it import MarkdownIt
-
-            markup = MarkdownIt("commonmark").enable("table").render(markup)
+        markup = html_of_markdown(markup) if is_markdown else markup
         return read_html(url, markup, encoding, headers, rules, reader)
     rights = directives(rules.agent, headers.get("x-robots-tag", ""))
     page.noindex, page.links = "noindex" in rights, [] if "nofollow" in rights else page.links

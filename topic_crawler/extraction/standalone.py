@@ -11,12 +11,14 @@ from threadpoolctl import ThreadpoolController
 from topic_crawler import urls
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import decode
+from topic_crawler.extraction.front_matter import split_front_matter
 from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import ExtractedPage, Rules
 from topic_crawler.page import Details
 from topic_crawler.reasons import FetchError
 
 NOWHERE = "http://unknown.invalid/"
+_OPENING = 100_000  # bytes
 _MARKUP = re.compile(
     r"<(?:!doctype|\?xml|html|head|body|meta|script|p|div|h\d|title|article|main|section|table|ul|ol"
     r"|pre|br|span|a)[\s>/]",
@@ -68,15 +70,21 @@ def on_one_thread() -> AbstractContextManager[object]:
 
 
 def is_markup(body: bytes) -> bool:
-    return bool(_MARKUP.search(decode(body[:100_000])[0]))
+    return bool(_MARKUP.search(decode(body[:_OPENING])[0]))
+
+
+def text_type(body: bytes) -> str:
+    """The content type of a text that came with none."""
+    if split_front_matter(decode(body[:_OPENING])[0])[0]:
+        return "text/markdown"
+    return "text/html" if is_markup(body) else "text/plain"
 
 
 def read_body(body: bytes, url: str, rules: Rules | None = None) -> ExtractedPage:
     """For bytes that came with no headers. Raises `FetchError`."""
     if (address := urls.resolve(url or NOWHERE)) is None:
         raise CrawlError(f"'{url}' is not an http or https URL.")
-    headers = {"content-type": "text/html" if is_markup(body) else "text/plain"}
-    return parse(address, body, headers, rules)
+    return parse(address, body, {"content-type": text_type(body)}, rules)
 
 
 def extract(body: bytes | str, url: str = "") -> Extraction:

@@ -6,7 +6,7 @@ from pathlib import Path
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.result import ExtractedPage
-from topic_crawler.extraction.standalone import is_markup, read_body
+from topic_crawler.extraction.standalone import read_body, text_type
 from topic_crawler.inputs.captures import Skipped
 from topic_crawler.inputs.datasets import read_rows
 from topic_crawler.inputs.files import Warn, opened, read_bytes, some
@@ -24,7 +24,7 @@ def read_document(path: Path) -> ExtractedPage:
     if not page.text:
         raise CrawlError(f"{path} has no text.")
     page.url, page.links = str(path), []
-    page.title = page.title if type_by_content(body) or is_markup(body) else ""
+    page.title = page.title if type_by_content(body) or text_type(body) != "text/plain" else ""
     return page
 
 
