@@ -48,6 +48,8 @@ class Budget:
 
 
 BUDGET = Budget()
+# On a shared store a step's time is mostly its round trips, however many rows it has.
+_SHARED_BUDGET = Budget(step=2000, judging_step=500, top_step=1000)
 _STAND_IN_SEEDS = 10
 _MIN_CHANGE = 0.02  # the share by which a score must move to be written
 _LONGEST_CYCLE = 30  # seconds, after which a worker that is learning is taken for dead
@@ -84,6 +86,7 @@ class Learner:
         self._max_pages, self._sampler = max_pages, Sampler(store)
         self._steps: deque[Callable[[], None]] = deque()
         self._trigger = LearningTrigger.CRAWLING
+        self._budget = _SHARED_BUDGET if store.db.shared else BUDGET
 
     def training_set(
         self, trigger: LearningTrigger = LearningTrigger.CRAWLING
@@ -211,7 +214,7 @@ class Learner:
             self._steps += [partial(self._rescore, scorer, part) for part in parts]
             self._steps += self._exploration(scorer, state) if scorer.ranker.explores_sites else []
         if self._needs_judging(state):
-            few = BUDGET.judging_step
+            few = self._budget.judging_step
             for first in range(1, state.counters.numbers + 1, few):
                 self._steps.append(partial(self._judge, range(first, first + few)))
             seen = {
@@ -247,11 +250,11 @@ class Learner:
 
     def _rescoring(self, found: int, thorough: bool) -> list[list[int] | None]:
         """The steps for `rescore`: some ids, or None for the next part of the pass over all."""
-        step = BUDGET.step
-        others = BUDGET.first_pass if thorough else BUDGET.rolling
-        if found <= others + BUDGET.top:
+        step = self._budget.step
+        others = self._budget.first_pass if thorough else self._budget.rolling
+        if found <= others + self._budget.top:
             return [None] * (found // step + 1)
-        top, few = self._store.queue.best_ids(BUDGET.top), BUDGET.top_step
+        top, few = self._store.queue.best_ids(self._budget.top), self._budget.top_step
         return [
             *(top[start : start + few] for start in range(0, len(top), few)),
             *[None] * (others // step),
@@ -259,7 +262,7 @@ class Learner:
 
     def _exploration(self, scorer: LinkScorer, state: CrawlState) -> list[Callable[[], None]]:
         """The steps that raise the best links of the sites that have had too few pages."""
-        counters, few = state.counters, BUDGET.exploring_step
+        counters, few = state.counters, self._budget.exploring_step
         most = max(few, (counters.next_cycle - counters.pages) // LINKS_TO_EXPLORE)
         sites, fair_share = underexplored_sites(self._store, counters.pages, most)
 
@@ -277,7 +280,7 @@ class Learner:
         with store.db.transaction(deferred=True):
             if identities is None:
                 start = store.metadata.get("tour") or LOWEST_ID
-                links = store.queue.columns_after(start, BUDGET.step)
+                links = store.queue.columns_after(start, self._budget.step)
             else:
                 links = store.queue.columns(identities)
             old = _ranked(links)
@@ -286,7 +289,9 @@ class Learner:
             store.db.begin(exclusive=False)
             store.queue.rescore(new.where(has_moved))
             if identities is None:
-                store.metadata.put("tour", int(links.id[-1]) if len(links) == BUDGET.step else None)
+                store.metadata.put(
+                    "tour", int(links.id[-1]) if len(links) == self._budget.step else None
+                )
 
 
 def _ranked(links: LinkColumns) -> LinkColumns:
