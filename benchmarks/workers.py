@@ -42,7 +42,7 @@ from topic_crawler.inputs.job import Job
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 
-_BATCH = 48  # the largest that a live worker commits
+_BATCH = 96  # the largest that a live worker commits
 _PARSED = {}
 
 

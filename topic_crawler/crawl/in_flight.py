@@ -67,7 +67,7 @@ class InFlightLimit:
     def room(self, pages: int) -> int:
         now = time.monotonic()
         waiting = sum(now - since > SLOW_DOWNLOAD for since in self._downloading.values())
-        limit = most_in_flight(pages)
+        limit = most_in_flight(pages, is_shared=bool(self._ahead))
         waiting = min(waiting, _FIRST_WAITING + pages // _PAGES_PER_WAITING)
         room = min(limit - len(self) + waiting, self._free_downloads())
         return room if room >= min(self._ahead, int(limit * _MIN_FREE_SHARE)) else 0

@@ -27,7 +27,7 @@ class _Pace(NamedTuple):
 
 
 _LOCAL = _Pace(0.1, 18)  # no URL is leased during a commit
-_SHARED = _Pace(0.3, 48)
+_SHARED = _Pace(0.3, 96)
 
 
 class Writer:
