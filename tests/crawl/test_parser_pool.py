@@ -15,6 +15,7 @@ from topic_crawler.crawl.parser_pool import ParserPool
 from topic_crawler.crawl.processes import Process
 from topic_crawler.ingest.parse_results import RawResponse
 from topic_crawler.ingest.parser import ParserOptions
+from topic_crawler.ingest.training_set import TrainingSet
 from topic_crawler.inputs.job import Job
 from topic_crawler.store.crawl_state import StateTracker
 from topic_crawler.store.setup import new_setup
@@ -58,6 +59,29 @@ def test_page_that_fails_its_batch_is_tried_alone_once_and_costs_no_other_page(
     pool.close()
     assert cause in str(outcomes.pop(2)) and len(replaced) == 2
     assert [outcome.page.title for outcome in outcomes] == [f"Solar {n}" for n in (0, 1, 3, 4)]
+
+
+class UnsendableAtFirst(TrainingSet):
+    tries = 0
+
+    def __init__(self):
+        pass
+
+    def __reduce__(self):
+        UnsendableAtFirst.tries += 1
+        if self.tries == 1:
+            raise MemoryError
+        return list, ()  # an empty batch, whose answer is empty too
+
+
+def test_learning_that_could_not_be_sent_is_tried_again():
+    pool = ParserPool(1)
+    pool.configure(OPTIONS, timeout=60)
+    try:
+        assert asyncio.run(pool.learn(UnsendableAtFirst())) == []
+    finally:
+        pool.close()
+    assert UnsendableAtFirst.tries == 2
 
 
 class PicklerBesideAReader(pickle.Pickler):

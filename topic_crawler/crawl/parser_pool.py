@@ -6,7 +6,6 @@ import pickle
 from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -78,6 +77,16 @@ class ParserPool:
             process.unsent = self._options
 
     async def _ask(self, place: int, job: object) -> Any:
+        """It raises nothing but `FetchError`, since a job with no answer would hang the crawl."""
+        try:
+            return await self._exchange(place, job)
+        except FetchError:
+            raise
+        except Exception as error:
+            self._all[place].end()  # half a message may be in its pipe
+            raise FetchError(Reason.INTERRUPTED, repr(error)) from error
+
+    async def _exchange(self, place: int, job: object) -> Any:
         """Raises `FetchError` if the process ends, which is then replaced."""
         loop, process = asyncio.get_running_loop(), self._running(place)
         messages = [job]
@@ -110,11 +119,16 @@ class ParserPool:
     async def learn(self, training_set: TrainingSet) -> ModelSnapshot:
         async with self._turns[_LEARNER]:
             for _ in range(_TRIES_TO_LEARN):
-                with suppress(FetchError):
+                try:
                     snapshot: ModelSnapshot = await self._ask(_LEARNER, training_set)
+                except FetchError as error:
+                    failure = error
+                else:
                     self._has_learnt = True
                     return snapshot
-        raise CrawlError("The process that learns the topic keeps ending: is there enough memory?")
+        raise CrawlError(
+            f"The process that learns the topic keeps ending ({failure}): is there enough memory?"
+        )
 
     async def parse(self, response: RawResponse) -> ParseResult | FetchError:
         outcome: ParseResult | FetchError = await self._do(response)
@@ -160,20 +174,10 @@ class ParserPool:
             batch.append(jobs.popleft())
         return batch
 
-    async def _outcomes(self, place: int, batch: list[_Job]) -> Any:
-        """It raises nothing but `FetchError`, since a job with no answer would hang the crawl."""
-        try:
-            return await self._ask(place, [job.work for job in batch])
-        except FetchError:
-            raise
-        except Exception as error:
-            self._all[place].end()  # half a message may be in its pipe
-            raise FetchError(Reason.INTERRUPTED, repr(error)) from error
-
     async def _parse_batch(self, place: int) -> None:
         batch = self._next_batch()
         try:
-            outcomes = await self._outcomes(place, batch)
+            outcomes = await self._ask(place, [job.work for job in batch])
         except FetchError as error:
             was_killed = error.reason == Reason.INTERRUPTED
             if len(batch) > 1 or (was_killed and not batch[0].was_interrupted):
