@@ -9,7 +9,9 @@ TOML = '+++\ntitle = "Bees & <wasps>"\ndate = 2024-03-15T10:00:00Z\nauthor = "An
 
 
 @pytest.mark.parametrize("matter", [YAML, TOML])
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]
+)
 def test_front_matter_gives_fields_and_no_text(tmp_path, matter, encoding, newline):
     (path := tmp_path / "bees.md").write_text(f"{matter}\n{TEXT}\n", encoding, newline=newline)
     page = read_document(path)

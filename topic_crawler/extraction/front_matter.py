@@ -3,9 +3,10 @@
 import re
 import tomllib
 from html import escape
+from io import StringIO
 from typing import Any
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\r?\n(.{1,50000}?\n)\1 *(?:\r?\n|\Z)", re.S)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(.{1,50000}?\n)\1 *(?:\n|\Z)", re.S)
 _TAGS = {
     "title": "<title>{}</title>",
     "date": '<meta property="article:published_time" content="{}">',
@@ -33,6 +34,7 @@ def _yaml_fields(source: str) -> dict[str, Any]:
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     """Its fields and the rest. What is not a table in YAML or TOML is text between two rules."""
+    text = StringIO(text, newline=None).read()  # every kind of line ending as \n
     if not (found := _FRONT_MATTER.match(text)):
         return {}, text
     try:

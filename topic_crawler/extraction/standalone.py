@@ -9,6 +9,7 @@ from typing import Any, cast
 from threadpoolctl import ThreadpoolController
 
 from topic_crawler import urls
+from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import decode
 from topic_crawler.extraction.front_matter import split_front_matter
@@ -69,22 +70,21 @@ def on_one_thread() -> AbstractContextManager[object]:
     return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
 
 
-def is_markup(body: bytes) -> bool:
-    return bool(_MARKUP.search(decode(body[:_OPENING])[0]))
-
-
-def text_type(body: bytes) -> str:
-    """The content type of a text that came with none."""
-    if split_front_matter(decode(body[:_OPENING])[0])[0]:
+def guess_type(body: bytes) -> str:
+    """The content type of bytes that came with none."""
+    if type_by_content(body):
+        return "application/octet-stream"
+    opening = decode(body[:_OPENING])[0]
+    if split_front_matter(opening)[0]:
         return "text/markdown"
-    return "text/html" if is_markup(body) else "text/plain"
+    return "text/html" if _MARKUP.search(opening) else "text/plain"
 
 
 def read_body(body: bytes, url: str, rules: Rules | None = None) -> ExtractedPage:
     """For bytes that came with no headers. Raises `FetchError`."""
     if (address := urls.resolve(url or NOWHERE)) is None:
         raise CrawlError(f"'{url}' is not an http or https URL.")
-    return parse(address, body, {"content-type": text_type(body)}, rules)
+    return parse(address, body, {"content-type": guess_type(body)}, rules)
 
 
 def extract(body: bytes | str, url: str = "") -> Extraction:

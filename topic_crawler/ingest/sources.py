@@ -17,7 +17,7 @@ from topic_crawler import urls
 from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
 from topic_crawler.extraction.decoding import is_binary
-from topic_crawler.extraction.standalone import is_markup
+from topic_crawler.extraction.standalone import guess_type
 from topic_crawler.inputs.captures import (
     NOT_A_PAGE,
     Capture,
@@ -130,8 +130,8 @@ def _as_page(source: _File, file: IO[bytes], most: int) -> Capture | Skipped:
         return NOT_A_PAGE
     if len(body := file.read(most + 1 if most < _NO_LIMIT else -1)) > most:
         return Skipped(TOO_LARGE, source.member or "the page")
-    if stated == "text/plain" and is_markup(body):
-        stated = "text/html"
+    if stated == "text/plain":
+        stated = guess_type(body)
     saved = _SAVED_FROM.search(body, 0, 1024)
     url = (saved and urls.resolve(saved[1].decode(errors="replace"))) or source.url
     return Capture(url, source.time, [("Content-Type", stated)], body)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from topic_crawler.doctypes import type_by_content
 from topic_crawler.errors import CrawlError
+from topic_crawler.extraction.media import parse
 from topic_crawler.extraction.result import ExtractedPage
-from topic_crawler.extraction.standalone import read_body, text_type
+from topic_crawler.extraction.standalone import NOWHERE, guess_type
 from topic_crawler.inputs.captures import Skipped
 from topic_crawler.inputs.datasets import read_rows
 from topic_crawler.inputs.files import Warn, opened, read_bytes, some
@@ -17,14 +17,15 @@ from topic_crawler.reasons import FetchError
 def read_document(path: Path) -> ExtractedPage:
     """The page's `url` is the file's path."""
     body = read_bytes(path, "file")
+    stated = guess_type(body)
     try:
-        page = read_body(body, "")
+        page = parse(NOWHERE, body, {"content-type": stated})
     except FetchError as error:
         raise CrawlError(f"Cannot read {path}: {error}.") from error
     if not page.text:
         raise CrawlError(f"{path} has no text.")
     page.url, page.links = str(path), []
-    page.title = page.title if type_by_content(body) or text_type(body) != "text/plain" else ""
+    page.title = "" if stated == "text/plain" else page.title
     return page
 
 

@@ -17,7 +17,7 @@ from topic_crawler.extraction.documents import word97
 from topic_crawler.extraction.documents.conversion import SHIFTS, Converted
 from topic_crawler.extraction.documents.ooxml import EMBEDDED_BODY, Package
 from topic_crawler.extraction.formulas import delimited
-from topic_crawler.extraction.standalone import is_markup
+from topic_crawler.extraction.standalone import guess_type
 from topic_crawler.reasons import FetchError, Reason
 
 _LOCKED = "EncryptedPackage".encode("utf-16-le")
@@ -75,7 +75,7 @@ def _embedded_markup(body: bytes) -> str:
             body, content_type = cast(bytes, part.get_payload(decode=True)), part["Content-Type"]
             break
     text = decode(body, content_type)[0]
-    if not is_markup(body):
+    if guess_type(body) != "text/html":
         return "".join(f"<p>{escape(line)}</p>" for line in text.splitlines())
     return f"<div>{text}</div>"
 
