@@ -101,6 +101,9 @@ def test_filters_live_in_the_address_and_the_place_is_kept(chromium, demo_crawl)
             expect(tab.locator(".hit").last).to_be_visible()
             assert 500 < place == tab.evaluate("scrollY")
 
+        tab.evaluate("location.hash = '#search?q=solar'; dispatchEvent(new Event('scrollend'))")
+        tab.wait_for_function("() => scrollY === 0")
+
 
 def test_suggestions_wait_for_an_input_method_and_a_correction_can_be_refused(chromium, demo_crawl):
     with serving(demo_crawl) as server, browsing(chromium, server.address, link=server.link) as tab:

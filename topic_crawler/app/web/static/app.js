@@ -19,6 +19,7 @@ const SLOW = 400; // milliseconds, after which a view is said to be loading
 const main = document.querySelector("main");
 const queryBox = () => main.querySelector("[type=search]");
 let current = new AbortController();
+let shown; // the fragment of the view that is on the screen
 
 function frame(view) {
   const owners = site.trusted ? { crawl: t("Crawl"), review: t("Review") } : {};
@@ -68,6 +69,7 @@ async function navigate() {
     const again = [...main.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused);
     if (again || isFirst) (again ?? main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
     if (isFirst) scrollTo(0, place);
+    shown = location.hash;
     isFirst = false;
   }
 
@@ -89,8 +91,9 @@ async function navigate() {
   }
 }
 
+/** A scroll may end after a link has changed the address, and before the new view is drawn. */
 function keepPlace() {
-  history.replaceState({ scroll: scrollY }, "");
+  if (location.hash === shown) history.replaceState({ scroll: scrollY }, "");
 }
 
 document.documentElement.lang = language;
