@@ -11,6 +11,7 @@ from tests.conftest import need
 from tests.sites import solar, tree
 from topic_crawler.app import demo
 from topic_crawler.app.evaluate.chart import font_for
+from topic_crawler.app.evaluate.tasks import read_tasks
 from topic_crawler.extraction.language.vocabulary import model_file
 
 
@@ -153,6 +154,13 @@ def test_tasks_give_one_table_with_intervals_and_say_what_made_them(tasks, cli, 
     rows = list(csv.DictReader((tmp_path / "report/tasks.csv").read_text("utf-8-sig").splitlines()))
     (food,) = [row for row in rows if (row["task"], row["strategy"]) == ("food", "bfs")]
     assert len(rows) == 4 and float(food["harvest"]) == 1 / 8  # of pages 1 to 8, only 4 is on food
+
+
+def test_tasks_that_share_a_file_share_its_warning(tasks):
+    labels, said = tasks.parent / "web/labels.tsv", []
+    labels.write_text(f"{labels.read_text().rstrip()}\nhttp://a.test/unlabelled\t\n")
+    assert len(read_tasks(tasks, None, [], {}, said.append)) == 2
+    assert len(said) == 1 and "No label" in said[0]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ A task may get weights that were fitted without its webs, so that its figures ho
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,7 @@ def read_tasks(
     known = dict.fromkeys(name for entry in entries for name in _listed(entry.get("web")))
     if strange := set(webs) - known.keys():
         raise unknown("web", min(strange), known)
-    tasks = []
+    tasks, warn = [], cache(warn)  # tasks share their files, and so their warnings
     for place, entry in enumerate(entries, 1):
         if webs and not set(_listed(entry.get("web"))) <= set(webs):
             continue
