@@ -39,10 +39,10 @@ from topic_crawler.ingest.parse_results import RawResponse
 from topic_crawler.ingest.parser import Parser, ParserOptions
 from topic_crawler.ingest.results import Parsed
 from topic_crawler.inputs.job import Job
+from topic_crawler.store.pace import SHARED
 from topic_crawler.store.records import Kind
 from topic_crawler.store.store import Store
 
-_BATCH = 96  # the largest that a live worker commits
 _PARSED = {}
 
 
@@ -108,7 +108,7 @@ def _commit_all(location, start=None):
         frontier, ingester = worker_parts(store, open_tracker(store))
         if start:
             start.wait()
-        while leases := frontier.lease(_BATCH, Counter()):
+        while leases := frontier.lease(SHARED.commit_size, Counter()):
             results = [Parsed(lease, _PARSED[lease.record.id]) for lease in leases]
             while results:
                 ended = ingester.complete(results)

@@ -146,9 +146,8 @@ def diagnosis_with_controls(status):
     async def download(_url):
         return SimpleNamespace(status=status)
 
-    calls.is_shared = False
     pages = SimpleNamespace(latest_hosts=lambda: {99: "http://other.test/"}, some_of_host=list)
-    store = SimpleNamespace(pages=pages, leases=None)
+    store = SimpleNamespace(pages=pages, leases=None, db=SimpleNamespace(shared=False))
     state = SimpleNamespace(counters=SimpleNamespace(pages=1), arguments=Arguments(retries=0))
     return Diagnosis(store, lambda: state, calls, None, download, None)
 

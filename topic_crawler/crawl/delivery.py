@@ -26,7 +26,6 @@ from topic_crawler.store.pages import read_user_fields
 from topic_crawler.store.records import PageRow
 
 ITEM = "page_item"  # in a request's meta
-_POLL, _SHARED_POLL = 0.25, 1.0  # seconds
 _GRACE = 5.0  # seconds for the user's code, once the crawl is told to stop
 _T = TypeVar("_T")
 
@@ -141,7 +140,7 @@ class Deliverer:
     async def run(self) -> None:
         while True:
             await self.deliver()
-            await asyncio.sleep(_SHARED_POLL if self._calls.is_shared else _POLL)
+            await asyncio.sleep(self._calls.pace.delivery_wait)
 
     async def deliver(self, at_close: bool = False, seconds: float = math.inf) -> bool:
         """Says whether any page was waiting."""

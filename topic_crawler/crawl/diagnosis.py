@@ -292,7 +292,7 @@ class Diagnosis:
     async def _one_of(self, hosts: Collection[int]) -> AsyncIterator[int | None]:
         """A host that no other worker will ask meanwhile, so that its delay holds."""
         leases, policy = self._store.leases, self._policy
-        if not self._calls.is_shared or not policy.delay:
+        if not self._store.db.shared or not policy.delay:
             yield next(iter(hosts), None)
             return
         host, is_borrowed = await self._calls(leases.borrow, policy, list(hosts)) or (None, False)

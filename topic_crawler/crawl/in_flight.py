@@ -10,6 +10,7 @@ from collections import Counter
 
 from topic_crawler.fetch.lease import Lease
 from topic_crawler.frontier.frontier import most_in_flight
+from topic_crawler.store.pace import Pace
 
 _FIRST_WAITING, _PAGES_PER_WAITING = 32, 4
 SLOW_DOWNLOAD = 0.1  # seconds, after which a download is taken to be waiting for its server
@@ -20,9 +21,10 @@ _MIN_FREE_SHARE = 0.2  # of the places, before a distant store is asked for more
 class InFlightLimit:
     """Counts a worker's open leases, and says how many more there is room for."""
 
-    def __init__(self, downloads: int, ahead: int) -> None:
-        """A distant store is asked before Scrapy has room, for `ahead` leases or more at once."""
-        self._most_downloads, self._ahead = downloads + ahead, ahead
+    def __init__(self, downloads: int, pace: Pace) -> None:
+        """A distant store is asked before Scrapy has room, and for several leases at once."""
+        self._pace, self._ahead = pace, min(1 + downloads // 4, pace.most_ahead)
+        self._most_downloads = downloads + self._ahead
         self.changed = asyncio.Event()  # there may be room, or something new to lease
         self._since: dict[Lease, float] = {}
         self._downloading: dict[Lease, float] = {}
@@ -67,7 +69,7 @@ class InFlightLimit:
     def room(self, pages: int) -> int:
         now = time.monotonic()
         waiting = sum(now - since > SLOW_DOWNLOAD for since in self._downloading.values())
-        limit = most_in_flight(pages, is_shared=bool(self._ahead))
+        limit = most_in_flight(pages, self._pace)
         waiting = min(waiting, _FIRST_WAITING + pages // _PAGES_PER_WAITING)
         room = min(limit - len(self) + waiting, self._free_downloads())
         return room if room >= min(self._ahead, int(limit * _MIN_FREE_SHARE)) else 0

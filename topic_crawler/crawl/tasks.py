@@ -11,11 +11,11 @@ from topic_crawler.errors import CrawlError
 from topic_crawler.fetch.background import on_a_thread
 from topic_crawler.reasons import Blame, FetchError, Reason
 from topic_crawler.store.database import Database
+from topic_crawler.store.pace import pace_of
 
 _T = TypeVar("_T")
 _K = TypeVar("_K")
 _V = TypeVar("_V")
-_POOLING_SECONDS = 0.005  # seconds
 _GRACE = 1.0  # seconds
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class StoreCalls:
     """Runs work on the store one piece at a time, on a thread, so that no download waits for it."""
 
     def __init__(self, database: Database) -> None:
-        self._database, self.is_shared = database, database.shared
+        self._database, self.pace = database, pace_of(database)
         self._thread = ThreadPoolExecutor(1)
 
     async def __call__(self, function: Callable[..., _T], *values: Any) -> _T:
@@ -54,7 +54,7 @@ class BatchedCall(Generic[_K, _V, _T]):
         return await asyncio.shield(self._answer)
 
     async def _call(self) -> _T:
-        await asyncio.sleep(_POOLING_SECONDS if self._calls.is_shared else 0)
+        await asyncio.sleep(self._calls.pace.pooling_wait)
         asked, self._asked, self._answer = self._asked, {}, None
         return await self._calls(self._function, asked)
 

@@ -46,10 +46,7 @@ from topic_crawler.terminal import count
 
 _UNLIMITED_DOWNLOADS = 1000
 _STOP_POLL = 0.1  # seconds
-_MAX_AHEAD = 12
-_SHUTDOWN_SECONDS = (
-    1.5  # seconds each for judging all pages again, delivering, and refilling a feed
-)
+_SHUTDOWN_SECONDS = 1.5  # each for judging all pages again, delivering, and refilling a feed
 
 
 def wiring_of(crawler: Crawler) -> "Wiring":
@@ -104,8 +101,7 @@ class Wiring:
         )
         downloads = settings.getint("CONCURRENT_REQUESTS") or _UNLIMITED_DOWNLOADS
         downloads = min(downloads, most_downloads())
-        ahead = min(1 + downloads // 4, _MAX_AHEAD) if store.db.shared else 0
-        self.in_flight = in_flight = InFlightLimit(downloads, ahead)
+        self.in_flight = in_flight = InFlightLimit(downloads, calls.pace)
 
         self._renderer = Renderer(crawler, arguments, tracker.scope)
         self.reader = ResponseReader(pool, self._renderer, arguments.render, in_flight, interrupter)

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 from topic_crawler import urls
 from topic_crawler.crawl.in_flight import InFlightLimit
@@ -21,15 +20,6 @@ _BETWEEN_COMMITS = 0.001  # seconds, in which the scheduler fills the places tha
 _Pending = tuple[FetchResult, "asyncio.Future[PageRow | None]"]
 
 
-class _Pace(NamedTuple):
-    longest_wait: float  # seconds; a commit of ten pages costs about as much as three of one
-    largest_batch: int
-
-
-_LOCAL = _Pace(0.1, 18)  # no URL is leased during a commit
-_SHARED = _Pace(0.3, 96)
-
-
 class Writer:
     """Gathers results for the ingester, and tells `on_commit` of the new pages."""
 
@@ -45,8 +35,7 @@ class Writer:
     ) -> None:
         self._ingester, self._calls, self._supervisor = ingester, calls, supervisor
         self._in_flight, self._throttle, self._on_commit = in_flight, throttle, on_commit
-        self._pool = pool
-        self._pace = _SHARED if calls.is_shared else _LOCAL
+        self._pool, self._pace = pool, calls.pace
         self._pending: dict[Lease, _Pending] = {}
         self._arrived = asyncio.Event()
         self._is_writing = False
@@ -79,10 +68,10 @@ class Writer:
     async def _write(self) -> None:
         try:
             while self._pending:
-                deadline = time.monotonic() + self._pace.longest_wait
+                deadline = time.monotonic() + self._pace.commit_wait
                 while self._are_few() and (left := deadline - time.monotonic()) > 0:
                     await wait_for_event(self._arrived, left)
-                await self._commit(list(self._pending.values())[: self._pace.largest_batch])
+                await self._commit(list(self._pending.values())[: self._pace.commit_size])
                 if self._pending:
                     await asyncio.sleep(_BETWEEN_COMMITS)
         finally:
@@ -112,5 +101,5 @@ class Writer:
             else:  # it waits for another worker, behind the rest
                 self._pending[lease] = result, committed
         if not ended:
-            await asyncio.sleep(self._pace.longest_wait)
+            await asyncio.sleep(self._pace.commit_wait)
         self._on_commit(list(filter(None, ended.values())))

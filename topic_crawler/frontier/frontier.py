@@ -16,22 +16,22 @@ from topic_crawler.reasons import Reason, Stop
 from topic_crawler.store.batch import Batch
 from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.leases import LeasePolicy
+from topic_crawler.store.pace import LOCAL, Pace
 from topic_crawler.store.records import Kind, Tier, UrlRecord
 from topic_crawler.store.store import Store
 
 HEARTBEAT = 2.0  # seconds between calls of `renew`, at most
-_NARROWEST, _WIDEST, _PAGES_PER_PLACE = 3, 72, 15
-_WIDEST_IF_SHARED = 144  # a lease is also open during the round trips to the store
+_NARROWEST, _PAGES_PER_PLACE = 3, 15
 _PAGES_BETWEEN_CHECKS = 5
 _WORKER_POLL = 0.1  # seconds to wait while another worker may yet find links
 logger = logging.getLogger(__name__)
 
 
-def most_in_flight(pages: int, is_shared: bool = False) -> int:
+def most_in_flight(pages: int, pace: Pace = LOCAL) -> int:
     """Each URL in flight was chosen without what the others will show, and that costs harvest most
     when a crawl is young. So the limit starts low, and rises with the pages fetched.
     """
-    return min(_NARROWEST + pages // _PAGES_PER_PLACE, _WIDEST_IF_SHARED if is_shared else _WIDEST)
+    return min(_NARROWEST + pages // _PAGES_PER_PLACE, pace.most_in_flight)
 
 
 class Frontier:

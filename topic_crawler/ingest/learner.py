@@ -26,6 +26,7 @@ from topic_crawler.store.counters import Counters
 from topic_crawler.store.crawl_state import CrawlState, StateTracker
 from topic_crawler.store.database import LOWEST_ID
 from topic_crawler.store.link_columns import LinkColumns
+from topic_crawler.store.pace import pace_of
 from topic_crawler.store.records import Kind, Tier
 from topic_crawler.store.store import Store
 
@@ -41,15 +42,10 @@ class Budget:
     top: int = 1000  # re-scoring takes the top of the frontier,
     rolling: int = 2000  # and the next part of a pass over all URLs
     first_pass: int = 50_000
-    step: int = 500
-    judging_step: int = 125
     exploring_step: int = 20  # sites
-    top_step: int = 200  # these lie scattered, and may each have to come from the disk
 
 
 BUDGET = Budget()
-# On a shared store a step's time is mostly its round trips, however many rows it has.
-_SHARED_BUDGET = Budget(step=2000, judging_step=500, top_step=1000)
 _STAND_IN_SEEDS = 10
 _MIN_CHANGE = 0.02  # the share by which a score must move to be written
 _LONGEST_CYCLE = 30  # seconds, after which a worker that is learning is taken for dead
@@ -86,7 +82,7 @@ class Learner:
         self._max_pages, self._sampler = max_pages, Sampler(store)
         self._steps: deque[Callable[[], None]] = deque()
         self._trigger = LearningTrigger.CRAWLING
-        self._budget = _SHARED_BUDGET if store.db.shared else BUDGET
+        self._pace = pace_of(store.db)
 
     def training_set(
         self, trigger: LearningTrigger = LearningTrigger.CRAWLING
@@ -214,7 +210,7 @@ class Learner:
             self._steps += [partial(self._rescore, scorer, part) for part in parts]
             self._steps += self._exploration(scorer, state) if scorer.ranker.explores_sites else []
         if self._needs_judging(state):
-            few = self._budget.judging_step
+            few = self._pace.judging_step
             for first in range(1, state.counters.numbers + 1, few):
                 self._steps.append(partial(self._judge, range(first, first + few)))
             seen = {
@@ -250,11 +246,11 @@ class Learner:
 
     def _rescoring(self, found: int, thorough: bool) -> list[list[int] | None]:
         """The steps for `rescore`: some ids, or None for the next part of the pass over all."""
-        step = self._budget.step
-        others = self._budget.first_pass if thorough else self._budget.rolling
-        if found <= others + self._budget.top:
+        step = self._pace.rescoring_step
+        others = BUDGET.first_pass if thorough else BUDGET.rolling
+        if found <= others + BUDGET.top:
             return [None] * (found // step + 1)
-        top, few = self._store.queue.best_ids(self._budget.top), self._budget.top_step
+        top, few = self._store.queue.best_ids(BUDGET.top), self._pace.top_step
         return [
             *(top[start : start + few] for start in range(0, len(top), few)),
             *[None] * (others // step),
@@ -262,7 +258,7 @@ class Learner:
 
     def _exploration(self, scorer: LinkScorer, state: CrawlState) -> list[Callable[[], None]]:
         """The steps that raise the best links of the sites that have had too few pages."""
-        counters, few = state.counters, self._budget.exploring_step
+        counters, few = state.counters, BUDGET.exploring_step
         most = max(few, (counters.next_cycle - counters.pages) // LINKS_TO_EXPLORE)
         sites, fair_share = underexplored_sites(self._store, counters.pages, most)
 
@@ -280,7 +276,7 @@ class Learner:
         with store.db.transaction(deferred=True):
             if identities is None:
                 start = store.metadata.get("tour") or LOWEST_ID
-                links = store.queue.columns_after(start, self._budget.step)
+                links = store.queue.columns_after(start, self._pace.rescoring_step)
             else:
                 links = store.queue.columns(identities)
             old = _ranked(links)
@@ -290,7 +286,7 @@ class Learner:
             store.queue.rescore(new.where(has_moved))
             if identities is None:
                 store.metadata.put(
-                    "tour", int(links.id[-1]) if len(links) == self._budget.step else None
+                    "tour", int(links.id[-1]) if len(links) == self._pace.rescoring_step else None
                 )
 
 
