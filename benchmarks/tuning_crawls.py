@@ -134,6 +134,7 @@ def crawls(folder, draw):
     for kind in ("whole", "absent", "many"):
         for place, row in enumerate(_TOPICS[kind]):
             task = _task(*row) if kind == "many" else _task(row[0], "", *row[1:])
+            open_web(folder, task.web)  # parsing it takes processes, which a pool's cannot start
             found.append(Crawl(kind, task, _BY_WORDS[:: 1 - 2 * ((place + draw) % 2)]))
     return found
 
