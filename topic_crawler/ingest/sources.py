@@ -124,13 +124,13 @@ def _members(archive: _File, package: zipfile.ZipFile) -> list[_File]:
 
 def _as_page(source: _File, file: IO[bytes], most: int) -> Capture | Skipped:
     stated = _TYPES.guess_type(f"/{PurePosixPath(str(source)).name}")[0] or "text/plain"
-    if type_by_content(head := first_bytes(file)):
-        stated = "application/octet-stream"
-    elif is_binary(head) or not may_be_a_page(stated):
+    head = first_bytes(file)
+    is_document = type_by_content(head) is not None
+    if not is_document and (is_binary(head) or not may_be_a_page(stated)):
         return NOT_A_PAGE
     if len(body := file.read(most + 1 if most < _NO_LIMIT else -1)) > most:
         return Skipped(TOO_LARGE, source.member or "the page")
-    if stated == "text/plain":
+    if is_document or stated == "text/plain":
         stated = guess_type(body)
     saved = _SAVED_FROM.search(body, 0, 1024)
     url = (saved and urls.resolve(saved[1].decode(errors="replace"))) or source.url
