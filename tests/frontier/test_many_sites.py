@@ -130,3 +130,24 @@ def test_a_url_that_is_not_asked_for_costs_no_delay():
     pages["http://rich.test/post/0"] += page("", links=dead)
     _, seconds = simulated(pages, max_pages=100, delay=1)
     assert seconds < 50
+
+
+def test_a_menu_that_has_led_to_new_titles_is_tried_before_one_that_has_not(replay):
+    root, names = "http://campus.test", FILLER[:12]
+    sections = {
+        f"{root}/{name}/index.html": page(
+            name, links=[(f"{root}/{name}/{n}.html", f"{PLAIN} {name} {n}") for n in range(15)]
+        )
+        for name in names
+    }
+    offices = {f"http://office{n}.campus.test/": cooking(f"office{n}") for n in range(40)}
+
+    def menu(box, addresses):
+        entries = "".join(f'<li><a href="{url}">More</a></li>' for url in addresses)
+        return f'<ul class="{box}">{entries}</ul>'
+
+    first, *others = sections
+    links = menu("sections", [first]) + menu("offices", offices) + menu("sections", others)
+    pages = {f"{root}/": page("Campus") + links} | sections | offices
+    _, order = replay(pages, [f"{root}/"], SOLAR, max_pages=30)
+    assert set(sections) <= set(order)

@@ -41,6 +41,7 @@ def learn(
     # A list has yielded only the entries that were new.
     fresh = judge.lists.fresh_entries()
     yields = np.where(judge.is_list, harvest(worth * fresh, fresh), relevance)
+    news = judge.lists.news(graph) * judge.is_list
     patterns = np.array([pattern_number(page.url) for page in pages], dtype=np.int32)
     places, ones = np.array([page.place for page in pages], dtype=np.int32), np.ones(len(pages))
 
@@ -66,8 +67,9 @@ def learn(
             folders=judge.folders,
             patterns=SiteRecord.of(patterns, yields, ones),
             list_patterns=SiteRecord.of(patterns, judge.is_list * 1.0, ones),
-            pattern_news=SiteRecord.of(patterns, judge.lists.news(graph) * judge.is_list, ones),
+            pattern_news=SiteRecord.of(patterns, news, ones),
             places=SiteRecord.of(places, yields, ones),
+            place_news=SiteRecord.of(places, news, ones),
         ),
         neighbours=NeighbourFeatures.of(graph, judge.of_nodes),
         pagerank=PageRank.of(graph if with_pagerank else None),

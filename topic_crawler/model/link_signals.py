@@ -62,7 +62,7 @@ FEATURES = {
 SIGNALS = list(dict.fromkeys(FEATURES.values()))
 _LONGEST_NAME = 3  # words; a longer anchor is a headline
 _HEADLINE = 0.3  # how likely one is to lead to a list, beside 1 for a name
-_NEWS_PRIOR = 0.5  # that an untried pattern leads to new titles
+_NEWS_PRIOR = 0.5  # that a link in an untried place leads to new titles
 _LIST_PRIORS = 0.1, 0.6  # that an untried pattern leads to lists: for an entry, and another link
 
 
@@ -186,8 +186,10 @@ def graph_features(evidence: Evidence, graph: Neighbourhood) -> FeatureMap:
     followed = graph.places.look_up(evidence["place"])[1]
     is_entry = (evidence["roles"] == ENTRY).any(axis=1)
     is_headline = evidence["anchor"][:, _LONGEST_NAME] > 0
+    # Each section of a site may have a pattern of its own, but their links stand in one menu.
+    by_place = (graph.place_news.look_up(evidence["place"])[0] + _NEWS_PRIOR) / (followed + 1)
     news = graph.pattern_news.look_up(evidence["pattern"])[0]
-    new_titles = (news + _NEWS_PRIOR * ~is_headline) / (fetched + 1)
+    new_titles = (news + by_place * ~is_headline) / (fetched + 1)
     return (
         sites
         | list_features(evidence, graph)

@@ -137,6 +137,7 @@ class Neighbourhood:
     list_patterns: SiteRecord  # how many of those are lists
     pattern_news: SiteRecord  # how far they have shown new titles
     places: SiteRecord  # of the links that were followed
+    place_news: SiteRecord  # how far those links have led to new titles
 
     def fetched(self, links: NDArray[np.int64]) -> tuple[float, int]:
         """The summed relevance, and the number, of those of a page's links that were fetched."""

@@ -93,7 +93,7 @@ def _lacking_in_version_2(old: Mapping[str, Any]) -> dict[str, Any]:
 
 def _lacking_in_version_3(old: Mapping[str, Any]) -> dict[str, Any]:
     """Its topic and graph still rank links, until the next run has fitted it anew."""
-    records = "host_articles", "pattern_news"
+    records = "host_articles", "pattern_news", "place_news"
     no_terms = np.zeros((1, len(old["topic.query.terms"])), dtype=np.float32)
     return {
         **{f"graph.{name}.{part}": array for name in records for part, array in _NO_RECORD.items()},
