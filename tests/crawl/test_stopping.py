@@ -1,6 +1,7 @@
 """Stopping and resuming."""
 
 import json
+import random
 import resource
 import signal
 from contextlib import ExitStack
@@ -56,7 +57,11 @@ def test_full_disk_stops_with_the_cause_and_the_store_resumes(site, crawler):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
 
-    site.pages = tree(100)
+    # The pages outweigh the store's file and its log together, however often the log is emptied.
+    site.pages = {
+        url: f"{markup}<!-- {random.Random(url).randbytes(40_000).hex()} -->"
+        for url, markup in tree(100).items()
+    }
     said = crawler.finish(crawler.start(preexec_fn=small_disk), code=1)
     assert "disk" in said and "resume" in said
     assert 0 < len(crawler.pages()) < 100
