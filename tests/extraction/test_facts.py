@@ -52,6 +52,42 @@ def test_credits_dialogues_tables_of_data_and_code_are_no_facts(markup):
     assert item(after=markup).facts == {}
 
 
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<p>Bring:</p><p>• A pencil</p><p>• A ruler</p>",
+        "<p>Bring:<br>- A pencil<br>- A ruler</p>",
+        "<p>Bring:</p><p>1. A pencil</p><p>2. A ruler</p>",
+        "<p>携带：（1）A pencil</p><p>（2）A ruler</p>",
+        "<p>Bring:</p><ul><li>A pencil<li>A ruler</ul>",
+        "<p>Bring:</p><ul><li><p>A pencil</p><li><p>A ruler</p></ul>",
+        "<p>Bring:</p><div>A pencil<br>A ruler</div>",
+        "<dl><dt>Bring<dd>A pencil<dd>A ruler</dl>",
+        "<dl><dt>Bring:<dd><p>A pencil<dd><p>A ruler</dl>",
+    ],
+)
+def test_the_first_item_of_a_list_is_not_taken_for_the_whole_value(markup):
+    found = item(after=f"<p>Place: Hall 2</p><p>Time: 14:00</p>{markup}")
+    assert found.facts == {"Place": "Hall 2", "Time": "14:00"}
+    assert "A pencil" in found.text and "A ruler" in found.text
+
+
+def test_a_labelled_value_beside_a_labelled_list_is_still_a_fact():
+    found = item(after="<p>Place: Hall 2</p><p>Bring: 1. A pencil</p><p>2. A ruler</p>")
+    assert found.facts == {"Place": "Hall 2"}
+
+
+def test_the_last_definition_of_a_list_within_a_definition_is_whole():
+    inner = "<dl><dt>Place<dd>Hall 2<dt>Time<dd>14:00</dl>"
+    found = item(after=f"<dl><dt>The talk<dd>{inner}<p>All are welcome.</p></dl>")
+    assert found.facts == {"Place": "Hall 2", "Time": "14:00"}
+
+
+def test_a_value_that_only_opens_like_a_list_is_a_fact():
+    found = item(after="<p>1. Weight: 1.5 kg</p><p>2. Lowest: -5 °C</p><p>- Date: 1. Mai</p>")
+    assert found.facts == {"Weight": "1.5 kg", "Lowest": "-5 °C", "Date": "1. Mai"}
+
+
 def test_schema_org_data_gives_facts_and_adds_what_the_text_lacks():
     offer = {"price": 120, "priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
     product = {"@type": "Product", "brand": {"name": "Helio"}, "offers": [offer]}

@@ -29,6 +29,8 @@ _LABELLED = re.compile(
 )
 _ONLY_A_LABEL = re.compile(rf"({_LABEL})\s?[:：]?")
 _ANOTHER_LABEL = re.compile(r"\s[^\W\d_]{2,8}：|\|")
+_FIRST_ITEM = re.compile(r"([•·●▪◆■➢✓]|[*-] )|①|[(（]?[1一][、.．)）](?!\d)")
+_SECOND_ITEM = re.compile(r"②|[(（]?[2二][、.．)）]")
 _AMOUNT = r"(?:[A-Z]{0,3}\s?[$€£¥￥₹₽]\s?\d[\d., ]*|\d[\d., ]*\s?(?:[$€£元円₽]|zł|kr|EUR|USD|CHF))"
 _PRICE = re.compile(rf"(?:~~.{{1,20}}~~ ?)?({_AMOUNT}(?:\s?[-–]\s?{_AMOUNT})?)(?: [^\d]{{1,20}})?")
 _SPEECH = re.compile(r'^[“"].*[”"]$|[!?！？]$')
@@ -209,6 +211,26 @@ def facts_among(
             if pair.key in known.varying or (is_placed and (stand_out or pair.label == PRICE)):
                 facts.append(pair)
     return facts[:_MAX_FACTS]
+
+
+def is_cut_short(layout: Layout, pair: Labelled) -> bool:
+    """Whether its value is only the first item of a list, or the first of several lines."""
+    blocks, boxes = layout.blocks, layout.boxes
+    last = pair.blocks[-1]
+    if last + 1 == len(blocks):
+        return False
+    following = blocks[last + 1]
+    if item := _FIRST_ITEM.match(pair.value):
+        bullet = item[1]
+        if following.text.startswith(bullet) if bullet else _SECOND_ITEM.match(following.text):
+            return True
+    box, after = boxes[blocks[last].box], boxes[following.box]
+    continued_lists = [each.parent for each in (after, boxes[after.parent]) if each.tag == "dd"]
+    while box.start > pair.blocks.start:  # the boxes that hold the value without its label
+        if box.end > last + 1 or box.parent in continued_lists:
+            return True
+        box = boxes[box.parent]
+    return False
 
 
 def declares_an_item(head: Head) -> bool:

@@ -8,7 +8,13 @@ from selectolax.lexbor import LexborHTMLParser
 
 from topic_crawler import urls
 from topic_crawler.extraction.credits import author, credited_source, description
-from topic_crawler.extraction.facts import Labelled, declared_facts, facts_among, labelled
+from topic_crawler.extraction.facts import (
+    Labelled,
+    declared_facts,
+    facts_among,
+    is_cut_short,
+    labelled,
+)
 from topic_crawler.extraction.gates import gate_of
 from topic_crawler.extraction.head import Head, directives, read_head
 from topic_crawler.extraction.language.detection import language
@@ -127,7 +133,8 @@ def _is_a_frame(tree: LexborHTMLParser, layout: Layout, url: str) -> bool:
 
 def _facts(layout: Layout, reading: Reading) -> list[Labelled]:
     pairs = labelled(layout, reading.main, reading.title)
-    return facts_among(pairs, reading.main, reading.labels, reading.published) if pairs else []
+    facts = facts_among(pairs, reading.main, reading.labels, reading.published) if pairs else []
+    return [fact for fact in facts if not is_cut_short(layout, fact)]
 
 
 def _declared_body(head: Head, shown: str, rules: Rules) -> Layout | None:
